@@ -1,0 +1,33 @@
+# How the project's own targets are compiled.
+
+function(occator_configure_target target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 17 CUDA_STANDARD 17 CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+    COMPILE_WARNING_AS_ERROR ${OCCATOR_WARNINGS_AS_ERRORS}
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} SYSTEM PRIVATE ${OCCATOR_CHOLMOD_INCLUDE_DIR})
+  target_compile_definitions(${target} PRIVATE OCCATOR_WITH_CUDA=$<BOOL:${OCCATOR_WITH_CUDA}>)
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-sign-compare>
+    $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+endfunction()
+
+function(occator_add_library target)
+  add_library(${target} STATIC ${ARGN})
+  occator_configure_target(${target})
+endfunction()
+
+function(occator_add_executable target)
+  add_executable(${target} ${ARGN})
+  occator_configure_target(${target})
+endfunction()
+
+# Adds sources to a target. Those named *_cuda.* are left out of a build without CUDA.
+function(occator_sources target)
+  set(sources ${ARGN})
+  if(NOT OCCATOR_WITH_CUDA)
+    list(FILTER sources EXCLUDE REGEX "_cuda(_test)?\\.(cu|cc)$")
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+endfunction()

@@ -1,0 +1,1 @@
+occator_sources(occator factor_layout.cc)

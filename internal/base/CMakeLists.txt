@@ -1,0 +1,1 @@
+occator_sources(occator error.cc parallel.cc)

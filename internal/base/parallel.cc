@@ -1,0 +1,47 @@
+#include "internal/base/parallel.h"
+
+#include <omp.h>
+
+#include <atomic>
+#include <exception>
+#include <mutex>
+
+#include "internal/base/error.h"
+
+namespace occator::internal {
+
+int ResolveNumThreads(int requested) {
+  Require(requested >= 0, "the number of threads is ", requested, "; use 0 for every core");
+  return requested == 0 ? omp_get_max_threads() : requested;
+}
+
+void RunRanges(int num_threads, int64_t count, int64_t grain, RangeFunction function,
+               const void* state) {
+  if (num_threads <= 1 || count <= grain) {
+    for (int64_t begin = 0; begin < count; begin += grain) {
+      function(state, begin, std::min(begin + grain, count), 0);
+    }
+    return;
+  }
+  std::atomic<int64_t> next = 0;
+  std::mutex mutex;
+  std::exception_ptr failure;
+  int64_t failed_at = count;
+  // The team keeps its size even for few ranges: libgomp ends the threads that a team leaves out.
+#pragma omp parallel num_threads(num_threads)
+  for (int64_t begin = next.fetch_add(grain); begin < count; begin = next.fetch_add(grain)) {
+    try {
+      function(state, begin, std::min(begin + grain, count), omp_get_thread_num());
+    } catch (...) {
+      next = count;
+      const std::lock_guard lock(mutex);
+      if (begin < failed_at) {
+        failed_at = begin;
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+# occator_add_test(NAME SOURCE...) builds bin/NAME_test, which CTest runs as one test.
+function(occator_add_test name)
+  occator_add_executable(${name}_test)
+  occator_sources(${name}_test ${ARGN})
+  # Tests take longer to compile than to run.
+  target_compile_options(${name}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  target_link_libraries(${name}_test PRIVATE occator_test_support GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+foreach(folder support base device sparse analysis cholesky iterative least_squares io)
+  add_subdirectory(${folder})
+endforeach()
+if(OCCATOR_WITH_CERES)
+  foreach(folder ceres_bridge problems cli benchmarks)
+    add_subdirectory(${folder})
+  endforeach()
+endif()
