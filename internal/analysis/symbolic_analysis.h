@@ -1,0 +1,38 @@
+#ifndef OCCATOR_INTERNAL_ANALYSIS_SYMBOLIC_ANALYSIS_H_
+#define OCCATOR_INTERNAL_ANALYSIS_SYMBOLIC_ANALYSIS_H_
+
+#include <cstdint>
+
+#include "internal/analysis/supernodal_tree.h"
+#include "internal/sparse/lower_pattern.h"
+#include "occator/sparse_cholesky.h"
+
+namespace occator::internal {
+
+struct SymbolicOptions {
+  // As in SparseCholeskyOptions, and not yet checked.
+  Ordering ordering = Ordering::kAuto;
+  Workload workload = Workload::kManySolves;
+  Span<const int> permutation;
+  Span<const int> block_sizes;
+  // Where the factor will be computed and used, which decides what an ordering costs.
+  bool on_gpu = false;
+  int num_threads = 1;
+};
+
+struct SymbolicAnalysis {
+  // For the CPU, small supernodes are merged as CHOLMOD merges them. For a GPU they hold no
+  // explicit zeros but those of the caller's blocks, since MergeSupernodes follows.
+  SupernodalTree tree;
+  // Never kAuto.
+  Ordering ordering = Ordering::kGiven;
+  // The entries of L that are not zero by structure.
+  int64_t nonzeros = 0;
+};
+
+// Orders the rows and finds the structure of the factor. The result does not depend on timing.
+SymbolicAnalysis AnalyzeSymbolically(const LowerPattern& pattern, const SymbolicOptions& options);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_ANALYSIS_SYMBOLIC_ANALYSIS_H_
