@@ -1,1 +1,2 @@
 occator_sources(occator factor_layout.cc)
+occator_sources(occator symbolic_analysis.cc)
