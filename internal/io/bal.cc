@@ -1,0 +1,89 @@
+#include "internal/io/bal.h"
+
+#include <string_view>
+
+#include "internal/base/integers.h"
+#include "internal/io/text_reader.h"
+#include "internal/io/text_writer.h"
+
+namespace occator::internal {
+namespace {
+
+int ReadIndex(TextReader* reader, std::string_view what, int count) {
+  const int64_t index = reader->Integer(what);
+  if (index < 0 || index >= count) {
+    reader->Reject(what, " ", index, " is not among the header's ", count, "; BAL counts from 0");
+  }
+  return static_cast<int>(index);
+}
+
+// Parameters come one to a line in the original files, and a block to a line in others.
+template <typename Block>
+std::vector<Block> ReadBlocks(TextReader* reader, int count, std::string_view plural) {
+  std::vector<Block> blocks;
+  while (SizeOf(blocks) < count) {
+    Block block;
+    for (double& value : block) {
+      if (!reader->FindField()) {
+        reader->Reject("the file ends after ", blocks.size(), " of its ", count, " ", plural);
+      }
+      value = reader->Number("a parameter");
+    }
+    blocks.push_back(block);
+  }
+  return blocks;
+}
+
+template <typename Block>
+void WriteBlocks(const std::vector<Block>& blocks, TextWriter* writer) {
+  for (const Block& block : blocks) {
+    for (const double value : block) writer->Number(value).EndLine();
+  }
+}
+
+}  // namespace
+
+BalScene ReadBal(TextReader* reader) {
+  const int num_cameras = reader->Count("the number of cameras");
+  const int num_points = reader->Count("the number of points");
+  const int num_observations = reader->Count("the number of observations");
+  if (!reader->AtEndOfLine()) {
+    reader->Reject(
+        "a header of four numbers marks another dialect of BAL; Occator reads the "
+        "original, whose header gives cameras, points and observations");
+  }
+  BalScene scene;
+  for (int i = 0; i < num_observations; ++i) {
+    if (!reader->FindField()) {
+      reader->Reject("the file ends after ", i, " of its ", num_observations, " observations");
+    }
+    BalScene::Observation& observation = scene.observations.emplace_back();
+    observation.camera = ReadIndex(reader, "camera index", num_cameras);
+    observation.point = ReadIndex(reader, "point index", num_points);
+    observation.x = reader->Number("the observation's x");
+    observation.y = reader->Number("the observation's y");
+    reader->EndLine("the observation's camera, point, x and y");
+  }
+  scene.cameras = ReadBlocks<BalScene::Camera>(reader, num_cameras, "cameras");
+  scene.points = ReadBlocks<BalScene::Point>(reader, num_points, "points");
+  if (reader->FindField()) {
+    reader->Reject("more data than the header's ", num_observations, " observations, ", num_cameras,
+                   " cameras of 9 parameters and ", num_points, " points");
+  }
+  return scene;
+}
+
+void WriteBal(const BalScene& scene, const std::string& path) {
+  TextWriter writer(path);
+  writer.Integer(SizeOf(scene.cameras)).Integer(SizeOf(scene.points));
+  writer.Integer(SizeOf(scene.observations)).EndLine();
+  for (const BalScene::Observation& observation : scene.observations) {
+    writer.Integer(observation.camera).Integer(observation.point);
+    writer.Number(observation.x).Number(observation.y).EndLine();
+  }
+  WriteBlocks(scene.cameras, &writer);
+  WriteBlocks(scene.points, &writer);
+  writer.Commit();
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,46 @@
+// Real matrices in the Matrix Market format. docs/file-formats.md says what is accepted.
+
+#ifndef OCCATOR_INTERNAL_IO_MATRIX_MARKET_H_
+#define OCCATOR_INTERNAL_IO_MATRIX_MARKET_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "occator/views.h"
+
+namespace occator::internal {
+
+// The most values that a dense matrix may have when its file lists only some of them.
+inline constexpr int64_t kMaxExpandedValues = int64_t{1} << 28;
+
+// A square matrix as triplets, counted from 0, in the file's order and with its repeats.
+struct CoordinateMatrix {
+  SparseMatrixView<double> view() const {
+    return SparseMatrixView<double>::Coo(num_rows, num_rows, rows, columns, values);
+  }
+
+  int num_rows = 0;
+  // If so, the entries are those on and below the diagonal.
+  bool symmetric = false;
+  std::vector<int> rows;
+  std::vector<int> columns;
+  std::vector<double> values;
+};
+
+// Stored by columns.
+struct ArrayMatrix {
+  int num_rows = 0;
+  int num_columns = 0;
+  std::vector<double> values;
+};
+
+CoordinateMatrix ReadSquareMatrix(const std::string& path);
+// Fails unless the file has `num_rows` rows.
+ArrayMatrix ReadRightHandSides(const std::string& path, int num_rows);
+
+void WriteMatrixMarket(const ArrayMatrix& matrix, const std::string& path);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_IO_MATRIX_MARKET_H_

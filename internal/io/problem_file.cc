@@ -1,0 +1,35 @@
+#include "internal/io/problem_file.h"
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "internal/io/text_reader.h"
+
+namespace occator::internal {
+
+ProblemFile ReadProblemFile(const std::string& path) {
+  std::vector<std::string> comments;
+  TextReader reader(path);
+  reader.set_comment_mark('#');
+  reader.KeepComments(&comments);
+  if (!reader.FindField()) reader.Reject("the file is empty");
+  const std::string_view first = reader.PeekWord();
+  if (SameWord(first, "%%MatrixMarket")) {
+    reader.Reject("this is a Matrix Market file, not BAL or g2o; use occator solve");
+  }
+  if (first.find_first_of("+-0123456789") == 0) return ReadBal(&reader);
+  G2oGraph graph = ReadG2o(&reader);
+  graph.comments = std::move(comments);
+  return graph;
+}
+
+void WriteProblemFile(const ProblemFile& file, const std::string& path) {
+  if (const auto* scene = std::get_if<BalScene>(&file)) {
+    WriteBal(*scene, path);
+  } else {
+    WriteG2o(std::get<G2oGraph>(file), path);
+  }
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,182 @@
+#include "internal/io/text_reader.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <iterator>
+#include <utility>
+
+namespace occator::internal {
+namespace {
+
+bool IsBlank(char c) { return c == ' ' || c == '\t'; }
+bool EndsLine(char c) { return c == '\n' || c == '\r'; }
+char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+// std::from_chars does not take a plus.
+std::string_view WithoutPlus(std::string_view word) {
+  return word.size() > 1 && word[0] == '+' && word[1] != '-' ? word.substr(1) : word;
+}
+
+const char* HintFor(std::string_view word) {
+  if (word.find_first_of(",;") == std::string_view::npos) return "";
+  return "; use a decimal point, not a comma, and spaces between fields";
+}
+
+}  // namespace
+
+std::string Quote(std::string_view text) {
+  constexpr size_t kMaxLength = 40;
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string quoted = "\"";
+  for (const unsigned char c : text.substr(0, kMaxLength)) {
+    if (c >= ' ' && c <= '~') {
+      quoted += static_cast<char>(c);
+    } else {
+      quoted += {'\\', 'x', kDigits[c / 16], kDigits[c % 16]};
+    }
+  }
+  return quoted + (text.size() > kMaxLength ? "...\"" : "\"");
+}
+
+bool SameWord(std::string_view a, std::string_view b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](char x, char y) { return Lower(x) == Lower(y); });
+}
+
+TextReader::TextReader(std::string path)
+    : file_(std::move(path)),
+      buffer_(kMaxLineBytes + 1),
+      cursor_(buffer_.data()),
+      lines_end_(cursor_),
+      data_end_(cursor_) {
+  Refill();
+  const std::string_view start(cursor_, data_end_ - cursor_);
+  if (start.substr(0, 256).find('\0') != std::string_view::npos) {
+    Reject(
+        "not plain text; save it as ASCII or UTF-8, not UTF-16, and name a compressed file "
+        "*.gz, *.bz2 or *.xz");
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (start.substr(0, kByteOrderMark.size()) == kByteOrderMark) cursor_ += kByteOrderMark.size();
+}
+
+bool TextReader::Refill() {
+  char* const begin = buffer_.data();
+  const int64_t kept = data_end_ - lines_end_;
+  std::memmove(begin, lines_end_, kept);
+  const int64_t room = static_cast<int64_t>(buffer_.size()) - kept;
+  const int64_t read = file_.Read(begin + kept, room);
+  char* end = begin + kept + read;
+  if (end == begin) return false;
+  if (read < room && !EndsLine(end[-1])) *end++ = '\n';
+  cursor_ = begin;
+  data_end_ = end;
+  lines_end_ =
+      std::find_if(std::reverse_iterator(end), std::reverse_iterator(begin), EndsLine).base();
+  if (lines_end_ == begin) {
+    RejectAt(lines_passed_ + 1, "the line is longer than the limit of ",
+             FormatBytes(kMaxLineBytes));
+  }
+  return true;
+}
+
+bool TextReader::FindField() {
+  while (cursor_ != lines_end_ || Refill()) {
+    const char c = *cursor_;
+    if (EndsLine(c)) {
+      if (c == '\r' || !after_carriage_return_) ++lines_passed_;
+      after_carriage_return_ = c == '\r';
+      ++cursor_;
+      continue;
+    }
+    after_carriage_return_ = false;
+    if (IsBlank(c)) {
+      ++cursor_;
+    } else if (c == comment_mark_) {
+      const char* end = std::find_if(cursor_, lines_end_, EndsLine);
+      if (comments_ != nullptr) comments_->emplace_back(cursor_, end);
+      cursor_ = end;
+    } else {
+      line_ = lines_passed_ + 1;
+      return true;
+    }
+  }
+  return false;
+}
+
+bool TextReader::EndsField(char c) const { return IsBlank(c) || EndsLine(c) || c == comment_mark_; }
+
+bool TextReader::AtEndOfLine() {
+  while (IsBlank(*cursor_)) ++cursor_;
+  return EndsField(*cursor_);
+}
+
+void TextReader::EndLine(std::string_view expected) {
+  if (!AtEndOfLine()) Reject("unexpected ", Quote(PeekWord()), " after ", expected);
+}
+
+std::string_view TextReader::PeekWord() {
+  if (AtEndOfLine()) return {};
+  const char* end = std::find_if(cursor_, lines_end_, [&](char c) { return EndsField(c); });
+  return {cursor_, static_cast<size_t>(end - cursor_)};
+}
+
+std::string_view TextReader::Word(std::string_view what) {
+  const std::string_view word = PeekWord();
+  if (word.empty()) Reject("expected ", what, ", but the line ends");
+  cursor_ += word.size();
+  return word;
+}
+
+double TextReader::ParseNumber(std::string_view word, std::string_view what) const {
+  std::string text(WithoutPlus(word));
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return Lower(c) == 'd'; }, 'e');
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (end != text.data() + text.size()) {
+    Reject("expected ", what, ", but found ", Quote(word), HintFor(word));
+  }
+  if (error != std::errc()) Reject(Quote(word), " is outside the range of a double");
+  if (!std::isfinite(value)) Reject("expected ", what, ", but ", Quote(word), " is not finite");
+  return value;
+}
+
+double TextReader::Number(std::string_view what) {
+  // Nearly every field is in the plain form, which is read in place and in one pass.
+  if (!AtEndOfLine()) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(cursor_, lines_end_, value);
+    if (error == std::errc() && EndsField(*end) && std::isfinite(value)) {
+      cursor_ = end;
+      return value;
+    }
+  }
+  return ParseNumber(Word(what), what);
+}
+
+int64_t TextReader::Integer(std::string_view what) {
+  const std::string_view word = Word(what);
+  const std::string_view digits = WithoutPlus(word);
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error == std::errc() && end == digits.data() + digits.size()) return value;
+  // NumPy's savetxt and MATLAB's save write indices like any other number.
+  const double number = ParseNumber(word, what);
+  if (number != std::trunc(number)) {
+    Reject("expected ", what, ", but ", Quote(word), " is not a whole number");
+  }
+  if (std::abs(number) >= 0x1p53) Reject(Quote(word), " is too large for ", what);
+  return static_cast<int64_t>(number);
+}
+
+int TextReader::Count(std::string_view what) {
+  const int64_t count = Integer(what);
+  if (count < 0) Reject(what, " is negative: ", count);
+  if (count > kMaxCount) Reject(what, " is ", count, ", and the limit is ", kMaxCount);
+  return static_cast<int>(count);
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,84 @@
+#ifndef OCCATOR_INTERNAL_IO_TEXT_READER_H_
+#define OCCATOR_INTERNAL_IO_TEXT_READER_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "internal/base/error.h"
+#include "internal/io/file.h"
+
+namespace occator::internal {
+
+// The most rows, columns, entries, cameras, points, vertices or edges that a file may have.
+inline constexpr int64_t kMaxCount = 2147483647;
+inline constexpr int64_t kMaxLineBytes = 1 << 20;
+
+// The text in quotes, cut short and with unprintable bytes in hexadecimal, for messages.
+std::string Quote(std::string_view text);
+// Compares ASCII letters in either case, whatever the locale.
+bool SameWord(std::string_view a, std::string_view b);
+
+// Reads a file as lines of fields, which spaces and tabs separate. Lines end in LF, CRLF or CR.
+// Each `what` names the expected field in messages, as in "a row index".
+class TextReader {
+ public:
+  explicit TextReader(std::string path);
+
+  // From now on, this character starts a comment that runs to the end of its line.
+  void set_comment_mark(char mark) { comment_mark_ = mark; }
+  // From now on, comments are appended to this list, with their marks.
+  void KeepComments(std::vector<std::string>* comments) { comments_ = comments; }
+
+  // Moves to the next field, on this line or a later one. False at the end of the file.
+  bool FindField();
+  bool AtEndOfLine();
+  // Fails if the line has more fields than `expected` describes.
+  void EndLine(std::string_view expected);
+
+  // These take the next field of the line, and fail if there is none. A word is valid until the
+  // next FindField.
+  std::string_view Word(std::string_view what);
+  // Finite. Takes a leading plus, and Fortran's D for E.
+  double Number(std::string_view what);
+  int64_t Integer(std::string_view what);
+  // From 0 to kMaxCount.
+  int Count(std::string_view what);
+  // The next field, without taking it.
+  std::string_view PeekWord();
+
+  const std::string& path() const { return file_.path(); }
+  // The line of the last field found, from 1.
+  int64_t line() const { return line_; }
+
+  template <typename... Parts>
+  [[noreturn]] void RejectAt(int64_t line, const Parts&... parts) const {
+    Fail(StatusCode::kInvalidInput, path(), ":", line, ": ", parts...);
+  }
+  template <typename... Parts>
+  [[noreturn]] void Reject(const Parts&... parts) const {
+    RejectAt(line_, parts...);
+  }
+
+ private:
+  bool Refill();
+  bool EndsField(char c) const;
+  double ParseNumber(std::string_view word, std::string_view what) const;
+
+  InputFile file_;
+  // Whole lines up to lines_end_, then the start of another up to data_end_.
+  std::vector<char> buffer_;
+  const char* cursor_;
+  const char* lines_end_;
+  const char* data_end_;
+  int64_t line_ = 1;
+  int64_t lines_passed_ = 0;
+  bool after_carriage_return_ = false;
+  char comment_mark_ = '\n';
+  std::vector<std::string>* comments_ = nullptr;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_IO_TEXT_READER_H_
