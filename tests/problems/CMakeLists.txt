@@ -1,0 +1,2 @@
+occator_add_test(problems file_problem_test.cc)
+target_link_libraries(problems_test PRIVATE occator_problems)
