@@ -1,3 +1,5 @@
-occator_add_library(occator_test_support data.cc)
+occator_add_library(occator_test_support backend.cc data.cc pretend_device.cc pretend_gpus.cc
+                    pretend_memory.cc pretend_scheduler.cc)
 target_link_libraries(occator_test_support PUBLIC occator GTest::gmock)
 occator_sources(occator_test_support scratch.cc)
+target_compile_options(occator_test_support PRIVATE -O1)

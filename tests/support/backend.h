@@ -24,6 +24,8 @@ enum class Backend {
   kCuda,
 };
 
+class PretendGpus;
+
 std::string BackendName(const ::testing::TestParamInfo<Backend>& info);
 
 class BackendTest : public ::testing::TestWithParam<Backend> {
@@ -37,11 +39,18 @@ class BackendTest : public ::testing::TestWithParam<Backend> {
   internal::Device& device() const { return internal::GetDevice(device_id()); }
   // On the device's default stream, which is also what a null Stream means.
   internal::Queue queue() const { return {device(), nullptr, 2}; }
+  // Null on the other back ends.
+  PretendGpus* pretend_gpus() const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+#define OCCATOR_SKIP_WITHOUT_GPU()                                     \
+  do {                                                                 \
+    if (::occator::internal::NumGpus() == 0) GTEST_SKIP() << "no GPU"; \
+  } while (false)
 
 #define OCCATOR_ON_EVERY_BACKEND(Suite)                                                      \
   INSTANTIATE_TEST_SUITE_P(                                                                  \

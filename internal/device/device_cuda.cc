@@ -1,0 +1,284 @@
+// CUDA's GPUs as devices.
+
+#include <cuda_runtime_api.h>
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "internal/base/error.h"
+#include "internal/device/cuda_check.h"
+#include "internal/device/driver_cuda.h"
+#include "internal/device/gpu_set.h"
+
+namespace occator::internal {
+namespace {
+
+StatusCode CodeOf(cudaError_t error) {
+  switch (error) {
+    case cudaErrorMemoryAllocation:
+      return StatusCode::kOutOfMemory;
+    case cudaErrorDevicesUnavailable:
+    case cudaErrorInsufficientDriver:
+    case cudaErrorNoDevice:
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorUnsupportedPtxVersion:
+      return StatusCode::kDeviceUnavailable;
+    default:
+      return StatusCode::kDeviceFailure;
+  }
+}
+
+// Keeps an error that we have dealt with from the caller's next cudaGetLastError.
+void Discard(cudaError_t error) {
+  if (error != cudaSuccess) cudaGetLastError();
+}
+
+// By default, allocating, freeing or waiting ruins a capture that the user has begun on any thread.
+class ScopedRelaxedCapture {
+ public:
+  ScopedRelaxedCapture() { Exchange(); }
+  ScopedRelaxedCapture(const ScopedRelaxedCapture&) = delete;
+  ScopedRelaxedCapture& operator=(const ScopedRelaxedCapture&) = delete;
+  ~ScopedRelaxedCapture() { Exchange(); }
+
+ private:
+  void Exchange() { Discard(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+DeviceProperties ReadProperties(int id) {
+  cudaDeviceProp gpu = {};
+  CheckCuda(cudaGetDeviceProperties(&gpu, id), "reading a GPU's properties");
+  return {gpu.name, static_cast<int64_t>(gpu.totalGlobalMem), 10 * gpu.major + gpu.minor,
+          gpu.multiProcessorCount, static_cast<int>(gpu.sharedMemPerBlockOptin)};
+}
+
+// Null is the default stream, which cannot be captured.
+bool IsBeingCaptured(Stream stream) {
+  if (stream == nullptr) return false;
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  CheckCuda(cudaStreamIsCapturing(stream, &status), "asking about a stream");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int id) : Device(id) {}
+
+  bool is_cuda() const override { return true; }
+
+  const DeviceProperties& properties() const override {
+    if (!has_properties_.load(std::memory_order_acquire)) {
+      const std::lock_guard lock(mutex_);
+      if (!has_properties_) properties_ = ReadProperties(id());
+      has_properties_ = true;
+    }
+    return properties_;
+  }
+
+  int64_t FreeBytes() override {
+    const ScopedDevice current(*this);
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    CheckCuda(cudaMemGetInfo(&free_bytes, &total_bytes), "asking for the free memory");
+    return static_cast<int64_t>(free_bytes);
+  }
+
+  void Enter() override {
+    CUctx_st* context = context_.load(std::memory_order_acquire);
+    // Threads that race here get the same context.
+    if (context == nullptr) context_ = context = driver::RetainPrimaryContext(id());
+    driver::PushContext(context);
+  }
+  void Leave() noexcept override { driver::PopContext(); }
+
+  void* Allocate(int64_t bytes) override {
+    return AllocateOn(*this, bytes, [&](void** memory) { return cudaMalloc(memory, bytes); });
+  }
+  void Free(void* memory) noexcept override {
+    Release([&] { return cudaFree(memory); });
+  }
+  void* AllocatePinned(int64_t bytes) override {
+    return AllocateOn(HostDevice(), bytes, [&](void** memory) {
+      return cudaHostAlloc(memory, bytes, cudaHostAllocPortable);
+    });
+  }
+  void FreePinned(void* memory) noexcept override {
+    Release([&] { return cudaFreeHost(memory); });
+  }
+
+  Stream CreateStream() override {
+    const ScopedDevice current(*this);
+    cudaStream_t stream = nullptr;
+    CheckCuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    return stream;
+  }
+  void DestroyStream(Stream stream) noexcept override {
+    Release([&] { return cudaStreamDestroy(stream); });
+  }
+  EventHandle CreateEvent() override {
+    const ScopedDevice current(*this);
+    cudaEvent_t event = nullptr;
+    CheckCuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+    return event;
+  }
+  void DestroyEvent(EventHandle event) noexcept override {
+    Release([&] { return cudaEventDestroy(static_cast<cudaEvent_t>(event)); });
+  }
+
+  void Copy(Stream stream, void* to, const void* from, int64_t bytes) override {
+    const ScopedDevice current(*this);
+    CheckCuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying");
+  }
+  void Fill(Stream stream, void* to, int byte, int64_t bytes) override {
+    const ScopedDevice current(*this);
+    CheckCuda(cudaMemsetAsync(to, byte, bytes, stream), "filling memory");
+  }
+  void Record(Stream stream, EventHandle event, bool across_graphs) override {
+    const ScopedDevice current(*this);
+    const bool external = across_graphs && IsBeingCaptured(stream);
+    CheckCuda(cudaEventRecordWithFlags(static_cast<cudaEvent_t>(event), stream,
+                                       external ? cudaEventRecordExternal : cudaEventRecordDefault),
+              "recording an event");
+  }
+  void Wait(Stream stream, EventHandle event, bool across_graphs) override {
+    const ScopedDevice current(*this);
+    const bool external = across_graphs && IsBeingCaptured(stream);
+    CheckCuda(cudaStreamWaitEvent(stream, static_cast<cudaEvent_t>(event),
+                                  external ? cudaEventWaitExternal : cudaEventWaitDefault),
+              "making a stream wait");
+  }
+  void Synchronize(Stream stream) override {
+    const ScopedDevice current(*this);
+    const ScopedRelaxedCapture relaxed;
+    CheckCuda(cudaStreamSynchronize(stream), "running queued work");
+  }
+  void SynchronizeEvent(EventHandle event) override {
+    const ScopedDevice current(*this);
+    const ScopedRelaxedCapture relaxed;
+    CheckCuda(cudaEventSynchronize(static_cast<cudaEvent_t>(event)), "running queued work");
+  }
+  bool IsCapturing(Stream stream) override {
+    if (stream == nullptr) return false;
+    const ScopedDevice current(*this);
+    return IsBeingCaptured(stream);
+  }
+  void Defer(Stream /*stream*/, std::function<void()> /*kernel*/) override {
+    Fail(StatusCode::kDeviceFailure, DeviceName(id()), " cannot run a host kernel");
+  }
+
+  GraphHandle Capture(Stream stream, const std::function<void()>& enqueue) override {
+    const ScopedDevice current(*this);
+    CheckCuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "beginning a graph");
+    cudaGraph_t graph = nullptr;
+    try {
+      enqueue();
+    } catch (...) {
+      Discard(cudaStreamEndCapture(stream, &graph));
+      if (graph != nullptr) Discard(cudaGraphDestroy(graph));
+      throw;
+    }
+    CheckCuda(cudaStreamEndCapture(stream, &graph), "capturing a graph");
+    cudaGraphExec_t executable = nullptr;
+    const cudaError_t error = cudaGraphInstantiateWithFlags(&executable, graph, 0);
+    Discard(cudaGraphDestroy(graph));
+    CheckCuda(error, "instantiating a graph");
+    return executable;
+  }
+  void Launch(Stream stream, GraphHandle graph) override {
+    const ScopedDevice current(*this);
+    CheckCuda(cudaGraphLaunch(static_cast<cudaGraphExec_t>(graph), stream), "launching a graph");
+  }
+  void DestroyGraph(GraphHandle graph) noexcept override {
+    Release([&] { return cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(graph)); });
+  }
+
+  bool EnablePeerAccess(Device& peer) override {
+    if (!peer.is_cuda()) return false;
+    const ScopedDevice current(*this);
+    int possible = 0;
+    CheckCuda(cudaDeviceCanAccessPeer(&possible, id(), peer.id()), "asking about peer access");
+    if (possible == 0) return false;
+    const cudaError_t error = cudaDeviceEnablePeerAccess(peer.id(), 0);
+    Discard(error);
+    return error == cudaSuccess || error == cudaErrorPeerAccessAlreadyEnabled;
+  }
+
+ private:
+  template <typename Call>
+  void* AllocateOn(Device& holder, int64_t bytes, const Call& call) {
+    const ScopedDevice current(*this);
+    const ScopedRelaxedCapture relaxed;
+    void* memory = nullptr;
+    const cudaError_t error = call(&memory);
+    if (error == cudaErrorMemoryAllocation) {
+      Discard(error);
+      FailToAllocate(holder.id(), bytes, holder.FreeBytes());
+    }
+    CheckCuda(error, "allocating memory");
+    return memory;
+  }
+
+  template <typename Call>
+  void Release(const Call& call) noexcept {
+    // When the GPU has failed or CUDA has shut down, there is nothing left to release.
+    static_cast<void>(CatchAsStatus([&] {
+      const ScopedDevice current(*this);
+      const ScopedRelaxedCapture relaxed;
+      Discard(call());
+    }));
+  }
+
+  std::atomic<CUctx_st*> context_ = nullptr;
+  mutable std::mutex mutex_;
+  mutable std::atomic<bool> has_properties_ = false;
+  mutable DeviceProperties properties_;
+};
+
+struct Inventory {
+  Inventory() {
+    int count = 0;
+    error = cudaGetDeviceCount(&count);
+    Discard(error);
+    if (error != cudaSuccess) return;
+    for (int id = 0; id < count; ++id) gpus.push_back(std::make_unique<CudaDevice>(id));
+  }
+
+  cudaError_t error = cudaSuccess;
+  std::vector<std::unique_ptr<CudaDevice>> gpus;
+};
+
+// Starts the driver. Never destroyed, since a user's static solver may outlive our statics.
+const Inventory& GetInventory() {
+  static const auto& inventory = *new Inventory;
+  return inventory;
+}
+
+class CudaGpuSet final : public GpuSet {
+ public:
+  int Count() override { return static_cast<int>(GetInventory().gpus.size()); }
+  std::string WhyNone() override {
+    const cudaError_t error = GetInventory().error;
+    return driver::IsLoaded() ? cudaGetErrorString(error) : "no NVIDIA driver is installed";
+  }
+  int Current() override { return driver::CurrentGpu(); }
+  Device& Get(int id) override { return *GetInventory().gpus[id]; }
+  int DeviceOf(const void* address) override { return driver::DeviceOf(address); }
+};
+
+}  // namespace
+
+void CheckCuda(int error, const char* action) {
+  if (error == cudaSuccess) return;
+  const auto cuda_error = static_cast<cudaError_t>(error);
+  Discard(cuda_error);
+  Fail(CodeOf(cuda_error), "CUDA failed while ", action, ": ", cudaGetErrorString(cuda_error));
+}
+
+GpuSet& CudaGpus() {
+  static auto& gpus = *new CudaGpuSet;
+  return gpus;
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,75 @@
+#include "internal/device/selection.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "internal/base/error.h"
+#include "internal/device/device.h"
+
+namespace occator::internal {
+namespace {
+
+constexpr int kOldestComputeCapability = 75;
+
+std::string_view Trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::vector<int> DevicesFromEnvironment() {
+  const char* text = std::getenv("OCCATOR_DEVICES");
+  if (text == nullptr || Trim(text).empty()) return {};
+  try {
+    return ParseDevices(text);
+  } catch (const Error& error) {
+    Fail(StatusCode::kInvalidInput, "OCCATOR_DEVICES: ", error.what());
+  }
+}
+
+bool RunsOurKernels(const Device& device) {
+  return !device.is_cuda() || device.properties().compute_capability >= kOldestComputeCapability;
+}
+
+}  // namespace
+
+std::vector<int> ParseDevices(std::string_view text) {
+  if (Trim(text) == "auto") return {};
+  if (Trim(text) == "cpu") return {kHost};
+  std::vector<int> ids;
+  for (size_t begin = 0; begin <= text.size();) {
+    const size_t end = std::min(text.find(',', begin), text.size());
+    const std::string_view word = Trim(text.substr(begin, end - begin));
+    int id = -1;
+    const char* stop = std::from_chars(word.data(), word.data() + word.size(), id).ptr;
+    Require(id >= 0 && stop == word.data() + word.size(), "\"", text,
+            "\" is not a list of devices; use auto, cpu, or GPU ids such as 0,1");
+    ids.push_back(id);
+    begin = end + 1;
+  }
+  return ids;
+}
+
+std::vector<int> RequestedDevices(const std::vector<int>& option) {
+  std::vector<int> ids = option.empty() ? DevicesFromEnvironment() : option;
+  Require(ids.size() <= 1 || std::find(ids.begin(), ids.end(), kHost) == ids.end(),
+          "the host cannot share a job with other devices; list it alone, or list only GPUs");
+  for (const int id : ids) {
+    const Device& device = GetDevice(id);
+    if (!RunsOurKernels(device)) {
+      Fail(StatusCode::kDeviceUnavailable, DeviceName(id), " is sm_",
+           device.properties().compute_capability, ", and Occator needs sm_",
+           kOldestComputeCapability, " or later");
+    }
+  }
+  return ids;
+}
+
+int AutomaticDevice(int device_of_arrays, bool worth_a_gpu) {
+  if (device_of_arrays != kHost) return device_of_arrays;
+  if (!worth_a_gpu || NumGpus() == 0) return kHost;
+  const int current = CurrentGpu();
+  return RunsOurKernels(GetDevice(current)) ? current : kHost;
+}
+
+}  // namespace occator::internal

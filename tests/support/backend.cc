@@ -1,0 +1,47 @@
+#include "tests/support/backend.h"
+
+#include <optional>
+
+#include "tests/support/pretend_gpus.h"
+
+namespace occator::test {
+namespace {
+
+// Not 0, so that code which assumes GPU 0 is caught.
+constexpr int kPretendGpu = 1;
+
+}  // namespace
+
+struct BackendTest::State {
+  std::optional<PretendGpus> machine;
+};
+
+std::string BackendName(const ::testing::TestParamInfo<Backend>& info) {
+  if (info.param == Backend::kHost) return "Host";
+  return info.param == Backend::kPretend ? "Pretend" : "Cuda";
+}
+
+BackendTest::BackendTest() : state_(std::make_unique<State>()) {
+  if (GetParam() != Backend::kPretend) return;
+  PretendOptions options;
+  options.count = kPretendGpu + 1;
+  options.current = kPretendGpu;
+  state_->machine.emplace(options);
+}
+
+BackendTest::~BackendTest() = default;
+
+void BackendTest::SetUp() {
+  if (GetParam() == Backend::kCuda) OCCATOR_SKIP_WITHOUT_GPU();
+}
+
+int BackendTest::device_id() const {
+  if (GetParam() == Backend::kHost) return kHost;
+  return GetParam() == Backend::kPretend ? kPretendGpu : 0;
+}
+
+PretendGpus* BackendTest::pretend_gpus() const {
+  return state_->machine ? &*state_->machine : nullptr;
+}
+
+}  // namespace occator::test

@@ -1,0 +1,90 @@
+// The workings of PretendGpus.
+
+#ifndef OCCATOR_TESTS_SUPPORT_PRETEND_MACHINE_H_
+#define OCCATOR_TESTS_SUPPORT_PRETEND_MACHINE_H_
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "internal/device/gpu_set.h"
+#include "tests/support/pretend_gpus.h"
+#include "tests/support/pretend_memory.h"
+#include "tests/support/pretend_scheduler.h"
+
+namespace occator::test {
+
+// Strikes once, after a number of events.
+class Countdown {
+ public:
+  void Set(int64_t skipped) { left_ = skipped; }
+  bool Strikes() { return left_ >= 0 && left_-- == 0; }
+
+ private:
+  int64_t left_ = -1;
+};
+
+// What the GPUs of one machine share. `mutex` guards it all, and is held while work runs.
+class PretendMachine final : public internal::GpuSet {
+ public:
+  struct StreamState {
+    int gpu;
+    int line;
+  };
+  struct EventState {
+    int gpu;
+    Frontier recorded;
+  };
+
+  explicit PretendMachine(const PretendOptions& options);
+  ~PretendMachine() override;
+
+  int Count() override { return options.count; }
+  std::string WhyNone() override { return "this test has no GPU"; }
+  int Current() override;
+  internal::Device& Get(int id) override { return *gpus[id]; }
+  int DeviceOf(const void* address) override;
+
+  // Lets work touch the memory of these two devices, and of no other GPU.
+  void OpenOnly(int first, int second);
+  void BlockHostUntil(const Frontier& goal);
+  // All the work queued on one GPU, or with kHost on all of them.
+  Frontier AllWork(int gpu) const;
+  int AddLine(int gpu);
+  int64_t LiveObjects() const;
+  void ResetCounts();
+
+  const PretendOptions options;
+  std::mutex mutex;
+  std::deque<Arena> arenas;
+  std::vector<std::unique_ptr<internal::Device>> gpus;
+  Scheduler scheduler;
+  std::vector<int> gpu_of_line;
+  std::map<const void*, std::unique_ptr<StreamState>> streams;
+  std::map<const void*, std::unique_ptr<EventState>> events;
+  Allocations pinned;
+  std::set<std::pair<int, int>> peers;
+
+  PretendCounts counts;
+  Countdown failing_allocation;
+  Countdown failing_call;
+  Countdown dropped_wait;
+  bool fault_struck = false;
+  bool dropped_wait_ordered_work = false;
+
+ private:
+  internal::GpuSet* replaced_;
+};
+
+std::unique_ptr<internal::Device> MakePretendDevice(PretendMachine& machine, int id, int64_t bytes);
+
+// The GPUs that this thread has entered and not left, the innermost last.
+std::vector<int>& EnteredPretendGpus();
+
+}  // namespace occator::test
+
+#endif  // OCCATOR_TESTS_SUPPORT_PRETEND_MACHINE_H_
