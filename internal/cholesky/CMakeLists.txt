@@ -1,0 +1,1 @@
+occator_sources(occator blas.cc cholmod_factor.cc cholmod_factorizer.cc)
