@@ -9,12 +9,24 @@
 namespace occator::internal {
 namespace {
 
-int ReadIndex(TextReader* reader, std::string_view what, int count) {
-  const int64_t index = reader->Integer(what);
+void RequireIndex(const TextReader& reader, std::string_view what, int64_t index, int count) {
   if (index < 0 || index >= count) {
-    reader->Reject(what, " ", index, " is not among the header's ", count, "; BAL counts from 0");
+    reader.Reject(what, " index ", index, " is not among the header's ", count,
+                  "; BAL counts from 0");
   }
-  return static_cast<int>(index);
+}
+
+BalScene::Observation ReadObservation(TextReader* reader, int num_cameras, int num_points) {
+  // A header that counts too many observations shows here, on the first line of the cameras.
+  constexpr std::string_view kWhat = "an observation (camera, point, x, y)";
+  const int64_t camera = reader->Integer(kWhat);
+  const int64_t point = reader->Integer(kWhat);
+  RequireIndex(*reader, "camera", camera, num_cameras);
+  RequireIndex(*reader, "point", point, num_points);
+  const double x = reader->Number(kWhat);
+  const double y = reader->Number(kWhat);
+  reader->EndLine(kWhat);
+  return {static_cast<int>(camera), static_cast<int>(point), x, y};
 }
 
 // Parameters come one to a line in the original files, and a block to a line in others.
@@ -57,12 +69,7 @@ BalScene ReadBal(TextReader* reader) {
     if (!reader->FindField()) {
       reader->Reject("the file ends after ", i, " of its ", num_observations, " observations");
     }
-    BalScene::Observation& observation = scene.observations.emplace_back();
-    observation.camera = ReadIndex(reader, "camera index", num_cameras);
-    observation.point = ReadIndex(reader, "point index", num_points);
-    observation.x = reader->Number("the observation's x");
-    observation.y = reader->Number("the observation's y");
-    reader->EndLine("the observation's camera, point, x and y");
+    scene.observations.push_back(ReadObservation(reader, num_cameras, num_points));
   }
   scene.cameras = ReadBlocks<BalScene::Camera>(reader, num_cameras, "cameras");
   scene.points = ReadBlocks<BalScene::Point>(reader, num_points, "points");
