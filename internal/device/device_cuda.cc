@@ -7,12 +7,16 @@
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/device/block_cache.h"
 #include "internal/device/cuda_check.h"
 #include "internal/device/driver_cuda.h"
 #include "internal/device/gpu_set.h"
 
 namespace occator::internal {
 namespace {
+
+constexpr int64_t kCachedBytesOnEachGpu = int64_t{256} << 20;
+constexpr int64_t kCachedPinnedBytes = int64_t{128} << 20;
 
 StatusCode CodeOf(cudaError_t error) {
   switch (error) {
@@ -62,9 +66,28 @@ bool IsBeingCaptured(Stream stream) {
   return status != cudaStreamCaptureStatusNone;
 }
 
+// Returns null if there is no room.
+template <typename Call>
+void* TryToAllocate(const Call& call) {
+  void* memory = nullptr;
+  const cudaError_t error = call(&memory);
+  if (error != cudaErrorMemoryAllocation) CheckCuda(error, "allocating memory");
+  Discard(error);
+  return error == cudaSuccess ? memory : nullptr;
+}
+
+// Shared by all GPUs, and used with one of them current.
+BlockCache& PinnedCache();
+
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int id) : Device(id) {}
+  explicit CudaDevice(int id)
+      : Device(id),
+        cache_(kCachedBytesOnEachGpu,
+               {[](int64_t bytes) {
+                  return TryToAllocate([&](void** memory) { return cudaMalloc(memory, bytes); });
+                },
+                [](void* block) { Discard(cudaFree(block)); }, [this] { WaitForAllWork(); }}) {}
 
   bool is_cuda() const override { return true; }
 
@@ -82,7 +105,7 @@ class CudaDevice final : public Device {
     size_t free_bytes = 0;
     size_t total_bytes = 0;
     CheckCuda(cudaMemGetInfo(&free_bytes, &total_bytes), "asking for the free memory");
-    return static_cast<int64_t>(free_bytes);
+    return static_cast<int64_t>(free_bytes) + cache_.idle_bytes();
   }
 
   void Enter() override {
@@ -93,19 +116,15 @@ class CudaDevice final : public Device {
   }
   void Leave() noexcept override { driver::PopContext(); }
 
-  void* Allocate(int64_t bytes) override {
-    return AllocateOn(*this, bytes, [&](void** memory) { return cudaMalloc(memory, bytes); });
-  }
+  void* Allocate(int64_t bytes) override { return AllocateFrom(cache_, *this, bytes); }
   void Free(void* memory) noexcept override {
-    Release([&] { return cudaFree(memory); });
+    CleanUp([&] { cache_.Free(memory); });
   }
   void* AllocatePinned(int64_t bytes) override {
-    return AllocateOn(HostDevice(), bytes, [&](void** memory) {
-      return cudaHostAlloc(memory, bytes, cudaHostAllocPortable);
-    });
+    return AllocateFrom(PinnedCache(), HostDevice(), bytes);
   }
   void FreePinned(void* memory) noexcept override {
-    Release([&] { return cudaFreeHost(memory); });
+    CleanUp([&] { PinnedCache().Free(memory); });
   }
 
   Stream CreateStream() override {
@@ -115,7 +134,7 @@ class CudaDevice final : public Device {
     return stream;
   }
   void DestroyStream(Stream stream) noexcept override {
-    Release([&] { return cudaStreamDestroy(stream); });
+    CleanUp([&] { Discard(cudaStreamDestroy(stream)); });
   }
   EventHandle CreateEvent() override {
     const ScopedDevice current(*this);
@@ -124,7 +143,7 @@ class CudaDevice final : public Device {
     return event;
   }
   void DestroyEvent(EventHandle event) noexcept override {
-    Release([&] { return cudaEventDestroy(static_cast<cudaEvent_t>(event)); });
+    CleanUp([&] { Discard(cudaEventDestroy(static_cast<cudaEvent_t>(event))); });
   }
 
   void Copy(Stream stream, void* to, const void* from, int64_t bytes) override {
@@ -191,7 +210,7 @@ class CudaDevice final : public Device {
     CheckCuda(cudaGraphLaunch(static_cast<cudaGraphExec_t>(graph), stream), "launching a graph");
   }
   void DestroyGraph(GraphHandle graph) noexcept override {
-    Release([&] { return cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(graph)); });
+    CleanUp([&] { Discard(cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(graph))); });
   }
 
   bool EnablePeerAccess(Device& peer) override {
@@ -205,31 +224,50 @@ class CudaDevice final : public Device {
     return error == cudaSuccess || error == cudaErrorPeerAccessAlreadyEnabled;
   }
 
+  bool is_started() const { return context_ != nullptr; }
+
+  // cudaDeviceSynchronize would ruin a capture on any thread. cudaFree waits as it does, but spares
+  // them, so this frees a token.
+  void WaitForAllWork() noexcept {
+    CleanUp([&] {
+      void* token = nullptr;
+      // While one byte stays allocated, CUDA does not map and unmap a page for each token.
+      std::call_once(page_held_, [&] { Discard(cudaMalloc(&page_holder_, 1)); });
+      const cudaError_t error = cudaMalloc(&token, 1);
+      Discard(error);
+      Discard(error == cudaSuccess ? cudaFree(token) : cudaDeviceSynchronize());
+    });
+  }
+
+  void ReleaseCachedMemory() noexcept {
+    CleanUp([&] {
+      cache_.Clear();
+      PinnedCache().Clear();
+    });
+  }
+
  private:
-  template <typename Call>
-  void* AllocateOn(Device& holder, int64_t bytes, const Call& call) {
+  void* AllocateFrom(BlockCache& cache, Device& holder, int64_t bytes) {
     const ScopedDevice current(*this);
     const ScopedRelaxedCapture relaxed;
-    void* memory = nullptr;
-    const cudaError_t error = call(&memory);
-    if (error == cudaErrorMemoryAllocation) {
-      Discard(error);
-      FailToAllocate(holder.id(), bytes, holder.FreeBytes());
-    }
-    CheckCuda(error, "allocating memory");
+    void* memory = cache.Allocate(bytes);
+    if (memory == nullptr) FailToAllocate(holder.id(), bytes, holder.FreeBytes());
     return memory;
   }
 
-  template <typename Call>
-  void Release(const Call& call) noexcept {
+  template <typename Body>
+  void CleanUp(const Body& body) noexcept {
     // When the GPU has failed or CUDA has shut down, there is nothing left to release.
     static_cast<void>(CatchAsStatus([&] {
       const ScopedDevice current(*this);
       const ScopedRelaxedCapture relaxed;
-      Discard(call());
+      body();
     }));
   }
 
+  BlockCache cache_;
+  std::once_flag page_held_;
+  void* page_holder_ = nullptr;
   std::atomic<CUctx_st*> context_ = nullptr;
   mutable std::mutex mutex_;
   mutable std::atomic<bool> has_properties_ = false;
@@ -255,6 +293,21 @@ const Inventory& GetInventory() {
   return inventory;
 }
 
+BlockCache& PinnedCache() {
+  const auto allocate = [](int64_t bytes) {
+    return TryToAllocate(
+        [&](void** memory) { return cudaHostAlloc(memory, bytes, cudaHostAllocPortable); });
+  };
+  const auto wait = [] {
+    for (const auto& gpu : GetInventory().gpus) {
+      if (gpu->is_started()) gpu->WaitForAllWork();
+    }
+  };
+  static auto& cache = *new BlockCache(
+      kCachedPinnedBytes, {allocate, [](void* block) { Discard(cudaFreeHost(block)); }, wait});
+  return cache;
+}
+
 class CudaGpuSet final : public GpuSet {
  public:
   int Count() override { return static_cast<int>(GetInventory().gpus.size()); }
@@ -265,6 +318,12 @@ class CudaGpuSet final : public GpuSet {
   int Current() override { return driver::CurrentGpu(); }
   Device& Get(int id) override { return *GetInventory().gpus[id]; }
   int DeviceOf(const void* address) override { return driver::DeviceOf(address); }
+  void ReleaseCachedMemory() noexcept override {
+    if (!driver::IsLoaded()) return;
+    for (const auto& gpu : GetInventory().gpus) {
+      if (gpu->is_started()) gpu->ReleaseCachedMemory();
+    }
+  }
 };
 
 }  // namespace

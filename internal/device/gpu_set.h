@@ -25,6 +25,7 @@ class GpuSet {
   // The id is below Count().
   virtual Device& Get(int id) = 0;
   virtual int DeviceOf(const void* address) = 0;
+  virtual void ReleaseCachedMemory() noexcept {}
 
   // What `test` returned the first time that it was called for this ordered pair.
   bool PassesPeerTest(int sender, int receiver, const std::function<bool()>& test);
