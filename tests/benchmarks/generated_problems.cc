@@ -1,0 +1,352 @@
+// Seeded problems with the parameter blocks, manifolds, losses and options of two real systems.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+#include <random>
+
+#include "ceres/autodiff_cost_function.h"
+#include "ceres/loss_function.h"
+#include "ceres/manifold.h"
+#include "ceres/rotation.h"
+#include "tests/benchmarks/least_squares_race.h"
+#include "tests/benchmarks/problem_races.h"
+
+namespace occator::benchmark {
+namespace {
+
+using Vector3 = std::array<double, 3>;
+// w, x, y, z.
+using Quaternion = std::array<double, 4>;
+
+struct Pose {
+  Quaternion rotation;
+  Vector3 translation;
+};
+
+template <typename T>
+std::array<T, 4> Inverse(const T* q) {
+  return {q[0], -q[1], -q[2], -q[3]};
+}
+
+template <typename T>
+std::array<T, 4> Product(const T* a, const T* b) {
+  std::array<T, 4> product;
+  ceres::QuaternionProduct(a, b, product.data());
+  return product;
+}
+
+template <typename T>
+std::array<T, 3> Rotated(const T* q, const T* v) {
+  std::array<T, 3> rotated;
+  ceres::UnitQuaternionRotatePoint(q, v, rotated.data());
+  return rotated;
+}
+
+template <typename T, size_t kSize>
+std::array<T, kSize> As(const std::array<double, kSize>& values) {
+  std::array<T, kSize> result;
+  for (size_t i = 0; i < kSize; ++i) result[i] = T(values[i]);
+  return result;
+}
+
+class Noise {
+ public:
+  double Normal(double deviation) { return deviation * normal_(random_); }
+  double Uniform(double low, double high) {
+    return std::uniform_real_distribution<double>(low, high)(random_);
+  }
+  Vector3 Moved(Vector3 v, double deviation) {
+    for (double& entry : v) entry += Normal(deviation);
+    return v;
+  }
+  Quaternion Turned(const Quaternion& q, double deviation) {
+    Quaternion turn;
+    ceres::AngleAxisToQuaternion(Moved({}, deviation).data(), turn.data());
+    return Product(q.data(), turn.data());
+  }
+  Pose Disturbed(const Pose& pose, double angle, double distance) {
+    return {Turned(pose.rotation, angle), Moved(pose.translation, distance)};
+  }
+
+ private:
+  std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::normal_distribution<double> normal_;
+};
+
+// The intrinsics are a focal length, a principal point and one term of radial distortion.
+struct Reprojection {
+  template <typename T>
+  bool operator()(const T* rotation, const T* translation, const T* point, const T* intrinsics,
+                  T* residuals) const {
+    std::array<T, 3> local = Rotated(rotation, point);
+    for (int i = 0; i < 3; ++i) local[i] += translation[i];
+    const T u = local[0] / local[2];
+    const T v = local[1] / local[2];
+    const T scale = intrinsics[0] * (1.0 + intrinsics[3] * (u * u + v * v));
+    residuals[0] = scale * u + intrinsics[1] - pixel[0];
+    residuals[1] = scale * v + intrinsics[2] - pixel[1];
+    return true;
+  }
+
+  std::array<double, 2> pixel;
+};
+
+// Images on a grid, which look at points some way off. One observation in 50 is an outlier.
+class BundleAdjustment : public ProblemInput {
+ public:
+  BundleAdjustment(int width, int height, int num_points, bool local) : local_(local) {
+    std::vector<Pose> truth;
+    for (int i = 0; i < width * height; ++i) {
+      const std::div_t cell = std::div(i, width);
+      const Quaternion rotation = noise_.Turned({1, 0, 0, 0}, 0.15);
+      const Vector3 centre = noise_.Moved({-1.0 * cell.rem, -1.0 * cell.quot, 0}, 0.2);
+      truth.push_back({rotation, Rotated(rotation.data(), centre.data())});
+      images_.push_back(i < 2 ? truth.back() : noise_.Disturbed(truth.back(), 0.003, 0.02));
+      problem_.AddParameterBlock(images_[i].rotation.data(), 4, new ceres::QuaternionManifold);
+    }
+    ceres::LossFunction* loss = new ceres::SoftLOneLoss(1.0);
+    for (int i = 0; i < num_points; ++i) AddPoint(truth, width, height, loss);
+
+    problem_.SetManifold(intrinsics_.data(), new ceres::SubsetManifold(4, {1, 2}));
+    problem_.SetParameterBlockConstant(images_[0].rotation.data());
+    problem_.SetParameterBlockConstant(images_[0].translation.data());
+    // One coordinate of a second image fixes the scale.
+    problem_.SetManifold(images_[1].translation.data(), new ceres::SubsetManifold(3, {0}));
+  }
+
+  ceres::Problem* problem() override { return &problem_; }
+  std::vector<ceres::LinearSolverType> linear_solvers() const override {
+    if (local_) return {ceres::DENSE_SCHUR};
+    return {ceres::SPARSE_SCHUR, ceres::DENSE_SCHUR, ceres::ITERATIVE_SCHUR};
+  }
+  void Configure(ceres::Solver::Options* options) override {
+    options->function_tolerance = 0;
+    options->parameter_tolerance = 0;
+    options->gradient_tolerance = local_ ? 10 : 1e-4;
+    options->max_num_iterations = local_ ? 10 : 25;
+    options->max_linear_solver_iterations = 100;
+    options->max_num_consecutive_invalid_steps = 10;
+    if (local_) options->num_threads = 1;
+  }
+  int num_solves() const override { return local_ ? 100 : 1; }
+
+ private:
+  static constexpr std::array<double, 4> kTrueIntrinsics = {800, 640, 480, 0.02};
+
+  void AddPoint(const std::vector<Pose>& truth, int width, int height, ceres::LossFunction* loss) {
+    constexpr double kReach = 3.5;
+    constexpr size_t kLongestTrack = 8;
+    const Vector3 point = {noise_.Uniform(0, width - 1), noise_.Uniform(0, height - 1),
+                           noise_.Uniform(7, 12)};
+    std::vector<std::pair<double, int>> near;
+    for (int i = 0; i < width * height; ++i) {
+      const std::div_t cell = std::div(i, width);
+      if (std::hypot(cell.rem - point[0], cell.quot - point[1]) < kReach) {
+        near.emplace_back(noise_.Uniform(0, 1), i);
+      }
+    }
+    std::sort(near.begin(), near.end());
+    near.resize(std::min(near.size(), static_cast<size_t>(noise_.Uniform(3, kLongestTrack + 1))));
+
+    points_.push_back(noise_.Moved(point, 0.05));
+    for (const auto& [key, i] : near) {
+      std::array<double, 2> pixel;
+      Reprojection{}(truth[i].rotation.data(), truth[i].translation.data(), point.data(),
+                     kTrueIntrinsics.data(), pixel.data());
+      const double deviation = noise_.Uniform(0, 1) < 0.02 ? 10 : 0.5;
+      for (double& entry : pixel) entry += noise_.Normal(deviation);
+      problem_.AddResidualBlock(
+          new ceres::AutoDiffCostFunction<Reprojection, 2, 4, 3, 3, 4>(new Reprojection{pixel}),
+          loss, images_[i].rotation.data(), images_[i].translation.data(), points_.back().data(),
+          intrinsics_.data());
+    }
+  }
+
+  bool local_;
+  Noise noise_;
+  std::deque<Pose> images_;
+  std::deque<Vector3> points_;
+  std::array<double, 4> intrinsics_ = {808, 640, 480, 0};
+  ceres::Problem problem_;
+};
+
+// The vector part of inverse(measured) * rotation, weighted.
+template <typename T>
+void RotationError(const Quaternion& measured, const T* rotation, double weight, T* residuals) {
+  const std::array<T, 4> error = Product(As<T>(Inverse(measured.data())).data(), rotation);
+  for (int i = 0; i < 3; ++i) residuals[i] = 2 * weight * error[i + 1];
+}
+
+// The pose of a node in the frame of a submap.
+struct ScanMatch {
+  template <typename T>
+  bool operator()(const T* submap_rotation, const T* submap_translation, const T* rotation,
+                  const T* translation, T* residuals) const {
+    const std::array<T, 4> inverse = Inverse(submap_rotation);
+    std::array<T, 3> offset;
+    for (int i = 0; i < 3; ++i) offset[i] = translation[i] - submap_translation[i];
+    offset = Rotated(inverse.data(), offset.data());
+    for (int i = 0; i < 3; ++i) residuals[i] = 20.0 * (offset[i] - measured.translation[i]);
+    RotationError(measured.rotation, Product(inverse.data(), rotation).data(), 100, residuals + 3);
+    return true;
+  }
+
+  Pose measured;
+};
+
+// The turn from one node to the next, in the frame of the inertial sensor.
+struct Gyroscope {
+  template <typename T>
+  bool operator()(const T* from, const T* to, const T* calibration, T* residuals) const {
+    const std::array<T, 4> turn =
+        Product(Inverse(Product(from, calibration).data()).data(), Product(to, calibration).data());
+    RotationError(measured, turn.data(), 300, residuals);
+    return true;
+  }
+
+  Quaternion measured;
+};
+
+// The change of velocity over three nodes, a unit of time apart, with that of gravity.
+struct Accelerometer {
+  template <typename T>
+  bool operator()(const T* rotation, const T* before, const T* middle, const T* after,
+                  const T* gravity, const T* calibration, T* residuals) const {
+    std::array<T, 3> sensed =
+        Rotated(Product(rotation, calibration).data(), As<T>(measured).data());
+    sensed[2] -= gravity[0];
+    for (int i = 0; i < 3; ++i) {
+      residuals[i] = 10.0 * (sensed[i] - (before[i] - 2.0 * middle[i] + after[i]));
+    }
+    return true;
+  }
+
+  Vector3 measured;
+};
+
+// A robot that crosses its own track again and again, with a submap for every few nodes.
+class SubmapGraph : public ProblemInput {
+ public:
+  SubmapGraph() {
+    std::vector<Pose> truth;
+    Vector3 drift = {};
+    for (int i = 0; i < kNumNodes; ++i) {
+      truth.push_back(TruePose(i));
+      drift = noise_.Moved(drift, 0.02);
+      Pose guess = noise_.Disturbed(truth[i], 0.03, 0.05);
+      for (int k = 0; k < 3; ++k) guess.translation[k] += drift[k];
+      AddPose(guess, &nodes_);
+      if (i % kNodesASubmap == 0) AddPose(i == 0 ? truth[i] : guess, &submaps_);
+    }
+    problem_.SetParameterBlockConstant(submaps_[0].rotation.data());
+    problem_.SetParameterBlockConstant(submaps_[0].translation.data());
+    AddScanMatches(truth);
+    AddInertialReadings(truth);
+  }
+
+  ceres::Problem* problem() override { return &problem_; }
+  std::vector<ceres::LinearSolverType> linear_solvers() const override {
+    return {ceres::SPARSE_NORMAL_CHOLESKY, ceres::SPARSE_SCHUR};
+  }
+  void Configure(ceres::Solver::Options* options) override {
+    options->use_nonmonotonic_steps = true;
+  }
+
+ private:
+  static constexpr int kNumNodes = 8000;
+  static constexpr int kNodesASubmap = 40;
+  static constexpr double kTrueGravity = 9.8;
+
+  static Pose TruePose(int node) {
+    const double t = 2e-3 * node;
+    const Vector3 angle_axis = {0.2 * std::sin(31 * t), 0.2 * std::sin(23 * t),
+                                3 * std::sin(7 * t)};
+    Pose pose = {{}, {40 * std::sin(3.1 * t), 40 * std::sin(4.3 * t), 2 * std::sin(t)}};
+    ceres::AngleAxisToQuaternion(angle_axis.data(), pose.rotation.data());
+    return pose;
+  }
+
+  void AddPose(const Pose& pose, std::deque<Pose>* poses) {
+    poses->push_back(pose);
+    problem_.AddParameterBlock(poses->back().rotation.data(), 4, new ceres::QuaternionManifold);
+    problem_.AddParameterBlock(poses->back().translation.data(), 3);
+  }
+
+  // Each node lies in two submaps, and closes loops with some others near it.
+  void AddScanMatches(const std::vector<Pose>& truth) {
+    ceres::LossFunction* huber = new ceres::HuberLoss(3.0);
+    for (int i = 0; i < kNumNodes; ++i) {
+      for (int first = 0; first < kNumNodes; first += kNodesASubmap) {
+        Vector3 offset;
+        for (int k = 0; k < 3; ++k)
+          offset[k] = truth[i].translation[k] - truth[first].translation[k];
+        const bool inside = i >= first && i < first + 2 * kNodesASubmap;
+        if (!inside && (std::hypot(offset[0], offset[1]) > 10 || noise_.Uniform(0, 1) > 0.3))
+          continue;
+        const Quaternion inverse = Inverse(truth[first].rotation.data());
+        const Pose relative = {Product(inverse.data(), truth[i].rotation.data()),
+                               Rotated(inverse.data(), offset.data())};
+        const bool mistaken = !inside && noise_.Uniform(0, 1) < 0.02;
+        Pose& submap = submaps_[first / kNodesASubmap];
+        problem_.AddResidualBlock(
+            new ceres::AutoDiffCostFunction<ScanMatch, 6, 4, 3, 4, 3>(
+                new ScanMatch{noise_.Disturbed(relative, 0.01, mistaken ? 2 : 0.05)}),
+            inside ? nullptr : huber, submap.rotation.data(), submap.translation.data(),
+            nodes_[i].rotation.data(), nodes_[i].translation.data());
+      }
+    }
+  }
+
+  void AddInertialReadings(const std::vector<Pose>& truth) {
+    problem_.AddParameterBlock(calibration_.data(), 4, new ceres::QuaternionManifold);
+    const Quaternion mounting = noise_.Turned({1, 0, 0, 0}, 0.03);
+    const auto sensor = [&](int i) { return Product(truth[i].rotation.data(), mounting.data()); };
+    for (int i = 1; i + 1 < kNumNodes; ++i) {
+      const Quaternion inverse = Inverse(sensor(i).data());
+      problem_.AddResidualBlock(
+          new ceres::AutoDiffCostFunction<Gyroscope, 3, 4, 4, 4>(
+              new Gyroscope{noise_.Turned(Product(inverse.data(), sensor(i + 1).data()), 0.003)}),
+          nullptr, nodes_[i].rotation.data(), nodes_[i + 1].rotation.data(), calibration_.data());
+
+      Vector3 change = {0, 0, kTrueGravity};
+      for (int k = 0; k < 3; ++k) {
+        change[k] +=
+            truth[i - 1].translation[k] - 2 * truth[i].translation[k] + truth[i + 1].translation[k];
+      }
+      problem_.AddResidualBlock(
+          new ceres::AutoDiffCostFunction<Accelerometer, 3, 4, 3, 3, 3, 1, 4>(
+              new Accelerometer{noise_.Moved(Rotated(inverse.data(), change.data()), 0.1)}),
+          nullptr, nodes_[i].rotation.data(), nodes_[i - 1].translation.data(),
+          nodes_[i].translation.data(), nodes_[i + 1].translation.data(), &gravity_,
+          calibration_.data());
+    }
+    problem_.SetParameterLowerBound(&gravity_, 0, 0);
+  }
+
+  Noise noise_;
+  std::deque<Pose> nodes_;
+  std::deque<Pose> submaps_;
+  Quaternion calibration_ = {1, 0, 0, 0};
+  double gravity_ = 9;
+  ceres::Problem problem_;
+};
+
+std::function<void(Race&)> RaceOn(std::shared_ptr<ProblemInput> input) {
+  return [input = std::move(input)](Race& race) { RaceLeastSquares(race, *input); };
+}
+
+}  // namespace
+
+std::function<void(Race&)> GlobalAdjustmentRace() {
+  return RaceOn(std::make_shared<BundleAdjustment>(20, 12, 24000, /*local=*/false));
+}
+
+std::function<void(Race&)> LocalAdjustmentRace() {
+  return RaceOn(std::make_shared<BundleAdjustment>(3, 2, 300, /*local=*/true));
+}
+
+std::function<void(Race&)> SubmapGraphRace() { return RaceOn(std::make_shared<SubmapGraph>()); }
+
+}  // namespace occator::benchmark

@@ -1,0 +1,23 @@
+#ifndef OCCATOR_TESTS_BENCHMARKS_INPUTS_H_
+#define OCCATOR_TESTS_BENCHMARKS_INPUTS_H_
+
+#include <functional>
+#include <string>
+
+#include "tests/benchmarks/race.h"
+
+namespace occator::benchmark {
+
+// The name in the `input` column: a file's without its folder and extensions.
+std::string InputName(const std::string& argument);
+// Fails unless the argument is a file, or @ and the name of a generated input.
+void RequireInput(const std::string& argument);
+// Reads or generates the input, and returns all the races on it. Safe to call from several threads.
+std::function<void(Race&)> LoadInput(const std::string& argument);
+
+// Loads the solvers' libraries and kernels, by races on a small system. Says which peers are there.
+void StartSolvers(Race& race);
+
+}  // namespace occator::benchmark
+
+#endif  // OCCATOR_TESTS_BENCHMARKS_INPUTS_H_

@@ -1,0 +1,258 @@
+#include "tests/benchmarks/least_squares_race.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <optional>
+
+#include "internal/base/error.h"
+#include "internal/problems/file_problem.h"
+#include "occator/ceres.h"
+#include "tests/benchmarks/problem_races.h"
+#include "tests/benchmarks/resident_memory.h"
+
+namespace occator::benchmark {
+namespace {
+
+using internal::Require;
+
+constexpr double kCostTolerance = 1e-3;
+constexpr size_t kNumComparedIterations = 5;
+
+ceres::LinearSolverType LinearSolverNamed(const std::string& name) {
+  ceres::LinearSolverType type{};
+  Require(ceres::StringToLinearSolverType(name, &type), "Ceres has no linear solver named ", name);
+  return type;
+}
+
+// The values of a problem's parameters, to start each solve from.
+class Start {
+ public:
+  explicit Start(const ceres::Problem& problem) {
+    problem.GetParameterBlocks(&blocks_);
+    for (const double* block : blocks_) {
+      sizes_.push_back(problem.ParameterBlockSize(block));
+      values_.insert(values_.end(), block, block + sizes_.back());
+    }
+  }
+
+  void Restore() const {
+    const double* from = values_.data();
+    for (size_t i = 0; i < blocks_.size(); from += sizes_[i++]) {
+      std::copy_n(from, sizes_[i], blocks_[i]);
+    }
+  }
+
+ private:
+  std::vector<double*> blocks_;
+  std::vector<int> sizes_;
+  std::vector<double> values_;
+};
+
+// The time of one solver with one linear solver, and how its first run went.
+struct Outcome {
+  Timing timing;
+  ceres::Solver::Summary summary;
+  // As Ceres evaluates it at the parameters that the run left.
+  double final_cost = NAN;
+  int64_t host_bytes = 0;
+};
+
+class LeastSquaresRace {
+ public:
+  LeastSquaresRace(Race& race, ProblemInput& input)
+      : race_(race), input_(input), start_(*input.problem()), type_(Candidates().front()) {}
+
+  void FindCeresFastest() {
+    const std::vector<ceres::LinearSolverType> candidates = Candidates();
+    for (const ceres::LinearSolverType type : candidates) {
+      const auto solve = [&](ceres::Solver::Options& options, ceres::Solver::Summary* summary) {
+        if (ceres_) options.max_solver_time_in_seconds = 1e-3 * ceres_->timing.median_ms;
+        ceres::Solve(options, input_.problem(), summary);
+      };
+      const Outcome outcome = Run(type, solve, /*may_run_once=*/true);
+      if (!ceres_ || outcome.timing.median_ms < ceres_->timing.median_ms) {
+        ceres_ = outcome;
+        type_ = type;
+      }
+      if (std::isnan(cost_to_reach_)) cost_to_reach_ = outcome.final_cost;
+    }
+    cost_to_reach_ = ceres_->final_cost;
+    ceres_->timing.error = 0;
+    Record({"ceres", "optimize"}, *ceres_);
+    if (candidates.size() > 1) {
+      std::fprintf(stderr, "Ceres is fastest with --linear-solver %s=%s\n", race_.input().c_str(),
+                   ceres::LinearSolverTypeToString(type_));
+    }
+  }
+
+  void TimeOccator(const std::string& measure, const std::vector<int>& devices) {
+    const Series series = {"occator", measure};
+    if (!race_.Wants(series)) return;
+    LeastSquaresOptions occator_options;
+    occator_options.devices = devices;
+    LeastSquaresReport report;
+    const auto solve = [&](ceres::Solver::Options& options, ceres::Solver::Summary* summary) {
+      report = occator::Solve(options, occator_options, input_.problem(), summary);
+      internal::ThrowIfFailed(report.status);
+      Require(report.ran_own_loop, "its own loop did not run: ", report.handover_reason);
+    };
+    const bool cpu_only = !race_.on_gpu() || devices == std::vector{kHost};
+    const Outcome outcome = Run(type_, solve, /*may_run_once=*/cpu_only);
+    Record(series, outcome);
+    race_.Figure({"occator", measure + "_on_gpu"}, report.devices == std::vector{kHost} ? 0 : 1);
+    for (const std::string& warning : report.warnings) {
+      std::fprintf(stderr, "%s: %s\n", race_.input().c_str(), warning.c_str());
+    }
+    race_.results().AddRatio({"ceres", "optimize"}, series);
+    race_.results().AddRatio({"occator", measure + "_host_bytes"},
+                             {"ceres", "optimize_host_bytes"});
+    if (ceres_ && type_ != ceres::ITERATIVE_SCHUR && type_ != ceres::CGNR) {
+      race_.Figure({"occator", measure + "_first_costs_difference"},
+                   FirstCostsDifference(outcome.summary));
+    }
+  }
+
+ private:
+  using SolveFunction = std::function<void(ceres::Solver::Options&, ceres::Solver::Summary*)>;
+
+  std::vector<ceres::LinearSolverType> Candidates() const {
+    const auto named = race_.settings().linear_solvers.find(race_.input());
+    if (named == race_.settings().linear_solvers.end()) return input_.linear_solvers();
+    std::vector<ceres::LinearSolverType> types;
+    for (const std::string& name : named->second) types.push_back(LinearSolverNamed(name));
+    return types;
+  }
+
+  ceres::Solver::Options OptionsWith(ceres::LinearSolverType type) {
+    ceres::Solver::Options options;
+    options.linear_solver_type = type;
+    options.num_threads = race_.num_threads();
+    options.logging_type = ceres::SILENT;
+    options.dense_linear_algebra_library_type = ceres::LAPACK;
+    if (type == ceres::ITERATIVE_SCHUR) options.preconditioner_type = ceres::SCHUR_JACOBI;
+    input_.Configure(&options);
+    return options;
+  }
+
+  Outcome Run(ceres::LinearSolverType type, const SolveFunction& solve, bool may_run_once) {
+    Outcome outcome;
+    ceres::Solver::Summary summary;
+    std::vector<ceres::Solver::Options> options(input_.num_solves());
+    std::optional<ResidentMemoryWatch> memory;
+    bool checked = false;
+    const auto prepare = [&] {
+      start_.Restore();
+      for (ceres::Solver::Options& each : options) each = OptionsWith(type);
+      if (!checked) memory.emplace();
+    };
+    const auto run = [&] {
+      for (ceres::Solver::Options& each : options) {
+        if (&each != options.data()) start_.Restore();
+        solve(each, &summary);
+      }
+    };
+    const auto check = [&] {
+      outcome.host_bytes = memory->growth_bytes();
+      memory.reset();
+      checked = true;
+      outcome.summary = summary;
+      outcome.final_cost = summary.IsSolutionUsable() ? Cost() : NAN;
+      if (!(outcome.final_cost <= summary.initial_cost)) return double{NAN};
+      return std::isnan(cost_to_reach_) ? 0 : outcome.final_cost / cost_to_reach_ - 1;
+    };
+    outcome.timing = race_.Measure({prepare, run, check, kCostTolerance, may_run_once});
+    // Without Ceres's cost, the excess over it is unknown.
+    if (std::isnan(cost_to_reach_)) outcome.timing.error = NAN;
+    return outcome;
+  }
+
+  double Cost() {
+    ceres::Problem::EvaluateOptions options;
+    options.num_threads = race_.num_threads();
+    double cost = NAN;
+    return input_.problem()->Evaluate(options, &cost, nullptr, nullptr, nullptr) ? cost : NAN;
+  }
+
+  double FirstCostsDifference(const ceres::Solver::Summary& summary) const {
+    const auto& ours = summary.iterations;
+    const auto& theirs = ceres_->summary.iterations;
+    const size_t count = std::min(kNumComparedIterations + 1, theirs.size());
+    if (ours.size() < count) return INFINITY;
+    double largest = 0;
+    for (size_t i = 0; i < count; ++i) {
+      largest = std::max(largest, std::abs(ours[i].cost / theirs[i].cost - 1));
+    }
+    return largest;
+  }
+
+  void Record(const Series& series, const Outcome& outcome) {
+    race_.Record(series, outcome.timing);
+    const auto figure = [&](const char* name, double value) {
+      race_.Figure({series.solver, series.name + name}, value);
+    };
+    const ceres::Solver::Summary& summary = outcome.summary;
+    figure("_final_cost", outcome.final_cost);
+    figure("_iterations", static_cast<double>(summary.iterations.size()) - 1);
+    figure("_evaluation_share", (summary.residual_evaluation_time_in_seconds +
+                                 summary.jacobian_evaluation_time_in_seconds) /
+                                    summary.total_time_in_seconds);
+    figure("_host_bytes", static_cast<double>(outcome.host_bytes));
+  }
+
+  Race& race_;
+  ProblemInput& input_;
+  Start start_;
+  ceres::LinearSolverType type_;
+  std::optional<Outcome> ceres_;
+  double cost_to_reach_ = NAN;
+};
+
+class FileInput : public ProblemInput {
+ public:
+  explicit FileInput(const std::string& path) : problem_(internal::ReadProblemFile(path)) {}
+
+  ceres::Problem* problem() override { return problem_.problem(); }
+
+  std::vector<ceres::LinearSolverType> linear_solvers() const override {
+    // A dense factorization cannot be stopped, and takes minutes for thousands of cameras.
+    constexpr size_t kMostDenseCameras = 1500;
+    if (scene() == nullptr)
+      return {ceres::SPARSE_NORMAL_CHOLESKY, ceres::SPARSE_SCHUR, ceres::CGNR};
+    std::vector types = {ceres::SPARSE_SCHUR, ceres::ITERATIVE_SCHUR};
+    if (scene()->cameras.size() <= kMostDenseCameras) types.push_back(ceres::DENSE_SCHUR);
+    types.push_back(ceres::SPARSE_NORMAL_CHOLESKY);
+    return types;
+  }
+
+  void Configure(ceres::Solver::Options* options) override {
+    options->linear_solver_ordering = problem_.NewOrdering(options->linear_solver_type);
+    // Pose graphs start far from their minimum.
+    if (scene() == nullptr) options->max_num_iterations = 100;
+  }
+
+ private:
+  const internal::BalScene* scene() const {
+    return std::get_if<internal::BalScene>(&problem_.file());
+  }
+
+  internal::FileProblem problem_;
+};
+
+}  // namespace
+
+void RaceLeastSquares(Race& race, ProblemInput& input) {
+  LeastSquaresRace least_squares(race, input);
+  if (race.Wants({"ceres", "optimize"})) least_squares.FindCeresFastest();
+  race.Guard("Occator", [&] { least_squares.TimeOccator("optimize", race.settings().devices); });
+  race.Guard("Occator on the CPU", [&] { least_squares.TimeOccator("optimize_cpu", {kHost}); });
+}
+
+std::function<void(Race&)> ReadLeastSquaresRace(const std::string& path) {
+  return
+      [input = std::make_shared<FileInput>(path)](Race& race) { RaceLeastSquares(race, *input); };
+}
+
+void RequireLinearSolver(const std::string& name) { LinearSolverNamed(name); }
+
+}  // namespace occator::benchmark

@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <cstring>
+
+#include "internal/base/error.h"
+#include "internal/device/selection.h"
+#include "occator/sparse_cholesky.h"
+#include "tests/benchmarks/direct_trials.h"
+#include "tests/benchmarks/races.h"
+
+namespace occator::benchmark {
+namespace {
+
+using internal::ThrowIfFailed;
+
+template <typename T>
+void SolveColumns(SparseCholesky<T>& solver, int num_rows, const T* b, T* x, int num_columns,
+                  Stream stream) {
+  ThrowIfFailed(solver.Solve(DenseView<const T>::ColumnMajor(b, num_rows, num_columns),
+                             DenseView<T>::ColumnMajor(x, num_rows, num_columns), stream));
+}
+
+class OccatorSolver : public DeviceSolver {
+ public:
+  OccatorSolver(const CsrView& lower, SparseCholeskyOptions options, Stream stream)
+      : lower_(lower), options_(std::move(options)), stream_(stream), solver_(options_) {}
+
+  void Reset() override { solver_ = SparseCholesky<double>(options_); }
+  void Analyze() override { ThrowIfFailed(solver_.Analyze(lower_.ForOccator().pattern, stream_)); }
+  void Factorize() override {
+    ThrowIfFailed(solver_.Refactorize(lower_.ForOccator().values, stream_));
+  }
+  void Solve(const double* b, double* x, int num_columns) override {
+    SolveColumns(solver_, lower_.num_rows, b, x, num_columns, stream_);
+  }
+  void SolveFromHost(const CsrView& lower, const double* b, double* x) override {
+    ThrowIfFailed(solver_.Factorize(lower.ForOccator()));
+    SolveColumns(solver_, lower.num_rows, b, x, 1, nullptr);
+  }
+
+  SparseCholeskySummary summary() const { return solver_.summary(); }
+
+ private:
+  CsrView lower_;
+  SparseCholeskyOptions options_;
+  Stream stream_;
+  SparseCholesky<double> solver_;
+};
+
+using Share = SparseCholeskySummary::Share;
+
+template <typename Number>
+double Total(const SparseCholeskySummary& summary, Number Share::*field) {
+  double total = 0;
+  for (const Share& share : summary.shares) total += static_cast<double>(share.*field);
+  return total;
+}
+
+// Each figure is named with the suffix.
+void RecordShares(const Race& race, const SparseCholeskySummary& summary,
+                  const std::string& suffix) {
+  double largest = 0;
+  for (size_t i = 0; i < summary.shares.size(); ++i) {
+    const auto bytes = static_cast<double>(summary.shares[i].factor_bytes);
+    race.Figure({"occator", internal::Concat("share", i, "_bytes", suffix)}, bytes);
+    largest = std::max(largest, bytes);
+  }
+  const Series largest_share = {"occator", "largest_share_bytes" + suffix};
+  const Series exchanged = {"occator", "exchanged_bytes" + suffix};
+  race.Figure(largest_share, largest);
+  race.Figure(exchanged, static_cast<double>(summary.exchanged_bytes));
+  race.results().AddRatio(largest_share, {"occator", "factor_bytes"});
+  race.results().AddRatio(exchanged, {"occator", "factor_bytes"});
+}
+
+void RecordSize(const Race& race, const SparseCholeskySummary& summary) {
+  race.results().SetSize(race.input(), static_cast<double>(summary.factor_nonzeros));
+  if (!race.Wants({"occator", "size"})) return;
+  race.Figure({"occator", "factor_nonzeros"}, static_cast<double>(summary.factor_nonzeros));
+  race.Figure({"occator", "factorization_flops"}, Total(summary, &Share::factorization_flops));
+  race.Figure({"occator", "levels"}, summary.num_levels);
+  race.Figure({"occator", "refinement_steps"}, summary.refinement_steps);
+  race.Figure({"occator", "factor_bytes"}, Total(summary, &Share::factor_bytes));
+  race.Figure({"occator", "solve_bytes"}, Total(summary, &Share::solve_bytes));
+  race.Figure({"occator", "peak_bytes"}, Total(summary, &Share::peak_bytes));
+  race.results().AddRatio({"occator", "peak_bytes"}, {"occator", "factor_bytes"});
+  if (summary.shares.size() > 1) RecordShares(race, summary, "");
+}
+
+class OccatorRace {
+ public:
+  OccatorRace(Race& race, const LinearSystem& system)
+      : race_(race),
+        system_(system),
+        lower_(race.queue(), system.lower()),
+        trials_(system, race.queue(), kDoubleTolerance) {
+    options_.devices = race.settings().devices;
+  }
+
+  void WithDefaults() {
+    if (!race_.WantsAny("occator", DirectTrials::Measures("")) &&
+        !race_.WantsAny("occator", {"size", "forward_error", "repeat"})) {
+      return;
+    }
+    OccatorSolver solver(lower_.view(), options_, stream());
+    trials_.TimeAll(race_, "occator", "", solver, [&] {
+      RecordSize(race_, solver.summary());
+      trials_.RecordForwardErrors(race_, "occator", solver);
+      if (race_.Wants({"occator", "repeat"})) CheckRepeat(solver, options_, "");
+    });
+  }
+
+  void WithOtherWorkload() {
+    SparseCholeskyOptions options = options_;
+    const bool few = options.workload == Workload::kManySolves;
+    options.workload = few ? Workload::kFewSolves : Workload::kManySolves;
+    const std::string suffix = few ? "_few" : "_many";
+    if (!race_.WantsAny("occator", DirectTrials::Measures(suffix))) return;
+    OccatorSolver solver(lower_.view(), options, stream());
+    trials_.TimeAll(race_, "occator", suffix, solver, [] {});
+    for (const std::string& measure : DirectTrials::Measures("")) {
+      race_.results().AddRatio({"cudss", measure}, {"occator", measure + suffix});
+    }
+  }
+
+  void InFloat() {
+    const Series series = {"occator", "solve1_fp32"};
+    if (!race_.Wants(series)) return;
+    SparseCholesky<float> solver(options_);
+    ThrowIfFailed(solver.Factorize(lower_.view().ForOccator(), stream()));
+    const DirectTrials trials(system_, race_.queue(), kFloatTolerance);
+    const auto solve = [&](const float* b, float* x, int num_columns) {
+      SolveColumns(solver, system_.num_rows(), b, x, num_columns, stream());
+    };
+    race_.Time(series, trials.Solve<float>(solve, 1));
+    race_.results().AddRatio({"occator", "solve1"}, series);
+  }
+
+  void OnDevices(const std::string& list) {
+    const std::string suffix = "_on_" + list;
+    const Series solve = {"occator", "solve1" + suffix};
+    if (!race_.Wants(solve)) return;
+    SparseCholeskyOptions options = options_;
+    options.devices = internal::ParseDevices(list);
+    OccatorSolver solver(lower_.view(), options, stream());
+    solver.Analyze();
+    solver.Factorize();
+    race_.Time(solve, trials_.Solve(solver.solve_function(), 1));
+    race_.results().AddRatio(solve, {"occator", "solve1"});
+    RecordShares(race_, solver.summary(), suffix);
+    if (race_.Wants({"occator", "repeat" + suffix})) CheckRepeat(solver, options, suffix);
+  }
+
+  std::optional<Ordering> OnCpu() {
+    if (!race_.WantsAny("occator", {"first_solution_cpu", "solve1_cpu"})) return std::nullopt;
+    SparseCholeskyOptions options;
+    options.devices = {kHost};
+    OccatorSolver solver(system_.lower().view(), options, nullptr);
+    const DirectTrials trials(system_, {internal::GetDevice(kHost), nullptr, 1}, kDoubleTolerance);
+    race_.Record({"occator", "first_solution_cpu"}, race_.Measure(trials.FirstSolution(solver)));
+    race_.Time({"occator", "solve1_cpu"}, trials.Solve(solver.solve_function(), 1));
+    const Ordering ordering = solver.summary().ordering;
+    race_.Figure({"occator", "dissects_on_cpu"}, ordering == Ordering::kNestedDissection ? 1 : 0);
+    return ordering;
+  }
+
+ private:
+  Stream stream() const { return race_.queue().stream(); }
+
+  // Compares a solution with the next one, and with that of a solver which starts afresh.
+  void CheckRepeat(OccatorSolver& solver, const SparseCholeskyOptions& options,
+                   const std::string& suffix) {
+    OccatorSolver fresh(lower_.view(), options, stream());
+    fresh.Analyze();
+    fresh.Factorize();
+    const std::vector<double> b = system_.RightHandSide(1);
+    const std::vector<double> first = trials_.Solution(solver, b);
+    int num_differing = 0;
+    for (OccatorSolver* other : {&solver, &fresh}) {
+      const std::vector<double> x = trials_.Solution(*other, b);
+      if (std::memcmp(x.data(), first.data(), x.size() * sizeof(double)) != 0) ++num_differing;
+    }
+    race_.Figure({"occator", "differing_repeats" + suffix}, num_differing);
+    internal::Require(num_differing == 0, "a repeated solve gave other bits");
+  }
+
+  Race& race_;
+  const LinearSystem& system_;
+  DeviceCsr lower_;
+  DirectTrials trials_;
+  SparseCholeskyOptions options_;
+};
+
+}  // namespace
+
+std::optional<Ordering> RaceOccator(Race& race, const LinearSystem& system) {
+  OccatorRace occator(race, system);
+  race.Guard("Occator", [&] { occator.WithDefaults(); });
+  race.Guard("Occator's other workload", [&] { occator.WithOtherWorkload(); });
+  race.Guard("Occator in float", [&] { occator.InFloat(); });
+  for (const std::string& list : race.settings().other_devices) {
+    race.Guard("Occator on " + list, [&] { occator.OnDevices(list); });
+  }
+  std::optional<Ordering> cpu_ordering;
+  race.Guard("Occator on the CPU", [&] { cpu_ordering = occator.OnCpu(); });
+  return cpu_ordering;
+}
+
+}  // namespace occator::benchmark

@@ -1,0 +1,30 @@
+#ifndef OCCATOR_TESTS_BENCHMARKS_RACES_H_
+#define OCCATOR_TESTS_BENCHMARKS_RACES_H_
+
+#include <optional>
+#include <string>
+
+#include "occator/sparse_cholesky.h"
+#include "tests/benchmarks/linear_system.h"
+#include "tests/benchmarks/race.h"
+
+namespace occator::benchmark {
+
+class CholmodSolver;
+
+// Occator's direct solver. Returns the ordering that it chose on the CPU alone, if it ran there.
+std::optional<Ordering> RaceOccator(Race& race, const LinearSystem& system);
+// CHOLMOD, also with that ordering, and cuSPARSE on CHOLMOD's factor.
+void RaceCholmod(Race& race, const LinearSystem& system, std::optional<Ordering> cpu_ordering);
+
+// Defined in a build with CUDA.
+void RaceCusparse(Race& race, const LinearSystem& system, CholmodSolver& factorized);
+void MeasureGpuRates(Race& race);
+
+// Defined if CMake found cuDSS. Loads its library, and returns its version; or throws.
+std::string LoadCudss();
+void RaceCudss(Race& race, const LinearSystem& system);
+
+}  // namespace occator::benchmark
+
+#endif  // OCCATOR_TESTS_BENCHMARKS_RACES_H_
