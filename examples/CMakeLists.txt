@@ -1,0 +1,1 @@
+occator_add_executable(make_scene make_scene.cc)
