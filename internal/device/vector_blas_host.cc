@@ -30,7 +30,9 @@ template <typename T>
 double ScaledNorm(const T* x, int64_t size) {
   double largest = 0;
   for (int64_t i = 0; i < size; ++i) largest = std::max<double>(largest, std::abs(x[i]));
-  const double scale = std::isfinite(largest) && largest > 0 ? largest : 1;
+  // Dividing by a power of two rounds nothing.
+  const double scale =
+      std::isfinite(largest) && largest > 0 ? std::ldexp(1, std::ilogb(largest)) : 1;
   double sum = 0;
   for (int64_t i = 0; i < size; ++i) sum += (x[i] / scale) * (x[i] / scale);
   return scale * std::sqrt(sum);

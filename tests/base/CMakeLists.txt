@@ -1,0 +1,1 @@
+occator_add_test(base base_test.cc)
