@@ -1,14 +1,19 @@
 cmake_minimum_required(VERSION 3.25)
 project(occator VERSION 0.1.0 LANGUAGES C CXX)
 
+include(CMakeDependentOption)
 option(OCCATOR_CUDA "Use CUDA if it is found" ON)
-option(OCCATOR_BUILD_TESTS "Build the tests, the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(OCCATOR_CERES "Build occator::ceres if Ceres is found" ON)
+option(OCCATOR_BUILD_CLI "Build the command line" ${PROJECT_IS_TOP_LEVEL})
+cmake_dependent_option(OCCATOR_BUILD_TESTS "Build the tests, the examples and the benchmark"
+                       ${PROJECT_IS_TOP_LEVEL} OCCATOR_BUILD_CLI OFF)
 option(OCCATOR_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
@@ -18,14 +23,21 @@ target_compile_features(occator PUBLIC cxx_std_17)
 target_include_directories(occator PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(occator PRIVATE ${OCCATOR_PRIVATE_LIBRARIES})
 
-foreach(folder base device sparse analysis cholesky iterative least_squares io)
+set(OCCATOR_FOLDERS base device sparse analysis cholesky iterative least_squares)
+if(OCCATOR_WITH_CERES)
+  list(APPEND OCCATOR_FOLDERS ceres_bridge)
+endif()
+if(OCCATOR_BUILD_CLI)
+  list(APPEND OCCATOR_FOLDERS io)
+  if(OCCATOR_WITH_CERES)
+    list(APPEND OCCATOR_FOLDERS problems cli)
+  endif()
+endif()
+foreach(folder IN LISTS OCCATOR_FOLDERS)
   add_subdirectory(internal/${folder})
 endforeach()
-if(OCCATOR_WITH_CERES)
-  foreach(folder ceres_bridge problems cli)
-    add_subdirectory(internal/${folder})
-  endforeach()
-endif()
+
+include(cmake/Install.cmake)
 
 if(OCCATOR_BUILD_TESTS)
   enable_testing()

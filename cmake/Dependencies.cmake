@@ -1,27 +1,78 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+# Finds what the build needs. Sets OCCATOR_PRIVATE_LIBRARIES, OCCATOR_WITH_CUDA and
+# OCCATOR_WITH_CERES.
+
+# Stops unless the variable is true, and names the package to install.
+function(occator_require variable what package)
+  if(NOT ${variable})
+    message(FATAL_ERROR "${what} was not found. On Debian or Ubuntu: sudo apt install ${package}")
+  endif()
+endfunction()
+
 find_package(Threads REQUIRED)
-find_library(OCCATOR_OPENBLAS_LIBRARY openblas REQUIRED)
-find_library(OCCATOR_CHOLMOD_LIBRARY cholmod REQUIRED)
-find_path(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h PATH_SUFFIXES suitesparse REQUIRED)
+find_package(OpenMP COMPONENTS CXX)
+occator_require(OpenMP_CXX_FOUND OpenMP libomp-dev)
+
+include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
+find_path(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h PATH_SUFFIXES suitesparse)
+occator_require(OCCATOR_OPENBLAS_LIBRARY OpenBLAS libopenblas-dev)
+occator_require(OCCATOR_CHOLMOD_LIBRARY CHOLMOD libsuitesparse-dev)
+occator_require(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h libsuitesparse-dev)
 
 # OpenBLAS comes first, so that CHOLMOD binds to it and not to whichever BLAS Ceres brings.
-set(OCCATOR_PRIVATE_LIBRARIES ${OCCATOR_OPENBLAS_LIBRARY} ${OCCATOR_CHOLMOD_LIBRARY}
-                              OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
+set(OCCATOR_PRIVATE_LIBRARIES occator::openblas occator::cholmod OpenMP::OpenMP_CXX Threads::Threads
+                              ${CMAKE_DL_LIBS})
 
 set(OCCATOR_WITH_CUDA OFF)
 if(OCCATOR_CUDA)
-  include(CheckLanguage)
-  check_language(CUDA)
-  if(CMAKE_CUDA_COMPILER)
-    set(OCCATOR_WITH_CUDA ON)
-    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-      set(CMAKE_CUDA_ARCHITECTURES 75 80-real 90)
+  # This also looks in /usr/local/cuda, whose nvcc is often not on the PATH.
+  find_package(CUDAToolkit QUIET)
+  if(NOT CUDAToolkit_FOUND)
+    message(STATUS "Occator: no GPU support, since no CUDA Toolkit was found")
+  elseif(CUDAToolkit_VERSION VERSION_LESS 12)
+    message(WARNING "Occator: no GPU support, since CUDA ${CUDAToolkit_VERSION} is older than 12")
+  else()
+    if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+      set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+    endif()
+    # Other GPUs run the code of an older one of their generation, or compile the newest PTX.
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to compile for")
     endif()
     enable_language(CUDA)
-    find_package(CUDAToolkit 12 REQUIRED)
+    set(OCCATOR_WITH_CUDA ON)
     list(APPEND OCCATOR_PRIVATE_LIBRARIES CUDA::cudart_static)
+    message(STATUS "Occator: CUDA ${CUDAToolkit_VERSION}, for ${CMAKE_CUDA_ARCHITECTURES}")
   endif()
 endif()
 
-find_package(Ceres 2.1 QUIET)
-set(OCCATOR_WITH_CERES ${Ceres_FOUND})
+set(OCCATOR_WITH_CERES OFF)
+if(OCCATOR_CERES)
+  find_package(Ceres QUIET)
+  set(without_ceres "Occator: occator::ceres and the command line are left out, since")
+  if(NOT Ceres_FOUND)
+    message(STATUS "${without_ceres} Ceres was not found. "
+                   "On Debian or Ubuntu: sudo apt install libceres-dev")
+  elseif(Ceres_VERSION VERSION_LESS 2.1)
+    message(WARNING "${without_ceres} Ceres ${Ceres_VERSION} has no manifolds. "
+                    "Set Ceres_DIR to Ceres 2.1 or later.")
+  else()
+    set(OCCATOR_WITH_CERES ON)
+    message(STATUS "Occator: Ceres ${Ceres_VERSION}")
+  endif()
+endif()
+
+if(OCCATOR_BUILD_CLI)
+  find_package(Boost QUIET CONFIG COMPONENTS iostreams)
+  occator_require(Boost_FOUND Boost.Iostreams libboost-iostreams-dev)
+  find_package(CLI11 QUIET CONFIG)
+  occator_require(CLI11_FOUND CLI11 libcli11-dev)
+  find_package(nlohmann_json QUIET CONFIG)
+  occator_require(nlohmann_json_FOUND nlohmann-json nlohmann-json3-dev)
+endif()
+
+if(OCCATOR_BUILD_TESTS)
+  find_package(GTest QUIET CONFIG)
+  occator_require(GTest_FOUND GoogleTest "libgtest-dev libgmock-dev")
+  find_package(Eigen3 QUIET CONFIG)
+  occator_require(Eigen3_FOUND Eigen libeigen3-dev)
+endif()

@@ -1,1 +1,9 @@
+# occator_add_example(NAME LIBRARY...) builds bin/example_NAME from NAME.cc, and runs it as a test.
+function(occator_add_example name)
+  occator_add_executable(example_${name} ${name}.cc)
+  target_link_libraries(example_${name} PRIVATE ${ARGN})
+  add_test(NAME example_${name} COMMAND example_${name})
+endfunction()
+
+occator_add_example(device_vector occator::occator)
 occator_add_executable(make_scene make_scene.cc)

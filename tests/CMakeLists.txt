@@ -1,6 +1,3 @@
-find_package(GTest REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-
 # occator_add_test(NAME SOURCE...) builds bin/NAME_test, which CTest runs as one test.
 function(occator_add_test name)
   occator_add_executable(${name}_test)
@@ -11,11 +8,10 @@ function(occator_add_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-foreach(folder support base device sparse analysis cholesky iterative least_squares io)
+add_subdirectory(support)
+foreach(folder IN LISTS OCCATOR_FOLDERS ITEMS install layout)
   add_subdirectory(${folder})
 endforeach()
 if(OCCATOR_WITH_CERES)
-  foreach(folder ceres_bridge problems cli benchmarks)
-    add_subdirectory(${folder})
-  endforeach()
+  add_subdirectory(benchmarks)
 endif()

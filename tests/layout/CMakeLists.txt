@@ -1,0 +1,1 @@
+occator_add_test(layout layout_test.cc)
