@@ -7,8 +7,12 @@
 #include <iterator>
 #include <utility>
 
+#include "internal/base/integers.h"
+
 namespace occator::internal {
 namespace {
+
+constexpr int64_t kFirstBufferBytes = 1 << 15;
 
 bool IsBlank(char c) { return c == ' ' || c == '\t'; }
 bool EndsLine(char c) { return c == '\n' || c == '\r'; }
@@ -37,7 +41,10 @@ std::string Quote(std::string_view text) {
       quoted += {'\\', 'x', kDigits[c / 16], kDigits[c % 16]};
     }
   }
-  return quoted + (text.size() > kMaxLength ? "...\"" : "\"");
+  quoted += text.size() > kMaxLength ? "...\"" : "\"";
+  // Text that is pasted from a web page looks right in an editor.
+  if (text.find("\xC2\xA0") != std::string_view::npos) quoted += ", which has a no-break space";
+  return quoted;
 }
 
 bool SameWord(std::string_view a, std::string_view b) {
@@ -47,7 +54,7 @@ bool SameWord(std::string_view a, std::string_view b) {
 
 TextReader::TextReader(std::string path)
     : file_(std::move(path)),
-      buffer_(kMaxLineBytes + 1),
+      buffer_(kFirstBufferBytes),
       cursor_(buffer_.data()),
       lines_end_(cursor_),
       data_end_(cursor_) {
@@ -63,23 +70,24 @@ TextReader::TextReader(std::string path)
 }
 
 bool TextReader::Refill() {
-  char* const begin = buffer_.data();
-  const int64_t kept = data_end_ - lines_end_;
-  std::memmove(begin, lines_end_, kept);
-  const int64_t room = static_cast<int64_t>(buffer_.size()) - kept;
-  const int64_t read = file_.Read(begin + kept, room);
-  char* end = begin + kept + read;
-  if (end == begin) return false;
-  if (read < room && !EndsLine(end[-1])) *end++ = '\n';
-  cursor_ = begin;
-  data_end_ = end;
-  lines_end_ =
-      std::find_if(std::reverse_iterator(end), std::reverse_iterator(begin), EndsLine).base();
-  if (lines_end_ == begin) {
-    RejectAt(lines_passed_ + 1, "the line is longer than the limit of ",
-             FormatBytes(kMaxLineBytes));
+  int64_t size = data_end_ - lines_end_;
+  std::memmove(buffer_.data(), lines_end_, size);
+  while (true) {
+    char* const begin = buffer_.data();
+    size += file_.Read(begin + size, SizeOf(buffer_) - size);
+    if (size > 0 && size < SizeOf(buffer_) && !EndsLine(begin[size - 1])) begin[size++] = '\n';
+    cursor_ = begin;
+    data_end_ = begin + size;
+    lines_end_ =
+        std::find_if(std::reverse_iterator(data_end_), std::reverse_iterator(cursor_), EndsLine)
+            .base();
+    if (size == 0 || lines_end_ != begin) return size > 0;
+    if (size > kMaxLineBytes) {
+      RejectAt(lines_passed_ + 1, "the line is longer than the limit of ",
+               FormatBytes(kMaxLineBytes));
+    }
+    buffer_.resize(std::min(2 * size, kMaxLineBytes + 1));
   }
-  return true;
 }
 
 bool TextReader::FindField() {

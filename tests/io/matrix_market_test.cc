@@ -94,6 +94,7 @@ TEST(MatrixMarketTest, NamesTheLineAndTheCauseOfEachFault) {
        R"(found "\xe2\x88\x921")"},
       {Replaced(kClean, "1.5", "1,5"),
        ":6: expected a value, but found \"1,5\"; use a decimal point"},
+      {Replaced(kClean, " -1", "\xC2\xA0-1"), "which has a no-break space"},
       {Replaced(kClean, "1.5", "1.5e"), ":6: expected a value"},
       {Replaced(kClean, "1.5", "NaN"), ":6: expected a value, but \"NaN\" is not finite"},
       {Replaced(kClean, "1.5", "-inf"), "is not finite"},

@@ -1,0 +1,73 @@
+// Gives each input to every reader. A reader may refuse it, with a message that names the file.
+// What it accepts is in range, and reads back the same after it is written.
+
+#include <cstdint>
+#include <cstdlib>
+#include <iostream>
+#include <optional>
+#include <string>
+
+#include "internal/base/error.h"
+#include "internal/io/matrix_market.h"
+#include "internal/io/problem_file.h"
+#include "tests/support/scratch.h"
+
+namespace occator::internal {
+namespace {
+
+void Check(bool condition, const std::string& what) {
+  if (condition) return;
+  std::cerr << what << '\n';
+  std::abort();
+}
+
+template <typename Read>
+auto TryReading(const std::string& path, const Read& read) -> std::optional<decltype(read(path))> {
+  try {
+    return read(path);
+  } catch (const Error& error) {
+    Check(error.status().message().find(path + ":") == 0, error.what());
+    return std::nullopt;
+  }
+}
+
+void FuzzMatrices(const std::string& path) {
+  if (const auto matrix = TryReading(path, ReadSquareMatrix)) {
+    for (size_t i = 0; i < matrix->values.size(); ++i) {
+      const int row = matrix->rows[i];
+      const int column = matrix->columns[i];
+      const int last_column = matrix->symmetric ? row : matrix->num_rows - 1;
+      Check(row >= 0 && row < matrix->num_rows && column >= 0 && column <= last_column,
+            "bad index");
+    }
+  }
+  constexpr int kNumRows = 3;
+  const auto read_columns = [](const std::string& name) {
+    return ReadRightHandSides(name, kNumRows);
+  };
+  if (const auto b = TryReading(path, read_columns)) {
+    Check(b->values.size() == size_t{kNumRows} * b->num_columns, "bad size");
+  }
+}
+
+void FuzzProblems(const std::string& path, const test::ScratchFolder& folder) {
+  const auto problem = TryReading(path, ReadProblemFile);
+  if (!problem) return;
+  WriteProblemFile(*problem, folder.Path("first"));
+  const std::string first = folder.Read("first");
+  // A comment that moves to the top with a NUL in it makes the file look binary.
+  if (first.find('\0') != std::string::npos) return;
+  WriteProblemFile(ReadProblemFile(folder.Path("first")), folder.Path("second"));
+  Check(folder.Read("second") == first, "the file changed");
+}
+
+}  // namespace
+}  // namespace occator::internal
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const occator::test::ScratchFolder folder;
+  const std::string path = folder.Write("input", std::string(data, data + size));
+  occator::internal::FuzzMatrices(path);
+  occator::internal::FuzzProblems(path, folder);
+  return 0;
+}
