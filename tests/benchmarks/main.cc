@@ -26,13 +26,15 @@ constexpr const char* kUsage = R"(usage: occator_benchmark [OPTION...] INPUT...
 An INPUT is a Matrix Market (.mtx), BAL or g2o file, or @ and the name of a generated input.
 Times go to standard output as TSV, and their ratios to standard error.
 
-  --solvers LIST               of occator, cudss, cusparse, cholmod and ceres
+  --solvers LIST               of occator, cudss, cusparse, cholmod, ceres and eigen
   --measures LIST              such as 'solve*,-*_cpu': patterns to run, or with - to leave out
   --devices auto|cpu|0,1,...   Occator's devices; again for each further list to compare
   --linear-solver INPUT=LIST   the linear solvers to try on a problem, such as kitti=SPARSE_SCHUR
   --budget SECONDS             how long to repeat each measure (0.1)
   --figures FILE               where to write what is not a time, as TSV
 )";
+
+constexpr std::array kSolvers = {"occator", "cudss", "cusparse", "cholmod", "ceres", "eigen"};
 
 struct Arguments {
   Settings settings;
@@ -54,6 +56,10 @@ void SetOption(int option, const std::string& value, Arguments* arguments) {
   Settings& settings = arguments->settings;
   if (option == 's') {
     settings.solvers = Split(value);
+    for (const std::string& solver : settings.solvers) {
+      Require(std::count(kSolvers.begin(), kSolvers.end(), solver) > 0, "no solver is named ",
+              solver, "; --help lists them");
+    }
   } else if (option == 'm') {
     settings.measures = Split(value);
   } else if (option == 'f') {
