@@ -15,3 +15,7 @@ endforeach()
 if(OCCATOR_WITH_CERES)
   add_subdirectory(benchmarks)
 endif()
+# The layer reads the parameters of kernels, which CUDA reveals since 12.4.
+if(OCCATOR_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)
+  add_subdirectory(virtual_gpus)
+endif()
