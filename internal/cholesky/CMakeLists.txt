@@ -1,1 +1,2 @@
 occator_sources(occator blas.cc cholmod_factor.cc cholmod_factorizer.cc)
+add_subdirectory(multifrontal)

@@ -51,6 +51,8 @@ std::unique_ptr<NumericFactorizer<T>> MakeCholmodFactorizer(const LowerPattern& 
 struct MultifrontalOptions {
   bool in_float = false;
   int num_threads = 1;
+  // The entries of workspace that a share may use, however small its part of the factor.
+  int64_t least_workspace = int64_t{1} << 22;
 };
 
 template <typename T>

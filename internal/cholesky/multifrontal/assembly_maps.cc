@@ -1,0 +1,216 @@
+#include "internal/cholesky/multifrontal/assembly_maps.h"
+
+#include <algorithm>
+#include <climits>
+#include <numeric>
+
+#include "internal/base/error.h"
+#include "internal/base/parallel.h"
+#include "internal/sparse/counting_sort.h"
+
+namespace occator::internal::multifrontal {
+namespace {
+
+constexpr int64_t kGrain = 1 << 14;
+
+struct RowInTile {
+  int block;
+  int row;
+};
+
+// Finds rows of L in one front, most quickly when they come one after another.
+class RowFinder {
+ public:
+  RowFinder(const SupernodalTree& tree, int s)
+      : tiling_(TilingOf(tree, s)), first_column_(tree.first_column[s]), below_(tree.below(s)) {}
+
+  RowInTile operator()(int row) {
+    int index = row - first_column_;
+    int first_block = 0;
+    if (index >= tiling_.width) {
+      if (next_ >= below_.size() || below_[next_] != row) next_ = Search(row);
+      index = next_++;
+      if (tiling_.is_one_tile()) return {0, tiling_.width + index};
+      first_block = tiling_.num_pivot_blocks();
+    }
+    return {first_block + index / kTile, index % kTile};
+  }
+
+ private:
+  // Without the branches of std::lower_bound, which cannot be predicted.
+  int Search(int row) const {
+    int first = 0;
+    for (auto count = static_cast<int>(below_.size()); count > 1; count -= count / 2) {
+      first += below_[first + count / 2] <= row ? count / 2 : 0;
+    }
+    return first;
+  }
+
+  Tiling tiling_;
+  int first_column_;
+  Span<const int> below_;
+  int next_ = 0;
+};
+
+// A row or column of A in the factor.
+struct Pivot {
+  int column;
+  int supernode;
+};
+
+Buffer<Pivot> FindPivots(const SupernodalTree& tree, int num_threads) {
+  Buffer<Pivot> pivots(tree.num_rows());
+  ParallelFor(num_threads, tree.size(), kGrain / 16, [&](int64_t s) {
+    for (int k = tree.first_column[s]; k < tree.first_column[s + 1]; ++k) {
+      pivots[tree.order[k]] = {k, static_cast<int>(s)};
+    }
+  });
+  return pivots;
+}
+
+// A child's update matrix, and a panel of the parent that takes some of its columns.
+struct Extension {
+  int child;
+  int panel;
+  // The rows of the update matrix that are in the panel's front start here.
+  int first_row;
+  // The columns that the panel takes end here.
+  int end_column;
+  int64_t positions;
+};
+
+std::vector<Extension> ListExtensions(const FactorLayout& layout, const AssemblyTree& nodes,
+                                      std::vector<int64_t>& num_positions) {
+  const SupernodalTree& tree = layout.tree;
+  std::vector<Extension> extensions;
+  extensions.reserve(nodes.size());
+  for (int node = 0; node < nodes.size(); ++node) {
+    const int parent = nodes.parent(node);
+    if (parent == kNoParent) continue;
+    const int child = nodes.last_panel(node);
+    const Span<const int> rows = tree.below(child);
+    const int* first = rows.begin();
+    for (int s = nodes.first_panel(parent); first != rows.end(); ++s) {
+      const int* end = s == nodes.last_panel(parent)
+                           ? rows.end()
+                           : std::lower_bound(first, rows.end(), tree.first_column[s + 1]);
+      if (end == first) continue;
+      const auto first_row = static_cast<int>(first - rows.begin());
+      int64_t& used = num_positions[layout.owner[s]];
+      extensions.push_back(
+          {child, s, first_row, static_cast<int>(end - rows.begin()), used - first_row});
+      used += rows.end() - first;
+      first = end;
+    }
+  }
+  return extensions;
+}
+
+// Consecutive rows of an update matrix that land in one block of rows.
+struct Run {
+  int block;
+  int first_row;
+  uint8_t num_rows;
+};
+
+void FindRuns(const SupernodalTree& tree, const Extension& extension, uint8_t* positions,
+              std::vector<Run>& runs) {
+  const Span<const int> rows = tree.below(extension.child);
+  RowFinder find(tree, extension.panel);
+  runs.clear();
+  for (int i = extension.first_row; i < rows.size(); ++i) {
+    const RowInTile found = find(rows[i]);
+    positions[extension.positions + i] = found.row;
+    if (runs.empty() || runs.back().block != found.block) runs.push_back({found.block, i, 0});
+    ++runs.back().num_rows;
+  }
+}
+
+}  // namespace
+
+TileNumbering::TileNumbering(const FactorLayout& layout, const AssemblyTree& nodes)
+    : tree_(layout.tree), first_of_front_(tree_.size()), first_of_share_(layout.num_shares() + 1) {
+  int64_t total = 0;
+  for (int node = 0; node < nodes.size(); ++node) {
+    for (int s = nodes.first_panel(node); s <= nodes.last_panel(node); ++s) {
+      const Tiling tiling = TilingOf(tree_, s);
+      int64_t count = tiling.is_one_tile() ? 1 : TriangleSize(tiling.num_blocks());
+      if (s < nodes.last_panel(node)) {
+        count -= TriangleSize(tiling.num_blocks() - tiling.num_pivot_blocks());
+      }
+      total += count;
+      if (total > INT_MAX) Fail(StatusCode::kOutOfMemory, "the fronts have more than 2^31 tiles");
+      int& of_share = first_of_share_[layout.owner[s] + 1];
+      first_of_front_[s] = of_share;
+      of_share += static_cast<int>(count);
+    }
+  }
+  std::partial_sum(first_of_share_.begin(), first_of_share_.end(), first_of_share_.begin());
+  for (int s = 0; s < tree_.size(); ++s) first_of_front_[s] += first_of_share_[layout.owner[s]];
+}
+
+EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
+                    const TileNumbering& tiles, int num_threads) {
+  const Buffer<Pivot> pivots = FindPivots(tree, num_threads);
+  const auto locate = [&](int64_t begin, int64_t end, auto emit) {
+    const std::vector<int>& offsets = pattern.offsets;
+    int64_t j = std::upper_bound(offsets.begin(), offsets.end(), begin) - offsets.begin() - 1;
+    int s = 0;
+    RowFinder find(tree, s);
+    for (auto entry = static_cast<int>(begin); entry < end; ++entry) {
+      if (entry == offsets[j + 1]) ++j;
+      Pivot row = pivots[pattern.rows[entry]];
+      Pivot column = pivots[j];
+      if (row.column < column.column) std::swap(row, column);
+      if (column.supernode != s) find = RowFinder(tree, s = column.supernode);
+      const RowInTile i = find(row.column);
+      const RowInTile k = find(column.column);
+      emit(tiles.tile(s, i.block, k.block), entry, k.row * kTile + i.row);
+    }
+  };
+  auto by_tile = CountByKey<int>(tiles.size(), pattern.num_entries(), num_threads, locate);
+  EntryMap map{{}, Buffer<int>(pattern.num_entries()), Buffer<uint16_t>(pattern.num_entries())};
+  map.first_of_tile = by_tile.PlaceItems([&](int slot, int entry, int position) {
+    map.sources[slot] = entry;
+    map.positions[slot] = position;
+  });
+  return map;
+}
+
+ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,
+                                 const Storage& storage, const TileNumbering& tiles,
+                                 int num_threads) {
+  std::vector<int64_t> num_positions(layout.num_shares());
+  const std::vector<Extension> extensions = ListExtensions(layout, nodes, num_positions);
+  ContributionMap map;
+  for (const int64_t count : num_positions) map.positions.emplace_back(count);
+
+  const auto cut = [&](int64_t begin, int64_t end, auto emit) {
+    std::vector<Run> runs;
+    for (int64_t index = begin; index < end; ++index) {
+      const Extension& extension = extensions[index];
+      const int share = layout.owner[extension.panel];
+      FindRuns(layout.tree, extension, map.positions[share].data(), runs);
+      const Place update = storage.update(extension.child, share);
+      const int size = layout.tree.num_below(extension.child);
+      for (auto j = runs.begin(); j != runs.end() && j->first_row < extension.end_column; ++j) {
+        for (auto i = j; i != runs.end(); ++i) {
+          emit(tiles.tile(extension.panel, i->block, j->block),
+               Contribution{update, extension.positions, size, i->first_row, j->first_row,
+                            i->num_rows, j->num_rows});
+        }
+      }
+    }
+  };
+  auto by_tile = CountByKey<int64_t>(tiles.size(), SizeOf(extensions), num_threads, cut);
+  if (by_tile.num_items() > INT_MAX) {
+    Fail(StatusCode::kOutOfMemory, "the update matrices have more than 2^31 tiles");
+  }
+  map.contributions.resize(by_tile.num_items());
+  const std::vector<int64_t> first_of_tile = by_tile.PlaceItems(
+      [&](int64_t slot, const Contribution& part) { map.contributions[slot] = part; });
+  map.first_of_tile.assign(first_of_tile.begin(), first_of_tile.end());
+  return map;
+}
+
+}  // namespace occator::internal::multifrontal

@@ -1,0 +1,62 @@
+// What goes into each tile before it is eliminated: entries of A, and parts of update matrices.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_ASSEMBLY_MAPS_H_
+#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_ASSEMBLY_MAPS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "internal/analysis/factor_layout.h"
+#include "internal/cholesky/multifrontal/assembly_tree.h"
+#include "internal/cholesky/multifrontal/storage.h"
+#include "internal/cholesky/multifrontal/tables.h"
+#include "internal/sparse/buffer.h"
+#include "internal/sparse/lower_pattern.h"
+
+namespace occator::internal::multifrontal {
+
+// Numbers the tiles that are assembled: share by share, front by front, and by columns.
+class TileNumbering {
+ public:
+  TileNumbering(const FactorLayout& layout, const AssemblyTree& nodes);
+
+  int size() const { return first_of_share_.back(); }
+  int first_of_share(int share) const { return first_of_share_[share]; }
+  int tile(int s, int block_row, int block_column) const {
+    const int blocks = TilingOf(tree_, s).num_blocks();
+    return first_of_front_[s] + static_cast<int>(TriangleIndex(blocks, block_row, block_column));
+  }
+
+ private:
+  const SupernodalTree& tree_;
+  std::vector<int> first_of_front_;
+  std::vector<int> first_of_share_;
+};
+
+// The entries of A, tile by tile.
+struct EntryMap {
+  std::vector<int> first_of_tile;
+  // Where the entry is in A's pattern.
+  Buffer<int> sources;
+  // Its column in the tile times kTile, plus its row.
+  Buffer<uint16_t> positions;
+};
+
+EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
+                    const TileNumbering& tiles, int num_threads);
+
+// The children's contributions, tile by tile, each tile's in the order of the children.
+struct ContributionMap {
+  std::vector<int> first_of_tile;
+  Buffer<Contribution> contributions;
+  // One table for each share.
+  std::vector<Buffer<uint8_t>> positions;
+};
+
+ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,
+                                 const Storage& storage, const TileNumbering& tiles,
+                                 int num_threads);
+
+}  // namespace occator::internal::multifrontal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_ASSEMBLY_MAPS_H_

@@ -1,0 +1,42 @@
+#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_ASSEMBLY_TREE_H_
+#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_ASSEMBLY_TREE_H_
+
+#include <vector>
+
+#include "internal/analysis/supernodal_tree.h"
+#include "internal/cholesky/multifrontal/tables.h"
+#include "occator/views.h"
+
+namespace occator::internal::multifrontal {
+
+inline Tiling TilingOf(const SupernodalTree& tree, int s) {
+  return {tree.width(s), tree.height(s)};
+}
+
+// The supernodal tree with the panels of each wide supernode joined again. The panels of a node
+// share one front, and the last of them holds its update matrix. Most nodes have one panel.
+// Children come before their parents.
+class AssemblyTree {
+ public:
+  explicit AssemblyTree(const SupernodalTree& tree);
+
+  int size() const { return static_cast<int>(parent_.size()); }
+  int parent(int node) const { return parent_[node]; }
+  // Ascending.
+  Span<const int> children(int node) const {
+    return {children_.data() + first_child_[node], first_child_[node + 1] - first_child_[node]};
+  }
+  int first_panel(int node) const { return first_panel_[node]; }
+  int last_panel(int node) const { return first_panel_[node + 1] - 1; }
+  int num_panels(int node) const { return first_panel_[node + 1] - first_panel_[node]; }
+
+ private:
+  std::vector<int> first_panel_ = {0};
+  std::vector<int> parent_;
+  std::vector<int> first_child_;
+  std::vector<int> children_;
+};
+
+}  // namespace occator::internal::multifrontal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_ASSEMBLY_TREE_H_

@@ -1,0 +1,241 @@
+// Carries out a Plan: allocates what it needs, and queues its waves and messages.
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "internal/base/error.h"
+#include "internal/cholesky/multifrontal/plan.h"
+#include "internal/cholesky/multifrontal/wave.h"
+#include "internal/cholesky/numeric_factorizer.h"
+#include "internal/device/array.h"
+#include "internal/device/link.h"
+
+namespace occator::internal {
+namespace multifrontal {
+namespace {
+
+int SizeOf(const IndexRange& range) { return range.end - range.begin; }
+using internal::SizeOf;
+
+template <typename T>
+Span<const T> PartOf(const Buffer<T>& table, const IndexRange& range) {
+  return {table.data() + range.begin, SizeOf(range)};
+}
+
+// About half of the factor, less the room that A takes, but enough that small systems never wait
+// for it.
+std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorLayout& layout,
+                                      const MultifrontalOptions& options) {
+  const int64_t for_matrix = 2 * int64_t{pattern.num_entries()} / layout.num_shares();
+  std::vector<int64_t> budgets;
+  budgets.reserve(layout.num_shares());
+  for (const int64_t size : layout.share_size) {
+    budgets.push_back(std::max(size * 6 / 10 - for_matrix, options.least_workspace));
+  }
+  return budgets;
+}
+
+// T is the type of the factor, and Real that of the arithmetic.
+template <typename T, typename Real>
+class MultifrontalFactorizer final : public NumericFactorizer<T> {
+ public:
+  MultifrontalFactorizer(const LowerPattern& pattern, const FactorLayout& layout,
+                         const MultifrontalOptions& options)
+      : plan_(MakePlan(pattern, layout, std::is_same_v<T, Real>,
+                       WorkspaceBudgets(pattern, layout, options), options.num_threads)) {}
+
+  int64_t workspace_bytes(int index) const override {
+    const SharePlan& plan = plan_.shares[index];
+    const int64_t num_sources = index == 0 ? SizeOf(plan_.entries.sources) : 0;
+    return plan.workspace_size * sizeof(Real) + plan.tasks.size() * sizeof(Task) +
+           plan.fronts.size() * sizeof(Front) + SizeOf(plan.contributions) * sizeof(Contribution) +
+           plan_.contributions.positions[index].size() + SizeOf(plan.entries) * sizeof(uint16_t) +
+           (num_sources + plan.num_counters) * sizeof(int) + NumValues(index) * sizeof(double) +
+           sizeof(PivotRecord);
+  }
+
+  void Attach(std::vector<FactorShare<T>> shares) override {
+    shares_.clear();
+    links_.clear();
+    for (int index = 0; index < SizeOf(shares); ++index) AddShare(index, shares[index]);
+    sources_ = Array<int>(shares[0].queue, plan_.entries.sources);
+    std::map<std::pair<int, int>, int64_t> longest;
+    for (int index = 1; index < SizeOf(shares); ++index) {
+      longest[{0, index}] = NumValues(index) * int64_t{sizeof(double)};
+    }
+    for (const Message& message : plan_.messages) {
+      int64_t& bytes = longest[{message.sender, message.receiver}];
+      bytes = std::max(bytes, message.size * int64_t{sizeof(Real)});
+    }
+    for (const auto& [ends, bytes] : longest) {
+      links_.try_emplace(ends, shares[ends.first].queue.device(),
+                         shares[ends.second].queue.device(), std::min(bytes, kMessageBytes));
+    }
+  }
+
+  void Start(const double* lower) override {
+    Share& first = shares_[0];
+    first.data.sources = sources_.data();
+    first.data.values = lower;
+    if (shares_.size() > 1) first.queue.Record(first.reached);
+    for (int index = 1; index < SizeOf(shares_); ++index) shares_[index].queue.Wait(first.reached);
+    for (int index = 1; index < SizeOf(shares_); ++index) SendValues(lower, index);
+    for (Share& share : shares_) {
+      ForEach(share.queue, share.counters.size(),
+              ResetProgress{share.counters.data(), share.pivots.data()});
+      share.follows_wave = false;
+    }
+    QueueWaves();
+    for (Share& share : shares_) {
+      if (share.counters.size() > 0) share.queue.Copy(share.report.data(), share.pivots.data(), 1);
+      if (&share == &first) continue;
+      share.queue.Record(share.reached);
+      first.queue.Wait(share.reached);
+    }
+  }
+
+  FactorizationResult Finish() override {
+    PivotRecord total;
+    for (const Share& share : shares_) {
+      const PivotRecord& report = *share.report.data();
+      total.coarse += report.coarse;
+      total.fine += report.fine;
+      total.first_failure = std::min(total.first_failure, report.first_failure);
+    }
+    if (total.first_failure == PivotRecord().first_failure) return {-1, total.log_determinant()};
+    return {static_cast<int>(total.first_failure), 0};
+  }
+
+ private:
+  // Longer messages go in parts, which bounds the pinned memory of a link that is not direct.
+  static constexpr int64_t kMessageBytes = int64_t{16} << 20;
+
+  struct Share {
+    Queue queue;
+    Event reached;
+    Array<Task> tasks;
+    Array<Front> fronts;
+    Array<Contribution> contributions;
+    Array<uint8_t> row_positions;
+    Array<uint16_t> entry_positions;
+    // Its own values of A. The first share reads the caller's, and gathers those of the rest here.
+    Array<double> values;
+    Array<Real> workspace;
+    Array<int> counters;
+    Array<PivotRecord> pivots;
+    Array<PivotRecord> report;
+    ShareData<Real> data = {};
+    bool follows_wave = false;
+  };
+
+  int64_t NumValues(int index) const {
+    if (index > 0) return SizeOf(plan_.shares[index].entries);
+    int64_t most = 0;
+    for (int other = 1; other < SizeOf(plan_.shares); ++other) {
+      most = std::max(most, NumValues(other));
+    }
+    return most;
+  }
+
+  void AddShare(int index, const FactorShare<T>& given) {
+    const SharePlan& plan = plan_.shares[index];
+    const Queue& queue = given.queue;
+    Device& device = queue.device();
+    Share& share = shares_.emplace_back(Share{
+        queue, Event(device), Array<Task>(queue, plan.tasks), Array<Front>(queue, plan.fronts),
+        Array<Contribution>(queue, PartOf(plan_.contributions.contributions, plan.contributions)),
+        Array<uint8_t>(queue, plan_.contributions.positions[index]),
+        Array<uint16_t>(queue, PartOf(plan_.entries.positions, plan.entries)),
+        Array<double>(device, NumValues(index)), Array<Real>(device, plan.workspace_size),
+        Array<int>(device, plan.num_counters), Array<PivotRecord>(device, 1),
+        Array<PivotRecord>::Pinned(device, 1)});
+    *share.report.data() = {};
+    share.data = {share.tasks.data(),
+                  share.fronts.data(),
+                  share.contributions.data(),
+                  share.row_positions.data(),
+                  share.entry_positions.data(),
+                  /*sources=*/nullptr,
+                  share.values.data(),
+                  share.workspace.data(),
+                  given.values,
+                  /*rounds_factor=*/!std::is_same_v<T, Real>,
+                  share.counters.data(),
+                  share.pivots.data()};
+  }
+
+  void SendValues(const double* lower, int receiver) {
+    const IndexRange& entries = plan_.shares[receiver].entries;
+    double* gathered = shares_[0].values.data();
+    ForEach(shares_[0].queue, SizeOf(entries),
+            GatherValues{lower, sources_.data() + entries.begin, gathered});
+    Send(0, receiver, shares_[receiver].values.data(), gathered, SizeOf(entries));
+  }
+
+  void QueueWaves() {
+    auto message = plan_.messages.begin();
+    for (int wave = 0; wave < SizeOf(plan_.shares[0].waves); ++wave) {
+      for (; message != plan_.messages.end() && message->wave == wave; ++message) {
+        Send(message->sender, message->receiver, shares_[message->receiver].data.At(message->to),
+             shares_[message->sender].data.At(message->from), message->size);
+      }
+      for (int index = 0; index < SizeOf(shares_); ++index) {
+        Share& share = shares_[index];
+        const WaveLaunch launch = {plan_.shares[index].waves[wave], wave, share.follows_wave};
+        if (launch.wave.num_tiles + launch.wave.num_tiny_fronts == 0) continue;
+        Dispatch(share.queue, [&](const auto& queue) { RunWave(queue, share.data, launch); });
+        share.follows_wave = true;
+      }
+    }
+  }
+
+  template <typename Entry>
+  void Send(int from_share, int to_share, Entry* to, const Entry* from, int64_t count) {
+    constexpr int64_t kEntryBytes = sizeof(Entry);
+    Share& sender = shares_[from_share];
+    Share& receiver = shares_[to_share];
+    Link& link = links_.at({from_share, to_share});
+    for (int64_t done = 0; done < count; done += kMessageBytes / kEntryBytes) {
+      const int64_t bytes = std::min((count - done) * kEntryBytes, kMessageBytes);
+      // Until then the receiver uses the link, and that part of its workspace, for other things.
+      receiver.queue.Record(receiver.reached);
+      sender.queue.Wait(receiver.reached);
+      link.Send(sender.queue, to + done, from + done, bytes);
+      link.Wait(receiver.queue);
+      link.Receive(receiver.queue, to + done, bytes);
+    }
+    sender.follows_wave = receiver.follows_wave = false;
+  }
+
+  Plan plan_;
+  std::vector<Share> shares_;
+  // On the first share, for the entries of all.
+  Array<int> sources_;
+  // By sender and receiver.
+  std::map<std::pair<int, int>, Link> links_;
+};
+
+}  // namespace
+}  // namespace multifrontal
+
+template <typename T>
+std::unique_ptr<NumericFactorizer<T>> MakeMultifrontalFactorizer(
+    const LowerPattern& pattern, const FactorLayout& layout, const MultifrontalOptions& options) {
+  using multifrontal::MultifrontalFactorizer;
+  if (!options.in_float) {
+    return std::make_unique<MultifrontalFactorizer<T, double>>(pattern, layout, options);
+  }
+  Require(std::is_same_v<T, float>, "factorizing in float needs a factor in float");
+  return std::make_unique<MultifrontalFactorizer<T, T>>(pattern, layout, options);
+}
+
+template std::unique_ptr<NumericFactorizer<float>> MakeMultifrontalFactorizer(
+    const LowerPattern&, const FactorLayout&, const MultifrontalOptions&);
+template std::unique_ptr<NumericFactorizer<double>> MakeMultifrontalFactorizer(
+    const LowerPattern&, const FactorLayout&, const MultifrontalOptions&);
+
+}  // namespace occator::internal

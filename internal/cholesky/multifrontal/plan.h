@@ -1,0 +1,43 @@
+#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_PLAN_H_
+#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_PLAN_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "internal/analysis/factor_layout.h"
+#include "internal/cholesky/multifrontal/assembly_maps.h"
+#include "internal/cholesky/multifrontal/storage.h"
+#include "internal/cholesky/multifrontal/tables.h"
+#include "internal/sparse/buffer.h"
+#include "internal/sparse/lower_pattern.h"
+
+namespace occator::internal::multifrontal {
+
+struct SharePlan {
+  // Every share has the same number of waves, of which some may be empty.
+  std::vector<Wave> waves;
+  Buffer<Task> tasks;
+  std::vector<Front> fronts;
+  // Its parts of the plan's maps. The ranges of its tasks count from where these begin.
+  IndexRange entries = {0, 0};
+  IndexRange contributions = {0, 0};
+  // One for the tickets of each wave, and then those of the fronts.
+  int num_counters = 0;
+  int64_t workspace_size = 0;
+};
+
+struct Plan {
+  std::vector<SharePlan> shares;
+  EntryMap entries;
+  ContributionMap contributions;
+  std::vector<Message> messages;
+};
+
+// `in_place` is whether the factor is stored in the precision of the arithmetic. `budgets` has the
+// entries of workspace that each share should not exceed.
+Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_place,
+              const std::vector<int64_t>& budgets, int num_threads);
+
+}  // namespace occator::internal::multifrontal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_PLAN_H_

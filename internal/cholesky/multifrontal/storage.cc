@@ -1,0 +1,140 @@
+#include "internal/cholesky/multifrontal/storage.h"
+
+#include <algorithm>
+
+#include "internal/cholesky/multifrontal/schedule.h"
+
+namespace occator::internal::multifrontal {
+namespace {
+
+// The tag of what no other share reads. Update matrices that travel are tagged with their parent.
+constexpr int kStaysHere = -1;
+
+}  // namespace
+
+Storage::Storage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_place,
+                 const std::vector<int64_t>& budgets)
+    : layout_(layout),
+      nodes_(nodes),
+      in_place_(in_place),
+      timings_(layout.tree.size()),
+      parts_(layout.tree.size()),
+      workspaces_(layout.num_shares()) {
+  const std::vector<int> waves = ScheduleNodes(layout, nodes, NodeWeights(), budgets);
+  for (int node = 0; node < nodes.size(); ++node) SetTimings(node, waves[node]);
+  for (int node = 0; node < nodes.size(); ++node) ReserveParts(node);
+  if (layout.num_shares() > 1) {
+    for (int node = 0; node < nodes.size(); ++node) ReserveCopies(node);
+  }
+  for (Workspace& workspace : workspaces_) workspace_sizes_.push_back(workspace.Arrange());
+}
+
+Place Storage::panel(int s, int share) const {
+  if (share != layout_.owner[s]) return OffsetOf(share, panel_copies_.at({s, share}).reservation);
+  return in_place_ ? InFactor(layout_.offset[s]) : OffsetOf(share, parts_[s].panel);
+}
+
+Place Storage::update(int s, int share) const {
+  const Reservation& own = parts_[s].update;
+  if (share == layout_.owner[s]) return OffsetOf(share, own);
+  const Copy& bundle = update_copies_.at({layout_.owner[s], own.bundle, share});
+  return OffsetOf(share, bundle.reservation) + own.offset;
+}
+
+std::vector<Message> Storage::Messages() const {
+  std::vector<Message> messages;
+  for (const auto& [key, copy] : update_copies_) {
+    const auto [sender, bundle, receiver] = key;
+    messages.push_back({copy.wave, sender, receiver, OffsetOf(sender, {bundle, 0}),
+                        OffsetOf(receiver, copy.reservation),
+                        workspaces_[sender].bundle_size(bundle)});
+  }
+  for (const auto& [key, copy] : panel_copies_) {
+    const auto [s, receiver] = key;
+    const int sender = layout_.owner[s];
+    messages.push_back(
+        {copy.wave, sender, receiver, panel(s, sender), panel(s, receiver), PanelSize(s)});
+  }
+  std::stable_sort(messages.begin(), messages.end(),
+                   [](const Message& a, const Message& b) { return a.wave < b.wave; });
+  return messages;
+}
+
+int64_t Storage::PanelSize(int s) const {
+  if (TilingOf(layout_.tree, s).is_one_tile()) return 0;
+  return int64_t{layout_.stride[s]} * layout_.tree.width(s);
+}
+
+int64_t Storage::DiagonalSize(int s) const {
+  const Tiling tiling = TilingOf(layout_.tree, s);
+  return tiling.is_one_tile() ? 0 : int64_t{tiling.width} * DiagonalStride(tiling);
+}
+
+std::vector<int64_t> Storage::NodeWeights() const {
+  std::vector<int64_t> weights(nodes_.size());
+  for (int node = 0; node < nodes_.size(); ++node) {
+    weights[node] = TriangleSize(layout_.tree.num_below(nodes_.last_panel(node)));
+    for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
+      weights[node] += DiagonalSize(s) + (in_place_ ? 0 : PanelSize(s));
+    }
+  }
+  return weights;
+}
+
+void Storage::SetTimings(int node, int first_wave) {
+  for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
+    const int own = first_wave + s - nodes_.first_panel(node);
+    Timing& timing = timings_[s] = {first_wave, own, own, own};
+    if (!TilingOf(layout_.tree, s).is_one_tile()) {
+      timing.pack_below += in_place_ && s < nodes_.last_panel(node) ? 2 : 1;
+      timing.pack_inverse = timing.pack_below + (in_place_ && layout_.tree.num_below(s) > 0);
+    }
+    num_waves_ = std::max(num_waves_, timing.pack_inverse + 1);
+  }
+}
+
+void Storage::ReserveParts(int node) {
+  const int last = nodes_.last_panel(node);
+  for (int s = nodes_.first_panel(node); s <= last; ++s) {
+    Workspace& workspace = workspaces_[layout_.owner[s]];
+    const Timing& timing = timings_[s];
+    parts_[s].diagonal =
+        workspace.Reserve(DiagonalSize(s), timing.eliminate, timing.eliminate, kStaysHere);
+    if (in_place_) continue;
+    parts_[s].panel =
+        workspace.Reserve(PanelSize(s), timing.assemble, timing.pack_inverse, kStaysHere);
+  }
+  const int parent = nodes_.parent(node);
+  if (parent == kNoParent) return;
+  const int owner = layout_.owner[last];
+  const auto readers = layout_.owner.begin() + nodes_.first_panel(parent);
+  const bool travels = std::any_of(readers, readers + nodes_.num_panels(parent),
+                                   [&](int reader) { return reader != owner; });
+  parts_[last].update = workspaces_[owner].Reserve(
+      TriangleSize(layout_.tree.num_below(last)), timings_[last].assemble,
+      timings_[nodes_.first_panel(parent)].assemble, travels ? parent : kStaysHere);
+}
+
+void Storage::ReserveCopies(int node) {
+  const auto reserve = [&](auto& copies, const auto& key, int receiver, int64_t size, int wave) {
+    if (copies.count(key) > 0) return;
+    copies[key] = {wave, workspaces_[receiver].Reserve(size, wave, wave, kStaysHere)};
+  };
+  for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
+    const int receiver = layout_.owner[s];
+    for (const int child : nodes_.children(node)) {
+      const int sender = layout_.owner[nodes_.last_panel(child)];
+      if (sender == receiver) continue;
+      const int bundle = parts_[nodes_.last_panel(child)].update.bundle;
+      reserve(update_copies_, std::tuple(sender, bundle, receiver), receiver,
+              workspaces_[sender].bundle_size(bundle), timings_[s].assemble);
+    }
+    for (int earlier = nodes_.first_panel(node); earlier < s; ++earlier) {
+      if (layout_.owner[earlier] == receiver) continue;
+      reserve(panel_copies_, std::pair(earlier, receiver), receiver, PanelSize(earlier),
+              timings_[earlier].eliminate + 1);
+    }
+  }
+}
+
+}  // namespace occator::internal::multifrontal

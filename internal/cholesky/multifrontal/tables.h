@@ -1,0 +1,119 @@
+// What the kernels of the multifrontal factorization read. The host decides all of it in advance.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TABLES_H_
+#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TABLES_H_
+
+#include <cstdint>
+
+#include "internal/base/integers.h"
+
+namespace occator::internal::multifrontal {
+
+// Fronts are cut into square tiles of this size. A front no higher than that is one tile.
+inline constexpr int kTile = 64;
+// A front no higher than this needs only one warp.
+inline constexpr int kTinyFront = 32;
+
+// An offset into a share's workspace or, made by InFactor, into its part of the packed factor.
+using Place = int64_t;
+constexpr Place InFactor(int64_t offset) { return INT64_MIN + offset; }
+
+// An update matrix is the lower triangle by columns, without gaps.
+constexpr int64_t TriangleSize(int64_t size) { return size * (size + 1) / 2; }
+constexpr int64_t TriangleIndex(int size, int row, int column) {
+  return int64_t{column} * size - TriangleSize(column) + row;
+}
+
+// The rows of a front in blocks of kTile: first those of the pivots, then those below.
+struct Tiling {
+  constexpr bool is_one_tile() const { return height <= kTile; }
+  constexpr int num_pivot_blocks() const { return DivideUp(width, kTile); }
+  constexpr int num_blocks() const { return num_pivot_blocks() + DivideUp(height - width, kTile); }
+  constexpr int first_row(int block) const {
+    const int below = block - num_pivot_blocks();
+    return below < 0 ? block * kTile : width + below * kTile;
+  }
+  constexpr int num_rows(int block) const {
+    const int left = (block < num_pivot_blocks() ? width : height) - first_row(block);
+    return left < kTile ? left : kTile;
+  }
+
+  int width;
+  int height;
+};
+
+// Even, so that kernels can load entries in pairs.
+constexpr int DiagonalStride(const Tiling& tiling) { return RoundUp(tiling.num_rows(0), 2); }
+
+// A supernode's front, as one wave sees it. A panel has one of these for each wave that adds to it.
+struct Front {
+  Tiling tiling;
+  int first_column;
+  int stride;
+  // The offset of M in the packed factor.
+  int64_t packed;
+  // The pivot columns: L21 below, and L11⁻ᵀ on and above the diagonal. Where the factor is stored
+  // in the precision of the arithmetic, this is the place of M.
+  Place panel;
+  Place update;
+  // The diagonal tiles of L11, side by side, with the reciprocals of their diagonal entries.
+  Place diagonal;
+  // The panel that the previous wave finished, from this front's first row on. Its width is 0 in
+  // the wave that assembles the front.
+  Place earlier;
+  int earlier_width;
+  int earlier_stride;
+  // The first of two counters for each block of rows.
+  int counters;
+  // False while the front waits for earlier panels of its supernode.
+  bool eliminate;
+};
+
+// A rectangle of a child's update matrix that lands in one tile.
+struct Contribution {
+  Place update;
+  // Where the table has, for each row of the update matrix, its row in the parent's tile.
+  int64_t positions;
+  int size;
+  int first_row;
+  int first_column;
+  uint8_t num_rows;
+  uint8_t num_columns;
+};
+
+struct IndexRange {
+  int begin;
+  int end;
+};
+
+enum class TaskKind : int {
+  // All of a front of one tile.
+  kWholeFront,
+  // A tile of L or of the update matrix or, above the diagonal, of L11⁻ᵀ.
+  kEliminate,
+  // A tile of −L21 L11⁻¹.
+  kPackBelow,
+  // A tile of L11⁻¹.
+  kPackInverse,
+};
+
+struct Task {
+  TaskKind kind;
+  int front;
+  int block_row;
+  int block_column;
+  // What is assembled into the tile.
+  IndexRange entries;
+  IndexRange contributions;
+};
+
+// The tasks of one launch. Each follows all that it waits for, and the tiny fronts come last.
+struct Wave {
+  int64_t first_task = 0;
+  int num_tiles = 0;
+  int num_tiny_fronts = 0;
+};
+
+}  // namespace occator::internal::multifrontal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TABLES_H_
