@@ -13,14 +13,14 @@ inline constexpr int kNoParent = -1;
 // The structure of L in P A Pᵀ = L Lᵀ. A supernode is a run of columns stored as one dense block:
 // its diagonal block, and the rows below that. Together these rows are its front.
 //
-// Supernodes are in postorder. The parent is the supernode that holds the first row below, and its
-// front contains all the rows below.
+// Supernodes are in postorder, and the front of a parent contains all the rows below its children.
 struct SupernodalTree {
   int num_rows() const { return first_column.back(); }
   int size() const { return static_cast<int>(parent.size()); }
   int width(int s) const { return first_column[s + 1] - first_column[s]; }
   int num_below(int s) const { return static_cast<int>(first_below[s + 1] - first_below[s]); }
   int height(int s) const { return width(s) + num_below(s); }
+  int64_t num_entries(int s) const { return int64_t{height(s)} * width(s); }
   // Ascending.
   Span<const int> below(int s) const { return {rows_below.data() + first_below[s], num_below(s)}; }
 
