@@ -1,0 +1,216 @@
+#include "internal/cholesky/guarded_factor.h"
+
+#include <limits>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "internal/base/error.h"
+#include "internal/base/stopwatch.h"
+#include "internal/cholesky/dense.h"
+
+namespace occator::internal {
+namespace {
+
+// Inverting a diagonal block multiplies the backward error by up to the block's largest scaled
+// entry, which is about the square root of the inverse's growth. Below this growth that is
+// harmless, and above it a test solve decides.
+constexpr double kHarmlessGrowth = 1000;
+
+template <typename T>
+constexpr double kPromisedError = std::is_same_v<T, float> ? 1e-5 : 1e-14;
+// Other right-hand sides can do somewhat worse than the test's.
+constexpr double kSafetyMargin = 5;
+
+}  // namespace
+
+template <typename T>
+GuardedFactor<T>::GuardedFactor(SymmetricInput& input, std::unique_ptr<Placement<T>> placement,
+                                const SparseCholeskyOptions& options)
+    : input_(input),
+      options_(options),
+      factor_(input.pattern(), std::move(placement), options.num_threads),
+      summary_(factor_.placement().summary) {
+  const Queue& queue = factor_.values_queue();
+  if (options.check_factor && summary_.num_rows > 0) {
+    probe_.emplace(queue, input.pattern(), factor_.values().data());
+  }
+  if (!queue.device().is_host()) values_ready_ = Event(queue.device());
+}
+
+template <typename T>
+GuardedFactor<T>::~GuardedFactor() {
+  factor_.Drain(factor_.values_queue());
+}
+
+template <typename T>
+template <typename V>
+void GuardedFactor<T>::Factorize(Span<const V> values, Stream stream) {
+  const Stopwatch stopwatch;
+  summary_ = placement().summary;
+  for (auto& [device, replica] : replicas_) replica.has_values = false;
+  const Queue queue = factor_.QueueFor(kHost, nullptr);
+  // On a GPU everything is queued before anything is known, so that the host waits only once.
+  const bool on_host = factor_.values_queue().device().is_host();
+  try {
+    factor_.BeginUse(queue);
+    Gather(values, stream);
+    if (on_host) input_.CheckGathered();
+    factor_.Start();
+    if (on_host) CheckResult();
+    if (probe_) {
+      probe_->Start();
+      factor_.Solve(queue, probe_->vector(), probe_->vector());
+      probe_->Sample();
+    }
+    if (!on_host) CheckResult();
+    if (probe_) Judge(probe_->Finish());
+  } catch (...) {
+    factor_.Drain(queue);
+    throw;
+  }
+  summary_.factorize_seconds = stopwatch.seconds();
+}
+
+template <typename T>
+template <typename V>
+void GuardedFactor<T>::Gather(Span<const V> values, Stream stream) {
+  const Queue& queue = factor_.values_queue();
+  const int device = DeviceOf(values.data());
+  std::vector<V> copy;
+  if (device != kHost) {
+    const Queue callers = factor_.QueueFor(device, stream);
+    Require(!callers.IsCapturing(), "a factorization cannot be captured, since it waits");
+    if (device == queue.device().id()) {
+      callers.Record(values_ready_);
+      queue.Wait(values_ready_);
+    } else {
+      copy.resize(values.size());
+      callers.Copy(copy.data(), values.data(), values.size());
+      callers.Synchronize();
+      values = copy;
+    }
+  }
+  input_.Gather(queue, values, /*must_fit_float=*/std::is_same_v<T, float>,
+                factor_.values().data());
+  if (!copy.empty()) queue.Synchronize();
+}
+
+template <typename T>
+void GuardedFactor<T>::CheckResult() {
+  const FactorizationResult result = factor_.Finish();
+  input_.CheckGathered();
+  if (result.failed_column >= 0) {
+    summary_.failed_column = placement().plan.layout.tree.order[result.failed_column];
+    Fail(StatusCode::kNotPositiveDefinite, "the matrix is not positive definite: column ",
+         summary_.failed_column, ", counting from 0, has no positive pivot");
+  }
+  summary_.log_determinant = result.log_determinant;
+}
+
+template <typename T>
+void GuardedFactor<T>::Judge(const Conditioning& conditioning) {
+  const double epsilon = options_.factorize_in_float ? std::numeric_limits<float>::epsilon()
+                                                     : std::numeric_limits<double>::epsilon();
+  summary_.nearly_singular = !(conditioning.smallest_eigenvalue >= 10 * epsilon);
+  if (summary_.nearly_singular) {
+    summary_.warnings.emplace_back(
+        "the matrix is nearly singular, so solutions may have no correct digit");
+  }
+  if (!placement().factorizer || conditioning.inverse_growth <= kHarmlessGrowth) return;
+
+  const Queue origin = factor_.QueueFor(kHost, nullptr);
+  const Queue& queue = factor_.values_queue();
+  const auto calibration = RefinementOn(queue).Calibrate(
+      queue, [&](DenseView<const T> b, DenseView<T> x) { factor_.Solve(origin, b, x); },
+      kPromisedError<T> / kSafetyMargin);
+  summary_.refinement_steps = calibration.steps;
+  if (!(calibration.backward_error <= kPromisedError<T>)) {
+    summary_.warnings.push_back(Concat("the matrix is so ill-conditioned that a test solve has a ",
+                                       "backward error of ", calibration.backward_error));
+  }
+}
+
+template <typename T>
+Refinement<T>& GuardedFactor<T>::RefinementOn(const Queue& queue) {
+  const int device = queue.device().id();
+  auto found = replicas_.find(device);
+  if (found != replicas_.end() && found->second.has_values) return found->second.refinement;
+  RequireNotCapturing(queue);
+  if (found == replicas_.end()) {
+    found = replicas_.emplace(device, Replica{Refinement<T>(queue, input_.pattern())}).first;
+  }
+  Replica& replica = found->second;
+  const Queue& values_queue = factor_.values_queue();
+  if (device == values_queue.device().id()) {
+    replica.refinement.UseValues(factor_.values().data());
+  } else {
+    replica.refinement.CopyValues(queue, factor_.values().Download(values_queue));
+  }
+  replica.has_values = true;
+  return replica.refinement;
+}
+
+template <typename T>
+void GuardedFactor<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
+  const int b_device = DeviceOf(b.data);
+  const int x_device = DeviceOf(x.data);
+  const Queue origin = factor_.QueueFor(b_device != kHost ? b_device : x_device, stream);
+  if (b_device == kHost || x_device == kHost) RequireNotCapturing(origin);
+  try {
+    factor_.BeginUse(origin);
+    summary_.refinement_steps == 0 ? factor_.Solve(origin, b, x) : SolveRefined(origin, b, x);
+    factor_.EndUse(origin);
+  } catch (...) {
+    factor_.Drain(origin);
+    throw;
+  }
+}
+
+// Residuals are formed where b and x are, or on the host if they are apart.
+template <typename T>
+void GuardedFactor<T>::SolveRefined(const Queue& origin, DenseView<const T> b, DenseView<T> x) {
+  const auto queue_of = [&](const T* data) {
+    const int device = DeviceOf(data);
+    if (device == origin.device().id()) return origin;
+    return Queue(GetDevice(device), nullptr, options_.num_threads);
+  };
+  if (DeviceOf(b.data) != DeviceOf(x.data)) {
+    RequireNotCapturing(origin);
+    std::vector<T> rows = DownloadRows(queue_of(b.data), b);
+    const auto view = DenseView<T>::RowMajor(rows.data(), b.num_rows, b.num_columns);
+    origin.Synchronize();
+    SolveRefined(factor_.QueueFor(kHost, nullptr), view, view);
+    return UploadRows(queue_of(x.data), rows, x);
+  }
+  const Queue queue = queue_of(b.data);
+  RefinementOn(queue).Solve(
+      queue, [&](DenseView<const T> from, DenseView<T> to) { factor_.Solve(origin, from, to); },
+      summary_.refinement_steps, b, x);
+}
+
+template <typename T>
+SparseCholeskySummary GuardedFactor<T>::summary() const {
+  SparseCholeskySummary summary = summary_;
+  std::map<int, int64_t> refinement_bytes;
+  for (const auto& [device, replica] : replicas_) {
+    refinement_bytes[device] = replica.refinement.bytes();
+  }
+  for (size_t k = 0; k < summary.shares.size(); ++k) {
+    SparseCholeskySummary::Share& share = summary.shares[k];
+    const int64_t wide = factor_.wide_bytes(static_cast<int>(k));
+    const int64_t refinement = std::exchange(refinement_bytes[share.device], 0);
+    share.solve_bytes += wide + (summary.refinement_steps > 0 ? refinement : 0);
+    share.peak_bytes += wide + refinement;
+  }
+  return summary;
+}
+
+template class GuardedFactor<float>;
+template class GuardedFactor<double>;
+template void GuardedFactor<float>::Factorize(Span<const float>, Stream);
+template void GuardedFactor<float>::Factorize(Span<const double>, Stream);
+template void GuardedFactor<double>::Factorize(Span<const float>, Stream);
+template void GuardedFactor<double>::Factorize(Span<const double>, Stream);
+
+}  // namespace occator::internal

@@ -1,0 +1,262 @@
+#include "internal/cholesky/packed_factor.h"
+
+#include <algorithm>
+
+#include "internal/base/error.h"
+#include "internal/base/integers.h"
+#include "internal/cholesky/dense.h"
+#include "internal/cholesky/sweeps/permute.h"
+
+namespace occator::internal {
+namespace {
+
+using Action = SweepProgram::Action;
+
+// Only a factor in several shares needs ports on its devices.
+int64_t NumPortRows(const FactorPlan& plan) {
+  return plan.sweeps.num_shares() > 1 ? plan.layout.tree.num_rows() : 0;
+}
+
+template <typename T>
+int64_t WorkspaceBytes(const FactorPlan& plan, int share, const Tiling& tiling, int pitch) {
+  const int64_t rows = plan.sweeps.shares[share].num_work_rows + NumPortRows(plan);
+  return rows * pitch * int64_t{sizeof(T)} + SizeOf(tiling.tasks) * int64_t{sizeof(SweepTask)};
+}
+
+}  // namespace
+
+int PitchFor(int64_t num_columns) {
+  if (num_columns <= 1) return 1;
+  int pitch = 4;
+  while (pitch < num_columns && pitch < kMaxPitch) pitch *= 2;
+  return pitch;
+}
+
+template <typename T>
+int64_t PackedFactor<T>::SolveBytes(const FactorPlan& plan, int share) {
+  const SweepPlan::Share& tables = plan.sweeps.shares[share];
+  const int64_t indices = SizeOf(tables.table) + SizeOf(tables.sum_offsets) +
+                          SizeOf(tables.sum_sources) + SizeOf(plan.sweeps.position);
+  return plan.layout.share_size[share] * int64_t{sizeof(T)} + indices * int64_t{sizeof(int)} +
+         WorkspaceBytes<T>(plan, share, plan.tilings[share], 1);
+}
+
+template <typename T>
+PackedFactor<T>::PackedFactor(const FactorPlan& plan, std::vector<int64_t> spare_bytes,
+                              int num_threads)
+    : plan_(plan), spare_bytes_(std::move(spare_bytes)), num_threads_(num_threads) {
+  for (int k = 0; k < plan.layout.num_shares(); ++k) {
+    const SweepPlan::Share& tables = plan.sweeps.shares[k];
+    OwnedQueue queue(GetDevice(plan.devices[k]), num_threads);
+    Array<T> values(queue.device(), plan.layout.share_size[k]);
+    queue.Zero(values.data(), values.size());
+    const Queue q = queue;
+    shares_.push_back({std::move(queue), std::move(values), Array<int>(q, tables.table),
+                       Array<int>(q, tables.sum_offsets), Array<int>(q, tables.sum_sources),
+                       Array<int>()});
+  }
+  AddWorkspace(1);
+  RouteFor(workspaces_.at(1), 0, 0);
+}
+
+template <typename T>
+std::vector<FactorShare<T>> PackedFactor<T>::shares() {
+  std::vector<FactorShare<T>> result;
+  for (Share& share : shares_) result.push_back({share.queue, share.values.data()});
+  return result;
+}
+
+template <typename T>
+int PackedFactor<T>::ShareOn(int device) const {
+  const auto found = std::find(plan_.devices.begin(), plan_.devices.end(), device);
+  return found == plan_.devices.end() ? kHostSide : static_cast<int>(found - plan_.devices.begin());
+}
+
+template <typename T>
+void PackedFactor<T>::Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x) {
+  Workspace& work = WorkspaceFor(b.num_columns, origin);
+  const int source = ShareOn(DeviceOf(b.data));
+  const int sink = ShareOn(DeviceOf(x.data));
+  if (work.routes.count({source, sink}) == 0) RequireNotCapturing(origin);
+  Route& route = RouteFor(work, source, sink);
+  for (int64_t first = 0; first < b.num_columns; first += work.pitch) {
+    Run(origin, {work, route, Columns(b, first, work.pitch), Columns(x, first, work.pitch)});
+  }
+}
+
+template <typename T>
+typename PackedFactor<T>::Workspace& PackedFactor<T>::WorkspaceFor(int64_t num_columns,
+                                                                   const Queue& origin) {
+  while (true) {
+    const int pitch = std::min(PitchFor(num_columns), max_pitch_);
+    if (const auto found = workspaces_.find(pitch); found != workspaces_.end()) {
+      return found->second;
+    }
+    RequireNotCapturing(origin);
+    const Status status = CatchAsStatus([&] { AddWorkspace(pitch); });
+    if (status.code() == StatusCode::kOutOfMemory) {
+      max_pitch_ = pitch == PitchFor(2) ? 1 : pitch / 2;
+    } else {
+      ThrowIfFailed(status);
+    }
+  }
+}
+
+template <typename T>
+void PackedFactor<T>::AddWorkspace(int pitch) {
+  Workspace work = {pitch, std::vector<ShareWork>(shares_.size()), {}, {}};
+  std::vector<int64_t> wide_bytes(shares_.size(), 0);
+  for (int k = 0; k < SizeOf(shares_); ++k) {
+    const Queue& q = queue(k);
+    ShareWork& share = work.shares[k];
+    if (pitch > 1) {
+      share.tiling = TileShare(plan_.layout, plan_.sweeps, k,
+                               TileChoicesOf(q.device(), sizeof(T), pitch), num_threads_);
+      wide_bytes[k] = WorkspaceBytes<T>(plan_, k, share.tiling, pitch);
+      if (shares_[k].wide_bytes + wide_bytes[k] > spare_bytes_[k]) throw std::bad_alloc();
+    } else {
+      share.tiling.launches = plan_.tilings[k].launches;
+    }
+    share.tasks = Array<SweepTask>(q, (pitch > 1 ? share.tiling : plan_.tilings[k]).tasks);
+    share.tiling.tasks = std::vector<SweepTask>();
+    share.rows = Array<T>(q.device(), int64_t{plan_.sweeps.shares[k].num_work_rows} * pitch);
+    q.Synchronize();
+  }
+  workspaces_.emplace(pitch, std::move(work));
+  for (size_t k = 0; k < shares_.size(); ++k) shares_[k].wide_bytes += wide_bytes[k];
+}
+
+template <typename T>
+typename PackedFactor<T>::Route& PackedFactor<T>::RouteFor(Workspace& work, int source, int sink) {
+  if (const auto found = work.routes.find({source, sink}); found != work.routes.end()) {
+    return found->second;
+  }
+  const int64_t num_rows = plan_.layout.tree.num_rows();
+  for (const int side : {source, sink}) {
+    if (side == kHostSide) {
+      if (work.host_port.size() > 0) continue;
+      work.host_port = Array<T>::Pinned(queue(0).device(), num_rows * work.pitch);
+      continue;
+    }
+    if (shares_[side].position.size() == 0) {
+      Array<int> position(queue(side), plan_.sweeps.position);
+      queue(side).Synchronize();
+      shares_[side].position = std::move(position);
+    }
+    Array<T>& port = work.shares[side].port;
+    if (port.size() == 0) port = Array<T>(queue(side).device(), NumPortRows(plan_) * work.pitch);
+  }
+  Route route = {source, sink, WriteSweepProgram(plan_.layout, plan_.sweeps, source, sink), {}, {}};
+  for (const SweepProgram::Message& message : route.program.messages) {
+    route.links.emplace_back(queue(message.from.share).device(), queue(message.to.share).device(),
+                             int64_t{message.num_rows} * work.pitch * sizeof(T));
+  }
+  return work.routes.emplace(std::pair(source, sink), std::move(route)).first->second;
+}
+
+template <typename T>
+void PackedFactor<T>::Run(const Queue& origin, const Pass& pass) {
+  Route& route = pass.route;
+  const auto enqueue = [&](const Queue& queue, auto begin, auto end) {
+    for (auto step = begin; step != end; ++step) Enqueue(queue, pass, *step);
+  };
+  const Queue host(GetDevice(kHost), nullptr, num_threads_);
+  if (route.source == kHostSide) PermuteOn(host, kHostSide, pass.work, pass.b);
+
+  // The graph leaves out the steps that see b and x. Where those are on two GPUs, x is stored in
+  // the middle of the list, and there is no graph.
+  const std::vector<SweepProgram::Step>& steps = route.program.steps;
+  if (route.sink != kHostSide && route.sink != route.program.origin) {
+    enqueue(origin, steps.begin(), steps.end());
+  } else {
+    const auto begin = steps.begin() + (route.source == kHostSide ? 0 : 1);
+    const auto end = steps.end() - (route.sink == kHostSide ? 0 : 1);
+    enqueue(origin, steps.begin(), begin);
+    route.launches.Run(origin, [&](const Queue& queue) { enqueue(queue, begin, end); });
+    enqueue(origin, end, steps.end());
+  }
+
+  if (route.source == kHostSide || route.sink == kHostSide) origin.Synchronize();
+  if (route.sink == kHostSide) PermuteOn(host, kHostSide, pass.work, pass.x);
+}
+
+template <typename T>
+void PackedFactor<T>::Enqueue(const Queue& origin, const Pass& pass,
+                              const SweepProgram::Step& step) {
+  const SweepProgram& program = pass.route.program;
+  const Queue& q = step.share == program.origin ? origin : queue(step.share);
+  const SweepPlan::Share& rows = plan_.sweeps.shares[step.share];
+  const Share& share = shares_[step.share];
+  ShareWork& work = pass.work.shares[step.share];
+  const int pitch = pass.work.pitch;
+  const auto address = [&](const SweepProgram::Address& where) {
+    ShareWork& there = pass.work.shares[where.share];
+    return (where.in_port ? there.port : there.rows).data() + int64_t{where.row} * pitch;
+  };
+  const auto host_rows = [&] {
+    return pass.work.host_port.data() + int64_t{rows.first_pivot} * pitch;
+  };
+
+  switch (step.action) {
+    case Action::kLoad:
+      return PermuteOn(q, step.share, pass.work, pass.b);
+    case Action::kStore:
+      return PermuteOn(q, step.share, pass.work, pass.x);
+    case Action::kUpload:
+      return q.Copy(work.rows.data(), host_rows(), int64_t{rows.num_pivots} * pitch);
+    case Action::kDownload:
+      return q.Copy(host_rows(), work.rows.data(), int64_t{rows.num_pivots} * pitch);
+    case Action::kForward:
+    case Action::kBackward: {
+      const Direction direction =
+          step.action == Action::kForward ? Direction::kForward : Direction::kBackward;
+      const Tiling::Launch& launch = work.tiling.launch(direction, step.index);
+      const SweepLevel<T> level = {direction,
+                                   launch.shape,
+                                   work.tasks.data() + launch.first_task,
+                                   launch.num_blocks,
+                                   share.values.data(),
+                                   share.table.data(),
+                                   work.rows.data(),
+                                   pitch,
+                                   rows.num_pivots};
+      return Dispatch(q, [&](const auto& typed) { Sweep(typed, level); });
+    }
+    case Action::kSum: {
+      const SweepPlan::Sum& sum = program.sums[step.index];
+      return ForEach(q, int64_t{sum.count} * pitch,
+                     SumRows<T>{share.sum_offsets.data() + sum.first_list, share.sum_sources.data(),
+                                sum.first_target, pitch, work.rows.data()});
+    }
+    case Action::kWait:
+      return pass.route.links[step.index].Wait(q);
+    case Action::kSend:
+    case Action::kReceive: {
+      const SweepProgram::Message& message = program.messages[step.index];
+      Link& link = pass.route.links[step.index];
+      const int64_t bytes = int64_t{message.num_rows} * pitch * int64_t{sizeof(T)};
+      if (step.action == Action::kReceive) return link.Receive(q, address(message.to), bytes);
+      return link.Send(q, address(message.to), address(message.from), bytes);
+    }
+  }
+}
+
+template <typename T>
+template <typename U>
+void PackedFactor<T>::PermuteOn(const Queue& queue, int side, Workspace& work, DenseView<U> view) {
+  PermutedRows<T> rows = {plan_.sweeps.position.data(), 0, 0, nullptr, work.host_port.data()};
+  if (side != kHostSide) {
+    const SweepPlan::Share& own = plan_.sweeps.shares[side];
+    rows = {shares_[side].position.data(), own.first_pivot, own.num_pivots,
+            work.shares[side].rows.data(), work.shares[side].port.data()};
+  }
+  if (work.pitch == 1) return ForEach(queue, view.num_rows, Permute<U, 1>{view, rows, 0});
+  int log_runs = 0;
+  while ((4 << log_runs) < work.pitch) ++log_runs;
+  ForEach(queue, view.num_rows << log_runs, Permute<U, 4>{view, rows, log_runs});
+}
+
+template class PackedFactor<float>;
+template class PackedFactor<double>;
+
+}  // namespace occator::internal

@@ -1,0 +1,197 @@
+#include "occator/sparse_cholesky.h"
+
+#include <mutex>
+#include <new>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "internal/base/error.h"
+#include "internal/base/parallel.h"
+#include "internal/base/stopwatch.h"
+#include "internal/cholesky/dense.h"
+#include "internal/cholesky/guarded_factor.h"
+#include "internal/device/trace.h"
+
+namespace occator {
+
+using internal::DeviceOf;
+using internal::Require;
+
+template <typename T>
+class SparseCholesky<T>::Impl {
+ public:
+  explicit Impl(SparseCholeskyOptions options) : options_(std::move(options)) {}
+
+  // Runs a public call on `impl`, which is null after a move, or if there was no memory for it.
+  template <typename Call>
+  static Status Run(Impl* impl, const Call& call) {
+    return internal::CatchAsStatus([&] {
+      Require(impl != nullptr, "the solver has been moved from, or had no memory to start with");
+      const std::lock_guard lock(impl->mutex_);
+      call(*impl);
+    });
+  }
+
+  void Analyze(const SparsePatternView& pattern, int device_of_values, Stream stream) {
+    const internal::ScopedTrace trace("analyze");
+    const internal::Stopwatch stopwatch;
+    factorized_ = false;
+    factor_.reset();
+    CheckOptions();
+    input_.emplace(pattern, stream, options_.num_threads);
+    const int device =
+        device_of_values != kHost ? device_of_values : DeviceOf(pattern.columns.data());
+    factor_.emplace(*input_, internal::PlaceFactor<T>(*input_, options_, device), options_);
+    analyze_seconds_ = stopwatch.seconds();
+  }
+
+  template <typename V>
+  void Factorize(const SparseMatrixView<V>& matrix, Stream stream) {
+    factorized_ = false;
+    const SparsePatternView& pattern = matrix.pattern;
+    CheckValues(matrix.values,
+                (pattern.format == SparseFormat::kCsc ? pattern.rows : pattern.columns).size());
+    if (!factor_ || !input_->HasPattern(pattern, stream)) {
+      Analyze(pattern, DeviceOf(matrix.values.data()), stream);
+    }
+    Refactorize(matrix.values, stream);
+  }
+
+  template <typename V>
+  void Refactorize(Span<const V> values, Stream stream) {
+    const internal::ScopedTrace trace("factorize");
+    factorized_ = false;
+    Require(factor_.has_value(), "no pattern has been analyzed");
+    CheckValues(values, input_->num_values());
+    CheckDevice("the array of values", DeviceOf(values.data()));
+    factor_->Factorize(values, stream);
+    factorized_ = true;
+  }
+
+  void Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
+    const internal::ScopedTrace trace("solve");
+    Require(factorized_, "there is no factor to solve with: Factorize has not succeeded");
+    internal::CheckRightHandSides(b, x, input_->pattern().num_rows());
+    if (b.num_rows == 0 || b.num_columns == 0) return;
+    const int b_device = DeviceOf(b.data);
+    const int x_device = DeviceOf(x.data);
+    CheckDevice("b", b_device);
+    CheckDevice("x", x_device);
+    if (factor_->Reaches(b_device) && factor_->Reaches(x_device)) {
+      return factor_->Solve(b, x, stream);
+    }
+
+    const int stream_device = b_device != kHost ? b_device : x_device;
+    const auto queue_on = [&](int device) {
+      return internal::Queue(internal::GetDevice(device),
+                             device == stream_device ? stream : nullptr, options_.num_threads);
+    };
+    internal::RequireNotCapturing(queue_on(stream_device));
+    std::vector<T> rows = internal::DownloadRows(queue_on(b_device), b);
+    const auto view = DenseView<T>::RowMajor(rows.data(), b.num_rows, b.num_columns);
+    factor_->Solve(view, view, nullptr);
+    internal::UploadRows(queue_on(x_device), rows, x);
+  }
+
+  SparseCholeskySummary Summary() const {
+    if (!factor_) return {};
+    SparseCholeskySummary summary = factor_->summary();
+    summary.analyze_seconds = analyze_seconds_;
+    return summary;
+  }
+
+ private:
+  void CheckOptions() {
+    options_.num_threads = internal::ResolveNumThreads(options_.num_threads);
+    Require(options_.memory_limit >= 0, "the memory limit is ", options_.memory_limit,
+            " bytes; use 0 for none");
+    if (!options_.factorize_in_float) return;
+    Require(std::is_same_v<T, float>, "factorize_in_float needs SparseCholesky<float>");
+    Require(options_.factorizer != Factorizer::kCholmod, "CHOLMOD does not factorize in float");
+    options_.factorizer = Factorizer::kMultifrontal;
+  }
+
+  template <typename V>
+  static void CheckValues(Span<const V> values, int64_t expected) {
+    Require(values.size() == expected, "there are ", values.size(), " values for ", expected,
+            " entries");
+    Require(values.data() != nullptr || values.empty(), "the array of values is null");
+  }
+
+  // An array elsewhere is copied if the devices were Occator's choice, and else is a mistake.
+  void CheckDevice(const char* array, int device) const {
+    if (factor_->Reaches(device) || !factor_->placement().is_explicit) return;
+    std::string devices;
+    for (const int id : factor_->placement().plan.devices) {
+      devices += (devices.empty() ? "" : ", ") + internal::DeviceName(id);
+    }
+    internal::Fail(StatusCode::kInvalidInput, array, " is on ", internal::DeviceName(device),
+                   ", and the solver is on ", devices);
+  }
+
+  std::mutex mutex_;
+  SparseCholeskyOptions options_;
+  std::optional<internal::SymmetricInput> input_;
+  std::optional<internal::GuardedFactor<T>> factor_;
+  bool factorized_ = false;
+  double analyze_seconds_ = 0;
+};
+
+template <typename T>
+SparseCholesky<T>::SparseCholesky() : SparseCholesky(SparseCholeskyOptions()) {}
+
+template <typename T>
+SparseCholesky<T>::SparseCholesky(SparseCholeskyOptions options)
+    : impl_(new (std::nothrow) Impl(std::move(options))) {}
+
+template <typename T>
+SparseCholesky<T>::SparseCholesky(SparseCholesky&& other) noexcept = default;
+
+template <typename T>
+SparseCholesky<T>& SparseCholesky<T>::operator=(SparseCholesky&& other) noexcept = default;
+
+template <typename T>
+SparseCholesky<T>::~SparseCholesky() = default;
+
+template <typename T>
+Status SparseCholesky<T>::Analyze(const SparsePatternView& pattern, Stream stream) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Analyze(pattern, kHost, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::Factorize(const SparseMatrixView<double>& matrix, Stream stream) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Factorize(matrix, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::Factorize(const SparseMatrixView<float>& matrix, Stream stream) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Factorize(matrix, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::Refactorize(Span<const double> values, Stream stream) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Refactorize(values, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::Refactorize(Span<const float> values, Stream stream) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Refactorize(values, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Solve(b, x, stream); });
+}
+
+template <typename T>
+SparseCholeskySummary SparseCholesky<T>::summary() const {
+  SparseCholeskySummary summary;
+  static_cast<void>(Impl::Run(impl_.get(), [&](Impl& impl) { summary = impl.Summary(); }));
+  return summary;
+}
+
+template class SparseCholesky<float>;
+template class SparseCholesky<double>;
+
+}  // namespace occator

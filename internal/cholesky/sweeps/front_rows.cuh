@@ -1,0 +1,121 @@
+// How a warp collects rows of a front from the work array.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_FRONT_ROWS_CUH_
+#define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_FRONT_ROWS_CUH_
+
+#include <algorithm>
+#include <cstring>
+
+#include "internal/cholesky/sweeps/sweep.h"
+#include "internal/device/launch.cuh"
+
+namespace occator::internal {
+
+// As many of a row's kColumns values as one instruction moves.
+template <typename T, int kColumns>
+struct alignas(std::min<int>(16, kColumns * sizeof(T))) Piece {
+  static constexpr int kSize = std::min<int>(kColumns, 16 / sizeof(T));
+  static constexpr int kPerRow = kColumns / kSize;
+
+  // Reads past the L1 cache, which other blocks' writes do not reach.
+  __device__ static Piece Load(const T* column, int row, int pitch) {
+    Piece piece = {};
+    if constexpr (kSize == 1) {
+      if (row != kNoRow) piece.values[0] = __ldcg(column + row);
+    } else {
+      const auto* address = reinterpret_cast<const float4*>(column + int64_t{row} * pitch);
+      const float4 bytes = row != kNoRow ? __ldcg(address) : float4{};
+      memcpy(&piece, &bytes, sizeof(piece));
+    }
+    return piece;
+  }
+
+  __device__ void operator+=(const Piece& other) {
+#pragma unroll
+    for (int i = 0; i < kSize; ++i) values[i] += other.values[i];
+  }
+
+  T values[kSize];
+};
+
+// kRows consecutive rows of a front. Their pieces are dealt to the lanes in turn, as items. Finding
+// the rows is apart from reading them, since only the reading must wait for the level before.
+template <typename T, Direction kDirection, int kRows, int kColumns>
+class FrontRows {
+ public:
+  using Item = Piece<T, kColumns>;
+  static constexpr int kItems = DivideUp(kRows * Item::kPerRow, kWarpSize);
+
+  __device__ explicit FrontRows(int lane) : lane_(lane) {}
+
+  __device__ int index(int item) const { return item * kWarpSize + lane_; }
+  __device__ bool has(int item) const { return index(item) < kRows * Item::kPerRow; }
+  __device__ int row(int item) const { return first_ + index(item) / Item::kPerRow; }
+  __device__ int column() const { return lane_ % Item::kPerRow * Item::kSize; }
+
+  // Takes the rows from `first` on. Those outside [begin, end) are zero.
+  __device__ void Find(const SweepLevel<T>& level, const SweepTask& task, int first, int begin,
+                       int end) {
+    first_ = first;
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) {
+      const int i = row(item);
+      const bool wanted = has(item) && i >= begin && i < end;
+      if constexpr (kDirection == Direction::kForward) {
+        sources_[item][0] = wanted && i < task.width ? task.pivots + i : kNoRow;
+#pragma unroll
+        for (int k = 1; k < kSources; ++k) {
+          sources_[item][k] = Child(level, task, wanted, k - 1, i);
+        }
+      } else if (wanted && i >= task.width) {
+        sources_[item][0] = __ldg(level.table + task.table + (i - task.width));
+      } else {
+        sources_[item][0] = wanted ? level.num_pivots + task.pivots + i : kNoRow;
+      }
+    }
+  }
+
+  __device__ void Read(const SweepLevel<T>& level, const SweepTask& task, const T* work,
+                       Item (&items)[kItems]) const {
+    // All loads are issued before the first sum, since each is a trip to the L2 cache.
+    Item parts[kItems][kSources];
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) {
+#pragma unroll
+      for (int k = 0; k < kSources; ++k) {
+        parts[item][k] = Item::Load(work + column(), sources_[item][k], level.pitch);
+      }
+    }
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) {
+      items[item] = parts[item][0];
+#pragma unroll
+      for (int k = 1; k < kSources; ++k) items[item] += parts[item][k];
+      if constexpr (kDirection == Direction::kForward) {
+        // A row's updates fill the lists from the first, so a gap means that there are no more.
+        int source = sources_[item][kSources - 1];
+        for (int k = kSources - 1; k < task.fan_in && source != kNoRow; ++k) {
+          source = Child(level, task, true, k, row(item));
+          items[item] += Item::Load(work + column(), source, level.pitch);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr int kSources = kDirection == Direction::kBackward ? 1 : kColumns == 1 ? 5 : 3;
+
+  __device__ static int Child(const SweepLevel<T>& level, const SweepTask& task, bool wanted,
+                              int list, int row) {
+    return wanted && list < task.fan_in ? __ldg(level.table + task.table + list * task.height + row)
+                                        : kNoRow;
+  }
+
+  int lane_;
+  int first_;
+  int sources_[kItems][kSources];
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_SWEEPS_FRONT_ROWS_CUH_

@@ -1,0 +1,66 @@
+// The only kernels of a solve that see the caller's arrays.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_PERMUTE_H_
+#define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_PERMUTE_H_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "internal/device/for_each.h"
+#include "occator/views.h"
+
+namespace occator::internal {
+
+// The permuted vectors as one device has them: its own rows in its work array, and the others in
+// its port.
+template <typename T>
+struct PermutedRows {
+  OCCATOR_HOST_DEVICE T* Find(int64_t row, int64_t pitch) const {
+    const int permuted = position[row];
+    const int own = permuted - first_own;
+    return own >= 0 && own < num_own ? work + own * pitch : port + permuted * pitch;
+  }
+
+  const int* position;
+  int first_own;
+  int num_own;
+  T* work;
+  T* port;
+};
+
+// Copies b into the permuted vectors if U is const, and else copies x out of them. Index i moves a
+// run of kColumns right-hand sides, which fills a memory sector on the permuted side.
+template <typename U, int kColumns>
+struct Permute {
+  using T = std::remove_const_t<U>;
+  struct alignas(kColumns == 1 ? sizeof(T) : 16) Run {
+    T values[kColumns];
+  };
+
+  OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
+    const int64_t row = index >> log_runs;
+    const int first = static_cast<int>(index - (row << log_runs)) * kColumns;
+    Run& run = *reinterpret_cast<Run*>(permuted.Find(row, kColumns << log_runs) + first);
+    const int64_t start = row * view.row_stride + first * view.column_stride;
+    Run copy = {};
+    if constexpr (!std::is_const_v<U>) copy = run;
+    for (int c = 0; c < kColumns; ++c) {
+      if (first + c >= view.num_columns) continue;
+      if constexpr (std::is_const_v<U>) {
+        copy.values[c] = view.data[start + c * view.column_stride];
+      } else {
+        view.data[start + c * view.column_stride] = copy.values[c];
+      }
+    }
+    if constexpr (std::is_const_v<U>) run = copy;
+  }
+
+  DenseView<U> view;
+  PermutedRows<T> permuted;
+  // The pitch is kColumns << log_runs.
+  int log_runs;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_SWEEPS_PERMUTE_H_

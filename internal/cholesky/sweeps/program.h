@@ -1,0 +1,67 @@
+#ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_PROGRAM_H_
+#define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_PROGRAM_H_
+
+#include <vector>
+
+#include "internal/analysis/factor_layout.h"
+#include "internal/cholesky/sweeps/sweep_plan.h"
+
+namespace occator::internal {
+
+// In place of a share: b or x is in host memory, and the shares are on GPUs.
+inline constexpr int kHostSide = -1;
+
+// One solve, as launches, copies and waits. Each share takes its own steps in order, and a message
+// is sent earlier in the list than it is waited for.
+//
+// b is permuted, and x permuted back, where they are. The rows of other shares pass through a port
+// there, which has the layout of the permuted vectors.
+struct SweepProgram {
+  enum class Action {
+    // Permutes b, or x, on a share's device.
+    kLoad,
+    kStore,
+    // Copies the share's rows from, or to, the host's port.
+    kUpload,
+    kDownload,
+    // `index` is a level.
+    kForward,
+    kBackward,
+    // `index` is into `sums`.
+    kSum,
+    // `index` is into `messages`. A wait is left out if other waits imply it.
+    kSend,
+    kWait,
+    kReceive,
+  };
+  struct Step {
+    Action action;
+    int share;
+    int index = 0;
+  };
+  struct Address {
+    int share;
+    int row = 0;
+    bool in_port = false;
+  };
+  // One without rows only orders two shares.
+  struct Message {
+    Address from;
+    Address to;
+    int num_rows = 0;
+  };
+
+  // The share whose queue starts the solve, and ends up behind all of it.
+  int origin = 0;
+  std::vector<Step> steps;
+  std::vector<SweepPlan::Sum> sums;
+  std::vector<Message> messages;
+};
+
+// `source` has b and `sink` gets x. Each is a share or kHostSide.
+SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan, int source,
+                               int sink);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_SWEEPS_PROGRAM_H_

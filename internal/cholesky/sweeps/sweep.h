@@ -1,0 +1,147 @@
+// The kernels of the triangular solve. With M as in FactorLayout, a supernode's forward step is
+//
+//   [y; update] = M f1 + [0; f2],   where [f1; f2] = [b; 0] + the updates of its children,
+//
+// and its backward step is x = Mᵀ [y; the x of the rows below].
+//
+// All vectors are rows of one work array, each with `pitch` right-hand sides. The array starts with
+// the share's part of b, which x replaces, and then its part of y.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_
+#define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_
+
+#include <array>
+#include <cstdint>
+
+#include "internal/device/for_each.h"
+#include "internal/device/queue.h"
+
+namespace occator::internal {
+
+enum class Direction { kForward, kBackward };
+
+inline constexpr int kNoRow = -1;
+// The most updates that a row of a front sums for itself. SumRows serves rows with more.
+inline constexpr int kMaxFanIn = 8;
+// The most right-hand sides in one pass over the factor.
+inline constexpr int kMaxPitch = 32;
+
+// A warp multiplies a tile of M with `outputs` rows (forward) or columns (backward), taking
+// `inputs` of the other kind at a time.
+struct TileShape {
+  constexpr bool operator==(const TileShape& other) const {
+    return outputs == other.outputs && inputs == other.inputs &&
+           warps_per_block == other.warps_per_block;
+  }
+
+  int outputs;
+  int inputs;
+  int warps_per_block;
+};
+
+// One warp's part of a strip of outputs of one supernode. The `group` consecutive warps that share
+// the strip take tiles in turn, and the one of rank 0 adds up and writes.
+struct alignas(16) SweepTask {
+  // The inputs that can meet an entry on or below the diagonal.
+  OCCATOR_HOST_DEVICE int first_input(Direction direction) const {
+    return direction == Direction::kForward ? 0 : first_output;
+  }
+  OCCATOR_HOST_DEVICE int end_input(Direction direction, int outputs) const {
+    if (direction == Direction::kBackward) return height;
+    return first_output + outputs < width ? first_output + outputs : width;
+  }
+  OCCATOR_HOST_DEVICE int end_output(Direction direction, int outputs) const {
+    const int all = direction == Direction::kForward ? height : width;
+    return first_output + outputs < all ? first_output + outputs : all;
+  }
+  OCCATOR_HOST_DEVICE int OutputRow(Direction direction, int output, int num_pivots) const {
+    if (direction == Direction::kBackward) return pivots + output;
+    return output < width ? num_pivots + pivots + output : update + (output - width);
+  }
+
+  // The supernode's block of M.
+  int64_t values = 0;
+  int stride = 0;
+  int width = 0;
+  int height = 0;
+  // The work rows of its b, and of its update.
+  int pivots = 0;
+  int update = 0;
+  // Where its part of the table of work rows starts. Forward, that is `fan_in` lists of `height`
+  // rows to add to the front, with kNoRow for gaps. Backward, it has the x of each row below.
+  int table = 0;
+  int first_output = 0;
+  // The first task of the thread block's next round, or 0. A barrier separates the rounds.
+  int next_round = 0;
+  int16_t fan_in = 0;
+  int16_t rank = 0;
+  // 0 for an idle warp.
+  int16_t group = 0;
+};
+
+template <typename T>
+struct SweepLevel {
+  Direction direction;
+  TileShape shape;
+  // Block i starts at tasks[i * warps_per_block].
+  const SweepTask* tasks;
+  int num_blocks;
+  const T* factor;
+  const int* table;
+  T* work;
+  // 1, or a power of two from 4 to kMaxPitch.
+  int pitch;
+  // The distance from a row of b to the same row of y.
+  int num_pivots;
+};
+
+// The host's shape. Its kernel also takes any with fewer outputs.
+inline constexpr TileShape kHostTile = {128, 128, 1};
+
+// The shapes that the CUDA kernels are built for.
+template <typename T, Direction kDirection, bool kOneColumn>
+constexpr auto GpuTileShapes() {
+  using S = TileShape;
+  // A tile of floats has twice the entries, so that as many bytes are on their way.
+  constexpr int k = sizeof(double) / sizeof(T);
+  if constexpr (kDirection == Direction::kForward && kOneColumn) {
+    return std::array{S{32, 16 * k, 8}, S{32, 8 * k, 8},  S{32, 16 * k, 4}, S{32, 8 * k, 4},
+                      S{16, 32 * k, 8}, S{16, 16 * k, 8}, S{8, 64, 8},      S{8, 32, 8},
+                      S{8, 32, 16},     S{4, 64, 8},      S{16, 32, 16}};
+  } else if constexpr (kDirection == Direction::kForward) {
+    return std::array{S{32, 16, 8}, S{32, 16, 4}, S{16, 32, 8}, S{16, 16, 8}, S{8, 32, 8}};
+  } else if constexpr (kOneColumn) {
+    return std::array{S{16, 32 * k, 8}, S{16, 32 * k, 4}, S{8, 64 * k, 8},
+                      S{8, 32 * k, 8},  S{8, 32 * k, 4},  S{4, 128, 8},
+                      S{4, 64, 8},      S{4, 64, 16},     S{16, 16 * k, 4}};
+  } else {
+    return std::array{S{16, 32, 8}, S{16, 32, 4}, S{8, 32, 8}, S{8, 64, 8}, S{4, 64, 8}};
+  }
+}
+
+template <typename T>
+void Sweep(const HostQueue& queue, const SweepLevel<T>& level);
+template <typename T>
+void Sweep(const CudaQueue& queue, const SweepLevel<T>& level);
+
+// Work row first_target + i becomes the sum of the rows in sources[offsets[i], offsets[i + 1]).
+template <typename T>
+struct SumRows {
+  OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
+    const int64_t i = index / pitch;
+    T* column = work + index % pitch;
+    T sum = 0;
+    for (int k = offsets[i]; k < offsets[i + 1]; ++k) sum += column[int64_t{sources[k]} * pitch];
+    column[(first_target + i) * pitch] = sum;
+  }
+
+  const int* offsets;
+  const int* sources;
+  int first_target;
+  int pitch;
+  T* work;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_

@@ -1,0 +1,122 @@
+#include <utility>
+
+#include "internal/cholesky/sweeps/front_rows.cuh"
+#include "internal/cholesky/sweeps/sweep.h"
+#include "internal/cholesky/sweeps/tiles.cuh"
+
+namespace occator::internal {
+namespace {
+
+// A thread block takes kColumns right-hand sides. The blocks for the others are its neighbours, so
+// that they find the same tiles in the cache and M comes from memory once.
+template <typename T, Direction kDirection, int kOutputs, int kInputs, int kWarps, int kColumns>
+__global__ void __launch_bounds__(kWarps* kWarpSize) SweepKernel(const SweepLevel<T> level) {
+  constexpr bool kForward = kDirection == Direction::kForward;
+  using Tile = std::conditional_t<kForward, ForwardTile<T, kOutputs, kInputs, kColumns>,
+                                  BackwardTile<T, kOutputs, kInputs, kColumns>>;
+  using Inputs = FrontRows<T, kDirection, kInputs, kColumns>;
+  using Outputs = FrontRows<T, kDirection, kOutputs, kColumns>;
+  using Item = Piece<T, kColumns>;
+  // First a warp's inputs, and then its products.
+  __shared__ Item staged[kWarps][std::max(kInputs, kOutputs) * Item::kPerRow];
+
+  LetNextKernelStart();
+  const int warp = threadIdx.x / kWarpSize;
+  const int lane = threadIdx.x % kWarpSize;
+  const int slices = kColumns == 1 ? 1 : level.pitch / kColumns;
+  T* const work = level.work + blockIdx.x % slices * kColumns;
+  Tile tile(lane);
+  Inputs inputs(lane);
+  Outputs outputs(lane);
+
+  for (int round = blockIdx.x / slices * kWarps, started = 0;; started = 1) {
+    // Nothing here depends on the level before, so these loads overlap its tail.
+    const SweepTask task = level.tasks[round + warp];
+    const int end_input = task.end_input(kDirection, kOutputs);
+    const int end_output = task.rank == 0 ? task.end_output(kDirection, kOutputs) : 0;
+    int first = task.first_input(kDirection) + task.rank * kInputs;
+    tile.Load(task, level.factor, first);
+    inputs.Find(level, task, first, 0, end_input);
+    outputs.Find(level, task, task.first_output, task.width, kForward ? end_output : 0);
+    if (started) {
+      __syncthreads();
+    } else {
+      WaitForPreviousKernel();
+    }
+
+    Item sums[Outputs::kItems] = {};
+    Item items[Inputs::kItems];
+    inputs.Read(level, task, work, items);
+    if constexpr (kForward) outputs.Read(level, task, work, sums);
+    while (true) {
+      first += task.group * kInputs;
+      if (first < end_input) inputs.Find(level, task, first, 0, end_input);
+#pragma unroll
+      for (int item = 0; item < Inputs::kItems; ++item) {
+        if (inputs.has(item)) staged[warp][inputs.index(item)] = items[item];
+      }
+      __syncwarp();
+      tile.Multiply(reinterpret_cast<const T*>(staged[warp]));
+      __syncwarp();
+      if (first >= end_input) break;
+      tile.Load(task, level.factor, first);
+      inputs.Read(level, task, work, items);
+    }
+    tile.Finish(reinterpret_cast<T*>(staged[warp]));
+    __syncthreads();
+
+#pragma unroll
+    for (int item = 0; item < Outputs::kItems; ++item) {
+      const int i = outputs.row(item);
+      if (i >= end_output) continue;
+#pragma unroll
+      for (int rank = 0; rank < kWarps; ++rank) {
+        if (rank < task.group) sums[item] += staged[warp + rank][outputs.index(item)];
+      }
+      const int64_t row = task.OutputRow(kDirection, i, level.num_pivots);
+      *reinterpret_cast<Item*>(work + row * level.pitch + outputs.column()) = sums[item];
+    }
+    if (task.next_round == 0) return;
+    round = task.next_round;
+  }
+}
+
+// Launches the kernel that was built for the level's shape.
+template <typename T, Direction kDirection, int kColumns, size_t kIndex = 0>
+void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
+  constexpr auto kShapes = GpuTileShapes<T, kDirection, kColumns == 1>();
+  constexpr TileShape kShape = kShapes[kIndex];
+  if constexpr (kIndex + 1 < kShapes.size()) {
+    if (!(level.shape == kShape)) {
+      return LaunchLevel<T, kDirection, kColumns, kIndex + 1>(queue, level);
+    }
+  }
+  const unsigned blocks = level.num_blocks * (level.pitch / kColumns);
+  Launch(
+      queue, {blocks, kShape.warps_per_block * kWarpSize, 0, /*overlap=*/true},
+      SweepKernel<T, kDirection, kShape.outputs, kShape.inputs, kShape.warps_per_block, kColumns>,
+      level);
+}
+
+template <typename T, Direction kDirection>
+void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
+  if (level.pitch == 1) return LaunchLevel<T, kDirection, 1>(queue, level);
+  if (level.pitch == 4) return LaunchLevel<T, kDirection, 4>(queue, level);
+  LaunchLevel<T, kDirection, 8>(queue, level);
+}
+
+}  // namespace
+
+template <typename T>
+void Sweep(const CudaQueue& queue, const SweepLevel<T>& level) {
+  if (level.direction == Direction::kForward) {
+    LaunchLevel<T, Direction::kForward>(queue, level);
+  } else {
+    LaunchLevel<T, Direction::kBackward>(queue, level);
+  }
+}
+
+template void Sweep(const CudaQueue&, const SweepLevel<float>&);
+template void Sweep(const CudaQueue&, const SweepLevel<double>&);
+
+}  // namespace occator::internal

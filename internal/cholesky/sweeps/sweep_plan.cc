@@ -1,0 +1,285 @@
+#include "internal/cholesky/sweeps/sweep_plan.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "internal/analysis/grouping.h"
+#include "internal/base/error.h"
+#include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/cholesky/sweeps/sweep.h"
+
+namespace occator::internal {
+namespace {
+
+constexpr int64_t kGrain = 256;
+
+// Adds `count` to a size, and returns what the size was.
+int Take(int64_t count, int* size) {
+  if (*size + count > std::numeric_limits<int>::max()) {
+    Fail(StatusCode::kOutOfMemory, "the tables of the solve need more than 2^31 entries on one ",
+         "device; use more devices");
+  }
+  return std::exchange(*size, static_cast<int>(*size + count));
+}
+
+// Calls visit(i, k) for each row below `child`: it is the k-th of those, and the i-th of the front
+// of its parent.
+template <typename Visit>
+void ForRowsInParent(const SupernodalTree& tree, int child, const Visit& visit) {
+  const int parent = tree.parent[child];
+  const Span<const int> rows = tree.below(child);
+  const Span<const int> below = tree.below(parent);
+  int k = 0;
+  for (; k < rows.size() && rows[k] < tree.first_column[parent + 1]; ++k) {
+    visit(rows[k] - tree.first_column[parent], k);
+  }
+  for (const int* found = below.begin(); k < rows.size(); ++k, ++found) {
+    if (*found != rows[k]) found = std::lower_bound(found, below.end(), rows[k]);
+    visit(tree.width(parent) + static_cast<int>(found - below.begin()), k);
+  }
+}
+
+class Planner {
+ public:
+  Planner(const FactorLayout& layout, int num_threads, SweepPlan* plan)
+      : tree_(layout.tree),
+        owner_(layout.owner),
+        children_(tree_.parent, tree_.size()),
+        num_threads_(num_threads),
+        plan_(*plan) {}
+
+  void Run() {
+    PlacePivots();
+    PlaceUpdates();
+    PlaceTables();
+    ParallelRanges(num_threads_, tree_.size(), kGrain, [&](int64_t begin, int64_t end, int) {
+      std::vector<int> count;
+      for (int s = static_cast<int>(begin); s < end; ++s) FillTables(s, &count);
+    });
+    SumCrowdedRows();
+    ListGathers();
+  }
+
+ private:
+  // The updates that one row of a front receives, if they are more than kMaxFanIn.
+  struct CrowdedRow {
+    int table_position;
+    std::vector<int> sources;
+  };
+
+  void PlacePivots() {
+    for (int s = 0; s < tree_.size(); ++s) {
+      plan_.supernodes[s].pivots = Take(tree_.width(s), &plan_.shares[owner_[s]].num_pivots);
+    }
+    int num_rows = 0;
+    for (SweepPlan::Share& share : plan_.shares) {
+      share.first_pivot = Take(share.num_pivots, &num_rows);
+      Take(int64_t{2} * share.num_pivots, &share.num_work_rows);
+    }
+    plan_.position.resize(num_rows);
+    permuted_.resize(num_rows);
+    ParallelFor(num_threads_, tree_.size(), kGrain, [&](int64_t s) {
+      int position = plan_.shares[owner_[s]].first_pivot + plan_.supernodes[s].pivots;
+      for (int row = tree_.first_column[s]; row < tree_.first_column[s + 1]; ++row) {
+        plan_.position[tree_.order[row]] = permuted_[row] = position++;
+      }
+    });
+  }
+
+  void PlaceUpdates() {
+    delivered_.resize(tree_.size());
+    piece_top_.resize(tree_.size());
+    for (int s = 0; s < tree_.size(); ++s) {
+      const int parent = tree_.parent[s];
+      if (parent != kNoParent && owner_[parent] != owner_[s]) {
+        crossing_edges_[{plan_.schedule.level[parent], owner_[parent], owner_[s]}].push_back(s);
+      } else {
+        delivered_[s] = plan_.supernodes[s].update = TakeRows(owner_[s], tree_.num_below(s));
+      }
+    }
+    for (const auto& [key, edges] : crossing_edges_) {
+      SweepPlan::Crossing crossing;
+      std::tie(crossing.upper_level, crossing.gather.share, crossing.lower_share) = key;
+      for (const int s : edges) {
+        plan_.supernodes[s].update = TakeRows(crossing.lower_share, tree_.num_below(s));
+        delivered_[s] = TakeRows(crossing.gather.share, tree_.num_below(s));
+        crossing.gather.count += tree_.num_below(s);
+        crossing.lower_level = std::max(crossing.lower_level, plan_.schedule.level[s]);
+      }
+      crossing.lower_row = plan_.supernodes[edges.front()].update;
+      crossing.gather.first_target = delivered_[edges.front()];
+      plan_.crossings.push_back(crossing);
+    }
+    for (int s = tree_.size() - 1; s >= 0; --s) {
+      const int parent = tree_.parent[s];
+      piece_top_[s] = parent != kNoParent && owner_[parent] == owner_[s] ? piece_top_[parent] : s;
+    }
+  }
+
+  void PlaceTables() {
+    ParallelRanges(num_threads_, tree_.size(), kGrain, [&](int64_t begin, int64_t end, int) {
+      std::vector<int> count;
+      for (int s = static_cast<int>(begin); s < end; ++s) {
+        int& fan_in = plan_.supernodes[s].fan_in;
+        fan_in = std::min(1, static_cast<int>(children_[s].size()));
+        if (children_[s].size() < 2) continue;
+        CountUpdates(s, &count);
+        for (const int updates : count)
+          fan_in = std::max(fan_in, updates > kMaxFanIn ? 1 : updates);
+      }
+    });
+    std::vector<int> size(plan_.num_shares(), 0);
+    for (int s = 0; s < tree_.size(); ++s) {
+      SweepPlan::Supernode& node = plan_.supernodes[s];
+      node.forward_table = Take(int64_t{node.fan_in} * tree_.height(s), &size[owner_[s]]);
+      node.backward_table = Take(tree_.num_below(s), &size[owner_[s]]);
+    }
+    for (int share = 0; share < plan_.num_shares(); ++share) {
+      plan_.shares[share].table.assign(size[share], kNoRow);
+    }
+    crowded_.resize(tree_.size());
+  }
+
+  void CountUpdates(int s, std::vector<int>* count) const {
+    count->assign(tree_.height(s), 0);
+    for (const int c : children_[s]) ForRowsInParent(tree_, c, [&](int i, int) { ++(*count)[i]; });
+  }
+
+  void FillTables(int s, std::vector<int>* next_list) {
+    const SweepPlan::Supernode& node = plan_.supernodes[s];
+    std::vector<int>& table = plan_.shares[owner_[s]].table;
+    const Span<const int> below = tree_.below(s);
+    for (int k = 0; k < below.size(); ++k) table[node.backward_table + k] = RowOfX(s, below[k]);
+
+    // A crowded row is marked by the complement of its index in crowded_[s].
+    std::vector<int>& next = *next_list;
+    if (children_[s].size() > kMaxFanIn) {
+      CountUpdates(s, &next);
+      for (int i = 0; i < tree_.height(s); ++i) {
+        if (std::exchange(next[i], 0) <= kMaxFanIn) continue;
+        next[i] = ~static_cast<int>(crowded_[s].size());
+        crowded_[s].push_back({node.forward_table + i, {}});
+      }
+    } else {
+      next.assign(tree_.height(s), 0);
+    }
+    for (const int c : children_[s]) {
+      ForRowsInParent(tree_, c, [&](int i, int k) {
+        if (next[i] < 0) {
+          crowded_[s][~next[i]].sources.push_back(delivered_[c] + k);
+        } else {
+          table[node.forward_table + next[i]++ * tree_.height(s) + i] = delivered_[c] + k;
+        }
+      });
+    }
+  }
+
+  // Where the owner of `s` has the x of a row of its front. If another share solved for it, it came
+  // down the edge at the top of this share's piece of the tree.
+  int RowOfX(int s, int row) const {
+    const SweepPlan::Share& share = plan_.shares[owner_[s]];
+    const int own = permuted_[row] - share.first_pivot;
+    if (own >= 0 && own < share.num_pivots) return own;
+    const Span<const int> below = tree_.below(piece_top_[s]);
+    return plan_.supernodes[piece_top_[s]].update +
+           static_cast<int>(std::lower_bound(below.begin(), below.end(), row) - below.begin());
+  }
+
+  void SumCrowdedRows() {
+    std::map<std::pair<int, int>, std::vector<CrowdedRow>> by_level_and_share;
+    for (int s = 0; s < tree_.size(); ++s) {
+      for (CrowdedRow& row : crowded_[s]) {
+        by_level_and_share[{plan_.schedule.level[s], owner_[s]}].push_back(std::move(row));
+      }
+    }
+    plan_.sums.resize(plan_.schedule.num_levels);
+    for (auto& [key, rows] : by_level_and_share) {
+      while (!rows.empty()) plan_.sums[key.first].push_back(SumOnce(key.second, &rows));
+    }
+  }
+
+  // Replaces runs of each row's sources by their sums, and enters the rows that are down to one.
+  SweepPlan::Sum SumOnce(int share_index, std::vector<CrowdedRow>* rows) {
+    constexpr int64_t kRun = 32;
+    SweepPlan::Share& share = plan_.shares[share_index];
+    SweepPlan::Sum sum = {share_index, NumLists(share), share.num_work_rows, 0};
+    std::vector<CrowdedRow> unfinished;
+    for (const CrowdedRow& row : *rows) {
+      CrowdedRow summed = {row.table_position, {}};
+      for (int64_t k = 0; k < SizeOf(row.sources); k += kRun, ++sum.count) {
+        AddList({row.sources.data() + k, std::min(kRun, SizeOf(row.sources) - k)}, &share);
+        summed.sources.push_back(TakeRows(share_index, 1));
+      }
+      share.table[row.table_position] = summed.sources.front();
+      if (summed.sources.size() > 1) unfinished.push_back(std::move(summed));
+    }
+    *rows = std::move(unfinished);
+    return sum;
+  }
+
+  void ListGathers() {
+    auto crossing = plan_.crossings.begin();
+    for (const auto& [key, edges] : crossing_edges_) {
+      SweepPlan::Sum& gather = (crossing++)->gather;
+      SweepPlan::Share& share = plan_.shares[gather.share];
+      gather.first_list = NumLists(share);
+      for (const int s : edges) {
+        for (const int row : tree_.below(s)) {
+          const int source = RowOfX(tree_.parent[s], row);
+          AddList({&source, 1}, &share);
+        }
+      }
+    }
+  }
+
+  static int NumLists(const SweepPlan::Share& share) {
+    return static_cast<int>(share.sum_offsets.size()) - 1;
+  }
+
+  static void AddList(Span<const int> sources, SweepPlan::Share* share) {
+    share->sum_offsets.push_back(share->sum_offsets.back());
+    Take(sources.size(), &share->sum_offsets.back());
+    share->sum_sources.insert(share->sum_sources.end(), sources.begin(), sources.end());
+  }
+
+  int TakeRows(int share, int count) { return Take(count, &plan_.shares[share].num_work_rows); }
+
+  const SupernodalTree& tree_;
+  const std::vector<int>& owner_;
+  const Grouping children_;
+  const int num_threads_;
+  SweepPlan& plan_;
+
+  // For each row of L, its row in the permuted b.
+  std::vector<int> permuted_;
+  // For each supernode, where its parent's owner finds its update.
+  std::vector<int> delivered_;
+  // The last supernode above it, or itself, that is reached without leaving its share.
+  std::vector<int> piece_top_;
+  std::vector<std::vector<CrowdedRow>> crowded_;
+  // The children, by the parent's level and share, and their own share.
+  std::map<std::tuple<int, int, int>, std::vector<int>> crossing_edges_;
+};
+
+}  // namespace
+
+int64_t SweepPlan::num_exchanged_rows() const {
+  int64_t rows = 0;
+  for (const Crossing& crossing : crossings) rows += int64_t{2} * crossing.gather.count;
+  return rows;
+}
+
+SweepPlan PlanSweeps(const FactorLayout& layout, const WalkLimits& limits, int num_threads) {
+  SweepPlan plan;
+  plan.schedule = ScheduleLevels(layout, limits);
+  plan.supernodes.resize(layout.tree.size());
+  plan.shares.resize(layout.num_shares());
+  Planner(layout, num_threads, &plan).Run();
+  return plan;
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,158 @@
+// A warp's tile of M, held in registers, and its product with inputs staged in shared memory.
+// Lanes load pairs of consecutive rows, so that both directions read M coalesced.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_TILES_CUH_
+#define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_TILES_CUH_
+
+#include <type_traits>
+
+#include "internal/cholesky/sweeps/sweep.h"
+#include "internal/device/launch.cuh"
+
+namespace occator::internal {
+
+template <typename T>
+using Pair = std::conditional_t<std::is_same_v<T, float>, float2, double2>;
+
+template <typename T>
+__device__ Pair<T> LoadPair(bool wanted, const T* address) {
+  return wanted ? __ldg(reinterpret_cast<const Pair<T>*>(address)) : Pair<T>{0, 0};
+}
+
+// kOutputs rows by kInputs columns, for kColumns right-hand sides.
+template <typename T, int kOutputs, int kInputs, int kColumns>
+class ForwardTile {
+ public:
+  __device__ explicit ForwardTile(int lane) : row_(lane % kRowLanes * 2), part_(lane / kRowLanes) {}
+
+  __device__ void Load(const SweepTask& task, const T* factor, int first_input) {
+    const int row = task.first_output + row_;
+    const int column = first_input + part_;
+    const int count = (row < task.height ? min(task.width, row + 2) : 0) - column;
+    const T* entry = factor + task.values + int64_t{column} * task.stride + row;
+#pragma unroll
+    for (int k = 0; k < kLoads; ++k) {
+      entries_[k] = LoadPair(k * kParts < count, entry + int64_t{k * kParts} * task.stride);
+    }
+  }
+
+  __device__ void Multiply(const T* inputs) {
+#pragma unroll
+    for (int k = 0; k < kLoads; ++k) {
+#pragma unroll
+      for (int c = 0; c < kColumns; ++c) {
+        const T input = inputs[(k * kParts + part_) * kColumns + c];
+        sums_[0][c] += entries_[k].x * input;
+        sums_[1][c] += entries_[k].y * input;
+      }
+    }
+  }
+
+  // Writes the products so far, and starts again.
+  __device__ void Finish(T* outputs) {
+    // Neighbouring parts trade one row each, which halves the shuffles.
+    const bool second = part_ & 1;
+#pragma unroll
+    for (int c = 0; c < kColumns; ++c) {
+      T sum = (second ? sums_[1][c] : sums_[0][c]) +
+              __shfl_xor_sync(kWholeWarp, second ? sums_[0][c] : sums_[1][c], kRowLanes);
+#pragma unroll
+      for (int d = 2 * kRowLanes; d < kWarpSize; d *= 2) sum += __shfl_xor_sync(kWholeWarp, sum, d);
+      if (part_ < 2) outputs[(row_ + part_) * kColumns + c] = sum;
+      sums_[0][c] = sums_[1][c] = 0;
+    }
+  }
+
+ private:
+  static constexpr int kRowLanes = kOutputs / 2;
+  static constexpr int kParts = kWarpSize / kRowLanes;
+  static constexpr int kLoads = kInputs / kParts;
+
+  int row_;
+  int part_;
+  Pair<T> entries_[kLoads];
+  T sums_[2][kColumns] = {};
+};
+
+// kInputs rows by kOutputs columns, transposed.
+template <typename T, int kOutputs, int kInputs, int kColumns>
+class BackwardTile {
+ public:
+  __device__ explicit BackwardTile(int lane)
+      : row_(lane % kRowLanes * 2), part_(lane / kRowLanes) {}
+
+  __device__ void Load(const SweepTask& task, const T* factor, int first_input) {
+    const int row = first_input + row_;
+    const int column = task.first_output + part_;
+    const T* entry = factor + task.values + int64_t{column} * task.stride + row;
+#pragma unroll
+    for (int j = 0; j < kWidth; ++j) {
+      const int count = column + j * kParts < task.width ? task.height - row : 0;
+#pragma unroll
+      for (int k = 0; k < kDepth; ++k) {
+        entries_[j][k] =
+            LoadPair(k * kRows < count, entry + int64_t{j * kParts} * task.stride + k * kRows);
+      }
+    }
+  }
+
+  __device__ void Multiply(const T* inputs) {
+#pragma unroll
+    for (int k = 0; k < kDepth; ++k) {
+#pragma unroll
+      for (int c = 0; c < kColumns; ++c) {
+        const T first = inputs[(k * kRows + row_) * kColumns + c];
+        const T second = inputs[(k * kRows + row_ + 1) * kColumns + c];
+#pragma unroll
+        for (int j = 0; j < kWidth; ++j) {
+          sums_[j * kColumns + c] += entries_[j][k].x * first;
+          sums_[j * kColumns + c] += entries_[j][k].y * second;
+        }
+      }
+    }
+  }
+
+  // Writes the products so far, and starts again. At each step a lane trades half of its sums for
+  // the other half of its partner's, until it has one or there is no partner left.
+  __device__ void Finish(T* outputs) {
+    int first = 0;
+    bool writes = true;
+#pragma unroll
+    for (int d = 1; d < kRowLanes; d *= 2) {
+      const bool upper = (row_ / 2) & d;
+      const int half = kSums / d / 2;
+#pragma unroll
+      for (int i = 0; i < half; ++i) {
+        sums_[i] = (upper ? sums_[i + half] : sums_[i]) +
+                   __shfl_xor_sync(kWholeWarp, upper ? sums_[i] : sums_[i + half], d);
+      }
+      if (half == 0) sums_[0] += __shfl_xor_sync(kWholeWarp, sums_[0], d);
+      first += upper ? half : 0;
+      writes = writes && !(upper && half == 0);
+    }
+#pragma unroll
+    for (int i = 0; i < DivideUp(kSums, kRowLanes); ++i) {
+      const int column = (first + i) / kColumns * kParts + part_;
+      if (writes) outputs[column * kColumns + (first + i) % kColumns] = sums_[i];
+    }
+#pragma unroll
+    for (T& sum : sums_) sum = 0;
+  }
+
+ private:
+  static constexpr int kRowLanes = 8;
+  static constexpr int kRows = 2 * kRowLanes;
+  static constexpr int kParts = kWarpSize / kRowLanes;
+  static constexpr int kWidth = kOutputs / kParts;
+  static constexpr int kDepth = kInputs / kRows;
+  static constexpr int kSums = kWidth * kColumns;
+
+  int row_;
+  int part_;
+  Pair<T> entries_[kWidth][kDepth];
+  T sums_[kSums] = {};
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_SWEEPS_TILES_CUH_

@@ -1,0 +1,49 @@
+#ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_TILING_H_
+#define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_TILING_H_
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "internal/analysis/factor_layout.h"
+#include "internal/cholesky/sweeps/sweep.h"
+#include "internal/cholesky/sweeps/sweep_plan.h"
+
+namespace occator::internal {
+
+// What a device offers the sweeps, for some number of right-hand sides.
+struct TileChoices {
+  // For each direction.
+  std::array<std::vector<TileShape>, 2> shapes;
+  // The bytes of M that the device can be loading at once, for each thread block's columns.
+  double bytes_in_flight = 1;
+  int scalar_bytes = sizeof(double);
+};
+
+TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch);
+WalkLimits WalkLimitsOf(const Device& device);
+
+// The tasks of one share's sweeps.
+struct Tiling {
+  struct Launch {
+    TileShape shape = {};
+    int64_t first_task = 0;
+    // 0 if the share has nothing on that level.
+    int num_blocks = 0;
+  };
+
+  const Launch& launch(Direction direction, int level) const {
+    return launches[static_cast<int>(direction)][level];
+  }
+
+  std::array<std::vector<Launch>, 2> launches;
+  std::vector<SweepTask> tasks;
+};
+
+// Cuts the supernodes of each level into strips, in the shape that will finish soonest.
+Tiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
+                 const TileChoices& choices, int num_threads);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_SWEEPS_TILING_H_
