@@ -1,0 +1,58 @@
+#ifndef OCCATOR_INTERNAL_CERES_BRIDGE_PROBLEM_BLOCKS_H_
+#define OCCATOR_INTERNAL_CERES_BRIDGE_PROBLEM_BLOCKS_H_
+
+#include <vector>
+
+#include "ceres/problem.h"
+#include "internal/least_squares/jacobian_layout.h"
+#include "internal/sparse/buffer.h"
+#include "occator/views.h"
+
+namespace occator::internal {
+
+// A ceres::Problem as flat tables. Constant and unused parameter blocks are not columns of the
+// Jacobian, and residual blocks with only constant arguments are not rows.
+struct ProblemBlocks {
+  static constexpr int kNotAColumn = -1;
+
+  struct Parameter {
+    double* values;
+    const ceres::Manifold* manifold;
+    int size;
+    int tangent_size;
+    // Columns are numbered in the order of their first use, so that no result depends on addresses.
+    int column;
+    bool constant;
+    bool bounded;
+  };
+  struct Residual {
+    const ceres::CostFunction* cost;
+    const ceres::LossFunction* loss;
+  };
+
+  Span<const int> ArgumentsOf(int residual) const {
+    const int first = argument_offsets[residual];
+    return {arguments.data() + first, argument_offsets[residual + 1] - first};
+  }
+
+  Buffer<Parameter> parameters;
+  std::vector<ceres::ResidualBlockId> residual_ids;
+  Buffer<Residual> residuals;
+  // Indices into `parameters`.
+  Buffer<int> argument_offsets;
+  Buffer<int> arguments;
+
+  BlockPattern pattern;
+  // Indices into `residuals` and `parameters`.
+  std::vector<int> row_residuals;
+  std::vector<int> fixed_residuals;
+  std::vector<int> column_parameters;
+  bool has_bounds = false;
+};
+
+// Fails with kInvalidInput if a parameter is not finite or its bounds cannot be met.
+ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CERES_BRIDGE_PROBLEM_BLOCKS_H_

@@ -1,0 +1,344 @@
+#include "internal/ceres_bridge/problem_objective.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cfloat>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "ceres/cost_function.h"
+#include "ceres/loss_function.h"
+#include "ceres/manifold.h"
+#include "internal/base/error.h"
+#include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/ceres_bridge/ceres_version.h"
+#include "internal/least_squares/block_kernels.h"
+
+namespace occator::internal {
+namespace {
+
+constexpr int64_t kGrain = 512;
+constexpr double kFailed = std::numeric_limits<double>::quiet_NaN();
+
+bool MayHaveEvaluationCallback([[maybe_unused]] const ceres::Problem& problem) {
+#if OCCATOR_CERES_IS_2_1
+  return true;
+#else
+  return problem.options().evaluation_callback != nullptr;
+#endif
+}
+
+// Fills with NaNs, so that a value which the user's code does not set is noticed.
+void Poison(double* values, int64_t count) {
+  if (count > 0) std::memset(values, 0xff, count * sizeof(double));
+}
+
+// On the bits, since that vectorizes: only an exponent of all ones carries into the sign.
+bool AllFinite(const double* values, int64_t count) {
+  constexpr uint64_t kExponentUnit = uint64_t{1} << 52;
+  uint64_t carries = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, values + i, sizeof(bits));
+    carries |= (bits & (0x7ff * kExponentUnit)) + kExponentUnit;
+  }
+  return carries >> 63 == 0;
+}
+
+template <typename T>
+T* AtLeast(std::vector<T>& elements, int64_t count) {
+  // The margin keeps different threads' small arrays out of each other's cache lines.
+  constexpr int64_t kMargin = 16;
+  if (SizeOf(elements) < count) elements.resize(count + kMargin);
+  return elements.data();
+}
+
+double SquaredNorm(const double* values, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; ++i) sum += values[i] * values[i];
+  return sum;
+}
+
+// cell = jacobian · plus_jacobian, all stored by rows.
+void ToTangentSpace(int height, int size, int width, const double* jacobian,
+                    const double* plus_jacobian, double* cell) {
+  WithWidth<3, 6>(width, [&](auto columns) {
+    for (int64_t i = 0; i < height; ++i) {
+      const double* row = jacobian + i * size;
+      small::MultiplyTransposed(
+          size, columns, plus_jacobian, [row](int k) { return row[k]; }, cell + i * columns);
+    }
+  });
+}
+
+// Rescales r and J so that least squares on them has the gradient of the loss ρ(‖r‖²), and its
+// curvature too where that is positive (Triggs et al., Bundle Adjustment: A Modern Synthesis, 4.3).
+class LossCorrection {
+ public:
+  LossCorrection(double squared_norm, const std::array<double, 3>& rho) : root_(std::sqrt(rho[1])) {
+    if (squared_norm == 0 || rho[2] <= 0) return;
+    alpha_ = 1 - std::sqrt(1 + 2 * squared_norm * rho[2] / rho[1]);
+    alpha_over_norm_ = alpha_ / squared_norm;
+  }
+
+  // Takes the residuals as they were.
+  void CorrectCell(int height, int width, const double* residuals, double* cell) const {
+    for (int j = 0; alpha_ != 0 && j < width; ++j) {
+      double along = 0;
+      for (int i = 0; i < height; ++i) along += residuals[i] * cell[i * width + j];
+      for (int i = 0; i < height; ++i)
+        cell[i * width + j] -= alpha_over_norm_ * residuals[i] * along;
+    }
+    for (int i = 0; root_ != 1 && i < height * width; ++i) cell[i] *= root_;
+  }
+
+  void CorrectResiduals(int height, double* residuals) const {
+    const double factor = root_ / (1 - alpha_);
+    for (int i = 0; i < height; ++i) residuals[i] *= factor;
+  }
+
+ private:
+  double root_;
+  double alpha_ = 0;
+  double alpha_over_norm_ = 0;
+};
+
+}  // namespace
+
+ProblemObjective::ProblemObjective(const ceres::Problem& problem, const ProblemBlocks& blocks,
+                                   const JacobianLayout& layout, int num_threads)
+    : problem_(problem),
+      blocks_(blocks),
+      layout_(layout),
+      num_threads_(num_threads),
+      may_have_callback_(MayHaveEvaluationCallback(problem)),
+      point_offsets_(layout.num_columns() + 1),
+      arguments_(blocks.parameters.size()),
+      scratch_(num_threads) {
+  int64_t plus_jacobian_values = 0;
+  for (int column = 0; column < layout.num_columns(); ++column) {
+    const ProblemBlocks::Parameter& parameter = ParameterOf(column);
+    point_offsets_[column] = parameter.size;
+    if (parameter.manifold == nullptr) continue;
+    curved_.push_back(blocks.column_parameters[parameter.column]);
+    plus_jacobian_values += int64_t{parameter.size} * parameter.tangent_size;
+  }
+  SizesToOffsets(point_offsets_);
+  point_.resize(point_offsets_.back());
+  ParallelFor(num_threads, SizeOf(arguments_), kGrain, [&](int64_t i) {
+    arguments_[i] = {blocks.parameters[i].values, nullptr, blocks.parameters[i].size, 0, false};
+  });
+  ParallelFor(num_threads, layout.num_columns(), kGrain, [&](int64_t column) {
+    const ProblemBlocks::Parameter& parameter = ParameterOf(column);
+    double* values = point_.data() + point_offsets_[column];
+    std::copy_n(parameter.values, parameter.size, values);
+    arguments_[blocks.column_parameters[parameter.column]] = {
+        values, nullptr, parameter.size, parameter.tangent_size, column >= layout.num_kept};
+  });
+  initial_point_ = point_;
+  plus_jacobians_.resize(plus_jacobian_values);
+  double* next = plus_jacobians_.data();
+  for (const int index : curved_) {
+    Argument& argument = arguments_[index];
+    argument.plus_jacobian = std::exchange(next, next + int64_t{argument.size} * argument.width);
+  }
+  if (blocks.has_bounds) ReadBounds();
+}
+
+void ProblemObjective::ReadBounds() {
+  lower_bounds_.assign(point_.size(), -DBL_MAX);
+  upper_bounds_.assign(point_.size(), DBL_MAX);
+  ParallelFor(num_threads_, layout_.num_columns(), kGrain, [&](int64_t column) {
+    const ProblemBlocks::Parameter& parameter = ParameterOf(column);
+    for (int i = 0; parameter.bounded && i < parameter.size; ++i) {
+      lower_bounds_[point_offsets_[column] + i] =
+          problem_.GetParameterLowerBound(parameter.values, i);
+      upper_bounds_[point_offsets_[column] + i] =
+          problem_.GetParameterUpperBound(parameter.values, i);
+    }
+  });
+}
+
+void ProblemObjective::Publish(const std::vector<double>& x) const {
+  ParallelFor(num_threads_, layout_.num_columns(), 4 * kGrain, [&](int64_t column) {
+    const ProblemBlocks::Parameter& parameter = ParameterOf(column);
+    std::copy_n(x.data() + point_offsets_[column], parameter.size, parameter.values);
+  });
+}
+
+double ProblemObjective::FixedCost() {
+  const std::vector<int>& fixed = blocks_.fixed_residuals;
+  if (fixed.empty()) return 0;
+  const bool notified =
+      NotifyEvaluationCallback(fixed.front(), /*jacobians=*/false, /*new_point=*/true);
+  double total = 0;
+  for (const int residual : fixed) {
+    const double cost = notified ? CostOf(residual, scratch_.front()) : kFailed;
+    Require(std::isfinite(cost), "residual block ", residual,
+            ", whose parameters are all constant, failed to evaluate");
+    total += cost;
+  }
+  return total;
+}
+
+bool ProblemObjective::Plus(const std::vector<double>& x, double scale,
+                            const std::vector<double>& step, std::vector<double>& result) {
+  std::atomic<bool> failed = false;
+  const auto add = [&](int64_t begin, int64_t end, int thread) {
+    for (auto column = static_cast<int>(begin); column < end; ++column) {
+      const int first = point_offsets_[column];
+      const int width = layout_.width(column);
+      const double* delta = step.data() + layout_.column_offsets[column];
+      const ceres::Manifold* manifold = curved_.empty() ? nullptr : ParameterOf(column).manifold;
+      if (manifold == nullptr) {
+        for (int i = 0; i < width; ++i) result[first + i] = x[first + i] + scale * delta[i];
+        continue;
+      }
+      double* scaled = AtLeast(scratch_[thread].values, width);
+      for (int i = 0; i < width; ++i) scaled[i] = scale * delta[i];
+      if (!manifold->Plus(&x[first], scaled, &result[first])) failed = true;
+    }
+    for (int i = point_offsets_[begin]; blocks_.has_bounds && i < point_offsets_[end]; ++i) {
+      result[i] = std::min(std::max(result[i], lower_bounds_[i]), upper_bounds_[i]);
+    }
+  };
+  ParallelRanges(num_threads_, layout_.num_columns(), kGrain, add);
+  return !failed;
+}
+
+bool ProblemObjective::StartPass(const std::vector<double>& x, bool jacobians, bool new_point) {
+  if (new_point) {
+    std::copy(x.begin(), x.end(), point_.begin());
+    if (!UpdatePlusJacobians()) return false;
+    if (may_have_callback_) Publish(x);
+  }
+  return NotifyEvaluationCallback(blocks_.row_residuals.front(), jacobians, new_point);
+}
+
+bool ProblemObjective::UpdatePlusJacobians() {
+  std::atomic<bool> failed = false;
+  ParallelFor(num_threads_, SizeOf(curved_), kGrain / 4, [&](int64_t i) {
+    const Argument& argument = arguments_[curved_[i]];
+    const int64_t count = int64_t{argument.size} * argument.width;
+    Poison(argument.plus_jacobian, count);
+    const ceres::Manifold& manifold = *blocks_.parameters[curved_[i]].manifold;
+    if (!manifold.PlusJacobian(argument.values, argument.plus_jacobian) ||
+        !AllFinite(argument.plus_jacobian, count)) {
+      failed = true;
+    }
+  });
+  return !failed;
+}
+
+// A problem does not hand out its callback, but calls it before evaluating any block.
+bool ProblemObjective::NotifyEvaluationCallback(int residual, bool jacobians,
+                                                bool new_point) const {
+  if (!may_have_callback_) return true;
+  const int height = blocks_.residuals[residual].cost->num_residuals();
+  int64_t count = height;
+  for (const int index : blocks_.ArgumentsOf(residual))
+    count += int64_t{height} * arguments_[index].width;
+  std::vector<double> values(count);
+  std::vector<double*> cells;
+  double* next = values.data() + height;
+  for (const int index : blocks_.ArgumentsOf(residual)) {
+    cells.push_back(arguments_[index].width > 0 ? next : nullptr);
+    next += int64_t{height} * arguments_[index].width;
+  }
+  const auto evaluate = new_point
+                            ? &ceres::Problem::EvaluateResidualBlock
+                            : &ceres::Problem::EvaluateResidualBlockAssumingParametersUnchanged;
+  double cost = 0;
+  return (problem_.*evaluate)(blocks_.residual_ids[residual], /*apply_loss_function=*/false, &cost,
+                              values.data(), jacobians ? cells.data() : nullptr);
+}
+
+std::optional<double> ProblemObjective::EvaluateRows(int begin, int end, int thread,
+                                                     const JacobianValues* values) {
+  Scratch& scratch = scratch_[thread];
+  JacobianValues next = values != nullptr ? *values : JacobianValues();
+  const JacobianLayout::Extent size = layout_.Between(begin, end);
+  if (values != nullptr) {
+    Poison(next.residuals, size.residuals);
+    Poison(next.f, size.f);
+    Poison(next.e, size.e);
+  }
+  double cost = 0;
+  for (int row = begin; row < end; ++row) {
+    const int residual = blocks_.row_residuals[layout_.row_order[row]];
+    cost += values != nullptr ? LinearizeRow(residual, scratch, next) : CostOf(residual, scratch);
+    if (!std::isfinite(cost)) return std::nullopt;
+  }
+  if (values != nullptr && !(AllFinite(values->residuals, size.residuals) &&
+                             AllFinite(values->f, size.f) && AllFinite(values->e, size.e))) {
+    return std::nullopt;
+  }
+  return cost;
+}
+
+double ProblemObjective::CostOf(int residual, Scratch& scratch) const {
+  const ProblemBlocks::Residual& block = blocks_.residuals[residual];
+  const Span<const int> indices = blocks_.ArgumentsOf(residual);
+  const double** parameters = AtLeast(scratch.parameters, indices.size());
+  for (int i = 0; i < indices.size(); ++i) parameters[i] = arguments_[indices[i]].values;
+  const int height = block.cost->num_residuals();
+  double* residuals = AtLeast(scratch.values, height);
+  Poison(residuals, height);
+  if (!block.cost->Evaluate(parameters, residuals, nullptr)) return kFailed;
+  std::array<double, 3> rho = {SquaredNorm(residuals, height)};
+  if (block.loss != nullptr && std::isfinite(rho[0])) block.loss->Evaluate(rho[0], rho.data());
+  return rho[0] / 2;
+}
+
+double ProblemObjective::LinearizeRow(int residual, Scratch& scratch, JacobianValues& next) const {
+  const ProblemBlocks::Residual& block = blocks_.residuals[residual];
+  const Span<const int> indices = blocks_.ArgumentsOf(residual);
+  const int height = block.cost->num_residuals();
+  const auto take = [height](double*& from, int64_t width) {
+    return std::exchange(from, from + height * width);
+  };
+  const double** parameters = AtLeast(scratch.parameters, indices.size());
+  double** jacobians = AtLeast(scratch.jacobians, indices.size());
+  double** cells = AtLeast(scratch.cells, indices.size());
+  int64_t ambient_values = 0;
+  for (int i = 0; i < indices.size(); ++i) {
+    const Argument& argument = arguments_[indices[i]];
+    parameters[i] = argument.values;
+    jacobians[i] = cells[i] =
+        argument.width == 0 ? nullptr : take(argument.eliminated ? next.e : next.f, argument.width);
+    if (argument.plus_jacobian != nullptr) ambient_values += int64_t{height} * argument.size;
+  }
+  double* ambient = AtLeast(scratch.values, ambient_values);
+  Poison(ambient, ambient_values);
+  for (int i = 0; ambient_values > 0 && i < indices.size(); ++i) {
+    const Argument& argument = arguments_[indices[i]];
+    if (argument.plus_jacobian != nullptr) jacobians[i] = take(ambient, argument.size);
+  }
+
+  double* residuals = take(next.residuals, 1);
+  if (!block.cost->Evaluate(parameters, residuals, jacobians)) return kFailed;
+  for (int i = 0; ambient_values > 0 && i < indices.size(); ++i) {
+    const Argument& argument = arguments_[indices[i]];
+    if (argument.plus_jacobian == nullptr) continue;
+    ToTangentSpace(height, argument.size, argument.width, jacobians[i], argument.plus_jacobian,
+                   cells[i]);
+  }
+
+  const double squared_norm = SquaredNorm(residuals, height);
+  if (block.loss == nullptr || !std::isfinite(squared_norm)) return squared_norm / 2;
+  std::array<double, 3> rho = {};
+  block.loss->Evaluate(squared_norm, rho.data());
+  const LossCorrection correction(squared_norm, rho);
+  for (int i = 0; i < indices.size(); ++i) {
+    correction.CorrectCell(height, arguments_[indices[i]].width, residuals, cells[i]);
+  }
+  correction.CorrectResiduals(height, residuals);
+  return rho[0] / 2;
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,85 @@
+#ifndef OCCATOR_INTERNAL_CERES_BRIDGE_PROBLEM_OBJECTIVE_H_
+#define OCCATOR_INTERNAL_CERES_BRIDGE_PROBLEM_OBJECTIVE_H_
+
+#include <optional>
+#include <vector>
+
+#include "ceres/problem.h"
+#include "internal/ceres_bridge/problem_blocks.h"
+#include "internal/least_squares/jacobian_layout.h"
+#include "internal/least_squares/objective.h"
+
+namespace occator::internal {
+
+// Calls a problem's cost functions, losses and manifolds. Problem::EvaluateResidualBlock cannot do
+// that for it, since it is not thread-safe.
+class ProblemObjective final : public Objective {
+ public:
+  ProblemObjective(const ceres::Problem& problem, const ProblemBlocks& blocks,
+                   const JacobianLayout& layout, int num_threads);
+
+  // What the user's arrays held when this was constructed.
+  const std::vector<double>& initial_point() const { return initial_point_; }
+  // Writes a point into the user's arrays.
+  void Publish(const std::vector<double>& x) const;
+  // The cost of the residual blocks that are not rows. Fails if one of them does.
+  double FixedCost();
+
+  bool Plus(const std::vector<double>& x, double scale, const std::vector<double>& step,
+            std::vector<double>& result) override;
+  bool StartPass(const std::vector<double>& x, bool jacobians, bool new_point) override;
+  std::optional<double> EvaluateRows(int begin, int end, int thread,
+                                     const JacobianValues* values) override;
+
+ private:
+  // A parameter block, as cost functions get it.
+  struct Argument {
+    const double* values;
+    // Of the manifold, if there is one: `size` rows by `width` columns.
+    double* plus_jacobian;
+    int size;
+    // 0 for a constant.
+    int width;
+    bool eliminated;
+  };
+  struct alignas(64) Scratch {
+    std::vector<const double*> parameters;
+    std::vector<double*> jacobians;
+    // The cells that the Jacobians end up in.
+    std::vector<double*> cells;
+    std::vector<double> values;
+  };
+
+  const ProblemBlocks::Parameter& ParameterOf(int64_t column) const {
+    return blocks_.parameters[blocks_.column_parameters[layout_.column_order[column]]];
+  }
+  void ReadBounds();
+  bool UpdatePlusJacobians();
+  bool NotifyEvaluationCallback(int residual, bool jacobians, bool new_point) const;
+  // These return a cost that is not finite for a failure.
+  double CostOf(int residual, Scratch& scratch) const;
+  double LinearizeRow(int residual, Scratch& scratch, JacobianValues& next) const;
+
+  const ceres::Problem& problem_;
+  const ProblemBlocks& blocks_;
+  const JacobianLayout& layout_;
+  int num_threads_;
+  bool may_have_callback_;
+
+  // Where each column's block starts in a point.
+  Buffer<int> point_offsets_;
+  std::vector<double> initial_point_;
+  std::vector<double> point_;
+  std::vector<double> lower_bounds_;
+  std::vector<double> upper_bounds_;
+  // For each of the problem's parameter blocks.
+  Buffer<Argument> arguments_;
+  // The parameter blocks that are columns and have manifolds.
+  std::vector<int> curved_;
+  Buffer<double> plus_jacobians_;
+  std::vector<Scratch> scratch_;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CERES_BRIDGE_PROBLEM_OBJECTIVE_H_

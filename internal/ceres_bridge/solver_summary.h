@@ -1,0 +1,30 @@
+// Fills a ceres::Solver::Summary, in the order of these functions.
+
+#ifndef OCCATOR_INTERNAL_CERES_BRIDGE_SOLVER_SUMMARY_H_
+#define OCCATOR_INTERNAL_CERES_BRIDGE_SOLVER_SUMMARY_H_
+
+#include "ceres/problem.h"
+#include "ceres/solver.h"
+#include "internal/ceres_bridge/problem_blocks.h"
+#include "internal/ceres_bridge/solver_options.h"
+#include "internal/least_squares/linear_model.h"
+#include "internal/least_squares/minimizer.h"
+
+namespace occator::internal {
+
+void SummarizeRequest(const ceres::Solver::Options& options, const ceres::Problem& problem,
+                      ceres::Solver::Summary& summary);
+
+void SummarizeStructure(const ProblemBlocks& blocks, const LinearSolverChoice& choice,
+                        const JacobianLayout& layout, ceres::Solver::Summary& summary);
+
+// Adds it to summary.iterations, and prints or logs its line if the options ask for that.
+void SummarizeIteration(const ceres::Solver::Options& options, const Iteration& iteration,
+                        ceres::Solver::Summary& summary);
+
+void SummarizeResult(const MinimizerSummary& result, const LinearModelReport& calls,
+                     ceres::Solver::Summary& summary);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CERES_BRIDGE_SOLVER_SUMMARY_H_
