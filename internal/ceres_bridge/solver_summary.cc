@@ -18,11 +18,11 @@ namespace {
 class CommonSize {
  public:
   void See(int size) { size_ = size_ == kUnseen || size_ == size ? size : kMixed; }
-  std::string text() const { return size_ < 0 ? "d" : std::to_string(size_); }
+  std::string text() const { return size_ == kMixed ? "d" : std::to_string(size_); }
 
  private:
-  static constexpr int kUnseen = -1;
-  static constexpr int kMixed = -2;
+  static constexpr int kUnseen = 0;
+  static constexpr int kMixed = -1;
   int size_ = kUnseen;
 };
 

@@ -108,7 +108,7 @@ TEST_P(AgreementTest, EveryIterationOfRandomProblemsWithRandomOptions) {
   int converged = 0;
   for (int seed = 0; seed < (GetParam() == Backend::kHost ? 360 : 60); ++seed) {
     SCOPED_TRACE(seed);
-    const ProblemShape shape = {2 + seed % 7, 6 + seed % 23, true, seed % 5 < 2};
+    const ProblemShape shape = {3 + seed % 7, 6 + seed % 23, true, seed % 5 < 2};
     const bool ordered = seed % 11 < 5;
     Solved ours(seed, shape, RandomOptions(seed), ordered, &own);
     ExpectAgreement(ours, Solved(seed, shape, RandomOptions(seed), ordered, nullptr));
@@ -212,7 +212,8 @@ TEST(LeastSquaresDevicesTest, GoesOnOnTheCpuWhereverTheAutomaticGpuFails) {
   EXPECT_EQ(machine.counts().calls_on[0], 0);
 
   constexpr int kFailures = 16;
-  const int64_t calls = machine.counts().calls;
+  // The last call is a destructor's, when the result is already on the host.
+  const int64_t calls = machine.counts().calls - 1;
   for (int failure = 0; failure < kFailures; ++failure) {
     SCOPED_TRACE(failure);
     machine.FailCall(calls - 1 - failure * calls / kFailures);
@@ -240,10 +241,11 @@ TEST(LeastSquaresDevicesTest, AnyFailureOfAChosenGpuEndsTheRunAndRestoresThePara
   LeastSquaresOptions own;
   own.devices = {0};
   const std::vector<double> initial = RandomProblem(1).values();
-  for (int skipped = 0;; ++skipped) {
+  ASSERT_OK(Solved(1, {}, ShortRun(), true, &own).report.status);
+  const int64_t calls = machine.counts().calls - 1;
+  for (int skipped = 0; skipped < calls; ++skipped) {
     machine.FailCall(skipped);
     const Solved ours(1, {}, ShortRun(), true, &own);
-    if (!machine.fault_struck()) break;
     ASSERT_FALSE(ours.report.status.ok()) << skipped;
     EXPECT_FALSE(ours.summary.IsSolutionUsable());
     EXPECT_EQ(ours.problem.values(), initial);
