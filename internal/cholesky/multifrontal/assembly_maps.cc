@@ -68,6 +68,41 @@ Buffer<Pivot> FindPivots(const SupernodalTree& tree, int num_threads) {
   return pivots;
 }
 
+struct LocatedRun {
+  int tile;
+  EntryRun run;
+};
+
+std::vector<LocatedRun> LocateEntries(const LowerPattern& pattern, const SupernodalTree& tree,
+                                      const Buffer<Pivot>& pivots, const TileNumbering& tiles,
+                                      IndexRange entries) {
+  const std::vector<int>& offsets = pattern.offsets;
+  int64_t j = std::upper_bound(offsets.begin(), offsets.end(), entries.begin) - offsets.begin() - 1;
+  std::vector<LocatedRun> runs;
+  for (int entry = entries.begin; entry < entries.end; entry += runs.back().run.length) {
+    if (entry == offsets[j + 1]) ++j;
+    const Pivot moving = pivots[pattern.rows[entry]];
+    const bool is_mirrored = moving.column < pivots[j].column;
+    const auto [column, s] = is_mirrored ? moving : pivots[j];
+    RowFinder find(tree, s);
+    const RowInTile i = find(is_mirrored ? pivots[j].column : moving.column);
+    const RowInTile k = find(column);
+
+    int longest = std::min({EntryRun::kLongest, std::min(entries.end, offsets[j + 1]) - entry,
+                            kTile - (is_mirrored ? k.row : i.row)});
+    if (moving.supernode == s) longest = std::min(longest, tree.first_column[s + 1] - moving.column);
+    uint8_t length = 1;
+    while (length < longest &&
+           pivots[pattern.rows[entry + length]].column == moving.column + length) {
+      ++length;
+    }
+    runs.push_back({tiles.tile(s, i.block, k.block),
+                    {entry, static_cast<uint16_t>(k.row * kTile + i.row), length,
+                     static_cast<uint8_t>(is_mirrored ? kTile : 1)}});
+  }
+  return runs;
+}
+
 // A child's update matrix, and a panel of the parent that takes some of its columns.
 struct Extension {
   int child;
@@ -107,14 +142,14 @@ std::vector<Extension> ListExtensions(const FactorLayout& layout, const Assembly
 }
 
 // Consecutive rows of an update matrix that land in one block of rows.
-struct Run {
+struct RowRun {
   int block;
   int first_row;
   uint8_t num_rows;
 };
 
 void FindRuns(const SupernodalTree& tree, const Extension& extension, uint8_t* positions,
-              std::vector<Run>& runs) {
+              std::vector<RowRun>& runs) {
   const Span<const int> rows = tree.below(extension.child);
   RowFinder find(tree, extension.panel);
   runs.clear();
@@ -152,28 +187,21 @@ TileNumbering::TileNumbering(const FactorLayout& layout, const AssemblyTree& nod
 EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
                     const TileNumbering& tiles, int num_threads) {
   const Buffer<Pivot> pivots = FindPivots(tree, num_threads);
-  const auto locate = [&](int64_t begin, int64_t end, auto emit) {
-    const std::vector<int>& offsets = pattern.offsets;
-    int64_t j = std::upper_bound(offsets.begin(), offsets.end(), begin) - offsets.begin() - 1;
-    int s = 0;
-    RowFinder find(tree, s);
-    for (auto entry = static_cast<int>(begin); entry < end; ++entry) {
-      if (entry == offsets[j + 1]) ++j;
-      Pivot row = pivots[pattern.rows[entry]];
-      Pivot column = pivots[j];
-      if (row.column < column.column) std::swap(row, column);
-      if (column.supernode != s) find = RowFinder(tree, s = column.supernode);
-      const RowInTile i = find(row.column);
-      const RowInTile k = find(column.column);
-      emit(tiles.tile(s, i.block, k.block), entry, k.row * kTile + i.row);
+  const int num_parts = DivideUp(pattern.num_entries(), kGrain);
+  std::vector<std::vector<LocatedRun>> parts(num_parts);
+  ParallelRanges(num_threads, pattern.num_entries(), kGrain, [&](int64_t begin, int64_t end, int) {
+    parts[begin / kGrain] = LocateEntries(pattern, tree, pivots, tiles,
+                                          {static_cast<int>(begin), static_cast<int>(end)});
+  });
+  const auto list = [&](int64_t begin, int64_t end, auto emit) {
+    for (int64_t part = DivideUp(begin, kGrain); part < DivideUp(end, kGrain); ++part) {
+      for (const LocatedRun& located : parts[part]) emit(located.tile, located.run);
     }
   };
-  auto by_tile = CountByKey<int>(tiles.size(), pattern.num_entries(), num_threads, locate);
-  EntryMap map{{}, Buffer<int>(pattern.num_entries()), Buffer<uint16_t>(pattern.num_entries())};
-  map.first_of_tile = by_tile.PlaceItems([&](int slot, int entry, int position) {
-    map.sources[slot] = entry;
-    map.positions[slot] = position;
-  });
+  auto by_tile = CountByKey<int>(tiles.size(), pattern.num_entries(), num_threads, list);
+  EntryMap map{{}, Buffer<EntryRun>(by_tile.num_items())};
+  map.first_of_tile =
+      by_tile.PlaceItems([&](int slot, const EntryRun& run) { map.runs[slot] = run; });
   return map;
 }
 
@@ -186,7 +214,7 @@ ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree&
   for (const int64_t count : num_positions) map.positions.emplace_back(count);
 
   const auto cut = [&](int64_t begin, int64_t end, auto emit) {
-    std::vector<Run> runs;
+    std::vector<RowRun> runs;
     for (int64_t index = begin; index < end; ++index) {
       const Extension& extension = extensions[index];
       const int share = layout.owner[extension.panel];

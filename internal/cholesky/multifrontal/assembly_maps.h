@@ -33,13 +33,10 @@ class TileNumbering {
   std::vector<int> first_of_share_;
 };
 
-// The entries of A, tile by tile.
+// The entries of A, tile by tile. Their sources are places in A's pattern.
 struct EntryMap {
   std::vector<int> first_of_tile;
-  // Where the entry is in A's pattern.
-  Buffer<int> sources;
-  // Its column in the tile times kTile, plus its row.
-  Buffer<uint16_t> positions;
+  Buffer<EntryRun> runs;
 };
 
 EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,

@@ -30,7 +30,7 @@ Span<const T> PartOf(const Buffer<T>& table, const IndexRange& range) {
 // for it.
 std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorLayout& layout,
                                       const MultifrontalOptions& options) {
-  const int64_t for_matrix = 2 * int64_t{pattern.num_entries()} / layout.num_shares();
+  const int64_t for_matrix = int64_t{pattern.num_entries()} * 3 / 2 / layout.num_shares();
   std::vector<int64_t> budgets;
   budgets.reserve(layout.num_shares());
   for (const int64_t size : layout.share_size) {
@@ -50,19 +50,22 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
 
   int64_t workspace_bytes(int index) const override {
     const SharePlan& plan = plan_.shares[index];
-    const int64_t num_sources = index == 0 ? SizeOf(plan_.entries.sources) : 0;
-    return plan.workspace_size * sizeof(Real) + plan.tasks.size() * sizeof(Task) +
-           plan.fronts.size() * sizeof(Front) + SizeOf(plan.contributions) * sizeof(Contribution) +
-           plan_.contributions.positions[index].size() + SizeOf(plan.entries) * sizeof(uint16_t) +
-           (num_sources + plan.num_counters) * sizeof(int) + NumValues(index) * sizeof(double) +
-           sizeof(PivotRecord);
+    int64_t bytes = sizeof(PivotRecord) + plan.workspace_size * sizeof(Real) +
+                    NumValues(index) * sizeof(double) + plan.num_counters * sizeof(int) +
+                    plan.tasks.size() * sizeof(Task) + plan.fronts.size() * sizeof(Front) +
+                    SizeOf(plan.runs) * sizeof(EntryRun) +
+                    SizeOf(plan.contributions) * sizeof(Contribution) +
+                    plan_.contributions.positions[index].size();
+    for (const SharePlan& other : plan_.shares) {
+      if (index == 0) bytes += SizeOf(other.gathered) * int64_t{sizeof(GatheredRun)};
+    }
+    return bytes;
   }
 
   void Attach(std::vector<FactorShare<T>> shares) override {
     shares_.clear();
     links_.clear();
     for (int index = 0; index < SizeOf(shares); ++index) AddShare(index, shares[index]);
-    sources_ = Array<int>(shares[0].queue, plan_.entries.sources);
     std::map<std::pair<int, int>, int64_t> longest;
     for (int index = 1; index < SizeOf(shares); ++index) {
       longest[{0, index}] = NumValues(index) * int64_t{sizeof(double)};
@@ -79,7 +82,7 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
 
   void Start(const double* lower) override {
     Share& first = shares_[0];
-    first.data.sources = sources_.data();
+    
     first.data.values = lower;
     if (shares_.size() > 1) first.queue.Record(first.reached);
     for (int index = 1; index < SizeOf(shares_); ++index) shares_[index].queue.Wait(first.reached);
@@ -121,7 +124,9 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     Array<Front> fronts;
     Array<Contribution> contributions;
     Array<uint8_t> row_positions;
-    Array<uint16_t> entry_positions;
+    Array<EntryRun> runs;
+// On the first share's device.
+Array<GatheredRun> gathered;
     // Its own values of A. The first share reads the caller's, and gathers those of the rest here.
     Array<double> values;
     Array<Real> workspace;
@@ -133,7 +138,7 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
   };
 
   int64_t NumValues(int index) const {
-    if (index > 0) return SizeOf(plan_.shares[index].entries);
+    if (index > 0) return plan_.shares[index].num_gathered_values;
     int64_t most = 0;
     for (int other = 1; other < SizeOf(plan_.shares); ++other) {
       most = std::max(most, NumValues(other));
@@ -149,7 +154,8 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
         queue, Event(device), Array<Task>(queue, plan.tasks), Array<Front>(queue, plan.fronts),
         Array<Contribution>(queue, PartOf(plan_.contributions.contributions, plan.contributions)),
         Array<uint8_t>(queue, plan_.contributions.positions[index]),
-        Array<uint16_t>(queue, PartOf(plan_.entries.positions, plan.entries)),
+        Array<EntryRun>(queue, PartOf(plan_.entries.runs, plan.runs)),
+ Array<GatheredRun>(index == 0 ? queue : shares_[0].queue, plan.gathered),
         Array<double>(device, NumValues(index)), Array<Real>(device, plan.workspace_size),
         Array<int>(device, plan.num_counters), Array<PivotRecord>(device, 1),
         Array<PivotRecord>::Pinned(device, 1)});
@@ -158,8 +164,7 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
                   share.fronts.data(),
                   share.contributions.data(),
                   share.row_positions.data(),
-                  share.entry_positions.data(),
-                  /*sources=*/nullptr,
+                  share.runs.data(),
                   share.values.data(),
                   share.workspace.data(),
                   given.values,
@@ -168,12 +173,12 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
                   share.pivots.data()};
   }
 
-  void SendValues(const double* lower, int receiver) {
-    const IndexRange& entries = plan_.shares[receiver].entries;
+  void SendValues(const double* lower, int index) {
+    Share& receiver = shares_[index];
     double* gathered = shares_[0].values.data();
-    ForEach(shares_[0].queue, SizeOf(entries),
-            GatherValues{lower, sources_.data() + entries.begin, gathered});
-    Send(0, receiver, shares_[receiver].values.data(), gathered, SizeOf(entries));
+    ForEach(shares_[0].queue, receiver.gathered.size(),
+            GatherValues{lower, receiver.gathered.data(), gathered});
+    Send(0, index, receiver.values.data(), gathered, receiver.values.size());
   }
 
   void QueueWaves() {
@@ -213,8 +218,7 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
 
   Plan plan_;
   std::vector<Share> shares_;
-  // On the first share, for the entries of all.
-  Array<int> sources_;
+  
   // By sender and receiver.
   std::map<std::pair<int, int>, Link> links_;
 };

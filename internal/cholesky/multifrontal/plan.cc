@@ -149,10 +149,20 @@ void WriteTasks(const Plan& plan, const TileNumbering& tiles, std::vector<WaveVi
       const bool packs = kind == TaskKind::kPackBelow || kind == TaskKind::kPackInverse;
       if (packs || !visit.assemble || i < j) return;
       const int tile = tiles.tile(visit.supernode, i, j);
-      task.entries = ItemsOf(tile, plan.entries.first_of_tile, share.entries);
+      task.runs = ItemsOf(tile, plan.entries.first_of_tile, share.runs);
       task.contributions = ItemsOf(tile, plan.contributions.first_of_tile, share.contributions);
     });
   });
+}
+
+void PlanGathering(Buffer<EntryRun>& runs, SharePlan& share) {
+  share.gathered.reserve(share.runs.end - share.runs.begin);
+  for (int index = share.runs.begin; index < share.runs.end; ++index) {
+    EntryRun& run = runs[index];
+    share.gathered.push_back({run.source, share.num_gathered_values, run.length});
+    run.source = share.num_gathered_values;
+    share.num_gathered_values += run.length;
+  }
 }
 
 }  // namespace
@@ -171,7 +181,8 @@ Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_p
                         first_of_tile[tiles.first_of_share(index + 1)]};
     };
     SharePlan& share = plan.shares[index];
-    share.entries = part_of(plan.entries.first_of_tile);
+    share.runs = part_of(plan.entries.first_of_tile);
+ if (index > 0) PlanGathering(plan.entries.runs, share);
     share.contributions = part_of(plan.contributions.first_of_tile);
     share.num_counters = storage.num_waves();
     share.workspace_size = storage.workspace_size(index);

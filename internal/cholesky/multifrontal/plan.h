@@ -19,11 +19,15 @@ struct SharePlan {
   Buffer<Task> tasks;
   std::vector<Front> fronts;
   // Its parts of the plan's maps. The ranges of its tasks count from where these begin.
-  IndexRange entries = {0, 0};
+  IndexRange runs = {0, 0};
   IndexRange contributions = {0, 0};
   // One for the tickets of each wave, and then those of the fronts.
   int num_counters = 0;
   int64_t workspace_size = 0;
+  // The first share reads A's values where they are. It gathers those of each other share, whose
+  // runs then have their sources among these.
+  Buffer<GatheredRun> gathered;
+  int num_gathered_values = 0;
 };
 
 struct Plan {

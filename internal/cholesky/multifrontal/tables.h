@@ -69,6 +69,26 @@ struct Front {
   bool eliminate;
 };
 
+// Consecutive entries of A that land evenly spaced in one tile, as those of a block do.
+struct alignas(8) EntryRun {
+  static constexpr int kLongest = 9;
+
+  // Where the first is among the share's values.
+  int source;
+  // Its column in the tile times kTile, plus its row.
+  uint16_t position;
+  uint8_t length;
+  // 1 down a column, and kTile along a row.
+  uint8_t step;
+};
+
+// Consecutive values of A, on their way to another share.
+struct GatheredRun {
+  int source;
+  int target;
+  int length;
+};
+
 // A rectangle of a child's update matrix that lands in one tile.
 struct Contribution {
   Place update;
@@ -103,7 +123,7 @@ struct Task {
   int block_row;
   int block_column;
   // What is assembled into the tile.
-  IndexRange entries;
+  IndexRange runs;
   IndexRange contributions;
 };
 

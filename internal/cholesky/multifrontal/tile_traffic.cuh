@@ -62,6 +62,19 @@ __device__ __forceinline__ void FetchStrip(const Rectangle<Real>& from, int firs
   }
 }
 
+template <typename Real>
+__device__ __forceinline__ void SetEntries(EntryRun run, const double* values,
+                                           SharedTile<Real> tile) {
+  double loaded[EntryRun::kLongest];
+#pragma unroll
+  for (int i = 0; i < EntryRun::kLongest; ++i) loaded[i] = i < run.length ? values[run.source + i] : 0;
+#pragma unroll
+  for (int i = 0; i < EntryRun::kLongest; ++i) {
+    const unsigned position = run.position + i * run.step;
+    if (i < run.length) tile(position % kTile, position / kTile) = static_cast<Real>(loaded[i]);
+  }
+}
+
 template <int kTeam, typename Real>
 __device__ __forceinline__ void AddContribution(const ShareData<Real>& data,
                                                 const Contribution& part, SharedTile<Real> tile) {
@@ -101,11 +114,9 @@ __device__ __forceinline__ void AssembleTile(const ShareData<Real>& data, const 
   if (begin < end) next = data.contributions[begin];
   SynchronizeTeam<kTeam>();
   // A's values are older than the first wave, so their loads can overlap the previous one.
-#pragma unroll 4
-  for (unsigned entry = task.entries.begin + threadIdx.x % kTeam; entry < task.entries.end;
-       entry += kTeam) {
-    const int position = data.entry_positions[entry];
-    tile(position % kTile, position / kTile) = data.EntryValue(entry);
+  for (unsigned index = task.runs.begin + threadIdx.x % kTeam; index < task.runs.end;
+       index += kTeam) {
+    SetEntries(data.runs[index], data.values, tile);
   }
   WaitForPreviousKernel();
   SynchronizeTeam<kTeam>();

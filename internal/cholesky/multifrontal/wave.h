@@ -45,17 +45,12 @@ struct ShareData {
   OCCATOR_HOST_DEVICE Real* At(Place place) const {
     return place < 0 ? static_cast<Real*>(factor) + (place - InFactor(0)) : workspace + place;
   }
-  OCCATOR_HOST_DEVICE Real EntryValue(int entry) const {
-    return static_cast<Real>(values[sources == nullptr ? entry : sources[entry]]);
-  }
 
   const Task* tasks;
   const Front* fronts;
   const Contribution* contributions;
   const uint8_t* row_positions;
-  const uint16_t* entry_positions;
-  // Null if the values are already in the order of the share's entries.
-  const int* sources;
+  const EntryRun* runs;
   const double* values;
   Real* workspace;
   void* factor;
@@ -79,12 +74,15 @@ void RunWave(const HostQueue& queue, const ShareData<Real>& data, const WaveLaun
 template <typename Real>
 void RunWave(const CudaQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch);
 
-// Puts the values of A that another share assembles in the order of its entries.
+// Puts together the values of A that another share assembles.
 struct GatherValues {
   const double* values;
-  const int* sources;
+  const GatheredRun* runs;
   double* gathered;
-  OCCATOR_HOST_DEVICE void operator()(int64_t i) const { gathered[i] = values[sources[i]]; }
+  OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
+    const GatheredRun run = runs[index];
+    for (int i = 0; i < run.length; ++i) gathered[run.target + i] = values[run.source + i];
+  }
 };
 
 // Readies a share for its first wave.

@@ -107,8 +107,11 @@ class HostWorker {
   }
 
   void AddToTile(const Task& task) {
-    for (int entry = task.entries.begin; entry < task.entries.end; ++entry) {
-      tile_[data_.entry_positions[entry]] = data_.EntryValue(entry);
+    for (int index = task.runs.begin; index < task.runs.end; ++index) {
+      const EntryRun& run = data_.runs[index];
+      for (int i = 0; i < run.length; ++i) {
+        tile_[run.position + i * run.step] = static_cast<Real>(data_.values[run.source + i]);
+      }
     }
     for (int index = task.contributions.begin; index < task.contributions.end; ++index) {
       const Contribution& part = data_.contributions[index];
