@@ -90,7 +90,8 @@ std::vector<LocatedRun> LocateEntries(const LowerPattern& pattern, const Superno
 
     int longest = std::min({EntryRun::kLongest, std::min(entries.end, offsets[j + 1]) - entry,
                             kTile - (is_mirrored ? k.row : i.row)});
-    if (moving.supernode == s) longest = std::min(longest, tree.first_column[s + 1] - moving.column);
+    if (moving.supernode == s)
+      longest = std::min(longest, tree.first_column[s + 1] - moving.column);
     uint8_t length = 1;
     while (length < longest &&
            pivots[pattern.rows[entry + length]].column == moving.column + length) {

@@ -82,7 +82,7 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
 
   void Start(const double* lower) override {
     Share& first = shares_[0];
-    
+
     first.data.values = lower;
     if (shares_.size() > 1) first.queue.Record(first.reached);
     for (int index = 1; index < SizeOf(shares_); ++index) shares_[index].queue.Wait(first.reached);
@@ -125,8 +125,8 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     Array<Contribution> contributions;
     Array<uint8_t> row_positions;
     Array<EntryRun> runs;
-// On the first share's device.
-Array<GatheredRun> gathered;
+    // On the first share's device.
+    Array<GatheredRun> gathered;
     // Its own values of A. The first share reads the caller's, and gathers those of the rest here.
     Array<double> values;
     Array<Real> workspace;
@@ -155,7 +155,7 @@ Array<GatheredRun> gathered;
         Array<Contribution>(queue, PartOf(plan_.contributions.contributions, plan.contributions)),
         Array<uint8_t>(queue, plan_.contributions.positions[index]),
         Array<EntryRun>(queue, PartOf(plan_.entries.runs, plan.runs)),
- Array<GatheredRun>(index == 0 ? queue : shares_[0].queue, plan.gathered),
+        Array<GatheredRun>(index == 0 ? queue : shares_[0].queue, plan.gathered),
         Array<double>(device, NumValues(index)), Array<Real>(device, plan.workspace_size),
         Array<int>(device, plan.num_counters), Array<PivotRecord>(device, 1),
         Array<PivotRecord>::Pinned(device, 1)});
@@ -218,7 +218,7 @@ Array<GatheredRun> gathered;
 
   Plan plan_;
   std::vector<Share> shares_;
-  
+
   // By sender and receiver.
   std::map<std::pair<int, int>, Link> links_;
 };

@@ -182,7 +182,7 @@ Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_p
     };
     SharePlan& share = plan.shares[index];
     share.runs = part_of(plan.entries.first_of_tile);
- if (index > 0) PlanGathering(plan.entries.runs, share);
+    if (index > 0) PlanGathering(plan.entries.runs, share);
     share.contributions = part_of(plan.contributions.first_of_tile);
     share.num_counters = storage.num_waves();
     share.workspace_size = storage.workspace_size(index);

@@ -67,7 +67,8 @@ __device__ __forceinline__ void SetEntries(EntryRun run, const double* values,
                                            SharedTile<Real> tile) {
   double loaded[EntryRun::kLongest];
 #pragma unroll
-  for (int i = 0; i < EntryRun::kLongest; ++i) loaded[i] = i < run.length ? values[run.source + i] : 0;
+  for (int i = 0; i < EntryRun::kLongest; ++i)
+    loaded[i] = i < run.length ? values[run.source + i] : 0;
 #pragma unroll
   for (int i = 0; i < EntryRun::kLongest; ++i) {
     const unsigned position = run.position + i * run.step;

@@ -1,0 +1,227 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "internal/cholesky/numeric_factorizer.h"
+#include "internal/device/link.h"
+#include "tests/cholesky/factorizer_cases.h"
+#include "tests/support/backend.h"
+#include "tests/support/pretend_gpus.h"
+
+namespace occator::test {
+namespace {
+
+using internal::FactorLayout;
+using internal::MultifrontalOptions;
+using internal::ScopedLinkRoute;
+
+template <typename T>
+FactorizerRig<T> Multifrontal(const LowerMatrix& matrix, const FactorLayout& layout,
+                              const std::vector<int>& devices,
+                              const MultifrontalOptions& options = {false, 2}) {
+  return {internal::MakeMultifrontalFactorizer<T>(matrix.pattern, layout, options), layout, devices,
+          /*takes_host_values=*/false};
+}
+
+struct Reference {
+  Shares<double> factor;
+  double log_determinant;
+};
+
+Reference ByCholmod(const LowerMatrix& matrix, const FactorLayout& layout) {
+  FactorizerRig rig(internal::MakeCholmodFactorizer<double>(matrix.pattern, layout, 1), layout,
+                    std::vector<int>(layout.num_shares(), kHost), /*takes_host_values=*/true);
+  const double log_determinant = rig.Factorize(matrix.values).log_determinant;
+  return {rig.Download(), log_determinant};
+}
+
+template <typename T>
+void ExpectToMatch(FactorizerRig<T> rig, const LowerMatrix& matrix, const Reference& expected,
+                   double tolerance) {
+  const internal::FactorizationResult result = rig.Factorize(matrix.values);
+  EXPECT_EQ(result.failed_column, -1);
+  EXPECT_NEAR(result.log_determinant, expected.log_determinant,
+              tolerance * 10 * matrix.pattern.num_rows());
+  EXPECT_LT(RelativeDifference(rig.Download(), expected.factor), tolerance);
+}
+
+// Dense blocks of `width` and `below` rows, and one more row that keeps them apart as supernodes.
+LowerMatrix OneFront(int width, int below) {
+  return DominantMatrix(width + below + 1, [=](int j) {
+    std::vector<int> rows(width + below - j - (j < width ? 1 : 0));
+    std::iota(rows.begin(), rows.end(), j + 1);
+    return rows;
+  });
+}
+
+class MultifrontalTest : public BackendTest {
+ protected:
+  void ExpectToMatchCholmod(const LowerMatrix& matrix, const LayoutOptions& options,
+                            int64_t least_workspace = 1 << 22) const {
+    const FactorLayout layout = MakeLayout(matrix, options);
+    const Reference expected = ByCholmod(matrix, layout);
+    const std::vector<int> devices(options.num_shares, device_id());
+    ExpectToMatch(Multifrontal<double>(matrix, layout, devices, {false, 2, least_workspace}),
+                  matrix, expected, 1e-14);
+    ExpectToMatch(Multifrontal<float>(matrix, layout, devices, {false, 2, least_workspace}), matrix,
+                  expected, 6e-8);
+    ExpectToMatch(Multifrontal<float>(matrix, layout, devices, {true, 2, least_workspace}), matrix,
+                  expected, 5e-6);
+  }
+};
+
+TEST_P(MultifrontalTest, MatchesCholmodOnFrontsAroundEveryTileSize) {
+  for (const int width : {1, 15, 16, 31, 33, 63, 64, 65, 131}) {
+    for (const int below : {0, 1, 17, 31, 64, 129}) {
+      SCOPED_TRACE(testing::Message() << width << " pivots and " << below << " rows below");
+      ExpectToMatchCholmod(OneFront(width, below), {/*keep_order=*/true, /*merging=*/0});
+    }
+  }
+}
+
+TEST_P(MultifrontalTest, MatchesCholmodOnGrids) {
+  ExpectToMatchCholmod(GridMatrix(40, 37, 1), {false, /*merging=*/0});
+  ExpectToMatchCholmod(GridMatrix(13, 12, 11), {});
+  ExpectToMatchCholmod(GridMatrix(11, 10, 9), {false, /*merging=*/20000});
+}
+
+TEST_P(MultifrontalTest, MatchesCholmodOnChainsForestsAndStars) {
+  ExpectToMatchCholmod(BandMatrix(0, 0), {});
+  ExpectToMatchCholmod(BandMatrix(301, 0), {});
+  ExpectToMatchCholmod(BandMatrix(400, 1), {/*keep_order=*/true, /*merging=*/0});
+  ExpectToMatchCholmod(BandMatrix(400, 70), {/*keep_order=*/true});
+  ExpectToMatchCholmod(ArrowMatrix(3000, 150), {/*keep_order=*/true, /*merging=*/0});
+  ExpectToMatchCholmod(ArrowMatrix(1000, 20), {/*keep_order=*/true, /*merging=*/0});
+}
+
+TEST_P(MultifrontalTest, MatchesCholmodOnPanels) {
+  for (const int max_width : {7, 64, 150}) {
+    SCOPED_TRACE(max_width);
+    ExpectToMatchCholmod(OneFront(290, 75), {true, 0, max_width});
+    ExpectToMatchCholmod(GridMatrix(12, 11, 10), {false, 3000, max_width});
+  }
+}
+
+TEST_P(MultifrontalTest, MatchesCholmodOnSeveralSharesByBothRoutes) {
+  for (const auto route : {ScopedLinkRoute::kDirect, ScopedLinkRoute::kThroughHost}) {
+    if (GetParam() == Backend::kHost && route != ScopedLinkRoute::kDirect) continue;
+    const ScopedLinkRoute forced(route);
+    ExpectToMatchCholmod(GridMatrix(12, 11, 10), {false, 1000, 40, /*num_shares=*/4});
+    ExpectToMatchCholmod(OneFront(290, 75), {true, 0, 70, /*num_shares=*/2});
+  }
+}
+
+TEST_P(MultifrontalTest, RunsSubtreesInBatchesToSaveWorkspace) {
+  // Sixteen branches of two columns, each with an update matrix nearly as large as the root.
+  constexpr int kRoot = 32;
+  const LowerMatrix matrix = DominantMatrix(kRoot + 150, [](int j) {
+    std::vector<int> rows;
+    if (j < kRoot && j % 2 == 0) rows.push_back(j + 1);
+    const int left_out = j < kRoot ? 4 - j % 2 * 2 : 0;
+    for (int i = std::max(j + 1, kRoot); i < kRoot + 150 - left_out; ++i) rows.push_back(i);
+    return rows;
+  });
+  const LayoutOptions options = {/*keep_order=*/true, /*merging=*/0};
+  ExpectToMatchCholmod(matrix, options, /*least_workspace=*/0);
+  const FactorLayout layout = MakeLayout(matrix, options);
+  const auto bytes = [&](int64_t least_workspace) {
+    return internal::MakeMultifrontalFactorizer<double>(matrix.pattern, layout,
+                                                        {false, 1, least_workspace})
+        ->workspace_bytes(0);
+  };
+  EXPECT_LT(bytes(0), 0.8 * static_cast<double>(bytes(1 << 30)));
+}
+
+TEST_P(MultifrontalTest, NamesTheFirstBadPivotAndThenGivesTheSameBitsAgain) {
+  const LowerMatrix matrix = GridMatrix(11, 10, 9);
+  for (const int num_shares : {1, 3}) {
+    const FactorLayout layout = MakeLayout(matrix, {false, 300, 100, num_shares});
+    auto rig = Multifrontal<double>(matrix, layout, std::vector<int>(num_shares, device_id()));
+    const double log_determinant = rig.Factorize(matrix.values).log_determinant;
+    const Shares<double> factor = rig.Download();
+    for (const double bad : {0.0, -1.0, std::numeric_limits<double>::quiet_NaN()}) {
+      for (const int column : {0, 333, 900, 989}) {
+        LowerMatrix broken = matrix;
+        broken.diagonal(layout.tree.order[column]) = bad;
+        broken.diagonal(layout.tree.order[989]) = bad;
+        EXPECT_EQ(rig.Factorize(broken.values).failed_column, column) << bad;
+      }
+      EXPECT_EQ(rig.Factorize(matrix.values).log_determinant, log_determinant);
+      EXPECT_TRUE(rig.Download() == factor);
+    }
+  }
+}
+
+TEST_P(MultifrontalTest, FactorizesAKernelMatrixThatIsBarelyDefinite) {
+  constexpr int kSize = 300;
+  LowerMatrix matrix = BandMatrix(kSize, kSize);
+  for (int j = 0; j < kSize; ++j) {
+    for (int i = j; i < kSize; ++i) {
+      const double distance = (i - j) / (kSize - 1.0);
+      matrix.values[matrix.pattern.offsets[j] + i - j] = std::exp(-distance * distance / 0.02);
+    }
+    matrix.diagonal(j) += 1e-12;
+  }
+  const FactorLayout layout = MakeLayout(matrix, {/*keep_order=*/true});
+  const auto result = Multifrontal<double>(matrix, layout, {device_id()}).Factorize(matrix.values);
+  EXPECT_EQ(result.failed_column, -1);
+  // Most pivots are near 1e-12, and so have about three digits.
+  EXPECT_NEAR(result.log_determinant, ByCholmod(matrix, layout).log_determinant, 0.1);
+}
+
+OCCATOR_ON_EVERY_BACKEND(MultifrontalTest);
+
+// Only a GPU has so many tasks in flight that they wait for each other all the time.
+TEST(MultifrontalOnCudaTest, GivesTheSameBitsOnLargeFronts) {
+  OCCATOR_SKIP_WITHOUT_GPU();
+  for (const LowerMatrix& matrix : {GridMatrix(30, 29, 28), OneFront(1301, 900)}) {
+    const FactorLayout layout = MakeLayout(matrix);
+    auto rig = Multifrontal<double>(matrix, layout, {0});
+    rig.Factorize(matrix.values);
+    const Shares<double> factor = rig.Download();
+    EXPECT_LT(RelativeDifference(factor, ByCholmod(matrix, layout).factor), 1e-14);
+    for (int round = 0; round < 10; ++round) {
+      rig.Factorize();
+      ASSERT_TRUE(rig.Download() == factor);
+    }
+  }
+}
+
+TEST(MultifrontalOnPretendGpusTest, MatchesCholmodInAnyOrderOfEvents) {
+  const LowerMatrix matrix = GridMatrix(11, 10, 9);
+  for (const int count : {2, 3, 4, 8}) {
+    const FactorLayout layout = MakeLayout(matrix, {false, 1000, 30, count});
+    const Reference expected = ByCholmod(matrix, layout);
+    std::vector<int> devices(count);
+    std::iota(devices.rbegin(), devices.rend(), 0);
+    for (const uint64_t seed : {1, 2, 3, 4}) {
+      const PretendGpus machine(
+          {count, seed, int64_t{1} << 28, seed % 2 ? PeerCopies::kWork : PeerCopies::kAreRefused});
+      ExpectToMatch(Multifrontal<double>(matrix, layout, devices, {false, 1, 0}), matrix, expected,
+                    1e-14);
+    }
+  }
+}
+
+TEST(MultifrontalOnPretendGpusTest, AllocatesWhatItSaysAndNothingToRefactorize) {
+  PretendGpus machine({2});
+  const LowerMatrix matrix = GridMatrix(11, 10, 9);
+  const FactorLayout layout = MakeLayout(matrix, {false, 1000, 30, 2});
+  auto rig = Multifrontal<double>(matrix, layout, {0, 1});
+  for (const int share : {0, 1}) {
+    // Each array may be rounded up to 256 bytes.
+    EXPECT_NEAR(machine.live_bytes(share),
+                rig.factorizer().workspace_bytes(share) + 8 * layout.share_size[share], 12 * 256);
+  }
+  rig.Upload(matrix.values);
+  machine.ResetCounts();
+  EXPECT_EQ(rig.Factorize().failed_column, -1);
+  EXPECT_EQ(machine.counts().allocations, 0);
+  EXPECT_EQ(machine.counts().host_synchronizations, 1);
+}
+
+}  // namespace
+}  // namespace occator::test
