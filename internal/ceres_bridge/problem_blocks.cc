@@ -9,6 +9,7 @@
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
+#include "internal/device/trace.h"
 
 namespace occator::internal {
 namespace {
@@ -135,6 +136,7 @@ void FindPattern(const Buffer<int>& heights, ProblemBlocks& blocks) {
 }  // namespace
 
 ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads) {
+  const ScopedTrace trace("read problem");
   ProblemBlocks blocks;
   std::vector<double*> addresses;
   problem.GetParameterBlocks(&addresses);

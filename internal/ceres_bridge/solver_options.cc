@@ -8,6 +8,7 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/ceres_bridge/ceres_version.h"
+#include "internal/device/trace.h"
 
 namespace occator::internal {
 namespace {
@@ -117,6 +118,7 @@ bool UseAvailableLibraries(ceres::Solver::Options& options) {
 
 LinearSolverChoice ChooseLinearSolver(const ceres::Solver::Options& options,
                                       const ProblemBlocks& blocks, int num_threads) {
+  const ScopedTrace trace("choose elimination");
   const int num_columns = blocks.pattern.num_columns();
   LinearSolverChoice choice = {options.linear_solver_type, options.preconditioner_type, {}, {}};
   if (num_columns == 0) return choice;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "internal/base/parallel.h"
+#include "internal/device/trace.h"
 #include "internal/sparse/counting_sort.h"
 #include "occator/views.h"
 
@@ -185,6 +186,7 @@ bool AreIndependent(const BlockPattern& pattern, const std::vector<char>& column
 
 JacobianLayout LayOutJacobian(const BlockPattern& pattern, const std::vector<char>& eliminated,
                               int num_threads) {
+  const ScopedTrace trace("lay out Jacobian");
   JacobianLayout layout;
   const Buffer<int> new_index = OrderColumns(pattern, eliminated, layout);
   const int num_rows = pattern.num_rows();
@@ -226,6 +228,7 @@ JacobianLayout LayOutJacobian(const BlockPattern& pattern, const std::vector<cha
 }
 
 CellMatrix LayOutCoupling(const JacobianLayout& layout, int num_threads) {
+  const ScopedTrace trace("lay out coupling");
   const CellMatrix& f = layout.f;
   const int num_groups = layout.num_eliminated();
   const auto first_cell = [&](int64_t group) { return f.row_cells[layout.group_rows[group]]; };

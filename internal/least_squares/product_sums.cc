@@ -7,6 +7,7 @@
 
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
+#include "internal/device/trace.h"
 
 namespace occator::internal {
 namespace {
@@ -70,6 +71,7 @@ int64_t GrainForCells(int64_t count, int64_t num_cells) {
 
 ProductSums::ProductSums(Workspace& workspace, int num_sources, int64_t num_cells,
                          const ListBlocks& list) {
+  const ScopedTrace trace("list products");
   const int64_t grain = GrainForCells(num_sources, num_cells);
   std::vector<ProductListing> listings(DivideUp(num_sources, grain));
   const auto list_range = [&](int64_t begin, int64_t end, int thread) {

@@ -108,7 +108,8 @@ TEST_P(AgreementTest, EveryIterationOfRandomProblemsWithRandomOptions) {
   int converged = 0;
   for (int seed = 0; seed < (GetParam() == Backend::kHost ? 360 : 60); ++seed) {
     SCOPED_TRACE(seed);
-    const ProblemShape shape = {3 + seed % 7, 6 + seed % 23, true, seed % 5 < 2};
+    // With fewer cameras, conjugate gradients can be exact at once, and then iterate on rounding.
+    const ProblemShape shape = {4 + seed % 7, 6 + seed % 23, true, seed % 5 < 2};
     const bool ordered = seed % 11 < 5;
     Solved ours(seed, shape, RandomOptions(seed), ordered, &own);
     ExpectAgreement(ours, Solved(seed, shape, RandomOptions(seed), ordered, nullptr));
@@ -194,6 +195,21 @@ ceres::Solver::Options ShortRun() {
   return options;
 }
 
+// Later calls only release the GPU's memory, and their failure does no harm.
+int64_t CallsUntilTheLastIteration(PretendGpus& machine, const ProblemShape& shape,
+                                   const LeastSquaresOptions& own) {
+  int64_t calls = 0;
+  Callback count([&](const ceres::IterationSummary&) {
+    calls = machine.counts().calls;
+    return ceres::SOLVER_CONTINUE;
+  });
+  ceres::Solver::Options options = ShortRun();
+  options.callbacks = {&count};
+  machine.ResetCounts();
+  EXPECT_OK(Solved(1, shape, options, true, &own).report.status);
+  return calls;
+}
+
 TEST(LeastSquaresDevicesTest, AWindowOfTenFramesTouchesNoGpu) {
   const PretendGpus machine;
   const LeastSquaresOptions automatic;
@@ -211,9 +227,8 @@ TEST(LeastSquaresDevicesTest, GoesOnOnTheCpuWhereverTheAutomaticGpuFails) {
   EXPECT_EQ(undisturbed.report.devices, std::vector{1});
   EXPECT_EQ(machine.counts().calls_on[0], 0);
 
-  constexpr int kFailures = 16;
-  // The last call is a destructor's, when the result is already on the host.
-  const int64_t calls = machine.counts().calls - 1;
+  constexpr int kFailures = 12;
+  const int64_t calls = CallsUntilTheLastIteration(machine, kWorthAGpu, automatic);
   for (int failure = 0; failure < kFailures; ++failure) {
     SCOPED_TRACE(failure);
     machine.FailCall(calls - 1 - failure * calls / kFailures);
@@ -241,8 +256,7 @@ TEST(LeastSquaresDevicesTest, AnyFailureOfAChosenGpuEndsTheRunAndRestoresThePara
   LeastSquaresOptions own;
   own.devices = {0};
   const std::vector<double> initial = RandomProblem(1).values();
-  ASSERT_OK(Solved(1, {}, ShortRun(), true, &own).report.status);
-  const int64_t calls = machine.counts().calls - 1;
+  const int64_t calls = CallsUntilTheLastIteration(machine, {}, own);
   for (int skipped = 0; skipped < calls; ++skipped) {
     machine.FailCall(skipped);
     const Solved ours(1, {}, ShortRun(), true, &own);

@@ -50,18 +50,6 @@ bool Logarithm(double x, double& residual, double* slope) {
   return true;
 }
 
-class Callback final : public ceres::IterationCallback {
- public:
-  using Function = std::function<ceres::CallbackReturnType(const ceres::IterationSummary&)>;
-  explicit Callback(Function function) : function_(std::move(function)) {}
-  ceres::CallbackReturnType operator()(const ceres::IterationSummary& summary) override {
-    return function_(summary);
-  }
-
- private:
-  Function function_;
-};
-
 bool Contains(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }

@@ -3,8 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <memory>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "ceres/problem.h"
@@ -49,6 +51,18 @@ class RandomProblem {
   std::mt19937 random_;
   std::vector<std::vector<double>> blocks_;
   ceres::Problem problem_;
+};
+
+class Callback final : public ceres::IterationCallback {
+ public:
+  using Function = std::function<ceres::CallbackReturnType(const ceres::IterationSummary&)>;
+  explicit Callback(Function function) : function_(std::move(function)) {}
+  ceres::CallbackReturnType operator()(const ceres::IterationSummary& summary) override {
+    return function_(summary);
+  }
+
+ private:
+  Function function_;
 };
 
 // Whether every iteration, and all the counts, are those of the reference.
