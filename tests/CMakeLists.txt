@@ -14,6 +14,7 @@ foreach(folder IN LISTS OCCATOR_FOLDERS ITEMS install layout)
 endforeach()
 if(OCCATOR_WITH_CERES)
   add_subdirectory(benchmarks)
+  add_subdirectory(ceres_patch)
 endif()
 # The layer reads the parameters of kernels, which CUDA reveals since 12.4.
 if(OCCATOR_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)

@@ -52,6 +52,12 @@ LeastSquaresReport Solve(const ceres::Solver::Options& options,
                          const LeastSquaresOptions& occator_options, ceres::Problem* problem,
                          ceres::Solver::Summary* summary);
 
+// For a Ceres built with the patch of docs/ceres-patch.md: until UnplugFromCeres, ceres::Solve does
+// its sparse factorizations with a SparseCholesky that has these options, in any thread. Invalid
+// input if Occator was built against a Ceres without the patch.
+Status PlugIntoCeres(const SparseCholeskyOptions& options = {});
+void UnplugFromCeres();
+
 }  // namespace occator
 
 #endif  // OCCATOR_CERES_H_

@@ -1,10 +1,10 @@
-occator_add_executable(occator_benchmark EXCLUDE_FROM_ALL)
+occator_add_executable(occator_benchmark)
 occator_sources(occator_benchmark
   main.cc inputs.cc race.cc results.cc linear_system.cc resident_memory.cc
   direct_trials.cc occator_race.cc cholmod_solver.cc cholmod_race.cc cusparse_race_cuda.cc
   gpu_rates_cuda.cc least_squares_race.cc generated_problems.cc)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
-target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} $<TARGET_NAME_IF_EXISTS:occator::ceres>
+target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator::ceres
                                                 occator_problems)
 
 set(with_cudss OFF)
@@ -26,3 +26,6 @@ endif()
 message(STATUS "The benchmark has cuDSS 1.x: ${with_cudss}")
 set_source_files_properties(inputs.cc PROPERTIES
   COMPILE_DEFINITIONS OCCATOR_WITH_CUDSS=$<BOOL:${with_cudss}>)
+
+occator_add_test(benchmark benchmark_test.cc linear_system.cc race.cc results.cc)
+add_dependencies(benchmark_test occator_benchmark)
