@@ -17,7 +17,8 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/ceres_bridge/ceres_version.h"
-#include "internal/least_squares/block_kernels.h"
+#include "internal/device/trace.h"
+#include "internal/least_squares/small_matrices.h"
 
 namespace occator::internal {
 namespace {
@@ -188,6 +189,7 @@ double ProblemObjective::FixedCost() {
 
 bool ProblemObjective::Plus(const std::vector<double>& x, double scale,
                             const std::vector<double>& step, std::vector<double>& result) {
+  const ScopedTrace trace("plus");
   std::atomic<bool> failed = false;
   const auto add = [&](int64_t begin, int64_t end, int thread) {
     for (auto column = static_cast<int>(begin); column < end; ++column) {
@@ -212,6 +214,7 @@ bool ProblemObjective::Plus(const std::vector<double>& x, double scale,
 }
 
 bool ProblemObjective::StartPass(const std::vector<double>& x, bool jacobians, bool new_point) {
+  const ScopedTrace trace("start pass");
   if (new_point) {
     std::copy(x.begin(), x.end(), point_.begin());
     if (!UpdatePlusJacobians()) return false;

@@ -120,6 +120,7 @@ auto LinearModel::WithFallback(const Operation& operation) {
 LinearModel::LinearModel(Objective& objective, const JacobianLayout& layout,
                          LinearModelOptions options)
     : objective_(objective), layout_(layout), options_(std::move(options)) {
+  const ScopedTrace trace("set up model");
   report_.devices = options_.devices;
   if (report_.devices.empty()) {
     report_.devices = {AutomaticDevice(kHost, WorthAGpu(layout, options_.solver))};
@@ -135,7 +136,10 @@ LinearModel::LinearModel(Objective& objective, const JacobianLayout& layout,
   });
 }
 
-LinearModel::~LinearModel() = default;
+LinearModel::~LinearModel() {
+  const ScopedTrace trace("release model");
+  resident_.reset();
+}
 
 void LinearModel::MoveToHost(const Status& cause) {
   report_.warnings.push_back(Concat("the run went on on the CPU after a failure on ",
@@ -182,6 +186,7 @@ double LinearModel::TrialSlope(const Vector& direction) {
 }
 
 void LinearModel::Accept() {
+  const ScopedTrace trace("gradient");
   const Stopwatch stopwatch;
   WithFallback([&] {
     resident_->Accept();

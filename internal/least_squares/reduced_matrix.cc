@@ -6,6 +6,7 @@
 
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
+#include "internal/device/trace.h"
 
 namespace occator::internal {
 namespace {
@@ -39,6 +40,7 @@ ReducedMatrix::ReducedMatrix(Workspace& workspace, const JacobianLayout& layout,
 }
 
 void ReducedMatrix::FindBlocks(const CellMatrix& coupling) {
+  const ScopedTrace trace("find blocks");
   const int num_columns = layout_.num_kept;
   block_rows_.resize(num_columns);
   column_starts_.resize(layout_.num_reduced_unknowns() + 1);
@@ -98,6 +100,7 @@ ProductSums ReducedMatrix::PairSums(Workspace& workspace, const CellMatrix& matr
 }
 
 SparsePatternView ReducedMatrix::Pattern(Buffer<int>& rows) const {
+  const ScopedTrace trace("expand pattern");
   rows.resize(column_starts_.back());
   const int64_t grain = GrainForCells(layout_.num_kept, SizeOf(rows) / 16);
   ParallelFor(queue_.num_threads(), layout_.num_kept, grain, [&](int64_t column) {
