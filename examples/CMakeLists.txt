@@ -7,3 +7,12 @@ endfunction()
 
 occator_add_example(device_vector occator::occator)
 occator_add_executable(make_scene make_scene.cc)
+
+if(OCCATOR_WITH_CERES)
+  # The benchmark times this problem too.
+  add_library(example_reconstruction OBJECT reconstruction.cc)
+  occator_configure_target(example_reconstruction)
+  target_link_libraries(example_reconstruction PUBLIC Ceres::ceres)
+  occator_add_example(least_squares occator::ceres)
+  occator_add_example(bundle_adjustment occator::ceres example_reconstruction)
+endif()

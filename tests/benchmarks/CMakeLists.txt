@@ -5,7 +5,7 @@ occator_sources(occator_benchmark
   gpu_rates_cuda.cc least_squares_race.cc generated_problems.cc)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
 target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator::ceres
-                                                occator_problems)
+                                                occator_problems example_reconstruction)
 
 set(with_cudss OFF)
 if(OCCATOR_WITH_CUDA)

@@ -1,48 +1,27 @@
 // Seeded problems with the parameter blocks, manifolds, losses and options of two real systems.
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <deque>
-#include <random>
 
 #include "ceres/autodiff_cost_function.h"
 #include "ceres/loss_function.h"
 #include "ceres/manifold.h"
 #include "ceres/rotation.h"
+#include "examples/reconstruction.h"
 #include "tests/benchmarks/least_squares_race.h"
 #include "tests/benchmarks/problem_races.h"
 
 namespace occator::benchmark {
 namespace {
 
-using Vector3 = std::array<double, 3>;
-// w, x, y, z.
-using Quaternion = std::array<double, 4>;
-
-struct Pose {
-  Quaternion rotation;
-  Vector3 translation;
-};
-
-template <typename T>
-std::array<T, 4> Inverse(const T* q) {
-  return {q[0], -q[1], -q[2], -q[3]};
-}
-
-template <typename T>
-std::array<T, 4> Product(const T* a, const T* b) {
-  std::array<T, 4> product;
-  ceres::QuaternionProduct(a, b, product.data());
-  return product;
-}
-
-template <typename T>
-std::array<T, 3> Rotated(const T* q, const T* v) {
-  std::array<T, 3> rotated;
-  ceres::UnitQuaternionRotatePoint(q, v, rotated.data());
-  return rotated;
-}
+using example::Inverse;
+using example::Noise;
+using example::Pose;
+using example::Product;
+using example::Quaternion;
+using example::Rotated;
+using example::Vector3;
 
 template <typename T, size_t kSize>
 std::array<T, kSize> As(const std::array<double, kSize>& values) {
@@ -51,72 +30,12 @@ std::array<T, kSize> As(const std::array<double, kSize>& values) {
   return result;
 }
 
-class Noise {
- public:
-  double Normal(double deviation) { return deviation * normal_(random_); }
-  double Uniform(double low, double high) {
-    return std::uniform_real_distribution<double>(low, high)(random_);
-  }
-  Vector3 Moved(Vector3 v, double deviation) {
-    for (double& entry : v) entry += Normal(deviation);
-    return v;
-  }
-  Quaternion Turned(const Quaternion& q, double deviation) {
-    Quaternion turn;
-    ceres::AngleAxisToQuaternion(Moved({}, deviation).data(), turn.data());
-    return Product(q.data(), turn.data());
-  }
-  Pose Disturbed(const Pose& pose, double angle, double distance) {
-    return {Turned(pose.rotation, angle), Moved(pose.translation, distance)};
-  }
-
- private:
-  std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
-  std::normal_distribution<double> normal_;
-};
-
-// The intrinsics are a focal length, a principal point and one term of radial distortion.
-struct Reprojection {
-  template <typename T>
-  bool operator()(const T* rotation, const T* translation, const T* point, const T* intrinsics,
-                  T* residuals) const {
-    std::array<T, 3> local = Rotated(rotation, point);
-    for (int i = 0; i < 3; ++i) local[i] += translation[i];
-    const T u = local[0] / local[2];
-    const T v = local[1] / local[2];
-    const T scale = intrinsics[0] * (1.0 + intrinsics[3] * (u * u + v * v));
-    residuals[0] = scale * u + intrinsics[1] - pixel[0];
-    residuals[1] = scale * v + intrinsics[2] - pixel[1];
-    return true;
-  }
-
-  std::array<double, 2> pixel;
-};
-
-// Images on a grid, which look at points some way off. One observation in 50 is an outlier.
 class BundleAdjustment : public ProblemInput {
  public:
-  BundleAdjustment(int width, int height, int num_points, bool local) : local_(local) {
-    std::vector<Pose> truth;
-    for (int i = 0; i < width * height; ++i) {
-      const std::div_t cell = std::div(i, width);
-      const Quaternion rotation = noise_.Turned({1, 0, 0, 0}, 0.15);
-      const Vector3 centre = noise_.Moved({-1.0 * cell.rem, -1.0 * cell.quot, 0}, 0.2);
-      truth.push_back({rotation, Rotated(rotation.data(), centre.data())});
-      images_.push_back(i < 2 ? truth.back() : noise_.Disturbed(truth.back(), 0.003, 0.02));
-      problem_.AddParameterBlock(images_[i].rotation.data(), 4, new ceres::QuaternionManifold);
-    }
-    ceres::LossFunction* loss = new ceres::SoftLOneLoss(1.0);
-    for (int i = 0; i < num_points; ++i) AddPoint(truth, width, height, loss);
+  BundleAdjustment(int width, int height, int num_points, bool local)
+      : local_(local), reconstruction_(width, height, num_points) {}
 
-    problem_.SetManifold(intrinsics_.data(), new ceres::SubsetManifold(4, {1, 2}));
-    problem_.SetParameterBlockConstant(images_[0].rotation.data());
-    problem_.SetParameterBlockConstant(images_[0].translation.data());
-    // One coordinate of a second image fixes the scale.
-    problem_.SetManifold(images_[1].translation.data(), new ceres::SubsetManifold(3, {0}));
-  }
-
-  ceres::Problem* problem() override { return &problem_; }
+  ceres::Problem* problem() override { return reconstruction_.problem(); }
   std::vector<ceres::LinearSolverType> linear_solvers() const override {
     if (local_) return {ceres::DENSE_SCHUR};
     return {ceres::SPARSE_SCHUR, ceres::DENSE_SCHUR, ceres::ITERATIVE_SCHUR};
@@ -133,43 +52,8 @@ class BundleAdjustment : public ProblemInput {
   int num_solves() const override { return local_ ? 100 : 1; }
 
  private:
-  static constexpr std::array<double, 4> kTrueIntrinsics = {800, 640, 480, 0.02};
-
-  void AddPoint(const std::vector<Pose>& truth, int width, int height, ceres::LossFunction* loss) {
-    constexpr double kReach = 3.5;
-    constexpr size_t kLongestTrack = 8;
-    const Vector3 point = {noise_.Uniform(0, width - 1), noise_.Uniform(0, height - 1),
-                           noise_.Uniform(7, 12)};
-    std::vector<std::pair<double, int>> near;
-    for (int i = 0; i < width * height; ++i) {
-      const std::div_t cell = std::div(i, width);
-      if (std::hypot(cell.rem - point[0], cell.quot - point[1]) < kReach) {
-        near.emplace_back(noise_.Uniform(0, 1), i);
-      }
-    }
-    std::sort(near.begin(), near.end());
-    near.resize(std::min(near.size(), static_cast<size_t>(noise_.Uniform(3, kLongestTrack + 1))));
-
-    points_.push_back(noise_.Moved(point, 0.05));
-    for (const auto& [key, i] : near) {
-      std::array<double, 2> pixel;
-      Reprojection{}(truth[i].rotation.data(), truth[i].translation.data(), point.data(),
-                     kTrueIntrinsics.data(), pixel.data());
-      const double deviation = noise_.Uniform(0, 1) < 0.02 ? 10 : 0.5;
-      for (double& entry : pixel) entry += noise_.Normal(deviation);
-      problem_.AddResidualBlock(
-          new ceres::AutoDiffCostFunction<Reprojection, 2, 4, 3, 3, 4>(new Reprojection{pixel}),
-          loss, images_[i].rotation.data(), images_[i].translation.data(), points_.back().data(),
-          intrinsics_.data());
-    }
-  }
-
   bool local_;
-  Noise noise_;
-  std::deque<Pose> images_;
-  std::deque<Vector3> points_;
-  std::array<double, 4> intrinsics_ = {808, 640, 480, 0};
-  ceres::Problem problem_;
+  example::Reconstruction reconstruction_;
 };
 
 // The vector part of inverse(measured) * rotation, weighted.
