@@ -1,0 +1,30 @@
+#ifndef OCCATOR_INTERNAL_ANALYSIS_COARSENING_H_
+#define OCCATOR_INTERNAL_ANALYSIS_COARSENING_H_
+
+#include <cstdint>
+
+#include "internal/analysis/graph.h"
+#include "internal/analysis/task_team.h"
+
+namespace occator::internal {
+
+// Pseudo-random bits that depend on `key` alone.
+inline uint32_t Scramble(uint32_t key) {
+  key = (key ^ key >> 16) * 0x45d9f3b;
+  key = (key ^ key >> 16) * 0x45d9f3b;
+  return key ^ key >> 16;
+}
+
+struct CoarseGraph {
+  Graph graph;
+  // For each vertex of the finer graph.
+  Buffer<int> coarse_vertex;
+};
+
+// Merges pairs of strongly connected vertices that together weigh at most `max_weight`. The result
+// depends on the seed, and not on the threads.
+CoarseGraph Coarsen(const Graph& graph, int max_weight, uint32_t seed, TaskTeam& team);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_ANALYSIS_COARSENING_H_

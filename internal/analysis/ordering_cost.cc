@@ -1,0 +1,83 @@
+#include "internal/analysis/ordering_cost.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace occator::internal {
+namespace {
+
+struct Rates {
+  double seconds_per_flop;
+  // In a factorization, for moving an entry, and for a column that must wait for the one before.
+  double seconds_per_entry_factorized;
+  double seconds_per_path_column;
+  // In a solve, which is two sweeps.
+  double seconds_per_entry_solved;
+  double seconds_per_level;
+};
+
+constexpr Rates kGpuRates = {1e-13, 1e-10, 3e-7, 7e-12, 4e-6};
+constexpr Rates kCpuRates = {1e-11, 2e-8, 0, 2e-9, 0};
+
+// The sum of the squares up to n.
+double SumOfSquares(double n) { return n * (n + 1) * (2 * n + 1) / 6; }
+
+}  // namespace
+
+FactorSize MeasureFactor(const EliminationTree& tree) {
+  // A chain of narrow supernodes makes one level for about this many columns.
+  constexpr float kMergedWidth = 32;
+  struct Path {
+    int columns = 0;
+    float levels = 0;
+  };
+  FactorSize size;
+  std::vector<Path> longest_below(tree.size());
+  int supernode_width = 0;
+  for (int node = 0; node < tree.size(); ++node) {
+    const int64_t width = tree.width[node];
+    const int below = tree.num_below[node];
+    const int parent = tree.parent[node];
+    size.nonzeros += width * (width + 1) / 2 + width * below;
+    size.flops += SumOfSquares(static_cast<double>(below + width)) - SumOfSquares(below);
+
+    Path path = longest_below[node];
+    path.columns += tree.width[node];
+    supernode_width += tree.width[node];
+    if (parent != node + 1 || below != tree.width[parent] + tree.num_below[parent]) {
+      path.levels += std::min(1.0F, static_cast<float>(supernode_width) / kMergedWidth);
+      supernode_width = 0;
+    }
+    size.path_columns = std::max(size.path_columns, path.columns);
+    size.levels = std::max<double>(size.levels, path.levels);
+    if (parent == kNoParent) continue;
+    Path& longest = longest_below[parent];
+    longest = {std::max(longest.columns, path.columns), std::max(longest.levels, path.levels)};
+  }
+  return size;
+}
+
+double OrderingSeconds(const Graph& graph, Ordering ordering, int num_threads) {
+  const double steps = 10.0 * graph.size() + static_cast<double>(graph.num_edges);
+  if (ordering == Ordering::kMinimumDegree) return 4e-8 * steps;
+  // The first separators leave threads idle, the more so in a small graph.
+  constexpr int kVerticesPerThread = 4096;
+  const int busy_threads = std::clamp(graph.size() / kVerticesPerThread, 1, num_threads);
+  return 2e-8 * steps * std::log2(graph.size() / 32.0 + 2) / busy_threads;
+}
+
+double JobSeconds(const FactorSize& size, const SymbolicOptions& options) {
+  const Rates& rates = options.on_gpu ? kGpuRates : kCpuRates;
+  const auto entries = static_cast<double>(size.nonzeros);
+  const double factorization = rates.seconds_per_flop * size.flops +
+                               rates.seconds_per_entry_factorized * entries +
+                               rates.seconds_per_path_column * size.path_columns;
+  const double solve =
+      rates.seconds_per_entry_solved * entries + rates.seconds_per_level * size.levels;
+  // Few solves for each factor are the mark of a loop that refactorizes.
+  return options.workload == Workload::kFewSolves ? 5 * (factorization + solve)
+                                                  : factorization + 100 * solve;
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,33 @@
+#ifndef OCCATOR_INTERNAL_ANALYSIS_ORDERING_COST_H_
+#define OCCATOR_INTERNAL_ANALYSIS_ORDERING_COST_H_
+
+#include <cstdint>
+
+#include "internal/analysis/elimination_tree.h"
+#include "internal/analysis/graph.h"
+#include "internal/analysis/symbolic_analysis.h"
+
+namespace occator::internal {
+
+// What an ordering leads to.
+struct FactorSize {
+  int64_t nonzeros = 0;
+  double flops = 0;
+  // The most columns on a path from a leaf to a root, and the most supernodes once the narrow ones
+  // are merged.
+  int path_columns = 0;
+  double levels = 0;
+};
+
+FactorSize MeasureFactor(const EliminationTree& tree);
+
+// These two are estimates from fixed rates, only good for comparing with each other.
+//
+// The time that it takes to order the graph that way.
+double OrderingSeconds(const Graph& graph, Ordering ordering, int num_threads);
+// The time of the factorizations and solves that the workload stands for.
+double JobSeconds(const FactorSize& size, const SymbolicOptions& options);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_ANALYSIS_ORDERING_COST_H_
