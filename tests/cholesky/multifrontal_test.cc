@@ -115,16 +115,8 @@ TEST_P(MultifrontalTest, MatchesCholmodOnSeveralSharesByBothRoutes) {
 }
 
 TEST_P(MultifrontalTest, RunsSubtreesInBatchesToSaveWorkspace) {
-  // Sixteen branches of two columns, each with an update matrix nearly as large as the root.
-  constexpr int kRoot = 32;
-  const LowerMatrix matrix = DominantMatrix(kRoot + 150, [](int j) {
-    std::vector<int> rows;
-    if (j < kRoot && j % 2 == 0) rows.push_back(j + 1);
-    const int left_out = j < kRoot ? 4 - j % 2 * 2 : 0;
-    for (int i = std::max(j + 1, kRoot); i < kRoot + 150 - left_out; ++i) rows.push_back(i);
-    return rows;
-  });
-  const LayoutOptions options = {/*keep_order=*/true, /*merging=*/0};
+  const LowerMatrix matrix = GridMatrix(12, 12, 12);
+  const LayoutOptions options = {/*keep_order=*/false, /*merging=*/0};
   ExpectToMatchCholmod(matrix, options, /*least_workspace=*/0);
   const FactorLayout layout = MakeLayout(matrix, options);
   const auto bytes = [&](int64_t least_workspace) {

@@ -22,8 +22,7 @@ struct WaveVisits {
   std::vector<Visit> tiled;
   std::vector<Visit> one_tile;
   std::vector<Visit> tiny;
-  std::vector<Visit> pack_below;
-  std::vector<Visit> pack_inverse;
+  std::vector<Visit> packed;
 };
 
 // Adds each supernode's fronts to its share, and returns the visits by share and wave.
@@ -45,7 +44,7 @@ std::vector<std::vector<WaveVisits>> ListFronts(const FactorLayout& layout,
       front.packed = layout.offset[s];
       front.panel = storage.panel(s, owner);
       front.update = storage.update(s, owner);
-      front.diagonal = storage.diagonal(s);
+      front.upper = storage.upper(s);
       front.counters = share.num_counters;
       Visit visit = {0, s, tiling, true, true, s == nodes.last_panel(node)};
       for (int wave = timing.assemble; wave <= timing.eliminate; ++wave) {
@@ -66,8 +65,7 @@ std::vector<std::vector<WaveVisits>> ListFronts(const FactorLayout& layout,
       }
       if (tiling.is_one_tile()) continue;
       share.num_counters += 2 * tiling.num_blocks();
-      if (tree.num_below(s) > 0) visits[owner][timing.pack_below].pack_below.push_back(visit);
-      visits[owner][timing.pack_inverse].pack_inverse.push_back(visit);
+      visits[owner][timing.pack].packed.push_back(visit);
     }
   }
   return visits;
@@ -84,7 +82,6 @@ void ListEliminations(const std::vector<Visit>& widest_first, const Emit& emit) 
     for (auto visit = widest_first.begin(); visit != end; ++visit) emit_column(*visit, j, j, j + 1);
     for (auto visit = widest_first.begin(); visit != end; ++visit) {
       emit_column(*visit, j, j + 1, visit->tiling.num_blocks());
-      if (visit->eliminate) emit_column(*visit, j, 0, j);
     }
     for (; end != widest_first.begin() && end[-1].tiling.num_pivot_blocks() == j + 1; --end) {
       const int blocks = end[-1].has_update ? end[-1].tiling.num_blocks() : 0;
@@ -93,26 +90,27 @@ void ListEliminations(const std::vector<Visit>& widest_first, const Emit& emit) 
   }
 }
 
+// Each block of rows is solved from right to left, and all take their steps side by side.
+template <typename Emit>
+void ListPackings(const std::vector<Visit>& widest_first, const Emit& emit) {
+  for (int step = 0; !widest_first.empty() && step < widest_first[0].tiling.num_pivot_blocks();
+       ++step) {
+    for (const Visit& visit : widest_first) {
+      const int last = visit.tiling.num_pivot_blocks() - 1;
+      if (step > last) break;
+      for (int i = step; i < visit.tiling.num_blocks(); ++i) {
+        emit(TaskKind::kPack, visit, i, std::min(i, last) - step);
+      }
+    }
+  }
+}
+
 // Calls emit(kind, visit, block_row, block_column) for the tasks of a wave, in their order.
 template <typename Emit>
 void ListTasks(const WaveVisits& visits, const Emit& emit) {
   ListEliminations(visits.tiled, emit);
-  for (const Visit& visit : visits.pack_below) {
-    const int pivot_blocks = visit.tiling.num_pivot_blocks();
-    for (int j = 0; j < pivot_blocks; ++j) {
-      for (int i = pivot_blocks; i < visit.tiling.num_blocks(); ++i) {
-        emit(TaskKind::kPackBelow, visit, i, j);
-      }
-    }
-  }
+  ListPackings(visits.packed, emit);
   for (const Visit& visit : visits.one_tile) emit(TaskKind::kWholeFront, visit, 0, 0);
-  for (const Visit& visit : visits.pack_inverse) {
-    for (int j = 0; j < visit.tiling.num_pivot_blocks(); ++j) {
-      for (int i = j; i < visit.tiling.num_pivot_blocks(); ++i) {
-        emit(TaskKind::kPackInverse, visit, i, j);
-      }
-    }
-  }
   for (const Visit& visit : visits.tiny) emit(TaskKind::kWholeFront, visit, 0, 0);
 }
 
@@ -127,10 +125,11 @@ void WriteTasks(const Plan& plan, const TileNumbering& tiles, std::vector<WaveVi
   const int64_t grain = DivideUp(num_waves, 256);
   share.waves.resize(num_waves);
   ParallelFor(num_threads, num_waves, grain, [&](int64_t index) {
-    std::vector<Visit>& tiled = visits[index].tiled;
-    std::stable_sort(tiled.begin(), tiled.end(), [](const Visit& a, const Visit& b) {
-      return a.tiling.num_pivot_blocks() > b.tiling.num_pivot_blocks();
-    });
+    for (std::vector<Visit>* list : {&visits[index].tiled, &visits[index].packed}) {
+      std::stable_sort(list->begin(), list->end(), [](const Visit& a, const Visit& b) {
+        return a.tiling.num_pivot_blocks() > b.tiling.num_pivot_blocks();
+      });
+    }
     Wave& wave = share.waves[index];
     wave.num_tiny_fronts = static_cast<int>(visits[index].tiny.size());
     int count = 0;
@@ -146,8 +145,7 @@ void WriteTasks(const Plan& plan, const TileNumbering& tiles, std::vector<WaveVi
     Task* next = share.tasks.data() + share.waves[index].first_task;
     ListTasks(visits[index], [&](TaskKind kind, const Visit& visit, int i, int j) {
       Task& task = *next++ = {kind, visit.front, i, j, {0, 0}, {0, 0}};
-      const bool packs = kind == TaskKind::kPackBelow || kind == TaskKind::kPackInverse;
-      if (packs || !visit.assemble || i < j) return;
+      if (kind == TaskKind::kPack || !visit.assemble) return;
       const int tile = tiles.tile(visit.supernode, i, j);
       task.runs = ItemsOf(tile, plan.entries.first_of_tile, share.runs);
       task.contributions = ItemsOf(tile, plan.contributions.first_of_tile, share.contributions);

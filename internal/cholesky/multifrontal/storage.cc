@@ -65,9 +65,9 @@ int64_t Storage::PanelSize(int s) const {
   return int64_t{layout_.stride[s]} * layout_.tree.width(s);
 }
 
-int64_t Storage::DiagonalSize(int s) const {
+int64_t Storage::UpperSize(int s) const {
   const Tiling tiling = TilingOf(layout_.tree, s);
-  return tiling.is_one_tile() ? 0 : int64_t{tiling.width} * DiagonalStride(tiling);
+  return tiling.is_one_tile() ? 0 : multifrontal::UpperSize(tiling);
 }
 
 std::vector<int64_t> Storage::NodeWeights() const {
@@ -75,7 +75,7 @@ std::vector<int64_t> Storage::NodeWeights() const {
   for (int node = 0; node < nodes_.size(); ++node) {
     weights[node] = TriangleSize(layout_.tree.num_below(nodes_.last_panel(node)));
     for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
-      weights[node] += DiagonalSize(s) + (in_place_ ? 0 : PanelSize(s));
+      weights[node] += UpperSize(s) + (in_place_ ? 0 : PanelSize(s));
     }
   }
   return weights;
@@ -84,12 +84,11 @@ std::vector<int64_t> Storage::NodeWeights() const {
 void Storage::SetTimings(int node, int first_wave) {
   for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
     const int own = first_wave + s - nodes_.first_panel(node);
-    Timing& timing = timings_[s] = {first_wave, own, own, own};
+    Timing& timing = timings_[s] = {first_wave, own, own};
     if (!TilingOf(layout_.tree, s).is_one_tile()) {
-      timing.pack_below += in_place_ && s < nodes_.last_panel(node) ? 2 : 1;
-      timing.pack_inverse = timing.pack_below + (in_place_ && layout_.tree.num_below(s) > 0);
+      timing.pack += s < nodes_.last_panel(node) ? 2 : 1;
     }
-    num_waves_ = std::max(num_waves_, timing.pack_inverse + 1);
+    num_waves_ = std::max(num_waves_, timing.pack + 1);
   }
 }
 
@@ -98,11 +97,9 @@ void Storage::ReserveParts(int node) {
   for (int s = nodes_.first_panel(node); s <= last; ++s) {
     Workspace& workspace = workspaces_[layout_.owner[s]];
     const Timing& timing = timings_[s];
-    parts_[s].diagonal =
-        workspace.Reserve(DiagonalSize(s), timing.eliminate, timing.eliminate, kStaysHere);
+    parts_[s].upper = workspace.Reserve(UpperSize(s), timing.eliminate, timing.pack, kStaysHere);
     if (in_place_) continue;
-    parts_[s].panel =
-        workspace.Reserve(PanelSize(s), timing.assemble, timing.pack_inverse, kStaysHere);
+    parts_[s].panel = workspace.Reserve(PanelSize(s), timing.assemble, timing.pack, kStaysHere);
   }
   const int parent = nodes_.parent(node);
   if (parent == kNoParent) return;

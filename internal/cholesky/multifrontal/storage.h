@@ -27,9 +27,8 @@ struct Message {
 struct Timing {
   int assemble;
   int eliminate;
-  // Packing in place destroys L, so it waits for the readers of L21, and those of L11⁻ᵀ.
-  int pack_below;
-  int pack_inverse;
+  // Packing destroys L, so it waits for the later panels that read L21.
+  int pack;
 };
 
 // When each supernode is worked on, where its parts are meanwhile, and how they get to the other
@@ -44,7 +43,7 @@ class Storage {
   int num_waves() const { return num_waves_; }
   int64_t workspace_size(int share) const { return workspace_sizes_[share]; }
   const Timing& timing(int s) const { return timings_[s]; }
-  Place diagonal(int s) const { return OffsetOf(layout_.owner[s], parts_[s].diagonal); }
+  Place upper(int s) const { return OffsetOf(layout_.owner[s], parts_[s].upper); }
   // As seen from a share that owns or reads them.
   Place panel(int s, int share) const;
   Place update(int s, int share) const;
@@ -55,7 +54,7 @@ class Storage {
   using Reservation = Workspace::Reservation;
   struct Parts {
     Reservation panel;
-    Reservation diagonal;
+    Reservation upper;
     Reservation update;
   };
   // A panel, or a bundle of update matrices, on a share that does not own it.
@@ -65,7 +64,7 @@ class Storage {
   };
 
   int64_t PanelSize(int s) const;
-  int64_t DiagonalSize(int s) const;
+  int64_t UpperSize(int s) const;
   std::vector<int64_t> NodeWeights() const;
   void SetTimings(int node, int first_wave);
   void ReserveParts(int node);

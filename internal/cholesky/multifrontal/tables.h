@@ -42,8 +42,18 @@ struct Tiling {
   int height;
 };
 
-// Even, so that kernels can load entries in pairs.
-constexpr int DiagonalStride(const Tiling& tiling) { return RoundUp(tiling.num_rows(0), 2); }
+// M replaces L, and is computed from a copy of L11ᵀ. Each block of its rows is a matrix of its own,
+// from the diagonal on. The tile on the diagonal is not transposed, and has L's reciprocals there.
+// The stride is even, so that kernels can load entries in pairs.
+constexpr int UpperStride(const Tiling& tiling) { return RoundUp(tiling.num_rows(0), 2); }
+constexpr int64_t UpperOffset(const Tiling& tiling, int block) {
+  return (int64_t{block} * tiling.width - TriangleSize(block - 1) * kTile) * UpperStride(tiling);
+}
+
+constexpr int64_t UpperSize(const Tiling& tiling) {
+  const int last = tiling.num_pivot_blocks() - 1;
+  return UpperOffset(tiling, last) + int64_t{tiling.num_rows(last)} * UpperStride(tiling);
+}
 
 // A supernode's front, as one wave sees it. A panel has one of these for each wave that adds to it.
 struct Front {
@@ -52,12 +62,12 @@ struct Front {
   int stride;
   // The offset of M in the packed factor.
   int64_t packed;
-  // The pivot columns: L21 below, and L11⁻ᵀ on and above the diagonal. Where the factor is stored
-  // in the precision of the arithmetic, this is the place of M.
+  // The pivot columns, first of L and then of M. Where the factor is stored in the precision of the
+  // arithmetic, this is its place there.
   Place panel;
   Place update;
-  // The diagonal tiles of L11, side by side, with the reciprocals of their diagonal entries.
-  Place diagonal;
+  // The copy of L11ᵀ.
+  Place upper;
   // The panel that the previous wave finished, from this front's first row on. Its width is 0 in
   // the wave that assembles the front.
   Place earlier;
@@ -109,12 +119,10 @@ struct IndexRange {
 enum class TaskKind : int {
   // All of a front of one tile.
   kWholeFront,
-  // A tile of L or of the update matrix or, above the diagonal, of L11⁻ᵀ.
+  // A tile of L or of the update matrix.
   kEliminate,
-  // A tile of −L21 L11⁻¹.
-  kPackBelow,
-  // A tile of L11⁻¹.
-  kPackInverse,
+  // A tile of M.
+  kPack,
 };
 
 struct Task {

@@ -33,6 +33,16 @@ struct SharedTile {
   int offset;
 };
 
+template <typename Real>
+struct TransposedTile {
+  __device__ __forceinline__ Real& operator()(int row, int column) const {
+    return tile(first_column + column, row);
+  }
+
+  SharedTile<Real> tile;
+  int first_column;
+};
+
 // One warp's sums of a bᵀ, in 16 x 8 pieces that are spread over its lanes as the tensor cores
 // want them: a lane has rows g and g + 8 and columns 2t and 2t + 1, for g = lane / 4, t = lane % 4.
 template <typename Real, int kRows, int kColumns>
@@ -58,8 +68,9 @@ class WarpSums {
   }
 
   // Over the first `depth` columns of a strip of a and of b. Later columns may hold anything.
-  __device__ __forceinline__ void AddStrip(SharedTile<Real> a, int a_row, SharedTile<Real> b,
-                                           int b_row, int depth) {
+  template <typename Tile>
+  __device__ __forceinline__ void AddStrip(SharedTile<Real> a, int a_row, Tile b, int b_row,
+                                           int depth) {
 #if __CUDA_ARCH__ >= 800
     if constexpr (sizeof(Real) == sizeof(double)) {
       AddOnTensorCores(a, a_row + Lane() / 4, b, b_row + Lane() / 4, depth);
@@ -77,8 +88,9 @@ class WarpSums {
   static constexpr int kDown = kRows / 16;
   static constexpr int kAcross = kColumns / 8;
 
-  __device__ __forceinline__ void AddOnTensorCores(SharedTile<Real> a, int a_row,
-                                                   SharedTile<Real> b, int b_row, int depth) {
+  template <typename Tile>
+  __device__ __forceinline__ void AddOnTensorCores(SharedTile<Real> a, int a_row, Tile b, int b_row,
+                                                   int depth) {
 #pragma unroll
     for (int step = 0; step < kStrip; step += 4) {
       const int k = step + Lane() % 4;
@@ -182,13 +194,12 @@ __device__ __noinline__ void EliminateColumns(SharedTile<Real> tile, int width, 
   }
 }
 
-// x = x L⁻ᵀ in this warp's rows, whose columns before `start` are zero. It substitutes: multiplying
-// by an inverse would lose the digits that an ill-conditioned matrix needs to stay definite.
+// x = x L⁻ᵀ in this warp's rows. It substitutes: multiplying by an inverse would lose the digits
+// that an ill-conditioned matrix needs to stay definite.
 template <typename Real>
-__device__ __noinline__ void DivideRows(SharedTile<Real> x, SharedTile<Real> lower, int start,
-                                        int width) {
+__device__ __noinline__ void DivideForward(SharedTile<Real> x, SharedTile<Real> lower, int width) {
   const int i = Warp() * kStrip + Lane();
-  for (int first = start; first < width; first += kStrip) {
+  for (int first = 0; first < width; first += kStrip) {
     if (Lane() < kStrip) {
       const SharedTile<Real> block = {lower.From(first).offset + first};
       Real row[kStrip];
@@ -205,6 +216,38 @@ __device__ __noinline__ void DivideRows(SharedTile<Real> x, SharedTile<Real> low
     }
     __syncwarp();
     UpdateLaterStrips(x, lower, first, kStrip, width);
+    __syncwarp();
+  }
+}
+
+// x = x L⁻¹ in this warp's rows.
+template <typename Real>
+__device__ __noinline__ void DivideBackward(SharedTile<Real> x, SharedTile<Real> lower, int width) {
+  const int own = Warp() * kStrip;
+  for (int first = (width - 1) / kStrip * kStrip; first >= 0; first -= kStrip) {
+    const int depth = width - first;
+    if (Lane() < kStrip) {
+      const SharedTile<Real> block = {lower.From(first).offset + first};
+      Real row[kStrip];
+#pragma unroll
+      for (int j = 0; j < kStrip; ++j) row[j] = x.From(first)(own + Lane(), j);
+#pragma unroll
+      for (int k = kStrip - 1; k >= 0; --k) {
+        if (k >= depth) continue;
+        row[k] *= block(k, k);
+#pragma unroll
+        for (int j = k - 1; j >= 0; --j) row[j] -= row[k] * block(k, j);
+      }
+#pragma unroll
+      for (int j = 0; j < kStrip; ++j) x.From(first)(own + Lane(), j) = row[j];
+    }
+    __syncwarp();
+    for (int column = first - kStrip; column >= 0; column -= kStrip) {
+      WarpSums<Real, kStrip, kStrip> sums;
+      sums.ForEach([&](Real& sum, int i, int j) { sum = -x.From(column)(own + i, j); });
+      sums.AddStrip(x.From(first), own, TransposedTile<Real>{lower, first}, column, depth);
+      sums.ForEach([&](Real sum, int i, int j) { x.From(column)(own + i, j) = -sum; });
+    }
     __syncwarp();
   }
 }

@@ -1,17 +1,19 @@
 // The tasks on the tiles of a front, written once for the host and the GPU.
 //
 // Elimination is left-looking: a task assembles its tile, subtracts the products of the finished
-// tiles to its left as they appear, and writes the tile once. Rows of the identity are eliminated
-// along with the front, which leaves L11⁻ᵀ in the free half of the diagonal block.
+// tiles to its left as they appear, and writes the tile once. Packing solves
+// M L11 = [I; −L21] in the same way, from right to left. That makes the top of M a left inverse of
+// L11, without which iterative refinement does not converge on ill-conditioned matrices.
 //
 // A Worker holds one tile, and on a GPU is one thread block:
 //   Assemble(task)                  sets the tile to its entries of A and its contributions
 //   Load(matrix), Store(matrix)     for a Rectangle or an UpdateTile
-//   StoreTransposed(rectangle), Clear(rectangle), Clear()
-//   BeginProducts(), SubtractProduct(a, b), EndProducts()      tile −= a bᵀ, any number of times
+//   StoreTransposed(rectangle), SetDiagonal(value)
+//   BeginProducts(sign)             tile = sign · tile, and then until EndProducts():
+//   SubtractProduct(a, b, direction)       tile −= a bᵀ, summed in that order
 //   Factorize(size)                 tile = L, with the reciprocals on the diagonal
-//   Invert(size, first_column)      notes the pivots, and then sets tile = L⁻ᵀ
-//   Divide(lower)                   tile = tile L⁻ᵀ, for L as Factorize leaves it
+//   NotePivots(size, first_column)  after Factorize
+//   Divide(lower, direction)        tile = tile L⁻ᵀ or, backward, tile L⁻¹, for such an L
 //   AwaitEarlierWaves()             Assemble does this itself
 //   Await(a, b, count)              returns the lesser of two counters, once it reaches `count`
 //   Publish(counter, count)         after all that the task has read and stored
@@ -31,6 +33,8 @@
 #endif
 
 namespace occator::internal::multifrontal {
+
+enum class Direction { kForward, kBackward };
 
 // Part of a matrix that is stored by columns.
 template <typename T>
@@ -104,95 +108,83 @@ class TileTask {
         j_(task.block_column) {}
 
   OCCATOR_ON_WORKER void Run() {
-    if (task_.kind == TaskKind::kEliminate) {
-      Eliminate();
-    } else if (task_.kind == TaskKind::kPackBelow) {
-      PackBelow();
-    } else {
-      PackInverse();
-    }
+    const bool packs = task_.kind == TaskKind::kPack;
+    packs ? StartPacking() : StartEliminating();
+    SubtractProducts(packs);
+    packs ? FinishPacking() : FinishEliminating();
   }
 
  private:
-  OCCATOR_ON_WORKER void Eliminate() {
-    StartTile();
-    const int end = front_.eliminate ? Least(j_, tiling_.num_pivot_blocks()) : 0;
-    int done = i_ < j_ ? i_ : 0;
-    const bool has_earlier = front_.earlier_width > 0 && i_ >= j_;
-    if (has_earlier || done < end) {
-      worker_.BeginProducts();
-      if (has_earlier) worker_.SubtractProduct(EarlierRows(i_), EarlierRows(j_));
-      while (done < end) {
-        const int ready = Least(worker_.Await(OwnProgress(), LowerProgress(j_), done + 1), end);
-        worker_.SubtractProduct(PanelPart(i_, done, ready), PanelPart(j_, done, ready));
-        done = ready;
-      }
-      worker_.EndProducts();
-    }
-    FinishTile();
-  }
-
-  OCCATOR_ON_WORKER void StartTile() {
-    if (i_ < j_ || front_.earlier_width == 0) return worker_.Assemble(task_);
+  OCCATOR_ON_WORKER void StartEliminating() {
+    if (front_.earlier_width == 0) return worker_.Assemble(task_);
     worker_.AwaitEarlierWaves();
-    if (InUpdate()) {
-      worker_.Load(OwnUpdateTile());
-    } else {
-      worker_.Load(PanelTile(i_, j_));
-    }
+    InUpdate() ? worker_.Load(OwnUpdateTile()) : worker_.Load(PanelTile());
   }
 
-  OCCATOR_ON_WORKER void FinishTile() {
+  OCCATOR_ON_WORKER void StartPacking() {
+    worker_.AwaitEarlierWaves();
+    IsBelow() ? worker_.Load(PanelTile()) : worker_.SetDiagonal(i_ == j_ ? -1 : 0);
+  }
+
+  // A step is the product of two finished tiles. The earlier panel, if any, comes as step −1.
+  OCCATOR_ON_WORKER void SubtractProducts(bool packs) {
+    const int pivots = Least(i_ + 1, tiling_.num_pivot_blocks());
+    const int end = packs ? pivots - j_ - 1 : front_.eliminate ? Least(j_, pivots) : 0;
+    int done = !packs && front_.earlier_width > 0 ? -1 : 0;
+    if (!packs && done == end) return;
+    worker_.BeginProducts(packs ? -1 : 1);
+    while (done < end) {
+      Rectangle<Real> a = EarlierRows(i_);
+      Rectangle<Real> b = EarlierRows(j_);
+      int ready = 0;
+      if (done >= 0) {
+        const int* own = packs ? PackedProgress() : LowerProgress(i_);
+        ready = Least(worker_.Await(own, packs ? own : LowerProgress(j_), done + 1), end);
+        a = packs ? PanelPart(i_, pivots - ready, pivots - done) : PanelPart(i_, done, ready);
+        b = packs ? UpperPart(pivots - ready, pivots - done) : PanelPart(j_, done, ready);
+      }
+      worker_.SubtractProduct(a, b, packs ? Direction::kBackward : Direction::kForward);
+      done = ready;
+    }
+    worker_.EndProducts();
+  }
+
+  OCCATOR_ON_WORKER void FinishEliminating() {
     if (InUpdate()) return worker_.Store(OwnUpdateTile());
-    if (front_.eliminate && i_ == j_) {
-      const int size = tiling_.num_rows(j_);
-      worker_.Factorize(size);
+    if (!front_.eliminate) return worker_.Store(PanelTile());
+    if (i_ == j_) {
+      worker_.Factorize(tiling_.num_rows(j_));
       worker_.Store(DiagonalTile());
       worker_.Publish(LowerProgress(j_), j_ + 1);
-      worker_.Invert(size, front_.first_column + j_ * kTile);
-    } else if (front_.eliminate) {
-      worker_.Await(LowerProgress(j_), LowerProgress(j_), j_ + 1);
-      worker_.Divide(DiagonalTile());
+      return worker_.NotePivots(tiling_.num_rows(j_), front_.first_column + j_ * kTile);
     }
-    worker_.Store(PanelTile(i_, j_));
-    if (front_.eliminate) worker_.Publish(i_ <= j_ ? InverseProgress(i_) : OwnProgress(), j_ + 1);
+    worker_.Await(LowerProgress(j_), LowerProgress(j_), j_ + 1);
+    worker_.Divide(DiagonalTile(), Direction::kForward);
+    worker_.Store(PanelTile());
+    worker_.Publish(LowerProgress(i_), j_ + 1);
+    if (!IsBelow()) worker_.StoreTransposed(UpperPart(i_, i_ + 1));
   }
 
-  OCCATOR_ON_WORKER void PackBelow() {
-    worker_.Clear();
-    worker_.AwaitEarlierWaves();
-    worker_.BeginProducts();
-    const int end = tiling_.num_pivot_blocks();
-    worker_.SubtractProduct(PanelPart(i_, j_, end), PanelPart(j_, j_, end));
-    worker_.EndProducts();
-    // In place, the tiles to the left still read the L21 that this one replaces.
-    int* packed = InverseProgress(i_);
-    if (j_ > 0) worker_.Await(packed, packed, j_);
-    WithPackedTile([&](const auto& tile) { worker_.Store(tile); });
-    if (j_ + 1 < end) worker_.Publish(packed, j_ + 1);
-  }
-
-  OCCATOR_ON_WORKER void PackInverse() {
-    worker_.AwaitEarlierWaves();
-    worker_.Load(PanelTile(j_, i_));
-    WithPackedTile([&](const auto& tile) { worker_.StoreTransposed(tile); });
-    if (i_ > j_ && !data_.rounds_factor) worker_.Clear(PanelTile(j_, i_));
+  OCCATOR_ON_WORKER void FinishPacking() {
+    worker_.Divide(DiagonalTile(), Direction::kBackward);
+    if (j_ > 0) {
+      worker_.Store(PanelTile());
+      worker_.Publish(PackedProgress(), Least(i_ + 1, tiling_.num_pivot_blocks()) - j_);
+      if (!data_.rounds_factor) return;
+    }
+    WithPacked(data_, front_, tiling_.first_row(i_), j_ * kTile, tiling_.num_rows(i_),
+               tiling_.num_rows(j_), [&](const auto& tile) { worker_.Store(tile); });
   }
 
   OCCATOR_ON_WORKER static int Least(int a, int b) { return a < b ? a : b; }
   OCCATOR_ON_WORKER bool InUpdate() const { return j_ >= tiling_.num_pivot_blocks(); }
+  OCCATOR_ON_WORKER bool IsBelow() const { return i_ >= tiling_.num_pivot_blocks(); }
 
-  // The column of tiles up to which a block of rows is finished: in L, and in L11⁻ᵀ or, below that,
-  // in −L21 L11⁻¹.
+  // The number of finished tiles in a block of rows: of L from the left, and of M from the right.
   OCCATOR_ON_WORKER int* LowerProgress(int block) const {
     return data_.counters + front_.counters + block;
   }
-  OCCATOR_ON_WORKER int* InverseProgress(int block) const {
-    return LowerProgress(tiling_.num_blocks() + block);
-  }
-  OCCATOR_ON_WORKER int* OwnProgress() const {
-    return i_ < j_ ? InverseProgress(i_) : LowerProgress(i_);
-  }
+  OCCATOR_ON_WORKER int* PackedProgress() const { return LowerProgress(tiling_.num_blocks() + i_); }
 
   OCCATOR_ON_WORKER Rectangle<Real> PanelPart(int block_row, int first_block, int end_block) const {
     const int first = first_block * kTile;
@@ -200,18 +192,19 @@ class TileTask {
             front_.stride, tiling_.num_rows(block_row),
             Least(end_block * kTile, tiling_.width) - first};
   }
-  OCCATOR_ON_WORKER Rectangle<Real> PanelTile(int block_row, int block_column) const {
-    return PanelPart(block_row, block_column, block_column + 1);
-  }
+  OCCATOR_ON_WORKER Rectangle<Real> PanelTile() const { return PanelPart(i_, j_, j_ + 1); }
   OCCATOR_ON_WORKER Rectangle<Real> EarlierRows(int block_row) const {
     return {data_.At(front_.earlier) + tiling_.first_row(block_row), front_.earlier_stride,
             tiling_.num_rows(block_row), front_.earlier_width};
   }
-  OCCATOR_ON_WORKER Rectangle<Real> DiagonalTile() const {
-    const int stride = DiagonalStride(tiling_);
-    return {data_.At(front_.diagonal) + int64_t{j_} * kTile * stride, stride, tiling_.num_rows(j_),
-            tiling_.num_rows(j_)};
+  // In the block of rows of L11ᵀ that is this tile's block of columns.
+  OCCATOR_ON_WORKER Rectangle<Real> UpperPart(int first_block, int end_block) const {
+    const int stride = UpperStride(tiling_);
+    return {data_.At(front_.upper) + UpperOffset(tiling_, j_) + (first_block - j_) * kTile * stride,
+            stride, tiling_.num_rows(j_),
+            Least(end_block * kTile, tiling_.width) - first_block * kTile};
   }
+  OCCATOR_ON_WORKER Rectangle<Real> DiagonalTile() const { return UpperPart(j_, j_ + 1); }
   OCCATOR_ON_WORKER UpdateTile<Real> OwnUpdateTile() const {
     return {data_.At(front_.update),
             tiling_.height - tiling_.width,
@@ -219,11 +212,6 @@ class TileTask {
             tiling_.first_row(j_) - tiling_.width,
             tiling_.num_rows(i_),
             tiling_.num_rows(j_)};
-  }
-  template <typename Use>
-  OCCATOR_ON_WORKER void WithPackedTile(const Use& use) const {
-    WithPacked(data_, front_, tiling_.first_row(i_), j_ * kTile, tiling_.num_rows(i_),
-               tiling_.num_rows(j_), use);
   }
 
   const ShareData<Real>& data_;

@@ -131,8 +131,8 @@ __device__ __forceinline__ void AssembleTile(const ShareData<Real>& data, const 
 
 // Called by one warp, for a tile with the reciprocals of L's diagonal.
 template <typename Real>
-__device__ __noinline__ void NotePivots(SharedTile<Real> tile, int width, int first_column,
-                                        PivotRecord* pivots) {
+__device__ __noinline__ void RecordPivots(SharedTile<Real> tile, int width, int first_column,
+                                          PivotRecord* pivots) {
   double sum = 0;
   for (int j = Lane(); j < width; j += kWarpSize) {
     const double logarithm = -log(static_cast<double>(tile(j, j)));

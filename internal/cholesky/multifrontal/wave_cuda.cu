@@ -43,17 +43,14 @@ class BlockWorker {
     Assemble(task);
     EliminateColumns(tile_, width, height);
     Store(WholeUpdate(data_, front));
-    InvertIntoSpare(width, front.first_column);
-    // M = −[−I; L21] L11⁻¹.
-    ForEachEntry<kThreads>(Rectangle<Real>{nullptr, 0, width, width},
-                           [&](int i, int j) { tile_(i, j) = i == j ? -1 : 0; });
+    NotePivots(width, front.first_column);
+    ForEachEntry<kThreads>(Rectangle<Real>{nullptr, 0, height, width}, [&](int i, int j) {
+      spare_(i, j) = i < width ? Real(i == j) : -tile_(i, j);
+    });
     __syncthreads();
-    sums_.Clear();
-    for (int first = 0; first < width && QuadrantColumn() < width; first += kStrip) {
-      AddStrip(first, width - first);
-    }
+    if (Warp() * kStrip < height) DivideBackward(spare_, tile_, width);
     __syncthreads();
-    EndProducts();
+    tile_ = spare_;
     WithPacked(data_, front, 0, 0, height, width, [&](const auto& packed) { Store(packed); });
   }
 
@@ -75,19 +72,21 @@ class BlockWorker {
   }
   template <typename T>
   __device__ __forceinline__ void StoreTransposed(const Rectangle<T>& to) {
-    ForEachEntry<kThreads>(to, [&](int i, int j) { to(i, j) = tile_(j, i); });
+    // Four rows of a column fill a sector, and these patches of 4 x 8 meet in no bank.
+    for (int i = Warp() * 4 + Lane() % 4; i < to.rows; i += kStrip) {
+      for (int j = Lane() / 4; j < to.columns; j += 8) to(i, j) = tile_(j, i);
+    }
   }
-  __device__ __forceinline__ void Clear(const Rectangle<Real>& to) {
-    ForEachEntry<kThreads>(to, [&](int i, int j) { to(i, j) = 0; });
-  }
-  __device__ __forceinline__ void Clear() {
+  __device__ __forceinline__ void SetDiagonal(Real value) {
     WriteZeros();
+    __syncthreads();
+    if (threadIdx.x < kTile) tile_(threadIdx.x, threadIdx.x) = value;
     __syncthreads();
   }
 
   // The tile moves into registers, negated, so that all of shared memory can buffer operands.
-  __device__ __forceinline__ void BeginProducts() {
-    sums_.ForEach([&](Real& sum, int i, int j) { sum = -InQuadrant(i, j); });
+  __device__ __forceinline__ void BeginProducts(Real sign) {
+    sums_.ForEach([&](Real& sum, int i, int j) { sum = -sign * InQuadrant(i, j); });
     __syncthreads();
   }
   __device__ __forceinline__ void EndProducts() {
@@ -96,10 +95,14 @@ class BlockWorker {
   }
 
   __device__ __forceinline__ void SubtractProduct(const Rectangle<Real>& a,
-                                                  const Rectangle<Real>& b) {
+                                                  const Rectangle<Real>& b, Direction direction) {
     constexpr int kAhead = kTile - kStrip;
     const bool above_diagonal = a.data == b.data && QuadrantColumn() > QuadrantRow();
     const bool is_needed = QuadrantRow() < a.rows && QuadrantColumn() < b.rows && !above_diagonal;
+    const int last = (a.columns - 1) / kStrip * kStrip;
+    const auto column = [&](int first) {
+      return direction == Direction::kForward ? first : last - first;
+    };
 #pragma unroll 1
     for (int first = -kAhead; first < a.columns; first += kStrip) {
       if (first >= 0) {
@@ -108,16 +111,16 @@ class BlockWorker {
       }
       const int next = first + kAhead;
       if (next < a.columns) {
-        FetchStrip(a, next, tile_.From(next % kTile));
-        FetchStrip(b, next, spare_.From(next % kTile));
+        FetchStrip(a, column(next), tile_.From(next % kTile));
+        FetchStrip(b, column(next), spare_.From(next % kTile));
       }
       __pipeline_commit();
       if (first < 0 || !is_needed) continue;
       // A constant depth spares the full strips their tests.
-      if (first + kStrip <= a.columns) {
+      if (column(first) + kStrip <= a.columns) {
         AddStrip(first % kTile, kStrip);
       } else {
-        AddStrip(first % kTile, a.columns - first);
+        AddStrip(first % kTile, a.columns - last);
       }
     }
     __syncthreads();
@@ -125,14 +128,17 @@ class BlockWorker {
 
   __device__ __forceinline__ void Factorize(int size) { EliminateColumns(tile_, size, size); }
 
-  __device__ __forceinline__ void Invert(int size, int first_column) {
-    InvertIntoSpare(size, first_column);
-    tile_ = spare_;
+  __device__ __forceinline__ void NotePivots(int size, int first_column) {
+    if (Warp() == kWarps - 1) RecordPivots(tile_, size, first_column, data_.pivots);
   }
 
-  __device__ __forceinline__ void Divide(const Rectangle<Real>& lower) {
+  __device__ __forceinline__ void Divide(const Rectangle<Real>& lower, Direction direction) {
     Fetch(lower, spare_);
-    DivideRows(tile_, spare_, 0, lower.columns);
+    if (direction == Direction::kForward) {
+      DivideForward(tile_, spare_, lower.columns);
+    } else {
+      DivideBackward(tile_, spare_, lower.columns);
+    }
     __syncthreads();
   }
 
@@ -186,18 +192,6 @@ class BlockWorker {
     FinishFetches();
   }
 
-  __device__ __forceinline__ void InvertIntoSpare(int size, int first_column) {
-    const int own = Warp() * kStrip;
-    if (own < size) {
-      const int i = own + Lane() % kStrip;
-      for (int j = Lane() / kStrip; j < RoundUp(size, kStrip); j += 2) spare_(i, j) = i == j;
-      __syncwarp();
-      DivideRows(spare_, tile_, own, size);
-    }
-    if (Warp() == kWarps - 1) NotePivots(tile_, size, first_column, data_.pivots);
-    __syncthreads();
-  }
-
   const ShareData<Real>& data_;
   SharedTile<Real> tile_ = {0};
   SharedTile<Real> spare_ = {kTile * kTile};
@@ -228,7 +222,7 @@ __device__ __forceinline__ void RunTinyFront(const ShareData<Real>& data, const 
       update(i, j) = sum;
     }
   }
-  NotePivots(tile, width, front.first_column, data.pivots);
+  RecordPivots(tile, width, front.first_column, data.pivots);
 
   for (int j = width - 1; j >= 0; --j) {
     Real sum = i < width ? Real(i == j) : -tile(i, j);

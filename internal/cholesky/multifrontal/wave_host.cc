@@ -45,32 +45,43 @@ class HostWorker {
   void StoreTransposed(const Rectangle<T>& to) {
     ForEachEntry(to, [&](int i, int j) { to(i, j) = at(j, i); });
   }
-  void Clear(const Rectangle<Real>& to) {
-    ForEachEntry(to, [&](int i, int j) { to(i, j) = 0; });
+  void SetDiagonal(Real value) {
+    Clear();
+    for (int j = 0; j < kTile; ++j) at(j, j) = value;
   }
-  void Clear() { tile_.fill(0); }
 
-  void BeginProducts() {}
+  void BeginProducts(Real sign) {
+    for (Real& entry : tile_) entry *= sign;
+  }
   void EndProducts() {}
-  void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b) {
-    for (int k = 0; k < a.columns; ++k) {
+  void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b, Direction direction) {
+    for (int step = 0; step < a.columns; ++step) {
+      const int k = direction == Direction::kForward ? step : a.columns - 1 - step;
       for (int j = 0; j < b.rows; ++j) SubtractMultiple(&a(0, k), b(j, k), 0, a.rows, j);
     }
   }
 
   void Factorize(int size) { Eliminate(size, size); }
 
-  void Invert(int size, int first_column) {
-    NotePivots(size, first_column);
-    InvertPivotColumns(size, size);
-    for (int j = 0; j < size; ++j) {
-      for (int i = 0; i < j; ++i) std::swap(at(i, j), at(j, i));
+  void NotePivots(int width, int first_column) {
+    double sum = 0;
+    for (int j = 0; j < width; ++j) {
+      const double logarithm = -std::log(static_cast<double>(at(j, j)));
+      if (!std::isfinite(logarithm)) return data_.pivots->AddFailure(first_column + j);
+      sum += logarithm;
     }
+    data_.pivots->AddLogarithms(sum);
   }
 
-  void Divide(const Rectangle<Real>& lower) {
-    for (int j = 0; j < lower.columns; ++j) {
-      for (int k = 0; k < j; ++k) SubtractMultiple(&at(0, k), lower(j, k), 0, kTile, j);
+  void Divide(const Rectangle<Real>& lower, Direction direction) {
+    const int size = lower.columns;
+    for (int step = 0; step < size; ++step) {
+      const int j = direction == Direction::kForward ? step : size - 1 - step;
+      if (direction == Direction::kForward) {
+        for (int k = 0; k < j; ++k) SubtractMultiple(&at(0, k), lower(j, k), 0, kTile, j);
+      } else {
+        for (int k = size - 1; k > j; --k) SubtractMultiple(&at(0, k), lower(k, j), 0, kTile, j);
+      }
       for (int i = 0; i < kTile; ++i) at(i, j) *= lower(j, j);
     }
   }
@@ -89,6 +100,7 @@ class HostWorker {
   void Publish(int* counter, int count) { __atomic_store_n(counter, count, __ATOMIC_RELEASE); }
 
  private:
+  void Clear() { tile_.fill(0); }
   Real& at(int row, int column) { return tile_[column * kTile + row]; }
 
   template <typename Matrix, typename Visit>
@@ -131,16 +143,6 @@ class HostWorker {
       const Real reciprocal = at(j, j) = 1 / std::sqrt(at(j, j));
       for (int i = j + 1; i < height; ++i) at(i, j) *= reciprocal;
     }
-  }
-
-  void NotePivots(int width, int first_column) {
-    double sum = 0;
-    for (int j = 0; j < width; ++j) {
-      const double logarithm = -std::log(static_cast<double>(at(j, j)));
-      if (!std::isfinite(logarithm)) return data_.pivots->AddFailure(first_column + j);
-      sum += logarithm;
-    }
-    data_.pivots->AddLogarithms(sum);
   }
 
   // From L to [L11⁻¹; −L21 L11⁻¹].
