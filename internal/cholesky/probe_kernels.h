@@ -93,15 +93,25 @@ struct SymmetricRows {
   const Entry* left;
 };
 
-// r = b - A x, summed in double.
+// r = b - A x, with the rounding errors of each product and sum added back. Otherwise they would
+// keep the corrections large, and with them what the factor adds to the backward error.
 template <typename T>
 struct Residual {
   OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
     const int64_t row = index / r.num_columns;
     const int64_t column = index % r.num_columns;
     double sum = At(b, row, column);
-    a.ForRow(row, [&](int j, double value) { sum -= value * At(x, j, column); });
-    At(r, row, column) = static_cast<T>(sum);
+    double lost = 0;
+    a.ForRow(row, [&](int j, double value) {
+      const double factor = At(x, j, column);
+      // Written so, the product is not fused with the sum.
+      const double term = fma(-value, factor, 0.0);
+      const double next = sum + term;
+      const double added = next - sum;
+      lost += (sum - (next - added)) + (term - added) + fma(-value, factor, -term);
+      sum = next;
+    });
+    At(r, row, column) = static_cast<T>(sum + lost);
   }
 
   SymmetricRows a;

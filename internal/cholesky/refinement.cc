@@ -58,11 +58,13 @@ typename Refinement<T>::Calibration Refinement<T>::Calibrate(const Queue& queue,
   ForEach(queue, n, ProductWithSmallSolution<T>{matrix(), b.data()});
   solve(b, x);
   Calibration best = {0, backward_error()};
-  while (best.backward_error > tolerance && best.steps < kMostSteps) {
+  // With several ill-conditioned supernodes in a chain, one step can gain nothing and the next
+  // much.
+  const auto gives_up = [&](int steps) { return steps > std::min(best.steps + 2, kMostSteps); };
+  for (int steps = 1; best.backward_error > tolerance && !gives_up(steps); ++steps) {
     Step(queue, solve, b, x, b.end());
     const double error = backward_error();
-    if (!(error < best.backward_error / 2)) break;
-    best = {best.steps + 1, error};
+    if (error < best.backward_error / 2) best = {steps, error};
   }
   return best;
 }
