@@ -14,6 +14,7 @@ Factor<T>::Factor(const LowerPattern& pattern, std::unique_ptr<Placement<T>> pla
       values_queue_(host_) {
   const FactorPlan& plan = placement_->plan;
   if (placement_->factorizer) {
+    TestLinks(plan.devices);
     packed_.emplace(plan, placement_->spare_bytes, num_threads);
     placement_->factorizer->Attach(packed_->shares());
     if (placement_->summary.factorizer == Factorizer::kMultifrontal) {

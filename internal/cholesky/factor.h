@@ -24,6 +24,8 @@ class Factor {
   // Whether Solve takes arrays on that device.
   bool Reaches(int device) const;
   int64_t wide_bytes(int share) const { return packed_ ? packed_->wide_bytes(share) : 0; }
+  // Only if the placement has a factorizer.
+  PackedFactor<T>& packed() { return *packed_; }
 
   // The values of the pattern, and the queue on which to write them.
   Array<double>& values() { return values_; }

@@ -48,7 +48,6 @@ template <typename V>
 void GuardedFactor<T>::Factorize(Span<const V> values, Stream stream) {
   const Stopwatch stopwatch;
   summary_ = placement().summary;
-  for (auto& [device, replica] : replicas_) replica.has_values = false;
   const Queue queue = factor_.QueueFor(kHost, nullptr);
   // On a GPU everything is queued before anything is known, so that the host waits only once.
   const bool on_host = factor_.values_queue().device().is_host();
@@ -119,12 +118,14 @@ void GuardedFactor<T>::Judge(const Conditioning& conditioning) {
   }
   if (!placement().factorizer || conditioning.inverse_growth <= kHarmlessGrowth) return;
 
-  const Queue origin = factor_.QueueFor(kHost, nullptr);
-  const Queue& queue = factor_.values_queue();
-  const auto calibration = RefinementOn(queue).Calibrate(
-      queue, [&](DenseView<const T> b, DenseView<T> x) { factor_.Solve(origin, b, x); },
-      kPromisedError<T> / kSafetyMargin);
+  if (!refinement_) PrepareRefinement();
+  const auto calibration = refinement_->Calibrate(kPromisedError<T> / kSafetyMargin);
   summary_.refinement_steps = calibration.steps;
+  if (calibration.steps > 0 && refines_on_host_) {
+    summary_.warnings.push_back(Concat("solves wait for iterative refinement on the CPU, since ",
+                                       DeviceName(summary_.shares[0].device),
+                                       " has no room for the matrix"));
+  }
   if (!(calibration.backward_error <= kPromisedError<T>)) {
     summary_.warnings.push_back(Concat("the matrix is so ill-conditioned that a test solve has a ",
                                        "backward error of ", calibration.backward_error));
@@ -132,23 +133,13 @@ void GuardedFactor<T>::Judge(const Conditioning& conditioning) {
 }
 
 template <typename T>
-Refinement<T>& GuardedFactor<T>::RefinementOn(const Queue& queue) {
-  const int device = queue.device().id();
-  auto found = replicas_.find(device);
-  if (found != replicas_.end() && found->second.has_values) return found->second.refinement;
-  RequireNotCapturing(queue);
-  if (found == replicas_.end()) {
-    found = replicas_.emplace(device, Replica{Refinement<T>(queue, input_.pattern())}).first;
-  }
-  Replica& replica = found->second;
-  const Queue& values_queue = factor_.values_queue();
-  if (device == values_queue.device().id()) {
-    replica.refinement.UseValues(factor_.values().data());
-  } else {
-    replica.refinement.CopyValues(queue, factor_.values().Download(values_queue));
-  }
-  replica.has_values = true;
-  return replica.refinement;
+void GuardedFactor<T>::PrepareRefinement() {
+  const auto prepare_on = [&](const Queue& home) {
+    refinement_.emplace(home, factor_.packed(), input_.pattern(), factor_.values_queue(),
+                        factor_.values());
+  };
+  refines_on_host_ = !HasRoomFor([&] { prepare_on(factor_.packed().queue(0)); });
+  if (refines_on_host_) prepare_on({GetDevice(kHost), nullptr, options_.num_threads});
 }
 
 template <typename T>
@@ -159,7 +150,8 @@ void GuardedFactor<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream
   if (b_device == kHost || x_device == kHost) RequireNotCapturing(origin);
   try {
     factor_.BeginUse(origin);
-    summary_.refinement_steps == 0 ? factor_.Solve(origin, b, x) : SolveRefined(origin, b, x);
+    const int steps = summary_.refinement_steps;
+    steps == 0 ? factor_.Solve(origin, b, x) : refinement_->Solve(origin, steps, b, x);
     factor_.EndUse(origin);
   } catch (...) {
     factor_.Drain(origin);
@@ -167,39 +159,13 @@ void GuardedFactor<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream
   }
 }
 
-// Residuals are formed where b and x are, or on the host if they are apart.
-template <typename T>
-void GuardedFactor<T>::SolveRefined(const Queue& origin, DenseView<const T> b, DenseView<T> x) {
-  const auto queue_of = [&](const T* data) {
-    const int device = DeviceOf(data);
-    if (device == origin.device().id()) return origin;
-    return Queue(GetDevice(device), nullptr, options_.num_threads);
-  };
-  if (DeviceOf(b.data) != DeviceOf(x.data)) {
-    RequireNotCapturing(origin);
-    std::vector<T> rows = DownloadRows(queue_of(b.data), b);
-    const auto view = DenseView<T>::RowMajor(rows.data(), b.num_rows, b.num_columns);
-    origin.Synchronize();
-    SolveRefined(factor_.QueueFor(kHost, nullptr), view, view);
-    return UploadRows(queue_of(x.data), rows, x);
-  }
-  const Queue queue = queue_of(b.data);
-  RefinementOn(queue).Solve(
-      queue, [&](DenseView<const T> from, DenseView<T> to) { factor_.Solve(origin, from, to); },
-      summary_.refinement_steps, b, x);
-}
-
 template <typename T>
 SparseCholeskySummary GuardedFactor<T>::summary() const {
   SparseCholeskySummary summary = summary_;
-  std::map<int, int64_t> refinement_bytes;
-  for (const auto& [device, replica] : replicas_) {
-    refinement_bytes[device] = replica.refinement.bytes();
-  }
   for (size_t k = 0; k < summary.shares.size(); ++k) {
     SparseCholeskySummary::Share& share = summary.shares[k];
     const int64_t wide = factor_.wide_bytes(static_cast<int>(k));
-    const int64_t refinement = std::exchange(refinement_bytes[share.device], 0);
+    const int64_t refinement = refinement_ ? refinement_->bytes(static_cast<int>(k)) : 0;
     share.solve_bytes += wide + (summary.refinement_steps > 0 ? refinement : 0);
     share.peak_bytes += wide + refinement;
   }

@@ -1,7 +1,6 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_GUARDED_FACTOR_H_
 #define OCCATOR_INTERNAL_CHOLESKY_GUARDED_FACTOR_H_
 
-#include <map>
 #include <memory>
 #include <optional>
 
@@ -35,17 +34,11 @@ class GuardedFactor {
   SparseCholeskySummary summary() const;
 
  private:
-  struct Replica {
-    Refinement<T> refinement;
-    bool has_values = false;
-  };
-
   template <typename V>
   void Gather(Span<const V> values, Stream stream);
   void CheckResult();
   void Judge(const Conditioning& conditioning);
-  Refinement<T>& RefinementOn(const Queue& queue);
-  void SolveRefined(const Queue& origin, DenseView<const T> b, DenseView<T> x);
+  void PrepareRefinement();
 
   SymmetricInput& input_;
   const SparseCholeskyOptions& options_;
@@ -53,8 +46,9 @@ class GuardedFactor {
   std::optional<ConditionProbe<T>> probe_;
   // Orders the caller's values before their use.
   Event values_ready_;
-  // By device, wherever a solve has needed one.
-  std::map<int, Replica> replicas_;
+  // Once a factor has needed a test solve.
+  std::optional<Refinement<T>> refinement_;
+  bool refines_on_host_ = false;
   SparseCholeskySummary summary_;
 };
 

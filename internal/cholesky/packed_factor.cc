@@ -93,12 +93,7 @@ typename PackedFactor<T>::Workspace& PackedFactor<T>::WorkspaceFor(int64_t num_c
       return found->second;
     }
     RequireNotCapturing(origin);
-    const Status status = CatchAsStatus([&] { AddWorkspace(pitch); });
-    if (status.code() == StatusCode::kOutOfMemory) {
-      max_pitch_ = pitch == PitchFor(2) ? 1 : pitch / 2;
-    } else {
-      ThrowIfFailed(status);
-    }
+    if (!HasRoomFor([&] { AddWorkspace(pitch); })) max_pitch_ = NarrowerPitch(pitch);
   }
 }
 

@@ -29,6 +29,7 @@ struct FactorPlan {
 
 // The pitch that takes this many right-hand sides in the fewest passes.
 int PitchFor(int64_t num_columns);
+inline int NarrowerPitch(int pitch) { return pitch == PitchFor(2) ? 1 : pitch / 2; }
 
 // The factor on its devices, and the solve with it. The caller orders solves, and factorizations,
 // after one another.
@@ -43,11 +44,15 @@ class PackedFactor {
   PackedFactor(const FactorPlan& plan, std::vector<int64_t> spare_bytes, int num_threads);
 
   std::vector<FactorShare<T>> shares();
+  int num_shares() const { return plan_.layout.num_shares(); }
   const Queue& queue(int share) const { return shares_[share].queue; }
   // The first share on that device. kHostSide if there is none.
   int ShareOn(int device) const;
   // What the share has allocated for several right-hand sides.
   int64_t wide_bytes(int share) const { return shares_[share].wide_bytes; }
+  // What the memory limit still leaves on a share, and a way for others to take some of that.
+  int64_t spare_bytes(int share) const { return spare_bytes_[share] - wide_bytes(share); }
+  void Spend(int share, int64_t bytes) { spare_bytes_[share] -= bytes; }
 
   // b and x are on the host or on devices of the factor. `origin` is on the device of b, else of x,
   // else of the first share. It starts the solve, and ends up behind all of it. If b or x is on the

@@ -14,6 +14,7 @@
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/cholesky/condition_probe.h"
+#include "internal/cholesky/refinement.h"
 #include "internal/device/selection.h"
 
 namespace occator::internal {
@@ -76,6 +77,15 @@ class Placer {
       if (Fits() && FitsWithAFactorizer()) return std::move(placement_);
     }
     return nullptr;
+  }
+
+  // After an attempt on GPUs. A share has costs that do not shrink with it, so a nearly full GPU
+  // would only keep the factor from fitting.
+  bool IsWorthAdding(int gpu) const {
+    constexpr int kMostShares = 16;
+    int64_t bytes = 0;
+    for (const auto& share : placement_->summary.shares) bytes += share.factor_bytes;
+    return GetDevice(gpu).FreeBytes() >= bytes / kMostShares;
   }
 
   // Why the last attempt did not fit.
@@ -147,6 +157,8 @@ class Placer {
       SparseCholeskySummary::Share& share = summary.shares[k];
       share.solve_bytes = PackedFactor<T>::SolveBytes(plan, k);
       share.peak_bytes = share.solve_bytes + placement_->factorizer->workspace_bytes(k);
+      if (options_.check_factor)
+        share.peak_bytes += Refinement<T>::PassingBytes(input_.pattern().num_rows());
     }
     if (multifrontal || plan.devices[0] == kHost) summary.shares[0].peak_bytes += InputBytes();
     if (!multifrontal && plan.devices[0] == kHost) {
@@ -184,19 +196,25 @@ class Placer {
       needed[share.device] += share.peak_bytes;
       placement_->spare_bytes.push_back(Limit(share.device) - share.peak_bytes);
       if (placement_->spare_bytes.back() >= 0) continue;
-      shortage_ = Concat("the factor needs ", FormatBytes(share.peak_bytes), " on ",
-                         DeviceName(share.device), ", which has ", FormatBytes(Limit(share.device)),
-                         " free under the memory limit");
+      shortage_ = DescribeShortage(share.device, share.peak_bytes, Limit(share.device)) +
+                  " under the memory limit";
       return false;
     }
     for (const auto& [device, bytes] : needed) {
       const int64_t free = GetDevice(device).FreeBytes();
       if (bytes <= free) continue;
-      shortage_ = Concat("the factor needs ", FormatBytes(bytes), " on ", DeviceName(device),
-                         ", which has ", FormatBytes(free), " free");
+      shortage_ = DescribeShortage(device, bytes, free);
       return false;
     }
     return true;
+  }
+
+  std::string DescribeShortage(int device, int64_t needed, int64_t free) const {
+    int64_t total = 0;
+    for (const auto& share : placement_->summary.shares) total += share.peak_bytes;
+    return Concat("the factor needs ", placement_->plan.tilings.empty() ? "at least " : "",
+                  total > needed ? FormatBytes(total) + " in all, with " : "", FormatBytes(needed),
+                  " on ", DeviceName(device), ", which has ", FormatBytes(free), " free");
   }
 
   int64_t Limit(int device) const {
@@ -216,10 +234,11 @@ class Placer {
 template <typename T>
 std::unique_ptr<Placement<T>> PlaceAutomatically(Placer<T>& placer, int first) {
   if (first == kHost) return placer.OnHost();
-  std::vector<int> devices = {first};
-  std::unique_ptr<Placement<T>> placement = placer.OnGpus(devices);
+  std::unique_ptr<Placement<T>> placement = placer.OnGpus({first});
+  std::vector<int> devices;
+  if (!placement && placer.IsWorthAdding(first)) devices.push_back(first);
   for (int id = 0; !placement && id < NumGpus(); ++id) {
-    if (id == first) continue;
+    if (id == first || !IsUsable(id) || !placer.IsWorthAdding(id)) continue;
     devices.push_back(id);
     placement = placer.OnGpus(devices);
   }

@@ -1,68 +1,97 @@
 #include "internal/cholesky/refinement.h"
 
 #include <algorithm>
+#include <new>
 #include <numeric>
 
+#include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/cholesky/dense.h"
-#include "internal/cholesky/packed_factor.h"
 
 namespace occator::internal {
+namespace {
 
-template <typename T>
-Refinement<T>::Refinement(const Queue& queue, const LowerPattern& pattern)
-    : offsets_(queue, pattern.offsets),
-      rows_(queue, pattern.rows),
-      test_solution_(queue.device(), pattern.num_rows()),
-      samples_(queue.device(), std::min(pattern.num_rows(), 1 << 14)) {
-  const int n = pattern.num_rows();
-  std::vector<int> offsets(n + int64_t{1}, 0);
-  for (const int row : pattern.rows) ++offsets[row];
-  for (int row = 0; row < n; ++row) --offsets[row];
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  std::vector<SymmetricRows::Entry> left(offsets.back());
-  for (int column = n - 1; column >= 0; --column) {
-    for (int k = pattern.offsets[column] + 1; k < pattern.offsets[column + 1]; ++k) {
-      left[--offsets[pattern.rows[k]]] = {column, k};
+constexpr int64_t kMostSamples = 1 << 14;
+
+// The entries of a pattern that are off the diagonal, by rows.
+struct LeftEntries {
+  explicit LeftEntries(const LowerPattern& pattern) : offsets(pattern.num_rows() + int64_t{1}, 0) {
+    const int n = pattern.num_rows();
+    for (const int row : pattern.rows) ++offsets[row];
+    for (int row = 0; row < n; ++row) --offsets[row];
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    entries.resize(offsets.back());
+    for (int column = n - 1; column >= 0; --column) {
+      for (int k = pattern.offsets[column] + 1; k < pattern.offsets[column + 1]; ++k) {
+        entries[--offsets[pattern.rows[k]]] = {column, k};
+      }
     }
   }
-  left_offsets_ = Array<int>(queue, offsets);
-  left_ = Array<SymmetricRows::Entry>(queue, left);
+
+  std::vector<int> offsets;
+  std::vector<SymmetricRows::Entry> entries;
+};
+
+}  // namespace
+
+template <typename T>
+Refinement<T>::Refinement(const Queue& home, PackedFactor<T>& factor, const LowerPattern& pattern,
+                          const Queue& values_queue, const Array<double>& lower)
+    : home_(home),
+      factor_(factor),
+      num_rows_(pattern.num_rows()),
+      values_queue_(values_queue),
+      lower_(lower),
+      bytes_(factor.num_shares(), 0) {
+  Device& device = home.device();
+  const int64_t num_entries = pattern.num_entries();
+  const int64_t num_own_values = &device == &values_queue.device() ? 0 : num_entries;
+  const int64_t num_samples = std::min(num_rows_, kMostSamples);
+  const int64_t bytes = (2 * (num_rows_ + 1) + num_entries) * sizeof(int) +
+                        (num_entries - num_rows_) * sizeof(SymmetricRows::Entry) +
+                        num_own_values * sizeof(double) + 3 * num_rows_ * sizeof(T) +
+                        num_samples * sizeof(ErrorSample);
+  const bool on_first_share = factor.ShareOn(device.id()) == 0;
+  if (on_first_share && bytes > factor.spare_bytes(0)) throw std::bad_alloc();
+
+  const LeftEntries left(pattern);
+  offsets_ = Array<int>(home, pattern.offsets);
+  rows_ = Array<int>(home, pattern.rows);
+  left_offsets_ = Array<int>(home, left.offsets);
+  left_ = Array<SymmetricRows::Entry>(home, left.entries);
+  own_values_ = Array<double>(device, num_own_values);
+  test_solution_ = Array<T>(device, num_rows_);
+  samples_ = Array<ErrorSample>(device, num_samples);
+  workspaces_.emplace(1, Workspace{Array<T>(device, 2 * num_rows_), Courier<T>(num_rows_)});
+  if (on_first_share) Spend(0, bytes);
 }
 
 template <typename T>
-void Refinement<T>::CopyValues(const Queue& queue, Span<const double> lower) {
-  if (own_values_.size() == 0) own_values_ = Array<double>(queue.device(), lower.size());
-  queue.Copy(own_values_.data(), lower.data(), lower.size());
-  lower_ = own_values_.data();
-}
-
-template <typename T>
-typename Refinement<T>::Calibration Refinement<T>::Calibrate(const Queue& queue,
-                                                             const Solver& solve,
-                                                             double tolerance) {
+typename Refinement<T>::Calibration Refinement<T>::Calibrate(double tolerance) {
   constexpr int kMostSteps = 8;
-  const int64_t n = test_solution_.size();
-  const Span<T> b(Scratch(queue, 1), n);
+  const Queue& copier = home_.device().is_host() ? values_queue_ : home_;
+  copier.Copy(own_values_.data(), lower_.data(), own_values_.size());
+
+  const Span<T> b(workspaces_.at(1).scratch.data(), num_rows_);
   const Span<T> x(test_solution_);
   const auto backward_error = [&] {
-    ForEach(queue, samples_.size(),
-            SampleError<T>{matrix(), b.data(), x.data(), n, DivideUp(n, samples_.size()),
-                           samples_.data()});
+    ForEach(home_, samples_.size(),
+            SampleError<T>{matrix(), b.data(), x.data(), num_rows_,
+                           DivideUp(num_rows_, samples_.size()), samples_.data()});
     ErrorSample total;
-    for (const ErrorSample& sample : samples_.Download(queue)) {
+    for (const ErrorSample& sample : samples_.Download(home_)) {
       total = {Larger(total.residual, sample.residual), Larger(total.magnitude, sample.magnitude)};
     }
     return total.residual / total.magnitude;
   };
-  ForEach(queue, n, ProductWithSmallSolution<T>{matrix(), b.data()});
-  solve(b, x);
+  ForEach(home_, num_rows_, ProductWithSmallSolution<T>{matrix(), b.data()});
+  SolveOnce(home_, b, x);
   Calibration best = {0, backward_error()};
   // With several ill-conditioned supernodes in a chain, one step can gain nothing and the next
   // much.
   const auto gives_up = [&](int steps) { return steps > std::min(best.steps + 2, kMostSteps); };
   for (int steps = 1; best.backward_error > tolerance && !gives_up(steps); ++steps) {
-    Step(queue, solve, b, x, b.end());
+    Step(home_, b, x, b.end());
     const double error = backward_error();
     if (error < best.backward_error / 2) best = {steps, error};
   }
@@ -70,52 +99,85 @@ typename Refinement<T>::Calibration Refinement<T>::Calibrate(const Queue& queue,
 }
 
 template <typename T>
-void Refinement<T>::Solve(const Queue& queue, const Solver& solve, int steps, DenseView<const T> b,
-                          DenseView<T> x) {
-  const int pitch = PitchFor(b.num_columns);
-  T* scratch = Scratch(queue, pitch);
+void Refinement<T>::Solve(const Queue& origin, int steps, DenseView<const T> b, DenseView<T> x) {
+  const auto queue_on = [&](int device) -> Queue {
+    if (device == origin.device().id()) return origin;
+    if (device == kHost) return {GetDevice(kHost), nullptr, origin.num_threads()};
+    return factor_.queue(factor_.ShareOn(device));
+  };
+  const Queue home = queue_on(home_.device().id());
+  const Queue source = queue_on(DeviceOf(b.data));
+  const Queue sink = queue_on(DeviceOf(x.data));
+  if (home.device().is_host()) RequireNotCapturing(origin);
+  const bool delivers = &sink.device() != &home.device();
+  const int pitch = PitchWithRoom(b.num_columns, origin);
+  auto& [scratch, courier] = workspaces_.at(pitch);
+
   for (int64_t first = 0; first < b.num_columns; first += pitch) {
     const DenseView<T> part = Columns(x, first, pitch);
+    const auto rows_at = [&](T* data) {
+      return DenseView<T>::RowMajor(data, part.num_rows, part.num_columns);
+    };
+    if (source.device().is_host()) courier.Signal(origin, home);
     // x may be b.
-    const auto kept = DenseView<T>::RowMajor(scratch, part.num_rows, part.num_columns);
-    Assign<T>(queue, {Columns(b, first, pitch), kept});
-    solve(kept, part);
+    const DenseView<T> kept = rows_at(scratch.data());
+    courier.Fetch(source, Columns(b, first, pitch), home, kept.data);
+    const DenseView<T> solution = delivers ? rows_at(courier.BufferOn(home)) : part;
+    SolveOnce(home, kept, solution);
     for (int step = 0; step < steps; ++step) {
-      Step(queue, solve, kept, part, scratch + b.num_rows * pitch);
+      Step(home, kept, solution, kept.data + num_rows_ * pitch);
     }
+    if (delivers) courier.Deliver(home, sink, part);
+    courier.Signal(sink, origin);
   }
-}
-
-template <typename T>
-int64_t Refinement<T>::bytes() const {
-  int64_t bytes = offsets_.bytes() + rows_.bytes() + left_offsets_.bytes() + left_.bytes() +
-                  own_values_.bytes() + test_solution_.bytes() + samples_.bytes();
-  for (const auto& [pitch, scratch] : scratch_) bytes += scratch.bytes();
-  return bytes;
 }
 
 template <typename T>
 SymmetricRows Refinement<T>::matrix() const {
-  return {{offsets_.data(), lower_}, rows_.data(), left_offsets_.data(), left_.data()};
+  const double* lower = (own_values_.size() > 0 ? own_values_ : lower_).data();
+  return {{offsets_.data(), lower}, rows_.data(), left_offsets_.data(), left_.data()};
 }
 
 template <typename T>
-T* Refinement<T>::Scratch(const Queue& queue, int pitch) {
-  Array<T>& scratch = scratch_[pitch];
-  if (scratch.size() == 0) {
-    RequireNotCapturing(queue);
-    scratch = Array<T>(queue.device(), 2 * test_solution_.size() * pitch);
+void Refinement<T>::Spend(int share, int64_t bytes) {
+  factor_.Spend(share, bytes);
+  bytes_[share] += bytes;
+}
+
+template <typename T>
+int Refinement<T>::PitchWithRoom(int64_t num_columns, const Queue& origin) {
+  while (true) {
+    const int pitch = std::min(PitchFor(num_columns), max_pitch_);
+    if (workspaces_.count(pitch) > 0) return pitch;
+    RequireNotCapturing(origin);
+    if (!HasRoomFor([&] { AddWorkspace(pitch); })) max_pitch_ = NarrowerPitch(pitch);
   }
-  return scratch.data();
 }
 
 template <typename T>
-void Refinement<T>::Step(const Queue& queue, const Solver& solve, DenseView<const T> b,
-                         DenseView<T> x, T* correction) {
+void Refinement<T>::AddWorkspace(int pitch) {
+  const int64_t entries = num_rows_ * pitch;
+  const auto bytes_on = [&](int share) {
+    return (share == factor_.ShareOn(home_.device().id()) ? 3 : 1) * entries * int64_t{sizeof(T)};
+  };
+  for (int share = 0; share < factor_.num_shares(); ++share) {
+    if (bytes_on(share) > factor_.spare_bytes(share)) throw std::bad_alloc();
+  }
+  workspaces_.emplace(pitch, Workspace{Array<T>(home_.device(), 2 * entries), Courier<T>(entries)});
+  for (int share = 0; share < factor_.num_shares(); ++share) Spend(share, bytes_on(share));
+}
+
+template <typename T>
+void Refinement<T>::SolveOnce(const Queue& home, DenseView<const T> b, DenseView<T> x) {
+  factor_.Solve(home.device().is_host() ? factor_.queue(0) : home, b, x);
+}
+
+template <typename T>
+void Refinement<T>::Step(const Queue& home, DenseView<const T> b, DenseView<T> x, T* correction) {
   const auto r = DenseView<T>::RowMajor(correction, x.num_rows, x.num_columns);
-  ForEach(queue, r.num_rows * r.num_columns, Residual<T>{matrix(), b, x, r});
-  solve(r, r);
-  Assign<T>(queue, {r, x, /*add=*/true});
+  ForEach(home, r.num_rows * r.num_columns, Residual<T>{matrix(), b, x, r});
+  SolveOnce(home, r, r);
+  Assign<T>(home, {r, x, /*add=*/true});
 }
 
 template class Refinement<float>;

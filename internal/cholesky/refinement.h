@@ -2,63 +2,80 @@
 #define OCCATOR_INTERNAL_CHOLESKY_REFINEMENT_H_
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <vector>
 
+#include "internal/cholesky/courier.h"
+#include "internal/cholesky/packed_factor.h"
 #include "internal/cholesky/probe_kernels.h"
 #include "internal/device/array.h"
 #include "internal/sparse/lower_pattern.h"
 
 namespace occator::internal {
 
-// Iterative refinement with A on one device. It wins back the accuracy that the explicit inverses
-// of ill-conditioned diagonal blocks lose. The number of steps is fixed for each factorization, so
-// that a solve never waits for the host.
+// Iterative refinement. It wins back the accuracy that the explicit inverses of ill-conditioned
+// diagonal blocks lose. Residuals are formed on one device, its home. The number of steps is fixed
+// for each factorization, so that a solve never waits for the host unless that is the home.
 template <typename T>
 class Refinement {
  public:
-  // x = A⁻¹ b with the factor, for arrays on this device.
-  using Solver = std::function<void(DenseView<const T> b, DenseView<T> x)>;
   struct Calibration {
     int steps = 0;
     // Of a test solve with that many.
     double backward_error = 0;
   };
 
-  Refinement(const Queue& queue, const LowerPattern& pattern);
+  // What each share must set aside for one right-hand side that passes through, whatever the home.
+  static int64_t PassingBytes(int num_rows) { return num_rows * int64_t{sizeof(T)}; }
 
-  // The values of the pattern, on this device. They must stay as they are while in use.
-  void UseValues(const double* lower) { lower_ = lower; }
-  // The same from the host, of which it keeps a copy.
-  void CopyValues(const Queue& queue, Span<const double> lower);
+  // `home` is the queue of the factor's first share, or of the host. Fails with kOutOfMemory if
+  // there is no room. `lower` holds the values of the pattern, and is read in the order of
+  // `values_queue`. It and the factor must outlive this.
+  Refinement(const Queue& home, PackedFactor<T>& factor, const LowerPattern& pattern,
+             const Queue& values_queue, const Array<double>& lower);
 
-  // The fewest steps that bring a test solve to `tolerance`, or after which it stops improving.
-  // Waits for the queue.
-  Calibration Calibrate(const Queue& queue, const Solver& solve, double tolerance);
+  // For each new factor, once no queue has work left: the fewest steps that bring a test solve to
+  // `tolerance`, or after which it stops improving. Waits for them.
+  Calibration Calibrate(double tolerance);
 
-  void Solve(const Queue& queue, const Solver& solve, int steps, DenseView<const T> b,
-             DenseView<T> x);
+  // As PackedFactor::Solve.
+  void Solve(const Queue& origin, int steps, DenseView<const T> b, DenseView<T> x);
 
-  int64_t bytes() const;
+  // What it takes of a share's spare memory.
+  int64_t bytes(int share) const { return bytes_[share]; }
 
  private:
+  // For one pitch. None is freed early, since a caller's graph may refer to it.
+  struct Workspace {
+    // A copy of b, and a correction.
+    Array<T> scratch;
+    Courier<T> courier;
+  };
+
   SymmetricRows matrix() const;
-  // Room for a copy of b, and a correction.
-  T* Scratch(const Queue& queue, int pitch);
-  void Step(const Queue& queue, const Solver& solve, DenseView<const T> b, DenseView<T> x,
-            T* correction);
+  void Spend(int share, int64_t bytes);
+  int PitchWithRoom(int64_t num_columns, const Queue& origin);
+  void AddWorkspace(int pitch);
+  void SolveOnce(const Queue& home, DenseView<const T> b, DenseView<T> x);
+  void Step(const Queue& home, DenseView<const T> b, DenseView<T> x, T* correction);
+
+  Queue home_;
+  PackedFactor<T>& factor_;
+  int64_t num_rows_;
+  Queue values_queue_;
+  const Array<double>& lower_;
+  std::vector<int64_t> bytes_;
+  int max_pitch_ = kMaxPitch;
 
   Array<int> offsets_;
   Array<int> rows_;
   Array<int> left_offsets_;
   Array<SymmetricRows::Entry> left_;
+  // Only if `lower` is elsewhere.
   Array<double> own_values_;
-  const double* lower_ = nullptr;
   Array<T> test_solution_;
   Array<ErrorSample> samples_;
-  // By pitch. None is freed early, since a caller's graph may refer to it.
-  std::map<int, Array<T>> scratch_;
+  std::map<int, Workspace> workspaces_;
 };
 
 }  // namespace occator::internal

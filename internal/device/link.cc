@@ -57,6 +57,12 @@ void Link::Receive(const Queue& receiver, void* to, int64_t bytes) {
   if (!is_direct()) receiver.Copy(static_cast<char*>(to), staging_.data(), bytes);
 }
 
+void TestLinks(const std::vector<int>& devices) {
+  for (const int sender : devices) {
+    for (const int receiver : devices) CopiesDirectly(GetDevice(sender), GetDevice(receiver));
+  }
+}
+
 ScopedLinkRoute::ScopedLinkRoute(Route route) : earlier_(forced_route.exchange(route)) {}
 
 ScopedLinkRoute::~ScopedLinkRoute() { forced_route = earlier_; }

@@ -2,6 +2,7 @@
 #define OCCATOR_INTERNAL_DEVICE_LINK_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "internal/device/array.h"
 #include "internal/device/queue.h"
@@ -30,6 +31,9 @@ class Link {
   Array<char> staging_;
   Event sent_;
 };
+
+// Tests the pairs of these GPUs now, so that a later Link neither waits nor takes their memory.
+void TestLinks(const std::vector<int>& devices);
 
 // For tests: the links made while this lives take the given route, even from a GPU to itself.
 class ScopedLinkRoute {

@@ -72,4 +72,9 @@ int AutomaticDevice(int device_of_arrays, bool worth_a_gpu) {
   return RunsOurKernels(GetDevice(current)) ? current : kHost;
 }
 
+bool IsUsable(int gpu) {
+  Device& device = GetDevice(gpu);
+  return RunsOurKernels(device) && CatchAsStatus([&] { device.FreeBytes(); }).ok();
+}
+
 }  // namespace occator::internal

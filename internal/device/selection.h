@@ -18,6 +18,10 @@ std::vector<int> RequestedDevices(const std::vector<int>& option);
 // is `worth_a_gpu` and there is one; else the host. Starts CUDA only for a job that is worth it.
 int AutomaticDevice(int device_of_arrays, bool worth_a_gpu);
 
+// Whether Occator may add this GPU to a job by itself: it runs the kernels, and no other process
+// has it for itself. Starts the GPU.
+bool IsUsable(int gpu);
+
 }  // namespace occator::internal
 
 #endif  // OCCATOR_INTERNAL_DEVICE_SELECTION_H_
