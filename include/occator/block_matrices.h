@@ -24,26 +24,26 @@ struct BlockMatrix;
 template <typename T>
 class BlockSparseMatrix final : public LinearOperator<T> {
  public:
-  explicit BlockSparseMatrix(int device = kHost, int num_threads = 0);
+  explicit BlockSparseMatrix(const Context& context = {});
   BlockSparseMatrix(BlockSparseMatrix&& other) noexcept;
   BlockSparseMatrix& operator=(BlockSparseMatrix&& other) noexcept;
   ~BlockSparseMatrix() override;
 
   // Converts a matrix on the same device, filling its blocks with zeros. The block size divides
   // both dimensions. 0 is the size up to 16 that takes the least memory.
-  Status Assign(const DeviceSparseMatrix<T>& matrix, int block_size = 0, Stream stream = nullptr);
+  Status Assign(const DeviceSparseMatrix<T>& matrix, int block_size = 0);
   // Copies block CSR arrays from the host or this device. The columns of a row ascend.
   Status Assign(int64_t num_block_rows, int64_t num_block_columns, int block_size,
-                Span<const int> row_offsets, Span<const int> columns, Span<const T> values,
-                Stream stream = nullptr);
+                Span<const int> row_offsets, Span<const int> columns, Span<const T> values);
 
   // y += A x.
-  Status MultiplyAdd(Span<const T> x, Span<T> y, Stream stream = nullptr) const;
+  Status MultiplyAdd(Span<const T> x, Span<T> y) const;
   Status Apply(const T* x, T* y, Stream stream) const override;
 
   int64_t num_rows() const override;
   int64_t num_columns() const override;
-  int device() const override { return device_; }
+  int device() const override { return context_.device(); }
+  const Context& context() const { return context_; }
   int block_size() const;
 
   // In the device's memory. The indices count blocks.
@@ -54,29 +54,29 @@ class BlockSparseMatrix final : public LinearOperator<T> {
  private:
   friend struct internal::MatrixAccess;
 
-  int device_;
-  int num_threads_;
+  Context context_;
   std::unique_ptr<internal::BlockMatrix<T>> storage_;
 };
 
 template <typename T>
 class BlockDiagonalMatrix final : public LinearOperator<T> {
  public:
-  explicit BlockDiagonalMatrix(int device = kHost, int num_threads = 0);
+  explicit BlockDiagonalMatrix(const Context& context = {});
   BlockDiagonalMatrix(BlockDiagonalMatrix&& other) noexcept;
   BlockDiagonalMatrix& operator=(BlockDiagonalMatrix&& other) noexcept;
   ~BlockDiagonalMatrix() override;
 
   // Copies the blocks, one after another, from the host or this device.
-  Status Assign(int block_size, Span<const T> values, Stream stream = nullptr);
+  Status Assign(int block_size, Span<const T> values);
 
   // y += D x.
-  Status MultiplyAdd(Span<const T> x, Span<T> y, Stream stream = nullptr) const;
+  Status MultiplyAdd(Span<const T> x, Span<T> y) const;
   Status Apply(const T* x, T* y, Stream stream) const override;
 
   int64_t num_rows() const override;
   int64_t num_columns() const override { return num_rows(); }
-  int device() const override { return device_; }
+  int device() const override { return context_.device(); }
+  const Context& context() const { return context_; }
   int block_size() const;
 
   // In the device's memory.
@@ -85,8 +85,7 @@ class BlockDiagonalMatrix final : public LinearOperator<T> {
  private:
   friend struct internal::MatrixAccess;
 
-  int device_;
-  int num_threads_;
+  Context context_;
   std::unique_ptr<internal::BlockMatrix<T>> storage_;
 };
 

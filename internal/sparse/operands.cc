@@ -1,33 +1,40 @@
 #include "internal/sparse/operands.h"
 
-#include "internal/base/parallel.h"
+#include <limits>
 
 namespace occator::internal {
 
-Queue MakeQueue(int device, Stream stream, int num_threads) {
-  return {GetDevice(device), stream, ResolveNumThreads(num_threads)};
+Queue QueueOn(const Context& context, Stream stream) {
+  return QueueOf(Context(context.device(), stream, context.num_threads()));
+}
+
+int CheckedCount(int64_t count, const char* things) {
+  // One less than an int holds, so that an array of offsets can be indexed by one too.
+  constexpr int kLimit = std::numeric_limits<int>::max() - 1;
+  Require(count >= 0, "the number of ", things, " is ", count);
+  Require(count <= kLimit, "there are ", count, " ", things, "; the limit is ", kLimit);
+  return static_cast<int>(count);
+}
+
+void RequireSquare(int64_t num_rows, int64_t num_columns) {
+  Require(num_rows == num_columns, "the matrix is ", num_rows, " x ", num_columns,
+          ", and must be square");
 }
 
 bool NeedsCopy(const Queue& queue, const void* data, int64_t size, const char* name) {
   Require(size >= 0, name, " has a negative size");
   if (size == 0) return false;
   Require(data != nullptr, name, " is null");
-  const int owner = DeviceOf(data);
-  const int user = queue.device().id();
-  if (owner != kHost && owner != user) {
-    Fail(StatusCode::kInvalidInput, name, " is on ", DeviceName(owner), " and the matrix is on ",
-         DeviceName(user));
-  }
-  return owner != user;
+  const int device = queue.device().id();
+  if (DeviceOf(data) == kHost) return device != kHost;
+  RequireOnDevice(data, device, name);
+  return false;
 }
 
-void RequireOnDevice(const Queue& queue, const void* data, int64_t size, int64_t expected_size,
-                     const char* name) {
+void RequireArray(const Queue& queue, const void* data, int64_t size, int64_t expected_size,
+                  const char* name) {
   Require(size == expected_size, name, " has ", size, " elements and should have ", expected_size);
-  if (NeedsCopy(queue, data, size, name)) {
-    Fail(StatusCode::kInvalidInput, name, " is on the host and the matrix is on ",
-         DeviceName(queue.device().id()));
-  }
+  if (NeedsCopy(queue, data, size, name)) RequireOnDevice(data, queue.device().id(), name);
 }
 
 }  // namespace occator::internal

@@ -7,21 +7,37 @@
 #include <functional>
 
 #include "internal/base/error.h"
+#include "internal/device/array.h"
+#include "internal/device/context.h"
 #include "internal/device/queue.h"
 #include "occator/views.h"
 
 namespace occator::internal {
 
-// Fails if there is no such device, or the number of threads is negative.
-Queue MakeQueue(int device, Stream stream, int num_threads);
+// The context's queue with another stream.
+Queue QueueOn(const Context& context, Stream stream);
+
+// A number of `things` as an int. Fails if it is negative or too large.
+int CheckedCount(int64_t count, const char* things);
+
+void RequireSquare(int64_t num_rows, int64_t num_columns);
 
 // Whether the array is in host memory while the queue is a GPU's. Fails if it is null, or on
 // another GPU than the queue's.
 bool NeedsCopy(const Queue& queue, const void* data, int64_t size, const char* name);
 
 // Fails unless the array has the expected size and is in the memory of the queue's device.
-void RequireOnDevice(const Queue& queue, const void* data, int64_t size, int64_t expected_size,
-                     const char* name);
+void RequireArray(const Queue& queue, const void* data, int64_t size, int64_t expected_size,
+                  const char* name);
+
+// A copy on the queue's device of an array that is there or on the host.
+template <typename T>
+Array<T> CopyToDevice(const Queue& queue, Span<const T> elements, const char* name) {
+  NeedsCopy(queue, elements.data(), elements.size(), name);
+  Array<T> copy(queue.device(), elements.size());
+  queue.Copy(copy.data(), elements.data(), elements.size());
+  return copy;
+}
 
 template <typename A, typename B>
 bool Overlap(Span<A> a, Span<B> b) {
@@ -29,12 +45,12 @@ bool Overlap(Span<A> a, Span<B> b) {
   return !a.empty() && !b.empty() && before(a.begin(), b.end()) && before(b.begin(), a.end());
 }
 
-// The same for both vectors of a product, which also must not overlap.
+// RequireArray for both vectors of a product, which also must not overlap.
 template <typename T>
 void RequireOperands(const Queue& queue, Span<const T> x, int64_t x_size, Span<T> y,
                      int64_t y_size) {
-  RequireOnDevice(queue, x.data(), x.size(), x_size, "x");
-  RequireOnDevice(queue, y.data(), y.size(), y_size, "y");
+  RequireArray(queue, x.data(), x.size(), x_size, "x");
+  RequireArray(queue, y.data(), y.size(), y_size, "y");
   Require(!Overlap(x, y), "x and y overlap");
 }
 
