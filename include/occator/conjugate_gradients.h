@@ -17,16 +17,16 @@ namespace occator {
 struct ConjugateGradientsOptions {
   // A solve succeeds when ‖b − Ax‖₂ ≤ max(relative_tolerance ‖b‖₂, absolute_tolerance).
   // The default is 1e-8 in double and 1e-5 in float.
-  std::optional<double> relative_tolerance;
+  std::optional<double> relative_tolerance = {};
   double absolute_tolerance = 0;
   // The default is max(1000, n).
-  std::optional<int64_t> max_iterations;
+  std::optional<int64_t> max_iterations = {};
   // Starts from the x that is passed in, and not from zero.
   bool use_initial_guess = false;
   bool record_residuals = false;
   // Called after each iteration, counting from 1. Returning false stops the solve. It makes the
   // host wait for the GPU at every iteration.
-  std::function<bool(int64_t iteration, double residual_norm)> callback;
+  std::function<bool(int64_t iteration, double residual_norm)> callback = {};
   // The most CPU threads for the work on vectors. 0 is one for each core.
   int num_threads = 0;
 };

@@ -1,5 +1,5 @@
-// Preconditioners for ConjugateGradients. Each works on the device of the matrix that it is
-// computed from, keeps no reference to that matrix, and serves one solve at a time.
+// Preconditioners for ConjugateGradients. Each serves one solve at a time. Compute works in the
+// context of its matrix, returns when it is done, and keeps no reference to the matrix.
 
 #ifndef OCCATOR_PRECONDITIONERS_H_
 #define OCCATOR_PRECONDITIONERS_H_
@@ -20,9 +20,9 @@ namespace occator {
 template <typename T>
 class JacobiPreconditioner final : public LinearOperator<T> {
  public:
-  // The block size divides the number of rows. 0 finds it from the pattern.
-  Status Compute(const DeviceSparseMatrix<T>& matrix, int block_size = 1, Stream stream = nullptr);
-  Status Compute(const BlockSparseMatrix<T>& matrix, Stream stream = nullptr);
+  // The block size, at most 32, divides the number of rows. 0 finds it from the pattern.
+  Status Compute(const DeviceSparseMatrix<T>& matrix, int block_size = 1);
+  Status Compute(const BlockSparseMatrix<T>& matrix);
 
   Status Apply(const T* x, T* y, Stream stream) const override {
     return inverse_.Apply(x, y, stream);
@@ -70,7 +70,7 @@ class IncompleteCholesky final : public LinearOperator<T> {
 
   // Reads the lower triangle of a symmetric matrix. Only the numeric work is repeated for the
   // matrix of the last call with new values. After a failure there is no factor.
-  Status Compute(const DeviceSparseMatrix<T>& matrix, Stream stream = nullptr);
+  Status Compute(const DeviceSparseMatrix<T>& matrix);
 
   Status Apply(const T* x, T* y, Stream stream) const override;
   int64_t num_rows() const override;
@@ -90,22 +90,25 @@ class IncompleteCholesky final : public LinearOperator<T> {
 template <typename T, typename FactorScalar = T>
 class CholeskyPreconditioner final : public LinearOperator<T> {
  public:
-  // The factor must outlive this object, and may be factorized again between solves. The iteration
-  // runs on the first of its devices.
-  explicit CholeskyPreconditioner(SparseCholesky<FactorScalar>* factor);
+  // The context is that of the iteration. The factor may be on any devices.
+  explicit CholeskyPreconditioner(const Context& context = {});
   CholeskyPreconditioner(CholeskyPreconditioner&& other) noexcept;
   CholeskyPreconditioner& operator=(CholeskyPreconditioner&& other) noexcept;
   ~CholeskyPreconditioner() override;
 
+  // The solver has a factor, and must outlive its use here. It may be factorized again between
+  // solves, at the same size.
+  Status Assign(SparseCholesky<FactorScalar>* solver);
+
   Status Apply(const T* x, T* y, Stream stream) const override;
   int64_t num_rows() const override;
   int64_t num_columns() const override { return num_rows(); }
-  int device() const override;
+  int device() const override { return context_.device(); }
 
  private:
-  struct Workspace;
-  SparseCholesky<FactorScalar>* factor_;
-  mutable std::unique_ptr<Workspace> workspace_;
+  struct Impl;
+  Context context_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace occator

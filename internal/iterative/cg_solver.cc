@@ -47,8 +47,8 @@ CgResult CgSolver<T>::Solve(const Queue& queue, const Operator& a, const Operato
   Restart(system, /*from_zero=*/!rules.use_initial_guess);
 
   CgStop stop = CgStop::kNotFinite;
+  if (seen_.rhs_norm == 0) seen_.residual_norm = 0;
   if (std::isfinite(seen_.residual_norm)) {
-    if (seen_.rhs_norm == 0) seen_.residual_norm = 0;
     if (seen_.rhs_norm == 0 || !rules.use_initial_guess) queue.Zero(x, size_);
     if (rules.history != nullptr) rules.history->push_back(seen_.residual_norm / seen_.scale);
     stop = Converge(system);

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "internal/base/error.h"
-#include "internal/base/parallel.h"
 #include "internal/base/stopwatch.h"
+#include "internal/device/trace.h"
 #include "internal/iterative/cg_solver.h"
 #include "internal/sparse/operands.h"
 
@@ -39,8 +39,7 @@ CgRules RulesFor(const ConjugateGradientsOptions& options, int64_t size) {
 template <typename T>
 void CheckOperators(const LinearOperator<T>& a, const LinearOperator<T>* preconditioner) {
   const int64_t size = a.num_rows();
-  Require(size >= 0 && a.num_columns() == size, "the operator is ", size, " x ", a.num_columns(),
-          "; conjugate gradients needs a square one");
+  RequireSquare(size, a.num_columns());
   if (preconditioner == nullptr) return;
   Require(preconditioner->num_rows() == size && preconditioner->num_columns() == size,
           "the preconditioner is ", preconditioner->num_rows(), " x ",
@@ -161,6 +160,7 @@ Status ConjugateGradients<T>::Run(const LinearOperator<T>& a,
                                   const LinearOperator<T>* preconditioner, Span<const T> b,
                                   Span<T> x, Stream stream) {
   return internal::CatchAsStatus([&] {
+    const internal::ScopedTrace trace("conjugate gradients");
     const internal::Stopwatch stopwatch;
     summary_ = {};
     summary_.device = a.device();
@@ -175,7 +175,8 @@ Status ConjugateGradients<T>::Run(const LinearOperator<T>& a,
       rules.history = &summary_.residual_history;
     }
 
-    const internal::Queue queue = internal::MakeQueue(a.device(), stream, options_.num_threads);
+    const internal::Queue queue =
+        internal::QueueOf(Context(a.device(), stream, options_.num_threads));
     const internal::ScopedDevice current(queue.device());
     if (!workspace_ || !workspace_->Fits(a.device(), size)) {
       workspace_.reset();

@@ -1,0 +1,2 @@
+occator_add_test(iterative conjugate_gradients_test.cc preconditioners_test.cc)
+target_link_libraries(iterative_test PRIVATE occator_matrix_reference)
