@@ -1,11 +1,13 @@
-// Gives each input to every reader. A reader may refuse it, with a message that names the file.
-// What it accepts is in range, and reads back the same after it is written.
+// Gives each input to the reader that --reader names: mtx, bal or g2o. It may refuse the input,
+// with a message that names the file. What it accepts is in range, and reads back the same after it
+// is written.
 
 #include <cstdint>
 #include <cstdlib>
 #include <iostream>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "internal/base/error.h"
 #include "internal/io/matrix_market.h"
@@ -14,6 +16,8 @@
 
 namespace occator::internal {
 namespace {
+
+std::string_view reader;
 
 void Check(bool condition, const std::string& what) {
   if (condition) return;
@@ -61,13 +65,29 @@ void FuzzProblems(const std::string& path, const test::ScratchFolder& folder) {
   Check(folder.Read("second") == first, "the file changed");
 }
 
+void ChooseReader(std::string_view argument) {
+  Check(argument == "--reader=mtx" || argument == "--reader=bal" || argument == "--reader=g2o",
+        "the first argument must be --reader=mtx, --reader=bal or --reader=g2o");
+  reader = argument.substr(argument.find('=') + 1);
+}
+
+void Fuzz(const std::string& text) {
+  static const test::ScratchFolder folder;
+  if (reader == "mtx") return FuzzMatrices(folder.Write("input", text));
+  // The first field decides between these two, so a digit in front keeps an input with BAL.
+  FuzzProblems(folder.Write("input", reader == "bal" ? "0" + text : text), folder);
+}
+
 }  // namespace
 }  // namespace occator::internal
 
+// libFuzzer leaves alone the arguments that start with two dashes.
+extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
+  occator::internal::ChooseReader(*argc > 1 ? (*argv)[1] : "");
+  return 0;
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const occator::test::ScratchFolder folder;
-  const std::string path = folder.Write("input", std::string(data, data + size));
-  occator::internal::FuzzMatrices(path);
-  occator::internal::FuzzProblems(path, folder);
+  occator::internal::Fuzz(std::string(data, data + size));
   return 0;
 }
