@@ -10,6 +10,7 @@
 #include <boost/iostreams/filtering_streambuf.hpp>
 #include <cerrno>
 #include <filesystem>
+#include <locale>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -148,6 +149,16 @@ void OutputFile::Commit() {
   RequireSystem(fsync(draft.descriptor) == 0, path_, "write");
   RequireSystem(rename(draft.path.c_str(), state_->target.c_str()) == 0, path_, "write");
   draft.path.clear();
+}
+
+std::string FormatExtension(const std::string& path) {
+  fs::path name = fs::path(path).filename();
+  if (name.extension() == ".gz" || name.extension() == ".bz2" || name.extension() == ".xz") {
+    name = name.stem();
+  }
+  std::string extension = name.extension();
+  for (char& c : extension) c = std::tolower(c, std::locale::classic());
+  return extension;
 }
 
 void RequireWritable(const std::string& path) {

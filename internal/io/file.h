@@ -42,6 +42,9 @@ class OutputFile {
   std::unique_ptr<State> state_;
 };
 
+// The extension before that of any compression, in lower case: ".mtx" for "A.MTX.gz".
+std::string FormatExtension(const std::string& path);
+
 // Fails now if an OutputFile could not be made later, when a long computation would be lost.
 void RequireWritable(const std::string& path);
 

@@ -125,6 +125,23 @@ TEST(FileTest, AFullDiskLeavesTheOldFile) {
   }
 }
 
+TEST(FileTest, AnInterruptLeavesTheOldFile) {
+  const test::ScratchFolder folder;
+  const std::string path = folder.Write("out", "old");
+  for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
+    const auto write = [&] {
+      // A shell's background jobs start with SIGINT ignored.
+      std::signal(signal, SIG_DFL);
+      OutputFile file(path);
+      file.Write(RandomBytes(200000));
+      std::raise(signal);
+      file.Commit();
+    };
+    EXPECT_EXIT(write(), ::testing::KilledBySignal(signal), "");
+    EXPECT_EQ(folder.Read("out"), "old");
+  }
+}
+
 TEST(FileTest, KeepsALinkAndThePermissionsOfWhatItReplaces) {
   const test::ScratchFolder folder;
   const fs::perms secret = fs::perms::owner_read | fs::perms::owner_write;

@@ -1,0 +1,30 @@
+#ifndef OCCATOR_INTERNAL_IO_GEOMETRY_H_
+#define OCCATOR_INTERNAL_IO_GEOMETRY_H_
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "internal/io/problem_file.h"
+
+namespace occator::internal {
+
+// What there is to see of a scene or a graph. One in 2D lies at z = 0.
+struct Geometry {
+  using Position = std::array<double, 3>;
+
+  // The centres of a scene's cameras, or a graph's poses in the order of their ids.
+  std::vector<Position> poses;
+  std::vector<Position> points;
+  // A graph's edges between poses, as indices into `poses`.
+  std::vector<std::array<int, 2>> edges;
+};
+
+Geometry GeometryOf(const ProblemFile& file);
+
+// As ASCII PLY: the poses in red, then the points in white, and the edges.
+void WritePly(const Geometry& geometry, const std::string& path);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_IO_GEOMETRY_H_
