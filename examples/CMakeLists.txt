@@ -6,7 +6,6 @@ function(occator_add_example name)
 endfunction()
 
 occator_add_example(device_vector occator::occator)
-occator_add_executable(make_scene make_scene.cc)
 
 if(OCCATOR_WITH_CERES)
   # The benchmark times this problem too.

@@ -1,0 +1,12 @@
+occator_add_executable(occator_cli arguments.cc devices_command.cc linear_system.cc main.cc
+                       optimize_command.cc report.cc solve_command.cc)
+set_target_properties(occator_cli PROPERTIES OUTPUT_NAME occator)
+target_compile_definitions(occator_cli PRIVATE OCCATOR_VERSION="${PROJECT_VERSION}")
+# OpenBLAS comes ahead of the BLAS that Ceres brings.
+target_link_libraries(occator_cli PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator::ceres
+                      occator_problems CLI11::CLI11 nlohmann_json::nlohmann_json)
+# These run once, and their libraries take long to optimize.
+set_source_files_properties(arguments.cc report.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+occator_add_executable(make_scene make_scene.cc)
+target_link_libraries(make_scene PRIVATE occator_problems)

@@ -1,0 +1,54 @@
+#ifndef OCCATOR_INTERNAL_CLI_ARGUMENTS_H_
+#define OCCATOR_INTERNAL_CLI_ARGUMENTS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "occator/sparse_cholesky.h"
+
+namespace occator::internal {
+
+enum class Command { kSolve, kOptimize, kDevices };
+enum class Precision { kDouble, kSingle };
+enum class Method { kCholesky, kPcg };
+enum class Preconditioner { kCholesky, kIc0, kJacobi, kNone };
+
+// docs/command-line.md describes each. A path or a name is empty if it is not given.
+struct Arguments {
+  Command command = Command::kDevices;
+  std::string input;
+  std::string output;
+  // From --devices, or else OCCATOR_DEVICES. Empty is automatic.
+  std::vector<int> devices;
+  int num_threads = 0;
+  int64_t memory_limit = 0;
+  std::optional<Factorizer> factorizer;
+  std::optional<int> max_iterations;
+
+  std::string right_hand_sides;
+  Precision precision = Precision::kDouble;
+  Method method = Method::kCholesky;
+  Ordering ordering = Ordering::kAuto;
+  Preconditioner preconditioner = Preconditioner::kIc0;
+  std::optional<double> tolerance;
+
+  std::string linear_solver;
+  std::string loss = "none";
+  std::string plot;
+  bool reuse_factor = false;
+};
+
+// Fails with kInvalidInput on a usage error. Returns nothing after printing the help or the
+// version.
+std::optional<Arguments> ParseArguments(int argc, const char* const* argv);
+
+// As the options spell them.
+std::string NameOf(Factorizer factorizer);
+std::string NameOf(Ordering ordering);
+std::string NameOf(Preconditioner preconditioner);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CLI_ARGUMENTS_H_

@@ -1,0 +1,17 @@
+// Each command adds to the report as it goes, and throws Error if it has no usable result.
+
+#ifndef OCCATOR_INTERNAL_CLI_COMMANDS_H_
+#define OCCATOR_INTERNAL_CLI_COMMANDS_H_
+
+#include "internal/cli/arguments.h"
+#include "internal/cli/report.h"
+
+namespace occator::internal {
+
+void RunSolve(const Arguments& arguments, Report* report);
+void RunOptimize(const Arguments& arguments, Report* report);
+void RunDevices(const Arguments& arguments, Report* report);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CLI_COMMANDS_H_
