@@ -64,8 +64,8 @@ void IncompleteFactor<T>::Schedule(const Queue& queue, const std::vector<int>& l
   const std::vector<int> offsets = index_.offsets.Download(queue);
   for (const int row : level_starts) levels_.push_back({row, offsets[row]});
 
-  const SweepPlan plan =
-      PlanSweeps(level_starts, offsets, diagonal_.Download(queue), summary_.block_size);
+  const IncompleteSweepPlan plan =
+      PlanIncompleteSweeps(level_starts, offsets, diagonal_.Download(queue), summary_.block_size);
   chunks_ = Array<SweepChunk>(queue, plan.chunks);
   step_starts_ = Array<int>(queue, plan.step_starts);
   done_at_ = plan.done_at;

@@ -32,10 +32,11 @@ void AddChunks(int begin, int end, int block_size, const Length& length, SweepCh
 
 }  // namespace
 
-SweepPlan PlanSweeps(const std::vector<int>& level_starts, const std::vector<int>& offsets,
-                     const std::vector<int>& diagonal, int block_size) {
+IncompleteSweepPlan PlanIncompleteSweeps(const std::vector<int>& level_starts,
+                                         const std::vector<int>& offsets,
+                                         const std::vector<int>& diagonal, int block_size) {
   const int num_levels = static_cast<int>(level_starts.size()) - 1;
-  SweepPlan plan = {{}, {0}};
+  IncompleteSweepPlan plan = {{}, {0}};
   std::array<unsigned, kNumStepCounters> counters = {};
   for (int step = 0; step < 2 * num_levels; ++step) {
     const bool backward = step >= num_levels;

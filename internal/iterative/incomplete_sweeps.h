@@ -40,7 +40,7 @@ struct alignas(16) SweepChunk {
   unsigned ready_at;
 };
 
-struct SweepPlan {
+struct IncompleteSweepPlan {
   std::vector<SweepChunk> chunks;
   // The first chunk of each step, and their number.
   std::vector<int> step_starts;
@@ -49,8 +49,9 @@ struct SweepPlan {
 };
 
 // From a FactorTable's arrays, on the host.
-SweepPlan PlanSweeps(const std::vector<int>& level_starts, const std::vector<int>& offsets,
-                     const std::vector<int>& diagonal, int block_size);
+IncompleteSweepPlan PlanIncompleteSweeps(const std::vector<int>& level_starts,
+                                         const std::vector<int>& offsets,
+                                         const std::vector<int>& diagonal, int block_size);
 
 // A row's terms are values[·] * work[·]. `work` holds y and then z, in the factor's order.
 template <typename T>

@@ -23,8 +23,8 @@ BlockMatrix<T> CopyDiagonalBlocks(const Queue& queue, int block_size, Span<const
 }
 
 template <typename T>
-Status Product(const BlockDiagonalMatrix<T>& matrix, Span<const T> x, Span<T> y, bool add,
-               Stream stream) {
+Status DiagonalProduct(const BlockDiagonalMatrix<T>& matrix, Span<const T> x, Span<T> y, bool add,
+                       Stream stream) {
   return CatchAsStatus([&] {
     const BlockMatrix<T>& storage = MatrixAccess::Storage(matrix);
     const Queue queue = QueueOn(matrix.context(), stream);
@@ -58,12 +58,13 @@ Status BlockDiagonalMatrix<T>::Assign(int block_size, Span<const T> values) {
 
 template <typename T>
 Status BlockDiagonalMatrix<T>::MultiplyAdd(Span<const T> x, Span<T> y) const {
-  return internal::Product(*this, x, y, /*add=*/true, context_.stream());
+  return internal::DiagonalProduct(*this, x, y, /*add=*/true, context_.stream());
 }
 
 template <typename T>
 Status BlockDiagonalMatrix<T>::Apply(const T* x, T* y, Stream stream) const {
-  return internal::Product<T>(*this, {x, num_rows()}, {y, num_rows()}, /*add=*/false, stream);
+  return internal::DiagonalProduct<T>(*this, {x, num_rows()}, {y, num_rows()}, /*add=*/false,
+                                      stream);
 }
 
 template <typename T>

@@ -52,8 +52,8 @@ BlockMatrix<T> CopyBlocks(const Queue& queue, int num_block_rows, int num_block_
 }
 
 template <typename T>
-Status Product(const BlockSparseMatrix<T>& matrix, Span<const T> x, Span<T> y, bool add,
-               Stream stream) {
+Status BlockProduct(const BlockSparseMatrix<T>& matrix, Span<const T> x, Span<T> y, bool add,
+                    Stream stream) {
   return CatchAsStatus([&] {
     const BlockMatrix<T>& storage = MatrixAccess::Storage(matrix);
     const Queue queue = QueueOn(matrix.context(), stream);
@@ -101,12 +101,13 @@ Status BlockSparseMatrix<T>::Assign(int64_t num_block_rows, int64_t num_block_co
 
 template <typename T>
 Status BlockSparseMatrix<T>::MultiplyAdd(Span<const T> x, Span<T> y) const {
-  return internal::Product(*this, x, y, /*add=*/true, context_.stream());
+  return internal::BlockProduct(*this, x, y, /*add=*/true, context_.stream());
 }
 
 template <typename T>
 Status BlockSparseMatrix<T>::Apply(const T* x, T* y, Stream stream) const {
-  return internal::Product<T>(*this, {x, num_columns()}, {y, num_rows()}, /*add=*/false, stream);
+  return internal::BlockProduct<T>(*this, {x, num_columns()}, {y, num_rows()}, /*add=*/false,
+                                   stream);
 }
 
 template <typename T>

@@ -23,8 +23,8 @@ namespace {
 enum class Side { kMatrix, kTranspose };
 
 template <typename T>
-Status Product(const DeviceSparseMatrix<T>& matrix, Side side, Span<const T> x, Span<T> y, bool add,
-               Stream stream) {
+Status CsrProduct(const DeviceSparseMatrix<T>& matrix, Side side, Span<const T> x, Span<T> y,
+                  bool add, Stream stream) {
   return CatchAsStatus([&] {
     const CsrMatrix<T>& storage = MatrixAccess::Storage(matrix);
     const Queue queue = internal::QueueOn(matrix.context(), stream);
@@ -107,18 +107,18 @@ Status DeviceSparseMatrix<T>::SetValues(Span<const T> values) {
 
 template <typename T>
 Status DeviceSparseMatrix<T>::MultiplyAdd(Span<const T> x, Span<T> y) const {
-  return Product(*this, Side::kMatrix, x, y, /*add=*/true, context_.stream());
+  return CsrProduct(*this, Side::kMatrix, x, y, /*add=*/true, context_.stream());
 }
 
 template <typename T>
 Status DeviceSparseMatrix<T>::TransposeMultiplyAdd(Span<const T> x, Span<T> y) const {
-  return Product(*this, Side::kTranspose, x, y, /*add=*/true, context_.stream());
+  return CsrProduct(*this, Side::kTranspose, x, y, /*add=*/true, context_.stream());
 }
 
 template <typename T>
 Status DeviceSparseMatrix<T>::Apply(const T* x, T* y, Stream stream) const {
-  return Product<T>(*this, Side::kMatrix, {x, num_columns()}, {y, num_rows()}, /*add=*/false,
-                    stream);
+  return CsrProduct<T>(*this, Side::kMatrix, {x, num_columns()}, {y, num_rows()}, /*add=*/false,
+                       stream);
 }
 
 template <typename T>

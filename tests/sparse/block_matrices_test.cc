@@ -10,7 +10,6 @@ namespace occator::test {
 namespace {
 
 using internal::Array;
-constexpr StatusCode kInvalid = StatusCode::kInvalidInput;
 
 // Its values are in the order that BlockDiagonalMatrix takes.
 Entries RandomBlockDiagonal(int num_blocks, int size) {
@@ -120,20 +119,24 @@ TEST_P(BlockMatricesTest, TakesBlocksByRowsAndNamesWhatIsWrong) {
   const Vector block = {1, 2, 3, 4};
   BlockSparseMatrix<double> z(context());
   ASSERT_OK(z.Assign(1, 2, 2, Indices{0, 1}, Indices{1}, block));
-  EXPECT_TRUE(FailedWith(z.Assign(1, 2, 2, Indices{0, 1}, Indices{2}, block), kInvalid, "range"));
-  EXPECT_TRUE(
-      FailedWith(z.Assign(1, 2, 3, Indices{0, 1}, Indices{1}, block), kInvalid, "4 values"));
-  EXPECT_TRUE(FailedWith(z.Assign(OnDevice(GridLaplacian(2, 2)), 3), kInvalid, "does not divide"));
-  EXPECT_TRUE(FailedWith(z.Assign(OnDevice(GridLaplacian(2, 2)), -1), kInvalid, "block size"));
+  EXPECT_TRUE(FailedWith(z.Assign(1, 2, 2, Indices{0, 1}, Indices{2}, block),
+                         StatusCode::kInvalidInput, "range"));
+  EXPECT_TRUE(FailedWith(z.Assign(1, 2, 3, Indices{0, 1}, Indices{1}, block),
+                         StatusCode::kInvalidInput, "4 values"));
+  EXPECT_TRUE(FailedWith(z.Assign(OnDevice(GridLaplacian(2, 2)), 3), StatusCode::kInvalidInput,
+                         "does not divide"));
+  EXPECT_TRUE(FailedWith(z.Assign(OnDevice(GridLaplacian(2, 2)), -1), StatusCode::kInvalidInput,
+                         "block size"));
   ExpectActsAs(z, FromRows({{0, 0, 1, 2}, {0, 0, 3, 4}}));
 
   BlockDiagonalMatrix<double> d(context());
-  EXPECT_TRUE(FailedWith(d.Assign(3, block), kInvalid, "whole number"));
+  EXPECT_TRUE(FailedWith(d.Assign(3, block), StatusCode::kInvalidInput, "whole number"));
   BlockTripleProduct<double> product;
   ASSERT_OK(d.Assign(1, block));
-  EXPECT_TRUE(FailedWith(product.Assign(nullptr, &d, &z), kInvalid, "blocks of size 1"));
+  EXPECT_TRUE(
+      FailedWith(product.Assign(nullptr, &d, &z), StatusCode::kInvalidInput, "blocks of size 1"));
   ASSERT_OK(d.Assign(2, block));
-  EXPECT_TRUE(FailedWith(product.Assign(&z, &d, &z), kInvalid, "W has 4 columns"));
+  EXPECT_TRUE(FailedWith(product.Assign(&z, &d, &z), StatusCode::kInvalidInput, "W has 4 columns"));
 }
 
 }  // namespace
