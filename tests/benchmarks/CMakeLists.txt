@@ -3,6 +3,8 @@ occator_sources(occator_benchmark
   main.cc inputs.cc race.cc results.cc linear_system.cc resident_memory.cc
   direct_trials.cc occator_race.cc cholmod_solver.cc cholmod_race.cc cusparse_race_cuda.cc
   gpu_rates_cuda.cc least_squares_race.cc generated_problems.cc)
+occator_sources(occator_benchmark
+  assembly_race.cc cusparse_cuda.cc pcg_race.cc pcg_recipe_cuda.cc product_race.cc)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
 target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator::ceres
                                                 occator_problems example_reconstruction)

@@ -55,6 +55,9 @@ TEST(BenchmarkTest, RacesEverySolverAndWritesBothTables) {
               IsSupersetOf({"grid occator analyze", "grid occator factorize", "grid occator solve1",
                             "grid occator solve3", "grid occator solve32", "grid cholmod solve32",
                             "grid occator solve1_fp32", "grid cholmod first_solution_cpu",
+                            "grid occator pcg_ic0", "grid occator pcg_fp32_factor",
+                            "grid occator block_product9", "grid occator fused_product",
+                            "grid eigen assemble", "grid occator reassemble_moved",
                             "square occator optimize", "square ceres optimize"}));
   EXPECT_THAT(
       Rows(folder.Read("figures.tsv")),

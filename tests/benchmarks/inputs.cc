@@ -9,6 +9,7 @@
 #include "internal/base/parallel.h"
 #include "internal/io/matrix_market.h"
 #include "tests/benchmarks/linear_system.h"
+#include "tests/benchmarks/pcg_race.h"
 #include "tests/benchmarks/problem_races.h"
 #include "tests/benchmarks/races.h"
 
@@ -43,6 +44,7 @@ void RaceOnSystem(Race& race, const LinearSystem& system) {
   const std::optional<Ordering> cpu_ordering = RaceOccator(race, system);
   RaceCudssIfThere(race, system);
   race.Guard("CHOLMOD or cuSPARSE", [&] { RaceCholmod(race, system, cpu_ordering); });
+  race.Guard("IC(0)", [&] { RaceIncompleteCholesky(race, system); });
 }
 
 LinearSystem SystemOf(const internal::CoordinateMatrix& matrix) {
@@ -76,6 +78,14 @@ internal::CoordinateMatrix SmallGrid() {
   return matrix;
 }
 
+Races SmallRaces() {
+  return [on_grid = RacesOn(SmallGrid())](Race& race) {
+    on_grid(race);
+    RaceProducts(race, 1e5);
+    RaceAssembly(race, 1e4);
+  };
+}
+
 void RaceOnMachine(Race& race) {
   internal::Require(race.on_gpu(), "it needs a GPU");
   if constexpr (internal::kBuiltWithCuda) MeasureGpuRates(race);
@@ -83,11 +93,13 @@ void RaceOnMachine(Race& race) {
 
 const std::map<std::string, Races (*)()>& GeneratedInputs() {
   static const std::map<std::string, Races (*)()> inputs = {
+      {"@blocks", [] { return Races([](Race& race) { RaceProducts(race, 512e6); }); }},
       {"@cartographer", SubmapGraphRace},
       {"@colmap", GlobalAdjustmentRace},
-      {"@grid", [] { return RacesOn(SmallGrid()); }},
+      {"@grid", SmallRaces},
       {"@local", LocalAdjustmentRace},
       {"@machine", [] { return Races(RaceOnMachine); }},
+      {"@triplets", [] { return Races([](Race& race) { RaceAssembly(race, 50e6); }); }},
   };
   return inputs;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "internal/device/array.h"
+#include "internal/sparse/row_index.h"
 #include "occator/views.h"
 
 namespace occator::benchmark {
@@ -20,6 +21,9 @@ struct CsrView {
   SparseMatrixView<double> ForOccator() const {
     return SparseMatrixView<double>::Csr(num_rows, num_rows, {offsets, num_rows + int64_t{1}},
                                          {columns, num_entries}, {values, num_entries});
+  }
+  internal::BlockTable<double> table() const {
+    return {{num_rows, num_rows, num_entries, offsets, columns}, 1, values};
   }
 };
 

@@ -5,6 +5,7 @@
 #include "internal/device/selection.h"
 #include "occator/sparse_cholesky.h"
 #include "tests/benchmarks/direct_trials.h"
+#include "tests/benchmarks/pcg_race.h"
 #include "tests/benchmarks/races.h"
 
 namespace occator::benchmark {
@@ -124,7 +125,7 @@ class OccatorRace {
 
   void InFloat() {
     const Series series = {"occator", "solve1_fp32"};
-    if (!race_.Wants(series)) return;
+    if (!race_.WantsAny("occator", {series.name, "pcg_fp32_factor"})) return;
     SparseCholesky<float> solver(options_);
     ThrowIfFailed(solver.Factorize(lower_.view().ForOccator(), stream()));
     const DirectTrials trials(system_, race_.queue(), kFloatTolerance);
@@ -133,6 +134,7 @@ class OccatorRace {
     };
     race_.Time(series, trials.Solve<float>(solve, 1));
     race_.results().AddRatio({"occator", "solve1"}, series);
+    RaceFloatFactor(race_, system_, solver);
   }
 
   void OnDevices(const std::string& list) {

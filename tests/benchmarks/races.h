@@ -1,8 +1,10 @@
 #ifndef OCCATOR_TESTS_BENCHMARKS_RACES_H_
 #define OCCATOR_TESTS_BENCHMARKS_RACES_H_
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "occator/sparse_cholesky.h"
 #include "tests/benchmarks/linear_system.h"
@@ -17,9 +19,17 @@ std::optional<Ordering> RaceOccator(Race& race, const LinearSystem& system);
 // CHOLMOD, also with that ordering, and cuSPARSE on CHOLMOD's factor.
 void RaceCholmod(Race& race, const LinearSystem& system, std::optional<Ordering> cpu_ordering);
 
+// On generated inputs of at least these sizes.
+void RaceProducts(Race& race, double matrix_bytes);
+void RaceAssembly(Race& race, double num_triplets);
+
 // Defined in a build with CUDA.
 void RaceCusparse(Race& race, const LinearSystem& system, CholmodSolver& factorized);
 void MeasureGpuRates(Race& race);
+// Each of cuSPARSE's ways to queue y = A x.
+std::vector<std::function<void()>> CusparseProducts(const internal::Queue& queue,
+                                                    const internal::BlockTable<double>& a,
+                                                    const double* x, double* y);
 
 // Defined if CMake found cuDSS. Loads its library, and returns its version; or throws.
 std::string LoadCudss();
