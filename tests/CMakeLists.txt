@@ -1,15 +1,16 @@
+set(OCCATOR_TEST_OPTIMIZATION -O1 CACHE STRING "Tests take longer to compile than to run")
+
 # occator_add_test(NAME SOURCE...) builds bin/NAME_test, which CTest runs as one test.
 function(occator_add_test name)
   occator_add_executable(${name}_test)
   occator_sources(${name}_test ${ARGN})
-  # Tests take longer to compile than to run.
-  target_compile_options(${name}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  target_compile_options(${name}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${OCCATOR_TEST_OPTIMIZATION}>)
   target_link_libraries(${name}_test PRIVATE occator_test_support GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
 add_subdirectory(support)
-foreach(folder IN LISTS OCCATOR_FOLDERS ITEMS install layout)
+foreach(folder IN LISTS OCCATOR_FOLDERS ITEMS install jobs layout)
   add_subdirectory(${folder})
 endforeach()
 if(OCCATOR_WITH_CERES)

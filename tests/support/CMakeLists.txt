@@ -2,4 +2,4 @@ occator_add_library(occator_test_support backend.cc data.cc pretend_device.cc pr
                     pretend_memory.cc pretend_scheduler.cc)
 target_link_libraries(occator_test_support PUBLIC occator GTest::gmock)
 occator_sources(occator_test_support scratch.cc)
-target_compile_options(occator_test_support PRIVATE -O1)
+target_compile_options(occator_test_support PRIVATE ${OCCATOR_TEST_OPTIMIZATION})

@@ -12,7 +12,7 @@ namespace occator::test {
 namespace {
 
 using internal::DeviceName;
-using Lock = std::unique_lock<std::mutex>;
+using Lock = std::unique_lock<PretendMachine::Mutex>;
 
 class PretendDevice final : public internal::Device {
  public:

@@ -40,6 +40,24 @@ class PretendMachine final : public internal::GpuSet {
     Frontier recorded;
   };
 
+  class Mutex {
+   public:
+    // By this thread, which is then doing a GPU's work and not the program's.
+    static bool is_held() { return is_held_; }
+    void lock() {
+      mutex_.lock();
+      is_held_ = true;
+    }
+    void unlock() {
+      is_held_ = false;
+      mutex_.unlock();
+    }
+
+   private:
+    static inline thread_local bool is_held_ = false;
+    std::mutex mutex_;
+  };
+
   explicit PretendMachine(const PretendOptions& options);
   ~PretendMachine() override;
 
@@ -59,7 +77,7 @@ class PretendMachine final : public internal::GpuSet {
   void ResetCounts();
 
   const PretendOptions options;
-  std::mutex mutex;
+  Mutex mutex;
   std::deque<Arena> arenas;
   std::vector<std::unique_ptr<internal::Device>> gpus;
   Scheduler scheduler;

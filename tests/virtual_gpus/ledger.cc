@@ -6,6 +6,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <utility>
 
 namespace occator::test::virtual_gpus {
 namespace {
@@ -24,6 +25,8 @@ Ledger& GetLedger() {
   static auto& ledger = *new Ledger;
   return ledger;
 }
+
+thread_local int64_t calls_before_failure = -1;
 
 }  // namespace
 
@@ -65,6 +68,10 @@ int64_t CountOwned() {
   const std::lock_guard lock(GetLedger().mutex);
   return static_cast<int64_t>(GetLedger().owned.size());
 }
+
+int64_t FailCall(int64_t skipped) { return std::exchange(calls_before_failure, skipped); }
+
+bool CallFails() { return calls_before_failure >= 0 && calls_before_failure-- == 0; }
 
 void CheckNotForeign(const void* address, const char* what) {
   const int current = UseCurrentGpu();

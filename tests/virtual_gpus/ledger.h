@@ -35,6 +35,11 @@ int64_t CountOwned();
 // Fails the test if another GPU than the current one owns the address.
 void CheckNotForeign(const void* address, const char* what);
 
+// Makes one call of the runtime on this thread fail, after `skipped` more that can. A negative
+// number calls it off. Returns how many the earlier order still had to skip, or -1 if it struck.
+int64_t FailCall(int64_t skipped);
+bool CallFails();
+
 // Checks the stream, and returns the one to use: each GPU has a default stream of its own.
 Stream Resolve(Stream stream);
 

@@ -115,11 +115,13 @@ WRAP(cudaDeviceSynchronize) {
 }
 
 WRAP(cudaMemGetInfo, size_t* free_bytes, size_t* total_bytes) {
+  if (CallFails()) return cudaErrorUnknown;
   UseCurrentGpu();
   return REAL(cudaMemGetInfo)(free_bytes, total_bytes);
 }
 
 WRAP(cudaMalloc, void** memory, size_t bytes) {
+  if (CallFails()) return cudaErrorUnknown;
   const cudaError_t error = REAL(cudaMalloc)(memory, bytes + kMarginBytes);
   if (error == cudaSuccess) Own(*memory, static_cast<int64_t>(bytes + kMarginBytes));
   return error;
@@ -131,6 +133,7 @@ WRAP(cudaFree, void* memory) {
 }
 
 WRAP(cudaHostAlloc, void** memory, size_t bytes, unsigned flags) {
+  if (CallFails()) return cudaErrorUnknown;
   UseCurrentGpu();
   EXPECT_NE(flags & cudaHostAllocPortable, 0) << "memory is pinned for only one GPU";
   return REAL(cudaHostAlloc)(memory, bytes, flags);
@@ -143,17 +146,20 @@ WRAP(cudaFreeHost, void* memory) {
 
 WRAP(cudaMemcpyAsync, void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
      cudaStream_t stream) {
+  if (CallFails()) return cudaErrorUnknown;
   CheckCopied(to);
   CheckCopied(from);
   return REAL(cudaMemcpyAsync)(to, from, bytes, kind, Resolve(stream));
 }
 
 WRAP(cudaMemsetAsync, void* to, int byte, size_t bytes, cudaStream_t stream) {
+  if (CallFails()) return cudaErrorUnknown;
   CheckNotForeign(to, "filled memory");
   return REAL(cudaMemsetAsync)(to, byte, bytes, Resolve(stream));
 }
 
 WRAP(cudaStreamCreateWithFlags, cudaStream_t* stream, unsigned flags) {
+  if (CallFails()) return cudaErrorUnknown;
   const cudaError_t error = REAL(cudaStreamCreateWithFlags)(stream, flags);
   return OwnIfMade(error, *stream);
 }
@@ -164,19 +170,23 @@ WRAP(cudaStreamDestroy, cudaStream_t stream) {
 }
 
 WRAP(cudaStreamSynchronize, cudaStream_t stream) {
+  if (CallFails()) return cudaErrorUnknown;
   return REAL(cudaStreamSynchronize)(Resolve(stream));
 }
 
 // The event may be of any GPU.
 WRAP(cudaStreamWaitEvent, cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+  if (CallFails()) return cudaErrorUnknown;
   return REAL(cudaStreamWaitEvent)(Resolve(stream), event, flags);
 }
 
 WRAP(cudaStreamIsCapturing, cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  if (CallFails()) return cudaErrorUnknown;
   return REAL(cudaStreamIsCapturing)(Resolve(stream), status);
 }
 
 WRAP(cudaStreamBeginCapture, cudaStream_t stream, cudaStreamCaptureMode mode) {
+  if (CallFails()) return cudaErrorUnknown;
   return REAL(cudaStreamBeginCapture)(Resolve(stream), mode);
 }
 
@@ -185,6 +195,7 @@ WRAP(cudaStreamEndCapture, cudaStream_t stream, cudaGraph_t* graph) {
 }
 
 WRAP(cudaEventCreateWithFlags, cudaEvent_t* event, unsigned flags) {
+  if (CallFails()) return cudaErrorUnknown;
   const cudaError_t error = REAL(cudaEventCreateWithFlags)(event, flags);
   return OwnIfMade(error, *event);
 }
@@ -195,22 +206,26 @@ WRAP(cudaEventDestroy, cudaEvent_t event) {
 }
 
 WRAP(cudaEventRecordWithFlags, cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  if (CallFails()) return cudaErrorUnknown;
   CheckNotForeign(event, "an event");
   return REAL(cudaEventRecordWithFlags)(event, Resolve(stream), flags);
 }
 
 WRAP(cudaEventSynchronize, cudaEvent_t event) {
+  if (CallFails()) return cudaErrorUnknown;
   CheckNotForeign(event, "an event");
   return REAL(cudaEventSynchronize)(event);
 }
 
 WRAP(cudaGraphInstantiateWithFlags, cudaGraphExec_t* executable, cudaGraph_t graph,
      uint64_t flags) {
+  if (CallFails()) return cudaErrorUnknown;
   const cudaError_t error = REAL(cudaGraphInstantiateWithFlags)(executable, graph, flags);
   return OwnIfMade(error, *executable);
 }
 
 WRAP(cudaGraphLaunch, cudaGraphExec_t executable, cudaStream_t stream) {
+  if (CallFails()) return cudaErrorUnknown;
   CheckNotForeign(executable, "a graph");
   return REAL(cudaGraphLaunch)(executable, Resolve(stream));
 }
@@ -227,6 +242,7 @@ WRAP(cudaFuncGetAttributes, cudaFuncAttributes* attributes, const void* kernel) 
 
 // Each GPU keeps a kernel's attributes for itself.
 WRAP(cudaFuncSetAttribute, const void* kernel, cudaFuncAttribute attribute, int value) {
+  if (CallFails()) return cudaErrorUnknown;
   const int gpu = UseCurrentGpu();
   if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize) {
     const std::lock_guard lock(shared_bytes_mutex);
@@ -236,6 +252,7 @@ WRAP(cudaFuncSetAttribute, const void* kernel, cudaFuncAttribute attribute, int 
 }
 
 WRAP(cudaLaunchKernelExC, const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
+  if (CallFails()) return cudaErrorUnknown;
   CheckArguments(kernel, arguments);
   CheckSharedBytes(kernel, config->dynamicSmemBytes);
   cudaLaunchConfig_t resolved = *config;
