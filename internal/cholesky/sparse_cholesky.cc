@@ -94,11 +94,12 @@ class SparseCholesky<T>::Impl {
     internal::UploadRows(queue_on(x_device), rows, x);
   }
 
-  SparseCholeskySummary Summary() const {
-    if (!factor_) return {};
-    SparseCholeskySummary summary = factor_->summary();
+  void Summarize(SparseCholeskySummary& summary) const {
+    if (!factor_) return;
+    // Callers size their arrays by this, so it is right even if there is no memory for the rest.
+    summary.num_rows = input_->pattern().num_rows();
+    summary = factor_->summary();
     summary.analyze_seconds = analyze_seconds_;
-    return summary;
   }
 
  private:
@@ -187,7 +188,7 @@ Status SparseCholesky<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream str
 template <typename T>
 SparseCholeskySummary SparseCholesky<T>::summary() const {
   SparseCholeskySummary summary;
-  static_cast<void>(Impl::Run(impl_.get(), [&](Impl& impl) { summary = impl.Summary(); }));
+  static_cast<void>(Impl::Run(impl_.get(), [&](Impl& impl) { impl.Summarize(summary); }));
   return summary;
 }
 
