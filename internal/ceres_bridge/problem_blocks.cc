@@ -14,7 +14,7 @@
 namespace occator::internal {
 namespace {
 
-constexpr int64_t kGrain = 512;
+constexpr int64_t kBlockGrain = 512;
 
 // Finds a parameter block's index from its address. Filling a std::unordered_map would take longer
 // than an iteration.
@@ -82,7 +82,7 @@ Buffer<int> ReadResiduals(const ceres::Problem& problem, const AddressIndex& ind
   Buffer<int> heights(count);
   blocks.residuals.resize(count);
   blocks.argument_offsets.resize(count + 1);
-  ParallelFor(num_threads, count, kGrain, [&](int64_t i) {
+  ParallelFor(num_threads, count, kBlockGrain, [&](int64_t i) {
     const ceres::CostFunction* cost =
         problem.GetCostFunctionForResidualBlock(blocks.residual_ids[i]);
     blocks.residuals[i] = {cost, problem.GetLossFunctionForResidualBlock(blocks.residual_ids[i])};
@@ -91,7 +91,7 @@ Buffer<int> ReadResiduals(const ceres::Problem& problem, const AddressIndex& ind
   });
   SizesToOffsets(blocks.argument_offsets);
   blocks.arguments.resize(blocks.argument_offsets.back());
-  ParallelRanges(num_threads, count, kGrain, [&](int64_t begin, int64_t end, int) {
+  ParallelRanges(num_threads, count, kBlockGrain, [&](int64_t begin, int64_t end, int) {
     std::vector<double*> addresses;
     int* argument = blocks.arguments.data() + blocks.argument_offsets[begin];
     for (int64_t i = begin; i < end; ++i) {
@@ -141,7 +141,7 @@ ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads) {
   std::vector<double*> addresses;
   problem.GetParameterBlocks(&addresses);
   blocks.parameters.resize(addresses.size());
-  ParallelFor(num_threads, SizeOf(addresses), kGrain / 4,
+  ParallelFor(num_threads, SizeOf(addresses), kBlockGrain / 4,
               [&](int64_t i) { blocks.parameters[i] = ReadParameter(problem, addresses[i]); });
   FindPattern(ReadResiduals(problem, AddressIndex(addresses), num_threads, blocks), blocks);
   return blocks;
