@@ -1,0 +1,43 @@
+// occator._core: the library's public API, over DLPack. What depends on a framework is in Python.
+
+#include <nanobind/stl/string.h>
+
+#include <vector>
+
+#include "internal/python/array.h"
+#include "internal/python/factor.h"
+#include "internal/python/iteration.h"
+#include "occator/device.h"
+
+namespace occator::python {
+namespace {
+
+void Synchronize(int device, uintptr_t stream) {
+  RaiseIfFailed(WithoutGil([&] { return Context(device, ToStream(stream)).Synchronize(); }));
+}
+
+nb::dict DeviceNames() {
+  std::vector<DeviceInfo> devices;
+  RaiseIfFailed(WithoutGil([&] { return ListDevices(&devices); }));
+  nb::dict names;
+  for (const DeviceInfo& device : devices) names[nb::int_(device.id)] = device.name;
+  return names;
+}
+
+}  // namespace
+}  // namespace occator::python
+
+NB_MODULE(_core, module) {
+  namespace python = occator::python;
+  // Solvers that a daemon thread or a traceback still holds at exit are not worth a message.
+  nanobind::set_leak_warnings(false);
+  module.attr("VERSION") = OCCATOR_VERSION;
+  module.attr("HOST") = occator::kHost;
+  python::DefineArrays(module);
+  python::DefineFactor(module);
+  python::DefineIteration(module);
+  module.def("synchronize", &python::Synchronize);
+  module.def("device_names", &python::DeviceNames);
+  module.def("release_cached_memory", &occator::ReleaseCachedMemory,
+             nanobind::call_guard<nanobind::gil_scoped_release>());
+}

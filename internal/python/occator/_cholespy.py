@@ -1,0 +1,98 @@
+"""The interface of cholespy, and of its fork for several GPUs."""
+
+import contextlib
+import dataclasses
+import enum
+import operator
+from typing import Any, ClassVar
+
+import numpy as np
+
+from occator._core import HOST, Format
+from occator._devices import device_id
+from occator._operands import Sparse, common_stream, on_host, require_device, vector
+from occator._solver import Solver
+
+
+class MatrixType(enum.Enum):
+    """How `ii`, `jj` and `x` describe a matrix."""
+
+    CSC = 0
+    CSR = 1
+    COO = 2
+
+
+def _read_matrix(n_rows: int, ii: Any, jj: Any, x: Any, layout: MatrixType) -> Sparse:
+    first, second, values = vector(ii, "ii"), vector(jj, "jj"), vector(x, "x")
+    if not 0 <= n_rows < 2**63:
+        raise ValueError(f"n_rows is {n_rows}; expected a number of rows")
+    expected = values.shape if layout is MatrixType.COO else (n_rows + 1,)
+    for view, shape in ((first, expected), (second, values.shape)):
+        if view.shape != shape:
+            raise ValueError(
+                f"{view.name} has shape {view.shape}; expected {shape} for {layout.name} "
+                f"with {n_rows} rows and {values.shape[0]} values"
+            )
+        require_device(view, values.device, "x")
+    rows, columns = (second, first) if layout is MatrixType.CSC else (first, second)
+    return Sparse(Format[layout.name], n_rows, rows, columns, values)
+
+
+class _CholeskySolver:
+    _dtype: ClassVar[str]
+
+    def __init__(
+        self, n_rows: int, ii: Any, jj: Any, x: Any, type: MatrixType, deviceID: int | None = None
+    ) -> None:
+        """Factorizes a symmetric positive definite matrix, where its arrays are.
+
+        Args:
+            n_rows: The number of rows.
+            ii: The row of each entry for COO, and the offsets for CSR and CSC.
+            jj: The column of each entry, or its row for CSC.
+            x: The values, of one triangle or of both. Repeated entries are summed.
+            type: The format.
+            deviceID: The GPU of the solver, for arrays on a GPU. The default is theirs.
+        """
+        matrix = _read_matrix(operator.index(n_rows), ii, jj, x, MatrixType(type))
+        holder = matrix.values.device
+        gpu = holder if deviceID is None else device_id(deviceID)
+        # The fork needs a deviceID even for arrays on the host, which it solves on the CPU.
+        device = HOST if holder == HOST else gpu
+        matrix = matrix.prepared()
+        self._solver = Solver(self._dtype, [device])
+        self._factorize(matrix if device == holder else matrix.downloaded())
+
+    def _factorize(self, matrix: Sparse) -> None:
+        try:
+            return self._solver.factorize(matrix, stacklevel=3)
+        except ValueError as error:
+            if "not symmetric" not in str(error) or matrix.values.dtype != "float64":
+                raise
+        # cholespy reads only the lower triangle, and its users widen values that they computed in
+        # float32. So the triangles need only agree as float32 values would have to.
+        rounded = dataclasses.replace(matrix, values=on_host(matrix.values, "float32"))
+        with contextlib.suppress(np.linalg.LinAlgError):
+            self._solver.factor.factorize(rounded.native(), common_stream(rounded.arrays()))
+        self._solver.factorize(dataclasses.replace(matrix, lower_only=True), stacklevel=3)
+
+    def solve(self, b: Any, x: Any) -> None:
+        """Writes the solution of A x = b into x.
+
+        Both have shape (n,) or (n, k) and the solver's dtype, and are on its device. x may be b.
+        """
+        if x is None:
+            raise TypeError("x is None; expected an array to write the solution into")
+        self._solver.solve(b, x, "x", self._solver.devices)
+
+
+class CholeskySolverF(_CholeskySolver):
+    """Factorizes in double precision, and solves for float32 arrays."""
+
+    _dtype = "float32"
+
+
+class CholeskySolverD(_CholeskySolver):
+    """Factorizes in double precision, and solves for float64 arrays."""
+
+    _dtype = "float64"

@@ -1,0 +1,85 @@
+"""Fixtures that run a test on each device and each framework, or skip it with the reason."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pytest
+from numpy.typing import NDArray
+
+import occator
+
+# JAX would take most of the GPU's memory, and round float64 to float32.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+os.environ["JAX_ENABLE_X64"] = "1"
+
+
+@dataclasses.dataclass
+class Arrays:
+    """One framework on one device."""
+
+    device: str | int
+    put: Callable[[NDArray[Any]], Any]
+    get: Callable[[Any], NDArray[Any]]
+
+
+@pytest.fixture
+def gpu() -> int:
+    if 0 not in occator.list_devices():
+        pytest.skip("needs a GPU")
+    return 0
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request: pytest.FixtureRequest) -> Any:
+    return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")
+
+
+@pytest.fixture
+def torch() -> Any:
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def cupy(gpu: int) -> Any:
+    return pytest.importorskip("cupy")
+
+
+@pytest.fixture(
+    params=[
+        *("numpy-cpu", "torch-cpu", "jax-cpu", "tensorflow-cpu", "drjit-cpu"),
+        *("cupy-gpu", "torch-gpu", "jax-gpu", "tensorflow-gpu", "drjit-gpu"),
+    ]
+)
+def arrays(request: pytest.FixtureRequest) -> Arrays:
+    name, place = request.param.split("-")
+    on_gpu = place == "gpu"
+    device = request.getfixturevalue("gpu") if on_gpu else "cpu"
+    module = pytest.importorskip(name)
+
+    def put(array: NDArray[Any]) -> Any:
+        if name == "torch":
+            return module.tensor(array, device=device)
+        if name == "jax":
+            return module.device_put(array.copy(), module.devices(place)[0])
+        if name == "tensorflow":
+            with module.device(f"/{place}:0"):
+                return module.identity(array.copy())
+        if name == "drjit":
+            suffix = {"float32": "f", "float64": "f64", "int32": "i", "int64": "i64"}
+            backend = module.cuda if on_gpu else module.llvm
+            return getattr(backend, "TensorX" + suffix[array.dtype.name])(array.copy())
+        return module.array(array)
+
+    def get(array: Any) -> NDArray[Any]:
+        if name == "cupy":
+            return np.asarray(array.get())
+        return np.asarray(array.cpu() if name == "torch" else array)
+
+    if name == "drjit" and not module.has_backend(
+        module.JitBackend.CUDA if on_gpu else module.JitBackend.LLVM
+    ):
+        pytest.skip("Dr.Jit lacks this back end")
+    return Arrays(device, put, get)

@@ -1,0 +1,84 @@
+"""occator.cg, beside SciPy's."""
+
+from typing import Any
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import scipy.sparse.linalg
+
+import occator
+from systems import grid, random_array
+
+SCALES = sp.diags(np.linspace(1, 10, 400))
+A = sp.csr_matrix(SCALES @ grid(20) @ SCALES)
+B = random_array(400)
+
+
+def residual(x: Any) -> float:
+    return float(np.linalg.norm(B - A @ x) / np.linalg.norm(B))
+
+
+@pytest.mark.parametrize("jacobi", [False, True])
+def test_takes_as_many_iterations_as_scipy(jacobi: bool, device: Any) -> None:
+    iterates: list[Any] = []
+    inverse = sp.diags(1 / A.diagonal()) if jacobi else None
+    scipy.sparse.linalg.cg(A, B, rtol=1e-8, M=inverse, callback=iterates.append)
+    x, summary = occator.cg(sp.tril(A), B, M="jacobi" if jacobi else None, device=device)
+    assert summary.iterations == pytest.approx(len(iterates), rel=0.03)
+    assert summary.device == device
+    assert summary.relative_residual == pytest.approx(residual(x), rel=1e-3)
+    assert residual(x) <= 1e-8
+
+
+def test_better_preconditioners_take_fewer_iterations(device: Any) -> None:
+    factors = [occator.cholesky(A, device, dtype=dtype) for dtype in ("f8", "f4")]
+    choices: list[Any] = [*factors, "ic0", "jacobi", None]
+    results = [occator.cg(A, B, rtol=1e-12, M=M, device=device) for M in choices]
+    iterations = [summary.iterations for _, summary in results]
+    assert iterations[0] == 1
+    assert iterations == sorted(set(iterations))
+    assert max(residual(x) for x, _ in results) < 1.1e-12
+
+
+def test_iterates_in_the_precision_of_b(device: Any) -> None:
+    x, _ = occator.cg(A, B.astype("f4"), M="ic0", device=device)
+    assert x.dtype == np.float32
+    assert residual(x) < 2e-5
+
+
+def test_starts_from_a_strided_guess_and_leaves_it_alone(device: Any) -> None:
+    exact = np.linalg.solve(A.toarray(), B)
+    columns = np.stack([B, exact], axis=1)
+    x, summary = occator.cg(A, columns[:, 0], columns[:, 1], device=device)
+    assert summary.iterations == 0
+    np.testing.assert_array_equal(x, exact)
+    guess = np.ones(400)
+    assert residual(occator.cg(A, B, guess, device=device)[0]) <= 1e-8
+    assert (guess == 1).all()
+
+
+def test_raises_with_the_last_iterate_if_it_does_not_converge() -> None:
+    with pytest.raises(occator.NotConvergedError, match="after 5 iterations") as caught:
+        occator.cg(A, B, maxiter=5)
+    assert caught.value.summary.iterations == 5
+    np.testing.assert_allclose(caught.value.x, scipy.sparse.linalg.cg(A, B, maxiter=5)[0])
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"A": -A}, np.linalg.LinAlgError, "not positive definite"),
+        ({"b": B[:9]}, ValueError, r"b has shape \(9,\); expected \(400,\)"),
+        ({"b": B.astype(int)}, TypeError, "b has dtype int64; expected float64 or float32"),
+        ({"x0": B.astype("f4")}, TypeError, "x0 has dtype float32; expected float64"),
+        ({"M": "ilu"}, ValueError, "M is 'ilu'; expected"),
+        ({"M": occator.cholesky(grid(2))}, ValueError, "4 x 4 and the operator is 400 x 400"),
+        ({"M": occator.cholesky(A, "cpu"), "device": 0}, ValueError, "expected cpu, where M is"),
+        ({"M": occator.cholesky(A), "b": B.astype("f4")}, TypeError, "M has dtype float64"),
+        ({"rtol": -1}, ValueError, "tolerance"),
+    ],
+)
+def test_names_what_is_wrong(change: Any, error: Any, message: str) -> None:
+    with pytest.raises(error, match=message):
+        occator.cg(**({"A": A, "b": B} | change))

@@ -1,0 +1,193 @@
+"""occator.cholesky, with the matrices of SciPy."""
+
+import concurrent.futures
+import os
+import pathlib
+import runpy
+import sys
+import threading
+from typing import Any
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import scipy.sparse.linalg
+
+import occator
+from systems import assert_solves, grid, random_array, random_matrix
+
+A = random_matrix()
+N = A.shape[0]
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc", "bsr", "lil", "dok", "dia"])
+@pytest.mark.parametrize("container", [sp.csr_matrix, sp.csr_array])
+def test_reads_each_format(layout: str, container: Any, device: Any) -> None:
+    factor = occator.cholesky(container(A).asformat(layout), [device])
+    assert_solves(A, random_array(N, 2), factor.solve(random_array(N, 2)))
+    assert factor.summary.devices == (device,)
+
+
+@pytest.mark.parametrize(
+    ("given", "asked", "expected"),
+    [("f4", None, "f4"), ("f8", None, "f8"), ("i4", None, "f8"), ("f8", np.float32, "f4")],
+)
+def test_precision_follows_the_matrix_unless_asked(given: str, asked: Any, expected: str) -> None:
+    factor = occator.cholesky(grid(5).astype(given), dtype=asked)
+    b = random_array(25, dtype=expected)
+    assert factor.dtype == factor.solve(b).dtype == expected
+    assert_solves(grid(5), b, factor.solve(b))
+
+
+def test_solves_arrays_of_any_layout(device: Any) -> None:
+    factor = occator.cholesky(A, device)
+    wide = random_array(2 * N, 6)
+    packed = np.zeros(N, [("flag", "u1"), ("value", "f8")])
+    packed["value"] = wide[:N, 0]
+    for b in [
+        *(wide[::2, ::2], wide[::-2, ::-1], np.asfortranarray(wide[:N]), wide[N:, 3]),
+        *(np.broadcast_to(wide[:N, :1], (N, 4)), wide[:N].astype(">f8"), packed["value"]),
+    ]:
+        assert_solves(A, b, factor.solve(b))
+        canvas = np.zeros((2 * N, *b.shape[1:]))
+        out = canvas[::-2]
+        assert factor.solve(b, out) is out
+        assert_solves(A, b, out)
+        assert not canvas[::2].any()
+
+
+def test_solves_in_place_and_refuses_a_partial_overlap(device: Any) -> None:
+    factor = occator.cholesky(A, device)
+    x = random_array(N + 1, 3)
+    factor.solve(x[:N], out=x[:N])
+    assert_solves(A, random_array(N + 1, 3)[:N], x[:N])
+    with pytest.raises(ValueError, match="overlap"):
+        factor.solve(x[:N], out=x[1:])
+
+
+def test_solves_an_empty_system() -> None:
+    factor = occator.cholesky(sp.csr_matrix((0, 0)))
+    assert factor.solve(np.zeros((0, 2))).shape == (0, 2)
+    assert factor.logdet() == 0
+
+
+def test_refactorizes_values_and_other_patterns(device: Any) -> None:
+    factor = occator.cholesky(A, device)
+    factor.refactorize(2 * A.data)
+    assert_solves(2 * A, random_array(N), factor.solve(random_array(N)))
+    for other in (3 * A, random_matrix(seed=1), grid(3)):
+        factor.refactorize(other)
+        b = random_array(other.shape[0])
+        assert_solves(other, b, factor.solve(b))
+        assert factor.logdet() == pytest.approx(np.linalg.slogdet(other.toarray())[1], rel=1e-13)
+
+
+def test_refuses_values_whose_order_it_does_not_know() -> None:
+    blocks = grid(4).tobsr((2, 2))
+    with pytest.raises(TypeError, match="pass the new matrix"):
+        occator.cholesky(blocks).refactorize(blocks.data.ravel())
+
+
+def test_has_no_factor_between_a_failure_and_a_success(device: Any) -> None:
+    factor = occator.cholesky(A, device)
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        factor.refactorize(-A.data)
+    for call in (lambda: factor.solve(np.ones(N)), factor.logdet):
+        with pytest.raises(ValueError, match="no factor"):
+            call()
+    factor.refactorize(A.data)
+    assert_solves(A, random_array(N), factor.solve(random_array(N)))
+
+
+def test_warns_the_caller_of_a_nearly_singular_matrix() -> None:
+    with pytest.warns(RuntimeWarning, match="singular") as caught:
+        factor = occator.cholesky(sp.csr_matrix([[1, 1], [1, 1 + 4e-16]]))
+    assert factor.summary.nearly_singular
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("matrix", "options", "error", "message"),
+    [
+        (np.eye(2), {}, TypeError, "A is a ndarray that is not sparse"),
+        (A[:3], {}, ValueError, r"A has shape \(3, 40\); expected a square"),
+        (A * 1j, {}, TypeError, "A has dtype complex128"),
+        (sp.csr_matrix([[4.0, 1], [3, 4]]), {}, ValueError, "not symmetric"),
+        (A, {"devices": [999]}, ValueError, "GPU 999 is not available"),
+        (A, {"devices": "gpu"}, ValueError, "'gpu' is not a device"),
+        (A, {"devices": []}, ValueError, "empty"),
+        (A, {"dtype": "float16"}, TypeError, "dtype is float16; expected float32 or float64"),
+        (A, {"workload": "few"}, ValueError, "workload is 'few'"),
+        (A, {"num_threads": -1}, ValueError, "-1"),
+    ],
+)
+def test_names_what_is_wrong(matrix: Any, options: Any, error: Any, message: str) -> None:
+    with pytest.raises(error, match=message):
+        occator.cholesky(matrix, **options)
+
+
+def test_a_factor_beyond_the_memory_limit_raises_memoryerror(gpu: int) -> None:
+    with pytest.raises(MemoryError, match="needs"):
+        occator.cholesky(grid(30), gpu, memory_limit=1000)
+
+
+def test_devices_share_a_factor(gpu: int) -> None:
+    factor = occator.cholesky(grid(30), [gpu, f"cuda:{gpu}"])
+    assert_solves(grid(30), random_array(900), factor.solve(random_array(900)))
+    assert len(factor.summary.factor_bytes) == 2
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_preconditions_scipys_cg(dtype: str, device: Any) -> None:
+    matrix, b = grid(20), random_array(400)
+    factor = occator.cholesky(matrix, device, dtype=dtype)
+    x, info = scipy.sparse.linalg.cg(matrix, b, M=factor, rtol=1e-12, maxiter=4)
+    assert info == 0
+    assert np.linalg.norm(b - matrix @ x) < 1e-11 * np.linalg.norm(b)
+
+
+def test_threads_share_a_factor(device: Any) -> None:
+    factor = occator.cholesky(A, device)
+    sides = [random_array(N, k) for k in range(1, 33)]
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        for b, x in zip(sides, pool.map(factor.solve, sides), strict=True):
+            assert_solves(A, b, x)
+
+
+@pytest.mark.parametrize("call", ["solve", "refactorize", "cg"])
+def test_other_threads_run_during_a_call(call: str) -> None:
+    # Python switches threads only where the GIL is released, which no NumPy call here does.
+    matrix = grid(60)
+    factor, b = occator.cholesky(matrix, "cpu"), random_array(3600)
+    run: Any = {
+        "solve": lambda: factor.solve(b, b),
+        "refactorize": lambda: factor.refactorize(matrix.data),
+        "cg": lambda: occator.cg(matrix, b),
+    }[call]
+    started, ran = threading.Event(), threading.Event()
+    thread = threading.Thread(target=lambda: started.wait() and ran.set())  # type: ignore[func-returns-value]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        thread.start()
+        started.set()
+        assert any(run() is False or ran.is_set() for _ in range(2000))
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+
+
+def test_dropped_solvers_leave_no_host_memory() -> None:
+    def resident_after(count: int) -> int:
+        for _ in range(count):
+            occator.cholesky(A, "cpu", num_threads=1).solve(random_array(N))
+        pages = int(pathlib.Path("/proc/self/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE")
+
+    before = resident_after(200)
+    assert resident_after(2000) - before < 2000 * 100
+
+
+def test_the_example_runs(capsys: pytest.CaptureFixture[str]) -> None:
+    runpy.run_path(str(pathlib.Path(__file__).parents[2] / "examples/solve.py"))
+    assert "iterations" in capsys.readouterr().out
