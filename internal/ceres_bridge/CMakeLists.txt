@@ -1,5 +1,4 @@
 occator_add_library(occator_ceres
   problem_blocks.cc problem_objective.cc solve.cc solver_options.cc solver_summary.cc)
-add_library(occator::ceres ALIAS occator_ceres)
 target_link_libraries(occator_ceres PUBLIC occator Ceres::ceres)
 occator_sources(occator_ceres plug_in.cc)

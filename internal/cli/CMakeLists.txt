@@ -3,7 +3,7 @@ occator_add_executable(occator_cli arguments.cc devices_command.cc linear_system
 set_target_properties(occator_cli PROPERTIES OUTPUT_NAME occator)
 target_compile_definitions(occator_cli PRIVATE OCCATOR_VERSION="${PROJECT_VERSION}")
 # OpenBLAS comes ahead of the BLAS that Ceres brings.
-target_link_libraries(occator_cli PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator::ceres
+target_link_libraries(occator_cli PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator_ceres
                       occator_problems CLI11::CLI11 nlohmann_json::nlohmann_json)
 # These run once, and their libraries take long to optimize.
 set_source_files_properties(arguments.cc report.cc PROPERTIES COMPILE_OPTIONS -O0)

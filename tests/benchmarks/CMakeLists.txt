@@ -6,7 +6,7 @@ occator_sources(occator_benchmark
 occator_sources(occator_benchmark
   assembly_race.cc cusparse_cuda.cc pcg_race.cc pcg_recipe_cuda.cc product_race.cc)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
-target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator::ceres
+target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator_ceres
                                                 occator_problems example_reconstruction)
 
 set(with_cudss OFF)

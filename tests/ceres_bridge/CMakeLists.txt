@@ -1,2 +1,2 @@
 occator_add_test(ceres_solve agreement_test.cc behaviour_test.cc random_problem.cc)
-target_link_libraries(ceres_solve_test PRIVATE occator::ceres)
+target_link_libraries(ceres_solve_test PRIVATE occator_ceres)

@@ -1,3 +1,13 @@
-add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR}
-                              -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
-                              "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}" -DCeres_DIR=${Ceres_DIR})
+add_test(NAME missing_dependencies COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/missing)
+
+if(OCCATOR_INSTALL)
+  set(arguments ${PROJECT_BINARY_DIR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+                "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}" -DCeres_DIR=${Ceres_DIR})
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed ${arguments})
+  find_program(OCCATOR_DPKG_SHLIBDEPS dpkg-shlibdeps)
+  if(OCCATOR_DPKG_SHLIBDEPS AND PROJECT_IS_TOP_LEVEL)
+    add_test(NAME debian_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/debian ${arguments})
+    # Both write the build's install_manifest.txt.
+    set_tests_properties(install debian_package PROPERTIES RESOURCE_LOCK install_manifest)
+  endif()
+endif()
