@@ -5,6 +5,7 @@ occator_sources(occator_benchmark
   gpu_rates_cuda.cc least_squares_race.cc generated_problems.cc)
 occator_sources(occator_benchmark
   assembly_race.cc cusparse_cuda.cc pcg_race.cc pcg_recipe_cuda.cc product_race.cc)
+occator_sources(occator_benchmark scale_inputs.cc)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
 target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator_ceres
                                                 occator_problems example_reconstruction)

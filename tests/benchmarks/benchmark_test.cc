@@ -73,6 +73,18 @@ TEST(BenchmarkTest, RunsOnlyWhatIsSelected) {
               UnorderedElementsAre("grid cholmod solve1", "grid cholmod solve3"));
 }
 
+TEST(BenchmarkTest, GeneratesInputsOfAGivenSize) {
+  const ProgramResult result =
+      Benchmark({"--solvers", "occator", "--measures", "solve1,optimize,size", "@square:10",
+                 "@cube:10", "@survey:16", "@chain:300"});
+  ASSERT_EQ(result.exit_status, 0) << result.errors;
+  EXPECT_THAT(Rows(result.output),
+              UnorderedElementsAre("square:10 occator solve1", "cube:10 occator solve1",
+                                   "survey:16 occator optimize", "chain:300 occator optimize"));
+  EXPECT_THAT(result.errors, HasSubstr("cost_over_noise"));
+  EXPECT_EQ(Benchmark({"@cube:1e3"}).exit_status, 2);
+}
+
 TEST(BenchmarkTest, NamesAFailureAndGoesOn) {
   const test::ScratchFolder folder;
   const std::string indefinite =

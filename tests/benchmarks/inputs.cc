@@ -1,5 +1,6 @@
 #include "tests/benchmarks/inputs.h"
 
+#include <charconv>
 #include <cstdio>
 #include <filesystem>
 #include <map>
@@ -7,11 +8,15 @@
 
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
+#include "internal/io/file.h"
 #include "internal/io/matrix_market.h"
+#include "internal/io/problem_file.h"
 #include "tests/benchmarks/linear_system.h"
 #include "tests/benchmarks/pcg_race.h"
 #include "tests/benchmarks/problem_races.h"
 #include "tests/benchmarks/races.h"
+#include "tests/benchmarks/resident_memory.h"
+#include "tests/benchmarks/scale_inputs.h"
 
 namespace occator::benchmark {
 namespace {
@@ -58,31 +63,22 @@ Races RacesOn(const internal::CoordinateMatrix& matrix) {
   };
 }
 
-// The Laplacian of a cube of points, held at its boundary.
-internal::CoordinateMatrix SmallGrid() {
-  constexpr int kSide = 12;
-  internal::CoordinateMatrix matrix;
-  matrix.num_rows = kSide * kSide * kSide;
-  matrix.symmetric = true;
-  const auto add = [&](int row, int column, double value) {
-    matrix.rows.push_back(row);
-    matrix.columns.push_back(column);
-    matrix.values.push_back(value);
-  };
-  for (int i = 0; i < matrix.num_rows; ++i) {
-    add(i, i, 6);
-    for (const int stride : {1, kSide, kSide * kSide}) {
-      if (i / stride % kSide > 0) add(i, i - stride, -1);
-    }
-  }
-  return matrix;
-}
+internal::CoordinateMatrix SmallGrid() { return GridLaplacian(12, 3); }
 
 Races SmallRaces() {
   return [on_grid = RacesOn(SmallGrid())](Race& race) {
     on_grid(race);
     RaceProducts(race, 1e5);
     RaceAssembly(race, 1e4);
+  };
+}
+
+Races RacesOnGrid(int side, int num_dimensions) {
+  return [races = RacesOn(GridLaplacian(side, num_dimensions))](Race& race) {
+    const ResidentMemoryWatch memory;
+    races(race);
+    if (!race.Wants({"occator", "size"})) return;
+    race.Figure({"occator", "host_bytes"}, static_cast<double>(memory.growth_bytes()));
   };
 }
 
@@ -104,6 +100,46 @@ const std::map<std::string, Races (*)()>& GeneratedInputs() {
   return inputs;
 }
 
+// Each is followed by its size.
+const std::map<std::string, Races (*)(int)>& SizedInputs() {
+  static const std::map<std::string, Races (*)(int)> inputs = {
+      {"@chain:", ChainRace},
+      {"@cube:", [](int side) { return RacesOnGrid(side, 3); }},
+      {"@square:", [](int side) { return RacesOnGrid(side, 2); }},
+      {"@survey:", SurveyRace},
+  };
+  return inputs;
+}
+
+// Empty if the argument names no generated input.
+std::function<Races()> GeneratorOf(const std::string& argument) {
+  if (GeneratedInputs().count(argument) > 0) return GeneratedInputs().at(argument);
+  const auto sized = SizedInputs().find(argument.substr(0, argument.find(':') + 1));
+  if (sized == SizedInputs().end()) return nullptr;
+  int size = 0;
+  const char* end = argument.data() + argument.size();
+  const char* parsed = std::from_chars(argument.data() + sized->first.size(), end, size).ptr;
+  internal::Require(parsed == end && size >= 10, argument, ": give a size of at least 10");
+  return [generate = sized->second, size] { return generate(size); };
+}
+
+// The error is 0: the readers' tests check what they read.
+void TimeReading(Race& race, const std::string& path, bool is_matrix) {
+  const Series series = {"occator", "read"};
+  if (!race.Wants(series)) return;
+  const auto read = [&] {
+    if (is_matrix) {
+      internal::ReadSquareMatrix(path);
+    } else {
+      internal::ReadProblemFile(path);
+    }
+  };
+  const Timing timing = race.Measure({nullptr, read, [] { return 0.0; }, 0, /*may_run_once=*/true});
+  race.Record(series, timing);
+  race.Figure({"occator", "read_bytes_per_second"},
+              1e3 * static_cast<double>(std::filesystem::file_size(path)) / timing.median_ms);
+}
+
 std::filesystem::path Uncompressed(const std::filesystem::path& path) {
   const std::string extension = path.extension();
   const bool compressed = extension == ".gz" || extension == ".bz2" || extension == ".xz";
@@ -113,23 +149,28 @@ std::filesystem::path Uncompressed(const std::filesystem::path& path) {
 }  // namespace
 
 std::string InputName(const std::string& argument) {
-  return GeneratedInputs().count(argument) > 0 ? argument.substr(1)
-                                               : Uncompressed(argument).stem().string();
+  return GeneratorOf(argument) ? argument.substr(1) : Uncompressed(argument).stem().string();
 }
 
 void RequireInput(const std::string& argument) {
   std::string names;
   for (const auto& [name, generate] : GeneratedInputs()) names += " " + name;
-  internal::Require(GeneratedInputs().count(argument) > 0 || std::filesystem::exists(argument),
-                    argument, " is not a file, nor one of", names);
+  for (const auto& [name, generate] : SizedInputs()) names += " " + name + "N";
+  internal::Require(GeneratorOf(argument) || std::filesystem::exists(argument), argument,
+                    " is not a file, nor one of", names);
   internal::Require(InputName(argument).find_first_of("\t\r\n") == std::string::npos,
                     "a tab or a line break in the name of ", argument, " would break the table");
 }
 
 Races LoadInput(const std::string& argument) {
-  if (GeneratedInputs().count(argument) > 0) return GeneratedInputs().at(argument)();
-  if (Uncompressed(argument).extension() != ".mtx") return ReadLeastSquaresRace(argument);
-  return RacesOn(internal::ReadSquareMatrix(argument));
+  if (const auto generate = GeneratorOf(argument)) return generate();
+  const bool is_matrix = internal::FormatExtension(argument) == ".mtx";
+  const Races races =
+      is_matrix ? RacesOn(internal::ReadSquareMatrix(argument)) : ReadLeastSquaresRace(argument);
+  return [=](Race& race) {
+    TimeReading(race, argument, is_matrix);
+    races(race);
+  };
 }
 
 void StartSolvers(Race& race) {

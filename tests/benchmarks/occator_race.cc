@@ -73,20 +73,6 @@ void RecordShares(const Race& race, const SparseCholeskySummary& summary,
   race.results().AddRatio(exchanged, {"occator", "factor_bytes"});
 }
 
-void RecordSize(const Race& race, const SparseCholeskySummary& summary) {
-  race.results().SetSize(race.input(), static_cast<double>(summary.factor_nonzeros));
-  if (!race.Wants({"occator", "size"})) return;
-  race.Figure({"occator", "factor_nonzeros"}, static_cast<double>(summary.factor_nonzeros));
-  race.Figure({"occator", "factorization_flops"}, Total(summary, &Share::factorization_flops));
-  race.Figure({"occator", "levels"}, summary.num_levels);
-  race.Figure({"occator", "refinement_steps"}, summary.refinement_steps);
-  race.Figure({"occator", "factor_bytes"}, Total(summary, &Share::factor_bytes));
-  race.Figure({"occator", "solve_bytes"}, Total(summary, &Share::solve_bytes));
-  race.Figure({"occator", "peak_bytes"}, Total(summary, &Share::peak_bytes));
-  race.results().AddRatio({"occator", "peak_bytes"}, {"occator", "factor_bytes"});
-  if (summary.shares.size() > 1) RecordShares(race, summary, "");
-}
-
 class OccatorRace {
  public:
   OccatorRace(Race& race, const LinearSystem& system)
@@ -193,6 +179,20 @@ class OccatorRace {
 };
 
 }  // namespace
+
+void RecordSize(const Race& race, const SparseCholeskySummary& summary) {
+  race.results().SetSize(race.input(), static_cast<double>(summary.factor_nonzeros));
+  if (!race.Wants({"occator", "size"})) return;
+  race.Figure({"occator", "factor_nonzeros"}, static_cast<double>(summary.factor_nonzeros));
+  race.Figure({"occator", "factorization_flops"}, Total(summary, &Share::factorization_flops));
+  race.Figure({"occator", "levels"}, summary.num_levels);
+  race.Figure({"occator", "refinement_steps"}, summary.refinement_steps);
+  race.Figure({"occator", "factor_bytes"}, Total(summary, &Share::factor_bytes));
+  race.Figure({"occator", "solve_bytes"}, Total(summary, &Share::solve_bytes));
+  race.Figure({"occator", "peak_bytes"}, Total(summary, &Share::peak_bytes));
+  race.results().AddRatio({"occator", "peak_bytes"}, {"occator", "factor_bytes"});
+  if (summary.shares.size() > 1) RecordShares(race, summary, "");
+}
 
 std::optional<Ordering> RaceOccator(Race& race, const LinearSystem& system) {
   OccatorRace occator(race, system);

@@ -16,6 +16,8 @@ class CholmodSolver;
 
 // Occator's direct solver. Returns the ordering that it chose on the CPU alone, if it ran there.
 std::optional<Ordering> RaceOccator(Race& race, const LinearSystem& system);
+// The figures of the measure `size`.
+void RecordSize(const Race& race, const SparseCholeskySummary& summary);
 // CHOLMOD, also with that ordering, and cuSPARSE on CHOLMOD's factor.
 void RaceCholmod(Race& race, const LinearSystem& system, std::optional<Ordering> cpu_ordering);
 
