@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <optional>
@@ -55,4 +57,10 @@ int Run(int argc, char** argv) {
 }  // namespace
 }  // namespace occator::internal
 
-int main(int argc, char** argv) { return occator::internal::Run(argc, argv); }
+int main(int argc, char** argv) {
+  const int exit_status = occator::internal::Run(argc, argv);
+  // A normal exit joins OpenBLAS's threads, and under ulimit -v those may retry an allocation for
+  // ever.
+  std::fflush(nullptr);
+  std::_Exit(exit_status);
+}

@@ -46,8 +46,8 @@ std::optional<ceres::LinearSolverType> ChosenLinearSolver(const Arguments& argum
   Require(ceres::StringToLinearSolverType(name, &type), "unknown linear solver ",
           Quote(arguments.linear_solver),
           "; use sparse_schur, dense_schur, iterative_schur, sparse_normal_cholesky or cgnr");
-  const bool has_factor = type == ceres::SPARSE_SCHUR || type == ceres::DENSE_SCHUR ||
-                          type == ceres::SPARSE_NORMAL_CHOLESKY;
+  const bool has_factor =
+      type != ceres::ITERATIVE_SCHUR && type != ceres::CGNR && type != ceres::DENSE_QR;
   Require(has_factor || !(arguments.factorizer || arguments.reuse_factor),
           "--factorizer and --reuse-factor need a Cholesky factor, which ", name, " does not have");
   return type;

@@ -178,9 +178,10 @@ std::string Legend(const Geometry& geometry) {
 std::string Map(const Geometry& geometry, const std::array<int, 2>& axes, std::string_view note) {
   const View view(geometry, axes);
   const double length = RoundStep(view.unit() * (kPanel / 5.0));
-  const int bar_start = kPanel - static_cast<int>(std::lround(length / view.unit()));
+  const int bar_end = kPanel - kMargin;
+  const int bar_start = bar_end - static_cast<int>(std::lround(length / view.unit()));
   Strokes bar;
-  bar.Line({bar_start, kPanel + 26}, {kPanel, kPanel + 26});
+  bar.Line({bar_start, kPanel + 26}, {bar_end, kPanel + 26});
   return Marks(geometry, view) + bar.Svg(kGrey, 4) +
          Text({bar_start - 12, kPanel + 34}, Digits(length, 6), "end") +
          Text({0, kPanel + 34}, note);

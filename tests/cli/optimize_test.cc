@@ -46,6 +46,25 @@ TEST_P(OptimizeTest, BringsASceneDownToItsNoiseWithEveryLinearSolver) {
   }
 }
 
+TEST_P(OptimizeTest, ReachesOneCostHoweverTheFactorIsComputed) {
+  const std::string path = folder_.Path("drive.g2o");
+  ASSERT_EQ(RunProgram({ProgramPath("make_scene"), path, "3"}).exit_status, 0);
+  const Outcome by_ceres = Occator(
+      {"optimize", path, "--linear-solver", "dense_qr", "--devices", "cpu", "--threads", "1"});
+  ASSERT_EQ(by_ceres.texts.at("minimizer"), "ceres");
+  const std::string several = GetParam() == "cpu" ? "cpu" : "0,0,0,0";
+  for (Words arguments :
+       std::vector<Words>{{"--factorizer", "cholmod", "--devices", GetParam()},
+                          {"--reuse-factor", "--devices", GetParam()},
+                          {"--factorizer", "multifrontal", "--devices", several}}) {
+    arguments.insert(arguments.begin(), {"optimize", path, "--threads", "2"});
+    const Outcome outcome = Occator(arguments);
+    ASSERT_TRUE(Succeeded(outcome));
+    EXPECT_EQ(outcome.texts.at("minimizer"), "occator");
+    EXPECT_NEAR(outcome.numbers.at("final_cost") / by_ceres.numbers.at("final_cost"), 1, 1e-4);
+  }
+}
+
 TEST_P(OptimizeTest, AnIterationLimitGivesAUsableResultThatReadsBackToItsCost) {
   const std::string output = folder_.Path("out.txt.gz");
   const Outcome first = OccatorOnDevice(
@@ -116,10 +135,8 @@ TEST(OutputTest, AFullDiskLeavesTheInputThatWasToBeReplaced) {
   ASSERT_EQ(RunProgram({ProgramPath("make_scene"), path, "4"}).exit_status, 0);
   const std::string original = folder.Read("drive.g2o");
   // A limit on the size of files fails a write as a full disk does.
-  const ProgramResult result = RunProgram({"prlimit", "--fsize=10000", ProgramPath("occator"),
-                                           "optimize", path, "--output", path, "--devices", "cpu"});
-  EXPECT_EQ(result.exit_status, 2);
-  EXPECT_THAT(result.errors, HasSubstr("drive.g2o: cannot write: File too large"));
+  EXPECT_TRUE(Refused(Occator({"optimize", path, "--output", path}, {"prlimit", "--fsize=10000"}),
+                      "drive.g2o: cannot write: File too large"));
   EXPECT_TRUE(folder.Read("drive.g2o") == original);
   EXPECT_EQ(folder.List(), Words{"drive.g2o"});
 }

@@ -7,8 +7,9 @@
 
 namespace occator::test {
 
-Outcome Occator(Words arguments) {
+Outcome Occator(Words arguments, const Words& launcher) {
   arguments.insert(arguments.begin(), ProgramPath("occator"));
+  arguments.insert(arguments.begin(), launcher.begin(), launcher.end());
   arguments.emplace_back("--json");
   Outcome outcome{RunProgram(std::move(arguments)), {}, {}};
   const nlohmann::json object = nlohmann::json::parse(outcome.output, nullptr, false);

@@ -184,6 +184,10 @@ TEST_P(SolveTest, SolvesThePublicMatrices) {
     ASSERT_TRUE(Succeeded(outcome)) << name;
     EXPECT_LT(outcome.numbers.at("backward_error"), 1e-14) << name;
   }
+  const Outcome iterated =
+      OccatorOnDevice({"solve", DataPath("mtx/1138_bus.mtx.xz"), "--method", "pcg"});
+  ASSERT_TRUE(Succeeded(iterated));
+  EXPECT_LE(iterated.numbers.at("relative_residual"), 1e-8);
   EXPECT_TRUE(Failed(OccatorOnDevice({"solve", DataPath("mtx/zenios.mtx.xz")}), 1,
                      "not_positive_definite", "column"));
 }
@@ -191,10 +195,10 @@ TEST_P(SolveTest, SolvesThePublicMatrices) {
 TEST(SharedSolveTest, DividesTheFactorWithinTheMemoryLimitOnCuda) {
   OCCATOR_SKIP_WITHOUT_GPU();
   const ScratchFolder folder;
-  const Words solve = {"solve", folder.Write("a.mtx", Grid(100)), "--devices", "0,0"};
+  const Words solve = {"solve", folder.Write("a.mtx", Grid(100)), "--devices", "0,0,0,0"};
   const Outcome outcome = Occator(Joined(solve, {"--memory-limit", "0.5GiB"}));
   ASSERT_TRUE(Succeeded(outcome));
-  EXPECT_GT(outcome.numbers.at("shares/1/factor_bytes"), 0);
+  EXPECT_GT(outcome.numbers.at("shares/3/factor_bytes"), 0);
   EXPECT_LT(outcome.numbers.at("backward_error"), 1e-14);
   EXPECT_TRUE(Failed(Occator(Joined(solve, {"--memory-limit", "10KiB"})), 1, "out_of_memory", ""));
   EXPECT_TRUE(Refused(Occator(Joined(solve, {"--method", "pcg"})), "only a Cholesky factor"));
@@ -246,11 +250,9 @@ TEST(HeaderTest, AHugeCountIsRefusedInASecondAndAGibibyte) {
              {"solve", a, "--rhs", folder.Write("columns", General("3 " + count + " 0\n"))},
              {"optimize", folder.Write("observations", "1 1 " + count + "\n0 0 1 1\n")},
              {"optimize", folder.Write("cameras", count + " " + count + " 0\n1\n")}}) {
-      // The second is one of CPU time, which a busy machine does not stretch.
-      const ProgramResult result = RunProgram(
-          Joined({"prlimit", "--as=1073741824", "--cpu=1", ProgramPath("occator")}, arguments));
-      EXPECT_EQ(result.exit_status, 2) << result.errors;
-      EXPECT_THAT(result.errors, HasSubstr(arguments.back() + ":"));
+      const Outcome outcome = Occator(arguments, {"timeout", "20", "prlimit", "--as=1073741824"});
+      EXPECT_TRUE(Refused(outcome, arguments.back() + ":"));
+      EXPECT_LT(outcome.numbers.at("seconds"), 1);
     }
   }
 }
