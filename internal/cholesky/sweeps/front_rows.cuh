@@ -40,7 +40,10 @@ struct alignas(std::min<int>(16, kColumns * sizeof(T))) Piece {
 
 // kRows consecutive rows of a front. Their pieces are dealt to the lanes in turn, as items. Finding
 // the rows is apart from reading them, since only the reading must wait for the level before.
-template <typename T, Direction kDirection, int kRows, int kColumns>
+//
+// With a kRun above 0 they are dealt for the tensor cores: lane / 4 picks the piece, and lane % 4
+// a run of that many rows.
+template <typename T, Direction kDirection, int kRows, int kColumns, int kRun = 0>
 class FrontRows {
  public:
   using Item = Piece<T, kColumns>;
@@ -50,8 +53,16 @@ class FrontRows {
 
   __device__ int index(int item) const { return item * kWarpSize + lane_; }
   __device__ bool has(int item) const { return index(item) < kRows * Item::kPerRow; }
-  __device__ int row(int item) const { return first_ + index(item) / Item::kPerRow; }
-  __device__ int column() const { return lane_ % Item::kPerRow * Item::kSize; }
+  __device__ int row(int item) const {
+    if constexpr (kRun == 0) {
+      return first_ + index(item) / Item::kPerRow;
+    } else {
+      return first_ + (item / kRun * 4 + lane_ % 4) * kRun + item % kRun;
+    }
+  }
+  __device__ int column() const {
+    return (kRun == 0 ? lane_ % Item::kPerRow : lane_ / 4) * Item::kSize;
+  }
 
   // Takes the rows from `first` on. Those outside [begin, end) are zero.
   __device__ void Find(const SweepLevel<T>& level, const SweepTask& task, int first, int begin,

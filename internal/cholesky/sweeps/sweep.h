@@ -10,6 +10,7 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_
 #define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -98,22 +99,39 @@ struct SweepLevel {
 // The host's shape. Its kernel also takes any with fewer outputs.
 inline constexpr TileShape kHostTile = {128, 128, 1};
 
+inline constexpr int kTensorColumns = 16;
+
+// The right-hand sides that one thread block of a GPU takes.
+template <typename T>
+constexpr int BlockColumns(int pitch) {
+  return std::min(pitch, sizeof(T) == sizeof(double) ? kTensorColumns : 8);
+}
+
 // The shapes that the CUDA kernels are built for.
-template <typename T, Direction kDirection, bool kOneColumn>
+template <typename T, Direction kDirection, int kColumns>
 constexpr auto GpuTileShapes() {
   using S = TileShape;
+  constexpr bool kForward = kDirection == Direction::kForward;
   // A tile of floats has twice the entries, so that as many bytes are on their way.
   constexpr int k = sizeof(double) / sizeof(T);
-  if constexpr (kDirection == Direction::kForward && kOneColumn) {
+  if constexpr (kForward && kColumns == 1) {
     return std::array{S{32, 16 * k, 8}, S{32, 8 * k, 8},  S{32, 16 * k, 4}, S{32, 8 * k, 4},
                       S{16, 32 * k, 8}, S{16, 16 * k, 8}, S{8, 64, 8},      S{8, 32, 8},
                       S{8, 32, 16},     S{4, 64, 8},      S{16, 32, 16}};
-  } else if constexpr (kDirection == Direction::kForward) {
-    return std::array{S{32, 16, 8}, S{32, 16, 4}, S{16, 32, 8}, S{16, 16, 8}, S{8, 32, 8}};
-  } else if constexpr (kOneColumn) {
+  } else if constexpr (kColumns == 1) {
     return std::array{S{16, 32 * k, 8}, S{16, 32 * k, 4}, S{8, 64 * k, 8},
                       S{8, 32 * k, 8},  S{8, 32 * k, 4},  S{4, 128, 8},
                       S{4, 64, 8},      S{4, 64, 16},     S{16, 16 * k, 4}};
+  } else if constexpr (kColumns == 8) {
+    return std::array{kForward ? S{32, 16, 8} : S{16, 32, 8}};
+  } else if constexpr (kForward && kColumns == kTensorColumns) {
+    return std::array{S{32, 16, 8}, S{32, 16, 4}, S{32, 8, 4}, S{32, 16, 2},
+                      S{16, 16, 8}, S{16, 16, 4}, S{64, 8, 4}};
+  } else if constexpr (kColumns == kTensorColumns) {
+    return std::array{S{32, 16, 8}, S{32, 16, 4}, S{32, 16, 2}, S{16, 32, 8},
+                      S{16, 32, 4}, S{16, 16, 4}, S{8, 32, 8}};
+  } else if constexpr (kForward) {
+    return std::array{S{32, 16, 8}, S{32, 16, 4}, S{16, 32, 8}, S{16, 16, 8}, S{8, 32, 8}};
   } else {
     return std::array{S{16, 32, 8}, S{16, 32, 4}, S{8, 32, 8}, S{8, 64, 8}, S{4, 64, 8}};
   }

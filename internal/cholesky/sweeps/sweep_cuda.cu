@@ -2,6 +2,7 @@
 
 #include "internal/cholesky/sweeps/front_rows.cuh"
 #include "internal/cholesky/sweeps/sweep.h"
+#include "internal/cholesky/sweeps/tensor_tile.cuh"
 #include "internal/cholesky/sweeps/tiles.cuh"
 
 namespace occator::internal {
@@ -12,13 +13,15 @@ namespace {
 template <typename T, Direction kDirection, int kOutputs, int kInputs, int kWarps, int kColumns>
 __global__ void __launch_bounds__(kWarps* kWarpSize) SweepKernel(const SweepLevel<T> level) {
   constexpr bool kForward = kDirection == Direction::kForward;
-  using Tile = std::conditional_t<kForward, ForwardTile<T, kOutputs, kInputs, kColumns>,
-                                  BackwardTile<T, kOutputs, kInputs, kColumns>>;
-  using Inputs = FrontRows<T, kDirection, kInputs, kColumns>;
-  using Outputs = FrontRows<T, kDirection, kOutputs, kColumns>;
-  using Item = Piece<T, kColumns>;
-  // First a warp's inputs, and then its products.
-  __shared__ Item staged[kWarps][std::max(kInputs, kOutputs) * Item::kPerRow];
+  using Tile =
+      std::conditional_t<kColumns == kTensorColumns, TensorTile<kDirection, kOutputs, kInputs>,
+                         StagedTile<T, kDirection, kOutputs, kInputs, kColumns>>;
+  using Inputs = typename Tile::Inputs;
+  using Outputs = typename Tile::Outputs;
+  using Item = typename Tile::Item;
+  // The updates that pass through are read beside the inputs, where there are registers for both.
+  constexpr bool kReadsEarly = Outputs::kItems <= 2;
+  __shared__ Item staged[kWarps][Tile::kStaged];
 
   LetNextKernelStart();
   const int warp = threadIdx.x / kWarpSize;
@@ -47,22 +50,17 @@ __global__ void __launch_bounds__(kWarps* kWarpSize) SweepKernel(const SweepLeve
     Item sums[Outputs::kItems] = {};
     Item items[Inputs::kItems];
     inputs.Read(level, task, work, items);
-    if constexpr (kForward) outputs.Read(level, task, work, sums);
+    if constexpr (kForward && kReadsEarly) outputs.Read(level, task, work, sums);
     while (true) {
       first += task.group * kInputs;
       if (first < end_input) inputs.Find(level, task, first, 0, end_input);
-#pragma unroll
-      for (int item = 0; item < Inputs::kItems; ++item) {
-        if (inputs.has(item)) staged[warp][inputs.index(item)] = items[item];
-      }
-      __syncwarp();
-      tile.Multiply(reinterpret_cast<const T*>(staged[warp]));
-      __syncwarp();
+      tile.Multiply(items, staged[warp]);
       if (first >= end_input) break;
       tile.Load(task, level.factor, first);
       inputs.Read(level, task, work, items);
     }
-    tile.Finish(reinterpret_cast<T*>(staged[warp]));
+    tile.Finish(staged[warp]);
+    if constexpr (kForward && !kReadsEarly) outputs.Read(level, task, work, sums);
     __syncthreads();
 
 #pragma unroll
@@ -84,7 +82,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize) SweepKernel(const SweepLeve
 // Launches the kernel that was built for the level's shape.
 template <typename T, Direction kDirection, int kColumns, size_t kIndex = 0>
 void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
-  constexpr auto kShapes = GpuTileShapes<T, kDirection, kColumns == 1>();
+  constexpr auto kShapes = GpuTileShapes<T, kDirection, kColumns>();
   constexpr TileShape kShape = kShapes[kIndex];
   if constexpr (kIndex + 1 < kShapes.size()) {
     if (!(level.shape == kShape)) {
@@ -102,7 +100,8 @@ template <typename T, Direction kDirection>
 void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
   if (level.pitch == 1) return LaunchLevel<T, kDirection, 1>(queue, level);
   if (level.pitch == 4) return LaunchLevel<T, kDirection, 4>(queue, level);
-  LaunchLevel<T, kDirection, 8>(queue, level);
+  if (level.pitch == 8) return LaunchLevel<T, kDirection, 8>(queue, level);
+  LaunchLevel<T, kDirection, BlockColumns<T>(kMaxPitch)>(queue, level);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <type_traits>
 
+#include "internal/cholesky/sweeps/front_rows.cuh"
 #include "internal/cholesky/sweeps/sweep.h"
 #include "internal/device/launch.cuh"
 
@@ -151,6 +152,41 @@ class BackwardTile {
   int part_;
   Pair<T> entries_[kWidth][kDepth];
   T sums_[kSums] = {};
+};
+
+// Either of those, with the rows of the front that it multiplies.
+template <typename T, Direction kDirection, int kOutputs, int kInputs, int kColumns>
+class StagedTile {
+ public:
+  using Inputs = FrontRows<T, kDirection, kInputs, kColumns>;
+  using Outputs = FrontRows<T, kDirection, kOutputs, kColumns>;
+  using Item = typename Inputs::Item;
+  static constexpr int kStaged = std::max(kInputs, kOutputs) * Item::kPerRow;
+
+  __device__ explicit StagedTile(int lane) : lane_(lane), tile_(lane) {}
+
+  __device__ void Load(const SweepTask& task, const T* factor, int first_input) {
+    tile_.Load(task, factor, first_input);
+  }
+
+  __device__ void Multiply(const Item (&inputs)[Inputs::kItems], Item* staged) {
+    const Inputs rows(lane_);
+#pragma unroll
+    for (int item = 0; item < Inputs::kItems; ++item) {
+      if (rows.has(item)) staged[rows.index(item)] = inputs[item];
+    }
+    __syncwarp();
+    tile_.Multiply(reinterpret_cast<const T*>(staged));
+    __syncwarp();
+  }
+
+  __device__ void Finish(Item* staged) { tile_.Finish(reinterpret_cast<T*>(staged)); }
+
+ private:
+  int lane_;
+  std::conditional_t<kDirection == Direction::kForward, ForwardTile<T, kOutputs, kInputs, kColumns>,
+                     BackwardTile<T, kOutputs, kInputs, kColumns>>
+      tile_;
 };
 
 }  // namespace occator::internal

@@ -12,10 +12,13 @@
 namespace occator::internal {
 namespace {
 
-template <typename T, bool kOneColumn>
-std::array<std::vector<TileShape>, 2> GpuShapes() {
-  constexpr auto kForward = GpuTileShapes<T, Direction::kForward, kOneColumn>();
-  constexpr auto kBackward = GpuTileShapes<T, Direction::kBackward, kOneColumn>();
+template <typename T, int kColumns = BlockColumns<T>(kMaxPitch)>
+std::array<std::vector<TileShape>, 2> GpuShapes(int pitch) {
+  if constexpr (kColumns > 1) {
+    if (pitch < kColumns) return GpuShapes < T, kColumns == 4 ? 1 : kColumns / 2 > (pitch);
+  }
+  constexpr auto kForward = GpuTileShapes<T, Direction::kForward, kColumns>();
+  constexpr auto kBackward = GpuTileShapes<T, Direction::kBackward, kColumns>();
   return {{{kForward.begin(), kForward.end()}, {kBackward.begin(), kBackward.end()}}};
 }
 
@@ -163,9 +166,9 @@ TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch) {
   if (device.is_host()) {
     choices.shapes = {{{kHostTile}, {kHostTile}}};
   } else if (scalar_bytes == sizeof(float)) {
-    choices.shapes = pitch == 1 ? GpuShapes<float, true>() : GpuShapes<float, false>();
+    choices.shapes = GpuShapes<float>(pitch);
   } else {
-    choices.shapes = pitch == 1 ? GpuShapes<double, true>() : GpuShapes<double, false>();
+    choices.shapes = GpuShapes<double>(pitch);
   }
   constexpr double kBytesPerMultiprocessor = 64 << 10;
   choices.bytes_in_flight = kBytesPerMultiprocessor *
