@@ -1,6 +1,7 @@
 // occator._core: the library's public API, over DLPack. What depends on a framework is in Python.
 
 #include <nanobind/stl/string.h>
+#include <omp.h>
 
 #include <vector>
 
@@ -24,6 +25,12 @@ nb::dict DeviceNames() {
   return names;
 }
 
+// The child of a fork has none of GNU OpenMP's idle threads, and would wait for them for ever.
+void EndIdleThreadsBeforeForks() {
+  const nb::object end_threads = nb::cpp_function([] { omp_pause_resource_all(omp_pause_soft); });
+  nb::module_::import_("os").attr("register_at_fork")(nb::arg("before") = end_threads);
+}
+
 }  // namespace
 }  // namespace occator::python
 
@@ -33,6 +40,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   module.attr("VERSION") = OCCATOR_VERSION;
   module.attr("HOST") = occator::kHost;
+  python::EndIdleThreadsBeforeForks();
   python::DefineArrays(module);
   python::DefineFactor(module);
   python::DefineIteration(module);

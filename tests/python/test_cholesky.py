@@ -1,6 +1,7 @@
 """occator.cholesky, with the matrices of SciPy."""
 
 import concurrent.futures
+import multiprocessing
 import os
 import pathlib
 import runpy
@@ -86,6 +87,13 @@ def test_refuses_values_whose_order_it_does_not_know() -> None:
     blocks = grid(4).tobsr((2, 2))
     with pytest.raises(TypeError, match="pass the new matrix"):
         occator.cholesky(blocks).refactorize(blocks.data.ravel())
+
+
+def test_keeps_its_factor_after_too_few_values() -> None:
+    factor = occator.cholesky(A)
+    with pytest.raises(ValueError, match=rf"has shape \(3,\); expected \({A.nnz},\)"):
+        factor.refactorize(np.ones(3))
+    assert_solves(A, random_array(N), factor.solve(random_array(N)))
 
 
 def test_has_no_factor_between_a_failure_and_a_success(device: Any) -> None:
@@ -175,6 +183,20 @@ def test_other_threads_run_during_a_call(call: str) -> None:
     finally:
         sys.setswitchinterval(interval)
         thread.join()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_use_threads() -> None:
+    def solve() -> None:
+        matrix, b = grid(150), random_array(150**2)
+        x = occator.cholesky(matrix, "cpu", num_threads=2).solve(b)
+        np.testing.assert_allclose(matrix @ x, b, atol=1e-12)
+
+    solve()
+    child = multiprocessing.get_context("fork").Process(target=solve, daemon=True)
+    child.start()
+    child.join(timeout=60)
+    assert child.exitcode == 0
 
 
 def test_dropped_solvers_leave_no_host_memory() -> None:

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar, cast
 import numpy as np
 
 from occator._devices import Device, device_ids, device_name, public_device
-from occator._operands import FLOATS, is_sparse, read_sparse, real_values, vector
+from occator._operands import FLOATS, Sparse, is_sparse, read_sparse, real_values, vector
 from occator._solver import Solver
 
 _Array = TypeVar("_Array")
@@ -35,6 +35,11 @@ class CholeskySummary:
     warnings: tuple[str, ...]
 
 
+def _shape_of_values(matrix: Sparse) -> tuple[int, ...] | None:
+    """None if the caller cannot know their order."""
+    return matrix.values.shape if matrix.keeps_order else None
+
+
 class Cholesky:
     """The factor of a sparse symmetric positive definite matrix A, as `cholesky` returns it.
 
@@ -42,9 +47,9 @@ class Cholesky:
     iterative solvers of SciPy and CuPy. Threads may share one; their solves run one after another.
     """
 
-    def __init__(self, solver: Solver, takes_values: bool) -> None:
+    def __init__(self, solver: Solver, matrix: Sparse) -> None:
         self._solver = solver
-        self._takes_values = takes_values
+        self._shape_of_values = _shape_of_values(matrix)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -74,7 +79,7 @@ class Cholesky:
 
     def matvec(self, b: Any) -> Any:
         """`solve` for NumPy or CuPy arrays of either precision, as SciPy calls its `M`."""
-        x = self.solve(b.astype(self.dtype, casting="same_kind", copy=False))
+        x = self.solve(b if b.dtype.kind == "c" else b.astype(self.dtype, copy=False))
         return x.astype(np.result_type(b.dtype, self.dtype), copy=False)
 
     rmatvec = matvec
@@ -87,12 +92,14 @@ class Cholesky:
         """
         if is_sparse(A):
             matrix = read_sparse(A).prepared()
-            self._takes_values = matrix.keeps_order
-            self._solver.factorize(matrix, stacklevel=2)
-        elif self._takes_values:
-            self._solver.factorize(real_values(vector(A, "the array of values")), stacklevel=2)
-        else:
+            self._shape_of_values = _shape_of_values(matrix)
+            return self._solver.factorize(matrix, stacklevel=2)
+        values, expected = vector(A, "the array of values"), self._shape_of_values
+        if expected is None:
             raise TypeError("new values need a matrix in COO, CSR or CSC; pass the new matrix")
+        if values.shape != expected:
+            raise ValueError(f"{values.name} has shape {values.shape}; expected {expected}")
+        self._solver.factorize(real_values(values), stacklevel=2)
 
     def logdet(self) -> float:
         """The natural logarithm of the determinant of A."""
@@ -150,4 +157,4 @@ def cholesky(
         num_threads,
     )
     solver.factorize(matrix, stacklevel=2)
-    return Cholesky(solver, matrix.keeps_order)
+    return Cholesky(solver, matrix)
