@@ -77,6 +77,7 @@ ProblemBlocks::Parameter ReadParameter(const ceres::Problem& problem, double* va
 // Returns the number of residuals in each block.
 Buffer<int> ReadResiduals(const ceres::Problem& problem, const AddressIndex& index, int num_threads,
                           ProblemBlocks& blocks) {
+  const ScopedTrace trace("read residuals");
   problem.GetResidualBlocks(&blocks.residual_ids);
   const int64_t count = SizeOf(blocks.residual_ids);
   Buffer<int> heights(count);
@@ -103,6 +104,7 @@ Buffer<int> ReadResiduals(const ceres::Problem& problem, const AddressIndex& ind
 }
 
 void FindPattern(const Buffer<int>& heights, ProblemBlocks& blocks) {
+  const ScopedTrace trace("find pattern");
   BlockPattern& pattern = blocks.pattern;
   const int64_t count = SizeOf(blocks.residuals);
   blocks.row_residuals.reserve(count);

@@ -23,7 +23,7 @@
 namespace occator::internal {
 namespace {
 
-constexpr int64_t kGrain = 512;
+constexpr int64_t kBlocksPerRange = 512;
 constexpr double kFailed = std::numeric_limits<double>::quiet_NaN();
 
 bool MayHaveEvaluationCallback([[maybe_unused]] const ceres::Problem& problem) {
@@ -119,42 +119,44 @@ ProblemObjective::ProblemObjective(const ceres::Problem& problem, const ProblemB
       num_threads_(num_threads),
       may_have_callback_(MayHaveEvaluationCallback(problem)),
       point_offsets_(layout.num_columns() + 1),
+      columns_(layout.num_columns()),
       arguments_(blocks.parameters.size()),
       scratch_(num_threads) {
-  int64_t plus_jacobian_values = 0;
-  for (int column = 0; column < layout.num_columns(); ++column) {
-    const ProblemBlocks::Parameter& parameter = ParameterOf(column);
-    point_offsets_[column] = parameter.size;
-    if (parameter.manifold == nullptr) continue;
-    curved_.push_back(blocks.column_parameters[parameter.column]);
-    plus_jacobian_values += int64_t{parameter.size} * parameter.tangent_size;
-  }
-  SizesToOffsets(point_offsets_);
-  point_.resize(point_offsets_.back());
-  ParallelFor(num_threads, SizeOf(arguments_), kGrain, [&](int64_t i) {
+  const ScopedTrace trace("set up objective");
+  Buffer<int> plus_offsets(layout.num_columns() + 1);
+  ParallelFor(num_threads, SizeOf(arguments_), kBlocksPerRange, [&](int64_t i) {
     arguments_[i] = {blocks.parameters[i].values, nullptr, blocks.parameters[i].size, 0, false};
+    if (i >= layout.num_columns()) return;
+    const ProblemBlocks::Parameter& parameter = ParameterOf(i);
+    point_offsets_[i] = parameter.size;
+    plus_offsets[i] =
+        parameter.manifold ? CheckedInt(int64_t{parameter.size} * parameter.tangent_size) : 0;
   });
-  ParallelFor(num_threads, layout.num_columns(), kGrain, [&](int64_t column) {
+  SizesToOffsets(point_offsets_);
+  SizesToOffsets(plus_offsets);
+  point_.resize(point_offsets_.back());
+  initial_point_.resize(point_offsets_.back());
+  plus_jacobians_.resize(plus_offsets.back());
+  // A call of a manifold takes as long as copying many blocks.
+  columns_per_range_ = std::clamp<int64_t>(
+      kBlocksPerRange * 8 * layout.num_columns() / (1 + SizeOf(plus_jacobians_)), 64,
+      2 * kBlocksPerRange);
+  ParallelFor(num_threads, layout.num_columns(), kBlocksPerRange, [&](int64_t column) {
     const ProblemBlocks::Parameter& parameter = ParameterOf(column);
-    double* values = point_.data() + point_offsets_[column];
-    std::copy_n(parameter.values, parameter.size, values);
+    double* plus_jacobian = parameter.manifold ? &plus_jacobians_[plus_offsets[column]] : nullptr;
+    std::copy_n(parameter.values, parameter.size, &initial_point_[point_offsets_[column]]);
+    columns_[column] = {parameter.values, parameter.manifold, plus_jacobian};
     arguments_[blocks.column_parameters[parameter.column]] = {
-        values, nullptr, parameter.size, parameter.tangent_size, column >= layout.num_kept};
+        &point_[point_offsets_[column]], plus_jacobian, parameter.size, parameter.tangent_size,
+        column >= layout.num_kept};
   });
-  initial_point_ = point_;
-  plus_jacobians_.resize(plus_jacobian_values);
-  double* next = plus_jacobians_.data();
-  for (const int index : curved_) {
-    Argument& argument = arguments_[index];
-    argument.plus_jacobian = std::exchange(next, next + int64_t{argument.size} * argument.width);
-  }
   if (blocks.has_bounds) ReadBounds();
 }
 
 void ProblemObjective::ReadBounds() {
   lower_bounds_.assign(point_.size(), -DBL_MAX);
   upper_bounds_.assign(point_.size(), DBL_MAX);
-  ParallelFor(num_threads_, layout_.num_columns(), kGrain, [&](int64_t column) {
+  ParallelFor(num_threads_, layout_.num_columns(), kBlocksPerRange, [&](int64_t column) {
     const ProblemBlocks::Parameter& parameter = ParameterOf(column);
     for (int i = 0; parameter.bounded && i < parameter.size; ++i) {
       lower_bounds_[point_offsets_[column] + i] =
@@ -166,10 +168,16 @@ void ProblemObjective::ReadBounds() {
 }
 
 void ProblemObjective::Publish(const std::vector<double>& x) const {
-  ParallelFor(num_threads_, layout_.num_columns(), 4 * kGrain, [&](int64_t column) {
-    const ProblemBlocks::Parameter& parameter = ParameterOf(column);
-    std::copy_n(x.data() + point_offsets_[column], parameter.size, parameter.values);
-  });
+  ParallelRanges(num_threads_, layout_.num_columns(), columns_per_range_,
+                 [&](int64_t begin, int64_t end, int) { PublishColumns(x, begin, end); });
+}
+
+void ProblemObjective::PublishColumns(const std::vector<double>& x, int64_t begin,
+                                      int64_t end) const {
+  for (int64_t column = begin; column < end; ++column) {
+    std::copy(x.data() + point_offsets_[column], x.data() + point_offsets_[column + 1],
+              columns_[column].users_values);
+  }
 }
 
 double ProblemObjective::FixedCost() {
@@ -196,7 +204,7 @@ bool ProblemObjective::Plus(const std::vector<double>& x, double scale,
       const int first = point_offsets_[column];
       const int width = layout_.width(column);
       const double* delta = step.data() + layout_.column_offsets[column];
-      const ceres::Manifold* manifold = curved_.empty() ? nullptr : ParameterOf(column).manifold;
+      const ceres::Manifold* manifold = columns_[column].manifold;
       if (manifold == nullptr) {
         for (int i = 0; i < width; ++i) result[first + i] = x[first + i] + scale * delta[i];
         continue;
@@ -209,32 +217,36 @@ bool ProblemObjective::Plus(const std::vector<double>& x, double scale,
       result[i] = std::min(std::max(result[i], lower_bounds_[i]), upper_bounds_[i]);
     }
   };
-  ParallelRanges(num_threads_, layout_.num_columns(), kGrain, add);
+  ParallelRanges(num_threads_, layout_.num_columns(), columns_per_range_, add);
   return !failed;
 }
 
 bool ProblemObjective::StartPass(const std::vector<double>& x, bool jacobians, bool new_point) {
   const ScopedTrace trace("start pass");
-  if (new_point) {
-    std::copy(x.begin(), x.end(), point_.begin());
-    if (!UpdatePlusJacobians()) return false;
-    if (may_have_callback_) Publish(x);
-  }
-  return NotifyEvaluationCallback(blocks_.row_residuals.front(), jacobians, new_point);
+  return (!new_point || MoveTo(x)) &&
+         NotifyEvaluationCallback(blocks_.row_residuals.front(), jacobians, new_point);
 }
 
-bool ProblemObjective::UpdatePlusJacobians() {
+bool ProblemObjective::MoveTo(const std::vector<double>& x) {
   std::atomic<bool> failed = false;
-  ParallelFor(num_threads_, SizeOf(curved_), kGrain / 4, [&](int64_t i) {
-    const Argument& argument = arguments_[curved_[i]];
-    const int64_t count = int64_t{argument.size} * argument.width;
-    Poison(argument.plus_jacobian, count);
-    const ceres::Manifold& manifold = *blocks_.parameters[curved_[i]].manifold;
-    if (!manifold.PlusJacobian(argument.values, argument.plus_jacobian) ||
-        !AllFinite(argument.plus_jacobian, count)) {
-      failed = true;
+  const auto move = [&](int64_t begin, int64_t end, int) {
+    std::copy(x.data() + point_offsets_[begin], x.data() + point_offsets_[end],
+              point_.data() + point_offsets_[begin]);
+    if (may_have_callback_) PublishColumns(x, begin, end);
+    for (int64_t index = begin; !plus_jacobians_.empty() && index < end; ++index) {
+      const Column& column = columns_[index];
+      if (column.manifold == nullptr) continue;
+      const int first = point_offsets_[index];
+      const int64_t count =
+          int64_t{point_offsets_[index + 1] - first} * layout_.width(static_cast<int>(index));
+      Poison(column.plus_jacobian, count);
+      if (!column.manifold->PlusJacobian(&point_[first], column.plus_jacobian) ||
+          !AllFinite(column.plus_jacobian, count)) {
+        failed = true;
+      }
     }
-  });
+  };
+  ParallelRanges(num_threads_, layout_.num_columns(), columns_per_range_, move);
   return !failed;
 }
 

@@ -36,11 +36,16 @@ class ProblemObjective final : public Objective {
   struct Argument {
     const double* values;
     // Of the manifold, if there is one: `size` rows by `width` columns.
-    double* plus_jacobian;
+    const double* plus_jacobian;
     int size;
     // 0 for a constant.
     int width;
     bool eliminated;
+  };
+  struct Column {
+    double* users_values;
+    const ceres::Manifold* manifold;
+    double* plus_jacobian;
   };
   struct alignas(64) Scratch {
     std::vector<const double*> parameters;
@@ -54,7 +59,9 @@ class ProblemObjective final : public Objective {
     return blocks_.parameters[blocks_.column_parameters[layout_.column_order[column]]];
   }
   void ReadBounds();
-  bool UpdatePlusJacobians();
+  void PublishColumns(const std::vector<double>& x, int64_t begin, int64_t end) const;
+  // Makes x the point that cost functions see. False if a manifold fails there.
+  bool MoveTo(const std::vector<double>& x);
   bool NotifyEvaluationCallback(int residual, bool jacobians, bool new_point) const;
   // These return a cost that is not finite for a failure.
   double CostOf(int residual, Scratch& scratch) const;
@@ -68,14 +75,14 @@ class ProblemObjective final : public Objective {
 
   // Where each column's block starts in a point.
   Buffer<int> point_offsets_;
+  Buffer<Column> columns_;
+  int64_t columns_per_range_ = 1;
   std::vector<double> initial_point_;
-  std::vector<double> point_;
+  Buffer<double> point_;
   std::vector<double> lower_bounds_;
   std::vector<double> upper_bounds_;
   // For each of the problem's parameter blocks.
   Buffer<Argument> arguments_;
-  // The parameter blocks that are columns and have manifolds.
-  std::vector<int> curved_;
   Buffer<double> plus_jacobians_;
   std::vector<Scratch> scratch_;
 };

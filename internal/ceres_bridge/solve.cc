@@ -37,7 +37,8 @@ class SolveCall {
     }
     if (!report_.status.ok()) {
       summary_.termination_type = ceres::FAILURE;
-      summary_.message = report_.status.message();
+      // With no memory left for the message, the status still has it.
+      static_cast<void>(CatchAsStatus([&] { summary_.message = report_.status.message(); }));
     }
     summary_.total_time_in_seconds = clock_.seconds();
     return std::move(report_);
@@ -68,8 +69,11 @@ class SolveCall {
     report_.ran_own_loop = false;
     report_.devices = {kHost};
     ceres::Solve(options, &problem_, &summary_);
-    summary_.message += Concat(" Occator handed the problem to ceres::Solve, because ",
-                               report_.handover_reason, ".");
+    // The parameters have changed by now, so a lack of memory must not make this a failure.
+    static_cast<void>(CatchAsStatus([&] {
+      summary_.message += Concat(" Occator handed the problem to ceres::Solve, because ",
+                                 report_.handover_reason, ".");
+    }));
   }
 
   void RunOwnLoop() {
@@ -85,6 +89,7 @@ class SolveCall {
     if (layout.num_columns() == 0) return FinishWithoutUnknowns();
 
     MinimizerOptions minimizer_options = ToMinimizerOptions(options_, blocks.has_bounds);
+    minimizer_options.num_threads = num_threads;
     minimizer_options.clock = clock_;
     minimizer_options.observe = [&](const Iteration& iteration, const std::vector<double>& best) {
       return Observe(objective, iteration, best);
@@ -122,6 +127,7 @@ class SolveCall {
     try {
       const MinimizerSummary result = Minimize(options, objective, model, x);
       SummarizeResult(result, model.report(), summary_);
+      ReportDevices(model.report());
     } catch (...) {
       objective.Publish(objective.initial_point());
       throw;
@@ -130,17 +136,20 @@ class SolveCall {
 
     const Stopwatch finishing;
     objective.Publish(summary_.IsSolutionUsable() ? x : objective.initial_point());
-    report_.devices = model.report().devices;
-    report_.warnings = model.report().warnings;
-    report_.num_factorizations = model.report().num_factorizations;
+    summary_.postprocessor_time_in_seconds = finishing.seconds();
+  }
+
+  void ReportDevices(const LinearModelReport& model) {
+    report_.devices = model.devices;
+    report_.warnings = model.warnings;
+    report_.num_factorizations = model.num_factorizations;
     summary_.message += " Occator computed the steps on";
-    for (const int device : report_.devices) {
-      summary_.message += Concat(device == report_.devices.front() ? " " : ", ",
+    for (const int& device : report_.devices) {
+      summary_.message += Concat(&device == report_.devices.data() ? " " : ", ",
                                  device == kHost ? "the CPU" : DeviceName(device));
     }
     for (const std::string& warning : report_.warnings) summary_.message += "; " + warning;
     summary_.message += ".";
-    summary_.postprocessor_time_in_seconds = finishing.seconds();
   }
 
   MinimizerOptions::Verdict Observe(const ProblemObjective& objective, const Iteration& iteration,

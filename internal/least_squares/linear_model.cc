@@ -11,6 +11,7 @@
 #include "internal/device/trace.h"
 #include "internal/iterative/reduce.h"
 #include "internal/least_squares/evaluator.h"
+#include "internal/least_squares/vectors.h"
 
 namespace occator::internal {
 namespace {
@@ -177,7 +178,7 @@ std::optional<double> LinearModel::Linearize(const Vector& x, bool new_point) {
     // Moving to the host evaluates other points in between.
     return LinearizeResident(x, new_point || could_fall_back != may_fall_back_);
   });
-  if (cost && may_fall_back_) trial_point_ = x;
+  if (cost && may_fall_back_) CopyVector(x, trial_point_, options_.num_threads);
   return cost;
 }
 

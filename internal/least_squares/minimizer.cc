@@ -19,21 +19,6 @@ using Vector = std::vector<double>;
 // The cost of a point at which the objective fails.
 constexpr double kUnusable = std::numeric_limits<double>::max();
 
-struct Distance {
-  Distance(const Vector& a, const Vector& b) {
-    double squares = 0;
-    for (size_t i = 0; i < a.size(); ++i) {
-      const double difference = std::abs(a[i] - b[i]);
-      squares += difference * difference;
-      largest = largest < difference ? difference : largest;
-    }
-    euclidean = std::sqrt(squares);
-  }
-
-  double euclidean = 0;
-  double largest = 0;
-};
-
 // Rates steps by their actual decrease over the predicted one. For non-monotonic steps, both may
 // be counted from an earlier point: algorithm 10.1.2 of Conn, Gould and Toint, Trust-Region
 // Methods.
@@ -129,15 +114,16 @@ class Minimizer {
     if (!objective_.Plus(x_, -1, model_.gradient(), candidate_)) {
       return End(Termination::kFailure, "A manifold's Plus failed along the gradient.");
     }
-    const Distance gradient(x_, candidate_);
+    const Separation gradient = Separate(x_, candidate_, options_.num_threads);
     iteration_.gradient_max_norm = gradient.largest;
-    iteration_.gradient_norm = gradient.euclidean;
+    iteration_.gradient_norm = gradient.distance;
+    length_ = gradient.length;
     iteration_.cost = cost_ = *cost;
     iteration_.step_is_successful = true;
     iteration_.step_is_nonmonotonic = !(cost_ < summary_.final_cost);
     if (!iteration_.step_is_nonmonotonic) {
       summary_.final_cost = cost_;
-      best_ = x_;
+      CopyVector(x_, best_, options_.num_threads);
     }
     return true;
   }
@@ -250,8 +236,8 @@ class Minimizer {
 
   // The tolerances are tested before the step is accepted, so a step that meets one is not taken.
   bool StepMatters() {
-    iteration_.step_norm = Distance(x_, candidate_).euclidean;
-    const double size = Length(x_) + options_.parameter_tolerance;
+    iteration_.step_norm = Separate(x_, candidate_, options_.num_threads).distance;
+    const double size = length_ + options_.parameter_tolerance;
     if (test_step_size_ && iteration_.step_norm <= options_.parameter_tolerance * size) {
       return End(Termination::kConvergence, "Parameter tolerance reached: the relative step is ",
                  iteration_.step_norm / size, " <= ", options_.parameter_tolerance, ".");
@@ -273,6 +259,7 @@ class Minimizer {
 
   Vector& best_;
   Vector x_;
+  double length_ = 0;
   double cost_ = 0;
   Step step_;
   Vector candidate_;

@@ -50,6 +50,7 @@ struct MinimizerOptions {
   bool has_bounds = false;
   LineSearchOptions line_search;
 
+  int num_threads = 1;
   int max_iterations = 50;
   // On `clock`, as are the cumulative times.
   double max_seconds = 1e9;

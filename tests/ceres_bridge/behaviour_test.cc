@@ -1,5 +1,6 @@
 // What occator::Solve does with callbacks, failing cost functions, limits and bad input.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
