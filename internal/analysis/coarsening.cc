@@ -17,15 +17,11 @@ constexpr int kSingle = -1;
 class Matching {
  public:
   Matching(const Graph& graph, int max_weight, uint32_t seed, TaskTeam& team)
-      : graph_(graph),
-        max_weight_(max_weight),
-        seed_(seed),
-        mate_(graph.size()),
-        appeal_(graph.size()) {
+      : graph_(graph), max_weight_(max_weight), mate_(graph.size()), appeal_(graph.size()) {
     team.ForRanges(graph.size(), VertexGrain(graph), [&](int begin, int end) {
       for (int v = begin; v < end; ++v) {
         mate_[v] = kSingle;
-        const float noise = static_cast<float>(Scramble(v + seed) >> 16) * (10 * 0.01F / 65536);
+        const float noise = static_cast<float>(Scramble(v + seed) >> 16) * (0.3F / 65536);
         appeal_[v] = (1 + noise) / static_cast<float>(graph.weight(v));
       }
     });
@@ -121,7 +117,6 @@ class Matching {
 
   const Graph& graph_;
   int max_weight_;
-  uint32_t seed_;
   Buffer<int> mate_;
   // Falls with a vertex's weight, and is 0 once it is paired.
   Buffer<float> appeal_;
@@ -218,9 +213,12 @@ CoarseGraph Contract(const Graph& fine, const Buffer<int>& mate, TaskTeam& team)
 
 }  // namespace
 
-CoarseGraph Coarsen(const Graph& graph, int max_weight, uint32_t seed, TaskTeam& team) {
+CoarseGraph Coarsen(const Graph& graph, int max_weight, Pairing pairing, uint32_t seed,
+                    TaskTeam& team) {
   Matching matching(graph, max_weight, seed, team);
-  if (graph.size() > 8 * VertexGrain(graph)) matching.PairMutualChoices(3, team);
+  if (pairing == Pairing::kInParallel && graph.size() > 4 * VertexGrain(graph)) {
+    matching.PairMutualChoices(3, team);
+  }
   if (matching.PairGreedily() > graph.size() / 3) matching.PairThroughNeighbors();
   return Contract(graph, matching.mates(), team);
 }

@@ -21,9 +21,13 @@ struct CoarseGraph {
   Buffer<int> coarse_vertex;
 };
 
+// Pairing in parallel is about twice the work.
+enum class Pairing { kInTurn, kInParallel };
+
 // Merges pairs of strongly connected vertices that together weigh at most `max_weight`. The result
 // depends on the seed, and not on the threads.
-CoarseGraph Coarsen(const Graph& graph, int max_weight, uint32_t seed, TaskTeam& team);
+CoarseGraph Coarsen(const Graph& graph, int max_weight, Pairing pairing, uint32_t seed,
+                    TaskTeam& team);
 
 }  // namespace occator::internal
 

@@ -16,14 +16,10 @@ Separator Best(std::vector<Separator> candidates) {
 }
 
 Separator SeparateDirectly(const Graph& graph, uint32_t seed) {
-  std::vector<Separator> candidates(3);
-  int start = 0;
-  for (int k = 0; k < candidates.size(); ++k) {
-    if (k % 2 == 0) start = static_cast<int>(Scramble(seed + k) % graph.size());
-    candidates[k] = GrowSeparator(graph, &start);
-    RefineSeparator(graph, &candidates[k]);
-  }
-  return Best(std::move(candidates));
+  auto start = static_cast<int>(Scramble(seed) % graph.size());
+  Separator separator = GrowSeparator(graph, &start);
+  RefineSeparator(graph, &separator);
+  return separator;
 }
 
 Separator Project(const Separator& coarse, const Buffer<int>& coarse_vertex, TaskTeam& team) {
@@ -44,6 +40,7 @@ Separator Project(const Separator& coarse, const Buffer<int>& coarse_vertex, Tas
 // The tries part ways once the graph is down to `fork_size` vertices.
 Separator Separate(const Graph& graph, int num_tries, int fork_size, uint32_t seed,
                    TaskTeam& team) {
+  constexpr int kCoarsestSize = 60;
   if (num_tries > 1 && graph.size() <= fork_size) {
     std::vector<Separator> tries(num_tries);
     team.ForRanges(num_tries, 1, [&](int k, int /*end*/) {
@@ -51,9 +48,11 @@ Separator Separate(const Graph& graph, int num_tries, int fork_size, uint32_t se
     });
     return Best(std::move(tries));
   }
-  const int kCoarsestSize = 60;
   if (graph.size() <= kCoarsestSize) return SeparateDirectly(graph, seed);
-  const CoarseGraph coarse = Coarsen(graph, graph.total_weight / kCoarsestSize * 3 + 2, seed, team);
+  // Only near the root, where there are several tries, do threads have nothing else to do.
+  const Pairing pairing = num_tries > 1 ? Pairing::kInParallel : Pairing::kInTurn;
+  const CoarseGraph coarse =
+      Coarsen(graph, graph.total_weight / kCoarsestSize * 3 + 2, pairing, seed, team);
   if (coarse.graph.size() > 0.9 * graph.size()) return SeparateDirectly(graph, seed);
   const Separator rough = Separate(coarse.graph, num_tries, fork_size, Scramble(seed + 1), team);
   // A dense graph can become a clique by coarsening.
@@ -76,16 +75,20 @@ Separator SeparateByDistance(const Graph& graph) {
 
 }  // namespace
 
-Separator FindSeparator(const Graph& graph, int num_tries, TaskTeam& team) {
-  const int fork_size = std::max(graph.size() / 16, 1000);
+Separator FindSeparator(const Graph& graph, bool near_root, TaskTeam& team) {
+  // Below this, coarsening takes half of the time and saves a hundredth of the fill.
+  constexpr int kWorthCoarsening = 300;
+  constexpr int kTriesNearRoot = 4;
+  if (!near_root && graph.size() < kWorthCoarsening) return SeparateByDistance(graph);
+  const int fork_size = std::max(graph.size() / 16, 500);
   std::vector<Separator> candidates(2);
-  const auto find = [&](int begin, int end) {
+  team.ForRanges(2, near_root ? 1 : 2, [&](int begin, int end) {
     for (int k = begin; k < end; ++k) {
-      if (k == 0) candidates[k] = Separate(graph, num_tries, fork_size, graph.size(), team);
-      if (k == 1) candidates[k] = SeparateByDistance(graph);
+      candidates[k] =
+          k == 0 ? Separate(graph, near_root ? kTriesNearRoot : 1, fork_size, graph.size(), team)
+                 : SeparateByDistance(graph);
     }
-  };
-  team.ForRanges(2, num_tries > 1 ? 1 : 2, find);
+  });
   return Best(std::move(candidates));
 }
 

@@ -8,9 +8,9 @@
 namespace occator::internal {
 
 // Coarsens the graph, separates the coarsest, and refines the separator on the way back. The
-// coarse part of that is done `num_tries` times, for the best result. Its cost is infinite if none
-// was found, as in a clique.
-Separator FindSeparator(const Graph& graph, int num_tries, TaskTeam& team);
+// separators `near_root` decide most of the fill, so for them the coarse part is tried several
+// times. The cost is infinite if none was found, as in a clique.
+Separator FindSeparator(const Graph& graph, bool near_root, TaskTeam& team);
 
 }  // namespace occator::internal
 

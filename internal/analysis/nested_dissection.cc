@@ -116,7 +116,8 @@ Separator SetDenseRowsApart(const Graph& graph) {
   return dense;
 }
 
-bool IsLeaf(int size, int weight) { return size <= 24 || (size <= 100 && weight <= 200); }
+// Minimum degree does as well as dissection on so few rows, or so few blocks.
+bool IsLeaf(int size, int weight) { return size <= 48 || (size <= 100 && weight <= 200); }
 
 // In each call `labels` names the vertices of a part of the whole graph, and is sorted in place
 // into their order of elimination.
@@ -137,8 +138,8 @@ class Dissector {
     // Deeper than any separators that are worth the name lead.
     constexpr int kMaxDepth = 64;
     if (graph.num_edges == 0) return;
-    const bool near_root = graph.total_weight > whole_.total_weight / 12;
-    const Separator separator = FindSeparator(graph, near_root ? 4 : 1, team_);
+    const bool near_root = graph.total_weight > whole_.total_weight / 6;
+    const Separator separator = FindSeparator(graph, near_root, team_);
     if (std::isfinite(separator.cost()) && depth < kMaxDepth) {
       OrderSides(graph, separator, labels, depth);
       return;

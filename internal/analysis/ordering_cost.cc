@@ -4,6 +4,9 @@
 #include <cmath>
 #include <vector>
 
+#include "internal/analysis/separator.h"
+#include "internal/base/integers.h"
+
 namespace occator::internal {
 namespace {
 
@@ -58,13 +61,19 @@ FactorSize MeasureFactor(const EliminationTree& tree) {
   return size;
 }
 
-double OrderingSeconds(const Graph& graph, Ordering ordering, int num_threads) {
+bool IsLargeAndWide(const Graph& graph) {
+  constexpr int kLarge = 5000;
+  if (graph.size() < kLarge) return false;
+  int start = 0;
+  const int64_t width = SizeOf(GrowSeparator(graph, &start).vertices);
+  return 8 * width * width > graph.size();
+}
+
+double OrderingSeconds(const Graph& graph, Ordering ordering) {
   const double steps = 10.0 * graph.size() + static_cast<double>(graph.num_edges);
   if (ordering == Ordering::kMinimumDegree) return 4e-8 * steps;
-  // The first separators leave threads idle, the more so in a small graph.
-  constexpr int kVerticesPerThread = 4096;
-  const int busy_threads = std::clamp(graph.size() / kVerticesPerThread, 1, num_threads);
-  return 2e-8 * steps * std::log2(graph.size() / 32.0 + 2) / busy_threads;
+  // Dissection is priced for a few threads, whatever their number, so that the choice is the same.
+  return 6e-9 * steps * std::log2(graph.size() / 32.0 + 2);
 }
 
 double JobSeconds(const FactorSize& size, const SymbolicOptions& options) {
@@ -76,7 +85,7 @@ double JobSeconds(const FactorSize& size, const SymbolicOptions& options) {
   const double solve =
       rates.seconds_per_entry_solved * entries + rates.seconds_per_level * size.levels;
   // Few solves for each factor are the mark of a loop that refactorizes.
-  return options.workload == Workload::kFewSolves ? 5 * (factorization + solve)
+  return options.workload == Workload::kFewSolves ? 15 * (factorization + solve)
                                                   : factorization + 100 * solve;
 }
 

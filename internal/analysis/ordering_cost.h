@@ -21,10 +21,14 @@ struct FactorSize {
 
 FactorSize MeasureFactor(const EliminationTree& tree);
 
+// Whether the graph is more like a mesh than a chain, and so large that it is not worth ordering
+// both ways to see that dissection wins.
+bool IsLargeAndWide(const Graph& graph);
+
 // These two are estimates from fixed rates, only good for comparing with each other.
 //
 // The time that it takes to order the graph that way.
-double OrderingSeconds(const Graph& graph, Ordering ordering, int num_threads);
+double OrderingSeconds(const Graph& graph, Ordering ordering);
 // The time of the factorizations and solves that the workload stands for.
 double JobSeconds(const FactorSize& size, const SymbolicOptions& options);
 

@@ -1,6 +1,8 @@
 #include "internal/analysis/separator.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -9,49 +11,105 @@
 namespace occator::internal {
 namespace {
 
+// SeparatorCost(weights) < cost, without the division.
+bool CostsLess(const SideWeights& weights, double cost) {
+  return weights[kBetween] + 0.5 < cost * weights[kLeft] * weights[kRight];
+}
+
+// Vertices by their gain, to within a quarter or so. Among equal gains the latest goes first, which
+// carries a step along the separator.
+class GainQueue {
+ public:
+  // Gains well below `unit` count as none.
+  GainQueue(float unit, size_t expected) : scale_(2 / unit) { offers_.reserve(expected); }
+
+  bool empty() const { return occupied_ == 0; }
+  void Clear() {
+    occupied_ = 0;
+    latest_.fill(-1);
+    offers_.clear();
+  }
+
+  void Push(int v, int gain) {
+    const int bucket = BucketOf(gain);
+    offers_.push_back({v, std::exchange(latest_[bucket], static_cast<int>(offers_.size()))});
+    occupied_ |= uint64_t{1} << bucket;
+  }
+
+  int Pop() {
+    const int bucket = __builtin_ctzll(occupied_);
+    const Offer offer = offers_[latest_[bucket]];
+    latest_[bucket] = offer.previous;
+    occupied_ ^= uint64_t{offer.previous < 0} << bucket;
+    return offer.vertex;
+  }
+
+ private:
+  static constexpr int kNumBuckets = 64;
+  struct Offer {
+    int vertex;
+    int previous;
+  };
+
+  // The leading bits of a float are its logarithm, here in four steps to each doubling.
+  int BucketOf(int gain) const {
+    constexpr int kNoGain = 16;
+    constexpr int kOne = 127 << 2;
+    const float size = 1 + std::abs(static_cast<float>(gain)) * scale_;
+    int bits = 0;
+    std::memcpy(&bits, &size, sizeof(bits));
+    const int steps = (bits >> 21) - kOne;
+    return std::clamp(kNoGain + (gain < 0 ? steps : -steps), 0, kNumBuckets - 1);
+  }
+
+  float scale_;
+  uint64_t occupied_ = 0;
+  std::array<int, kNumBuckets> latest_ = {};
+  std::vector<Offer> offers_;
+};
+
 // Fiduccia and Mattheyses's search, towards one side at a time as Karypis and Kumar do it: make the
 // best move even if it is bad, and in the end return to the best state seen.
 class Refiner {
  public:
   Refiner(const Graph& graph, Separator* separator)
-      : graph_(graph), separator_(*separator), side_(separator->side.data()), gain_(graph.size()) {
-    const size_t expected = 4 * separator->vertices.size() + 64;
-    heap_.reserve(expected);
-    changes_.reserve(expected);
+      : graph_(graph),
+        separator_(*separator),
+        side_(separator->side.data()),
+        gain_(graph.size()),
+        queue_(static_cast<float>(graph.total_weight) / static_cast<float>(graph.size()),
+               16 * separator->vertices.size() + 64) {
+    changes_.reserve(8 * separator->vertices.size() + 64);
   }
 
   // Whether it found a better separator.
   bool MoveTowards(Side to) {
     to_ = to;
     from_ = to == kLeft ? kRight : kLeft;
-    heap_.clear();
+    queue_.Clear();
     changes_.clear();
-    arrivals_ = 0;
     for (const int v : separator_.vertices) {
       gain_[v] = graph_.weight(v);
       for (const int u : graph_.neighbors(v))
         gain_[v] -= graph_.weight(u) & -int{side_[u] == from_};
       Offer(v);
     }
-    const int64_t patience = std::clamp<int64_t>(30 * SizeOf(separator_.vertices) / 10, 10, 300);
+    const int64_t patience = std::clamp<int64_t>(2 * SizeOf(separator_.vertices), 10, 300);
     SideWeights weights = separator_.weights;
     double best_cost = separator_.cost();
     int64_t best_changes = 0;
-    for (int64_t bad_moves = 0; bad_moves < patience && !heap_.empty();) {
-      std::pop_heap(heap_.begin(), heap_.end());
-      const int v = heap_.back().vertex;
-      heap_.pop_back();
+    for (int64_t bad_moves = 0; bad_moves < patience && !queue_.empty();) {
+      const int v = queue_.Pop();
       // Gains only rise, so a vertex's newest offer comes first.
       if (side_[v] != kBetween) continue;
       Move(v, &weights);
       ++bad_moves;
-      const double cost = SeparatorCost(weights);
-      if (cost < best_cost) {
-        best_cost = cost;
+      if (CostsLess(weights, best_cost * kNoticeable)) {
+        best_cost = SeparatorCost(weights);
         best_changes = SizeOf(changes_);
         separator_.weights = weights;
         bad_moves = 0;
-      } else if (cost > best_cost * (150 * 0.01)) {
+      } else if (!CostsLess(weights, best_cost * kHopeless)) {
         break;
       }
     }
@@ -60,18 +118,11 @@ class Refiner {
   }
 
  private:
-  struct Offered {
-    bool operator<(const Offered& other) const { return key < other.key; }
-    int64_t key;
-    int vertex;
-  };
+  static constexpr double kHopeless = 1.25;
+  // Rounding must not make an equal separator seem better.
+  static constexpr double kNoticeable = 1 - 1e-12;
 
-  // Among equal gains the latest goes first, which carries a step along the separator.
-  void Offer(int v) {
-    ++arrivals_;
-    heap_.push_back({int64_t{gain_[v]} * (int64_t{1} << 32) + arrivals_, v});
-    std::push_heap(heap_.begin(), heap_.end());
-  }
+  void Offer(int v) { queue_.Push(v, gain_[v]); }
 
   void Move(int v, SideWeights* weights) {
     Change(v, to_, weights);
@@ -119,8 +170,7 @@ class Refiner {
   Side from_ = kRight;
   // For a vertex in between, the weight that the separator loses by its move.
   Buffer<int> gain_;
-  std::vector<Offered> heap_;
-  uint32_t arrivals_ = 0;
+  GainQueue queue_;
   std::vector<int> changes_;
 };
 
@@ -162,8 +212,8 @@ Separator GrowSeparator(const Graph& graph, int* start) {
     for (const int neighbor : graph.neighbors(v)) {
       if (best.side[neighbor] == kRight) reach(neighbor);
     }
-    if (const double cost = SeparatorCost(weights); cost < best_cost) {
-      best_cost = cost;
+    if (CostsLess(weights, best_cost)) {
+      best_cost = SeparatorCost(weights);
       best.weights = weights;
       best_front = {head, tail};
     }
@@ -176,9 +226,10 @@ Separator GrowSeparator(const Graph& graph, int* start) {
 }
 
 void RefineSeparator(const Graph& graph, Separator* separator) {
+  constexpr int kMaxPasses = 4;
   Refiner refiner(graph, separator);
   Side to = separator->weights[kLeft] < separator->weights[kRight] ? kLeft : kRight;
-  for (int pass = 0; pass < 10; ++pass) {
+  for (int pass = 0; pass < kMaxPasses; ++pass) {
     if (!refiner.MoveTowards(to) && pass > 0) break;
     to = to == kLeft ? kRight : kLeft;
   }

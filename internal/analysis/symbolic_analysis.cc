@@ -1,10 +1,12 @@
 #include "internal/analysis/symbolic_analysis.h"
 
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "internal/analysis/block_graph.h"
 #include "internal/analysis/elimination_tree.h"
+#include "internal/analysis/loose_blocks.h"
 #include "internal/analysis/minimum_degree.h"
 #include "internal/analysis/nested_dissection.h"
 #include "internal/analysis/ordering_cost.h"
@@ -42,36 +44,53 @@ struct Candidate {
   FactorSize size;
 };
 
-Candidate Try(Ordering ordering, const Graph& graph, const SymbolicOptions& options) {
-  Buffer<int> order;
-  if (ordering == Ordering::kGiven) {
-    order.assign(options.permutation.begin(), options.permutation.end());
-  } else if (ordering == Ordering::kMinimumDegree) {
-    order = OrderByMinimumDegree(graph);
-  } else {
-    order = OrderByNestedDissection(graph, options.num_threads);
+class Orderer {
+ public:
+  Orderer(const BlockGraph& blocks, const SymbolicOptions& options)
+      : blocks_(blocks), options_(options) {
+    if (options.permutation.empty() && options.block_sizes.empty()) {
+      loose_ = FindLooseBlocks(blocks, options.num_threads);
+    }
   }
-  EliminationTree tree = MakeEliminationTree(graph, std::move(order), options.num_threads);
-  const FactorSize size = MeasureFactor(tree);
-  return {ordering, std::move(tree), size};
-}
 
-// Starts with the likely winner, and tries the other if it could save more than it costs.
-Candidate ChooseOrdering(const Graph& graph, const SymbolicOptions& options) {
-  const auto seconds = [&](Ordering ordering) {
-    return OrderingSeconds(graph, ordering, options.num_threads);
-  };
-  Ordering first = Ordering::kNestedDissection;
-  Ordering second = Ordering::kMinimumDegree;
-  if (!options.on_gpu && seconds(second) < seconds(first)) std::swap(first, second);
-  Candidate chosen = Try(first, graph, options);
-  constexpr double kLikelySaving = 0.2;
-  if (kLikelySaving * JobSeconds(chosen.size, options) > seconds(second)) {
-    Candidate other = Try(second, graph, options);
-    if (JobSeconds(other.size, options) < JobSeconds(chosen.size, options)) return other;
+  Candidate Try(Ordering ordering) const {
+    EliminationTree tree =
+        MakeEliminationTree(blocks_.graph, Order(ordering), options_.num_threads);
+    const FactorSize size = MeasureFactor(tree);
+    return {ordering, std::move(tree), size};
   }
-  return chosen;
-}
+
+  // Starts with the likely winner, and tries the other if it could save more than it costs.
+  Candidate Choose() const {
+    const bool dissects_first = options_.on_gpu || IsLargeAndWide(graph());
+    Candidate chosen = Try(dissects_first ? Ordering::kNestedDissection : Ordering::kMinimumDegree);
+    const Ordering second = dissects_first ? Ordering::kMinimumDegree : Ordering::kNestedDissection;
+    const double likely_saving = (dissects_first ? 0.03 : 0.2) * JobSeconds(chosen.size, options_);
+    if (likely_saving > OrderingSeconds(graph(), second)) {
+      Candidate other = Try(second);
+      if (JobSeconds(other.size, options_) < JobSeconds(chosen.size, options_)) return other;
+    }
+    return chosen;
+  }
+
+ private:
+  const Graph& graph() const { return loose_ ? loose_->graph : blocks_.graph; }
+
+  Buffer<int> Order(Ordering ordering) const {
+    if (ordering == Ordering::kGiven) {
+      return {options_.permutation.begin(), options_.permutation.end()};
+    }
+    Buffer<int> order = ordering == Ordering::kMinimumDegree
+                            ? OrderByMinimumDegree(graph())
+                            : OrderByNestedDissection(graph(), options_.num_threads);
+    if (loose_) return loose_->Expand(order);
+    return order;
+  }
+
+  const BlockGraph& blocks_;
+  const SymbolicOptions& options_;
+  std::optional<LooseBlocks> loose_;
+};
 
 }  // namespace
 
@@ -86,8 +105,8 @@ SymbolicAnalysis AnalyzeSymbolically(const LowerPattern& pattern, const Symbolic
   }
   const BlockGraph blocks =
       MakeBlockGraph(pattern, ones.empty() ? options.block_sizes : ones, options.num_threads);
-  const Candidate chosen = ordering == Ordering::kAuto ? ChooseOrdering(blocks.graph, options)
-                                                       : Try(ordering, blocks.graph, options);
+  const Orderer orderer(blocks, options);
+  const Candidate chosen = ordering == Ordering::kAuto ? orderer.Choose() : orderer.Try(ordering);
   const std::vector<int> first_node =
       options.on_gpu ? FindSupernodes(chosen.tree) : FindRelaxedSupernodes(chosen.tree);
   return {MakeSupernodalTree(blocks, chosen.tree, first_node, options.num_threads), chosen.ordering,

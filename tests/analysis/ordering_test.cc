@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "internal/analysis/block_graph.h"
+#include "internal/analysis/loose_blocks.h"
 #include "internal/analysis/symbolic_analysis.h"
 #include "internal/base/error.h"
 #include "tests/analysis/patterns.h"
@@ -120,6 +121,27 @@ TEST(BlocksTest, AreFoundWhateverTheirSizes) {
   EXPECT_EQ(blocks.graph.num_edges, 4 * 20 * 19);
 }
 
+TEST(BlocksTest, AreFoundThoughZerosWereDropped) {
+  const LowerPattern full = Blocked(Grid(25, 20), std::vector<int>(500, 6));
+  Edges edges = EdgesOf(full);
+  std::shuffle(edges.begin(), edges.end(), std::mt19937(13));
+  edges.resize(edges.size() * 3 / 4);
+  const LowerPattern pattern = PatternOf(full.num_rows(), edges);
+  const auto loose = FindLooseBlocks(MakeBlockGraph(pattern, {}, 2), 2);
+  ASSERT_TRUE(loose.has_value());
+  EXPECT_EQ(loose->graph.size(), 500);
+  EXPECT_EQ(loose->graph.num_edges, 2 * (24 * 20 + 25 * 19));
+  const SymbolicAnalysis analysis = Dissect(pattern);
+  ASSERT_EQ(FlawOf(analysis.tree, pattern), "");
+  EXPECT_EQ(StoredEntries(analysis.tree), CholmodNonzeros(pattern, analysis.tree.order));
+}
+
+TEST(BlocksTest, AreNotImaginedInGrids) {
+  for (const LowerPattern& pattern : {Grid(5040, 1), Grid(72, 70), Grid(18, 14, 20)}) {
+    EXPECT_FALSE(FindLooseBlocks(MakeBlockGraph(pattern, {}, 1), 1).has_value());
+  }
+}
+
 TEST(BlocksTest, FromTheCallerStayTogetherEvenIfThePatternHasNone) {
   const LowerPattern pattern = Mesh(600, 7);
   const std::vector<int> sizes(200, 3);
@@ -217,6 +239,18 @@ TEST(AutomaticOrderingTest, DissectsOnTheCpuOnlyWhereThatPays) {
   };
   EXPECT_EQ(choice(Grid(100'000, 1)), Ordering::kMinimumDegree);
   EXPECT_EQ(choice(Grid(28, 28, 28)), Ordering::kNestedDissection);
+}
+
+TEST(AutomaticOrderingTest, ChoosesTheSameOnAnyThreads) {
+  for (const LowerPattern& pattern : {Mesh(4000, 14), Mesh(12'000, 15), Grid(900, 20)}) {
+    for (const Workload workload : {Workload::kFewSolves, Workload::kManySolves}) {
+      SymbolicOptions options = Options(Ordering::kAuto, false, 1);
+      options.workload = workload;
+      const SymbolicAnalysis alone = AnalyzeSymbolically(pattern, options);
+      options.num_threads = 5;
+      EXPECT_TRUE(AnalyzeSymbolically(pattern, options).tree.order == alone.tree.order);
+    }
+  }
 }
 
 }  // namespace
