@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What examples/run, tests/run and .ci/run share. They source this file.
+# What the scripts that build and test share. They source this file.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -13,7 +13,13 @@ install_packages() {
   done
   ((${#missing[@]} > 0)) || return 0
   echo "Installing ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
+  if ((EUID != 0)); then
+    as_root=(sudo)
+    if ! sudo true; then
+      echo "That needs root. Ask for: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+  fi
   # One broken source makes the update fail, though the others have what we need.
   "${as_root[@]}" apt-get update -qq >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
@@ -26,8 +32,39 @@ install_build_packages() {
     nlohmann-json3-dev
 }
 
-# build TARGET... builds in build/, with the preset that OCCATOR_PRESET names: release or ci.
+# configure PRESET [CMAKE_OPTION...]
+configure() {
+  CMAKE_GENERATOR=Ninja cmake -S "$root" --preset "$@" >&2
+}
+
+# build_in FOLDER TARGET...
+build_in() {
+  cmake --build "$root/$1" --parallel "$(nproc)" --target "${@:2}" >&2
+}
+
+# build TARGET... builds in build/.
 build() {
-  CMAKE_GENERATOR=Ninja cmake -S "$root" --preset "${OCCATOR_PRESET:-release}" >&2
-  cmake --build "$root/build" --parallel "$(nproc)" --target "$@" >&2
+  configure release
+  build_in build "$@"
+}
+
+# test_in FOLDER [CTEST_OPTION...] runs the tests, and counts the cases that were skipped.
+test_in() {
+  local folder=$root/$1 status=0
+  # Several tests run at once, so idle threads must not spin.
+  OMP_WAIT_POLICY=passive ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure \
+    --no-tests=error "${@:2}" || status=$?
+
+  # CTest sees a program as one test. These are the words of GoogleTest, and then of pytest.
+  awk '
+    /^\[  PASSED  \] [0-9]+ test/ { passed += $4 }
+    after_skip { ++skipped[$0] }
+    { after_skip = /: Skipped$/ }
+    /^[0-9]+ passed/ { passed += $1 }
+    /^SKIPPED \[[0-9]+\] / { skipped[substr($0, index($0, ": ") + 2)] += substr($2, 2) }
+    END {
+      print passed + 0, "test cases passed"
+      for (reason in skipped) print skipped[reason], "test cases were SKIPPED:", reason
+    }' "$folder/Testing/Temporary/LastTest.log"
+  return "$status"
 }

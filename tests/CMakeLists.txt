@@ -1,5 +1,8 @@
 set(OCCATOR_TEST_OPTIMIZATION -O1 CACHE STRING "Tests take longer to compile than to run")
 
+# The tests that are also run under the sanitizers, with the label "library".
+add_custom_target(library_tests)
+
 # occator_add_test(NAME SOURCE...) builds bin/NAME_test, which CTest runs as one test.
 function(occator_add_test name)
   occator_add_executable(${name}_test)
@@ -7,6 +10,10 @@ function(occator_add_test name)
   target_compile_options(${name}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${OCCATOR_TEST_OPTIMIZATION}>)
   target_link_libraries(${name}_test PRIVATE occator_test_support GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  if(NOT name MATCHES "benchmark|ceres_patch|layout")
+    add_dependencies(library_tests ${name}_test)
+    set_tests_properties(${name} PROPERTIES LABELS library)
+  endif()
 endfunction()
 
 add_subdirectory(support)

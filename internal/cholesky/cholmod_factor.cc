@@ -27,7 +27,7 @@ struct PermutedPattern {
   std::vector<int> source;
 };
 
-PermutedPattern Permute(const LowerPattern& pattern, const std::vector<int>& order) {
+PermutedPattern PermutePattern(const LowerPattern& pattern, const std::vector<int>& order) {
   const int n = pattern.num_rows();
   std::vector<int> position(n);
   for (int k = 0; k < n; ++k) position[order[k]] = k;
@@ -105,7 +105,7 @@ class CholmodFactor::Impl {
       : tree_(tree),
         num_threads_(num_threads),
         blas_threads_(BlasThreadsFor(tree, num_threads)),
-        permuted_(Permute(pattern, tree.order)) {
+        permuted_(PermutePattern(pattern, tree.order)) {
     common_->quick_return_if_not_posdef = 1;
     DescribeFactor();
   }
