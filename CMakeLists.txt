@@ -9,6 +9,7 @@ cmake_dependent_option(OCCATOR_BUILD_TESTS "Build the tests, the examples and th
                        ${PROJECT_IS_TOP_LEVEL} OCCATOR_BUILD_CLI OFF)
 option(OCCATOR_PYTHON "Build the Python package" OFF)
 option(OCCATOR_INSTALL "Make the rules of `cmake --install` and CPack" ${PROJECT_IS_TOP_LEVEL})
+option(OCCATOR_UNITY_BUILD "Compile a folder at a time, which is quicker from scratch" OFF)
 option(OCCATOR_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
