@@ -93,6 +93,8 @@ struct Panels {
 Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_size,
                 const Deal& deal, const std::vector<double>& quota, double fill) {
   constexpr int kPanelMultiple = 8;
+  // Of a quota. Each panel costs a level and an exchange, which filling a small gap is not worth.
+  constexpr double kSmallestPanel = 1.0 / 12;
   std::vector<double> room(quota.size());
   for (size_t share = 0; share < quota.size(); ++share) {
     room[share] = fill * quota[share] - deal.load[share];
@@ -114,8 +116,11 @@ Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_s
       }
       if (height * width > room[share]) {
         const int fitting = static_cast<int>(room[share] / height) / kPanelMultiple;
-        if (fitting > 0) width = fitting * kPanelMultiple;
-        if (fitting <= 0) panels.fit = false;
+        if (fitting > 0 && room[share] >= kSmallestPanel * quota[share]) {
+          width = fitting * kPanelMultiple;
+        } else {
+          panels.fit = false;
+        }
       }
       panels.first_column.push_back(tree.first_column[s] + done);
       panels.owner.push_back(share);

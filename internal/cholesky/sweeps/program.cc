@@ -104,9 +104,12 @@ void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan, ProgramWrite
     for (const int k : leaving[level]) sent[k] = writer->Send(upwards(k));
   }
   for (int level = num_levels - 1; level >= 0; --level) {
-    for (const int k : leaving[level]) writer->Expect(sent[k]);
+    for (const int k : leaving[level]) {
+      if (plan.crossings[k].sends_down) writer->Expect(sent[k]);
+    }
     add_level(Action::kBackward, level);
     for (const int k : entering[level]) {
+      if (!plan.crossings[k].sends_down) continue;
       writer->Add(plan.crossings[k].gather);
       const SweepProgram::Message up = upwards(k);
       sent[k] = writer->Send({up.to, up.from, up.num_rows});

@@ -108,6 +108,7 @@ class Planner {
         plan_.supernodes[s].update = TakeRows(crossing.lower_share, tree_.num_below(s));
         delivered_[s] = TakeRows(crossing.gather.share, tree_.num_below(s));
         crossing.gather.count += tree_.num_below(s);
+        for (const int row : tree_.below(s)) crossing.sends_down |= OwnRowOfX(s, row) == kNoRow;
         crossing.lower_level = std::max(crossing.lower_level, plan_.schedule.level[s]);
       }
       crossing.lower_row = plan_.supernodes[edges.front()].update;
@@ -178,12 +179,17 @@ class Planner {
     }
   }
 
+  // kNoRow unless the owner of `s` solves for that row.
+  int OwnRowOfX(int s, int row) const {
+    const SweepPlan::Share& share = plan_.shares[owner_[s]];
+    const int own = permuted_[row] - share.first_pivot;
+    return own >= 0 && own < share.num_pivots ? own : kNoRow;
+  }
+
   // Where the owner of `s` has the x of a row of its front. If another share solved for it, it came
   // down the edge at the top of this share's piece of the tree.
   int RowOfX(int s, int row) const {
-    const SweepPlan::Share& share = plan_.shares[owner_[s]];
-    const int own = permuted_[row] - share.first_pivot;
-    if (own >= 0 && own < share.num_pivots) return own;
+    if (const int own = OwnRowOfX(s, row); own != kNoRow) return own;
     const Span<const int> below = tree_.below(piece_top_[s]);
     return plan_.supernodes[piece_top_[s]].update +
            static_cast<int>(std::lower_bound(below.begin(), below.end(), row) - below.begin());
@@ -269,7 +275,9 @@ class Planner {
 
 int64_t SweepPlan::num_exchanged_rows() const {
   int64_t rows = 0;
-  for (const Crossing& crossing : crossings) rows += int64_t{2} * crossing.gather.count;
+  for (const Crossing& crossing : crossings) {
+    rows += int64_t{crossing.gather.count} * (crossing.sends_down ? 2 : 1);
+  }
   return rows;
 }
 

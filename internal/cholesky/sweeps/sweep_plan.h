@@ -51,6 +51,8 @@ struct SweepPlan {
     int upper_level = 0;
     // Its targets are the rows in the upper share.
     Sum gather;
+    // False if the lower share solves for all of those rows itself.
+    bool sends_down = false;
   };
 
   int num_shares() const { return static_cast<int>(shares.size()); }
