@@ -79,13 +79,11 @@ class Placer {
     return nullptr;
   }
 
-  // After an attempt on GPUs. A share has costs that do not shrink with it, so a nearly full GPU
-  // would only keep the factor from fitting.
-  bool IsWorthAdding(int gpu) const {
-    constexpr int kMostShares = 16;
+  // Of the last attempt.
+  int64_t factor_bytes() const {
     int64_t bytes = 0;
     for (const auto& share : placement_->summary.shares) bytes += share.factor_bytes;
-    return GetDevice(gpu).FreeBytes() >= bytes / kMostShares;
+    return bytes;
   }
 
   // Why the last attempt did not fit.
@@ -236,9 +234,9 @@ std::unique_ptr<Placement<T>> PlaceAutomatically(Placer<T>& placer, int first) {
   if (first == kHost) return placer.OnHost();
   std::unique_ptr<Placement<T>> placement = placer.OnGpus({first});
   std::vector<int> devices;
-  if (!placement && placer.IsWorthAdding(first)) devices.push_back(first);
+  if (!placement && IsWorthAdding(first, placer.factor_bytes())) devices.push_back(first);
   for (int id = 0; !placement && id < NumGpus(); ++id) {
-    if (id == first || !IsUsable(id) || !placer.IsWorthAdding(id)) continue;
+    if (id == first || !IsWorthAdding(id, placer.factor_bytes())) continue;
     devices.push_back(id);
     placement = placer.OnGpus(devices);
   }

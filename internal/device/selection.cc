@@ -72,9 +72,13 @@ int AutomaticDevice(int device_of_arrays, bool worth_a_gpu) {
   return RunsOurKernels(GetDevice(current)) ? current : kHost;
 }
 
-bool IsUsable(int gpu) {
+bool IsWorthAdding(int gpu, int64_t job_bytes) {
+  // A share has costs that do not shrink with it, so a tiny one would keep the job from fitting.
+  constexpr int kMostShares = 16;
   Device& device = GetDevice(gpu);
-  return RunsOurKernels(device) && CatchAsStatus([&] { device.FreeBytes(); }).ok();
+  int64_t free = 0;
+  return RunsOurKernels(device) && CatchAsStatus([&] { free = device.FreeBytes(); }).ok() &&
+         free >= job_bytes / kMostShares;
 }
 
 }  // namespace occator::internal

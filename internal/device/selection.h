@@ -1,6 +1,7 @@
 #ifndef OCCATOR_INTERNAL_DEVICE_SELECTION_H_
 #define OCCATOR_INTERNAL_DEVICE_SELECTION_H_
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -18,9 +19,9 @@ std::vector<int> RequestedDevices(const std::vector<int>& option);
 // is `worth_a_gpu` and there is one; else the host. Starts CUDA only for a job that is worth it.
 int AutomaticDevice(int device_of_arrays, bool worth_a_gpu);
 
-// Whether Occator may add this GPU to a job by itself: it runs the kernels, and no other process
-// has it for itself. Starts the GPU.
-bool IsUsable(int gpu);
+// Whether Occator should by itself give this GPU part of a job that is too large for one: it runs
+// the kernels, no other process has it for itself, and it is not nearly full. Starts the GPU.
+bool IsWorthAdding(int gpu, int64_t job_bytes);
 
 }  // namespace occator::internal
 

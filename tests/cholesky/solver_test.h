@@ -2,6 +2,7 @@
 #define OCCATOR_TESTS_CHOLESKY_SOLVER_TEST_H_
 
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "occator/sparse_cholesky.h"
@@ -13,6 +14,15 @@ namespace occator::test {
 
 template <typename T>
 constexpr double kTolerance = std::is_same_v<T, float> ? 1e-5 : 1e-14;
+
+inline SparseCholeskyOptions On(std::vector<int> devices,
+                                Factorizer factorizer = Factorizer::kAuto) {
+  SparseCholeskyOptions options;
+  options.devices = std::move(devices);
+  options.num_threads = 1;
+  options.factorizer = factorizer;
+  return options;
+}
 
 class SolverTest : public BackendTest {
  protected:
