@@ -6,6 +6,7 @@ function(occator_add_example name)
 endfunction()
 
 occator_add_example(device_vector occator::occator)
+occator_add_example(eigen occator::occator Eigen3::Eigen)
 
 if(OCCATOR_WITH_CERES)
   # The benchmark times this problem too.

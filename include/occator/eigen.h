@@ -1,0 +1,234 @@
+// SparseCholesky behind the interface of Eigen's sparse solvers. Needs Eigen 3.4 or later.
+
+#ifndef OCCATOR_EIGEN_H_
+#define OCCATOR_EIGEN_H_
+
+#include <Eigen/SparseCore>
+#include <cmath>
+#include <limits>
+#include <mutex>
+#include <type_traits>
+#include <utility>
+
+#include "occator/sparse_cholesky.h"
+
+namespace occator {
+
+// NOLINTBEGIN(readability-identifier-naming): the names are Eigen's.
+
+// Takes the place of Eigen::SimplicialLLT or Eigen::CholmodSupernodalLLT.
+//
+// Matrix is an Eigen::SparseMatrix of float or double. kUpLo is the triangle to read; with
+// Lower | Upper the two must agree. The factor is computed in double and stored as FactorScalar.
+template <typename Matrix, int kUpLo = Eigen::Lower,
+          typename FactorScalar = typename Matrix::Scalar>
+class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorScalar>> {
+  using Base = Eigen::SparseSolverBase<EigenLLT>;
+
+ public:
+  using MatrixType = Matrix;
+  using Scalar = typename Matrix::Scalar;
+  using RealScalar = Scalar;
+  using StorageIndex = typename Matrix::StorageIndex;
+  enum {
+    UpLo = kUpLo,
+    ColsAtCompileTime = Matrix::ColsAtCompileTime,
+    MaxColsAtCompileTime = Matrix::MaxColsAtCompileTime
+  };
+  static_assert(std::is_same_v<Scalar, float> || std::is_same_v<Scalar, double>,
+                "the matrix must be of float or double");
+  static_assert(std::is_same_v<FactorScalar, float> || std::is_same_v<FactorScalar, double>,
+                "the third argument is float or double; set the ordering in the options");
+
+  EigenLLT() = default;
+  explicit EigenLLT(const Matrix& a) { compute(a); }
+
+  // Drops the analysis and the factor.
+  EigenLLT& setOptions(SparseCholeskyOptions options) {
+    solver_ = SparseCholesky<FactorScalar>(std::move(options));
+    has_factor_ = false;
+    return *this;
+  }
+
+  // Later factorizations take offset + scale * a(i, i) for each diagonal entry.
+  EigenLLT& setShift(Scalar offset, Scalar scale = 1) {
+    offset_ = offset;
+    scale_ = scale;
+    return *this;
+  }
+
+  void analyzePattern(const Matrix& a) {
+    Run(a, [&](const SparseMatrixView<Scalar>& view) { return solver_.Analyze(view.pattern); });
+  }
+
+  // Analyzes first if the pattern is not the last one.
+  void factorize(const Matrix& a) {
+    has_factor_ =
+        Run(a, [&](const SparseMatrixView<Scalar>& view) { return solver_.Factorize(view); });
+  }
+
+  EigenLLT& compute(const Matrix& a) {
+    factorize(a);
+    return *this;
+  }
+
+  Eigen::Index rows() const { return size_; }
+  Eigen::Index cols() const { return size_; }
+
+  // Of the last analysis or factorization, or of the first solve that has failed since.
+  Status status() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return status_;
+  }
+  Eigen::ComputationInfo info() const {
+    const StatusCode code = status().code();
+    if (code == StatusCode::kSuccess) return Eigen::Success;
+    return code == StatusCode::kInvalidInput ? Eigen::InvalidInput : Eigen::NumericalIssue;
+  }
+  SparseCholeskySummary summary() const { return solver_.summary(); }
+
+  // NaN without a factor.
+  Scalar logDeterminant() const { return static_cast<Scalar>(LogDeterminant()); }
+  Scalar determinant() const { return static_cast<Scalar>(std::exp(LogDeterminant())); }
+
+  // What Eigen calls for x = solve(b). A solve that fails fills x with NaN.
+  using Base::_solve_impl;
+  template <typename Rhs, typename Dest>
+  void _solve_impl(const Eigen::MatrixBase<Rhs>& b, Eigen::MatrixBase<Dest>& x) const {
+    Status status = Solve(b.derived(), x.derived());
+    if (status.ok()) return;
+    x.setConstant(std::numeric_limits<Scalar>::quiet_NaN());
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (status_.ok()) status_ = std::move(status);
+  }
+
+ protected:
+  bool has_factor() const { return has_factor_; }
+
+ private:
+  // Calls the solver with the shifted matrix in compressed form.
+  template <typename Call>
+  bool Run(const Matrix& a, const Call& call) {
+    this->m_isInitialized = true;
+    size_ = a.rows();
+    has_factor_ = false;
+    if ((offset_ != 0 || scale_ != 1) && a.rows() == a.cols()) {
+      Matrix identity(size_, size_);
+      identity.setIdentity();
+      Matrix shifted = a + Scalar{0} * identity;
+      for (Eigen::Index i = 0; i < size_; ++i) {
+        Scalar& entry = shifted.coeffRef(i, i);
+        entry = offset_ + scale_ * entry;
+      }
+      status_ = call(ViewOfSparse(shifted));
+    } else if (!a.isCompressed()) {
+      Matrix compressed = a;
+      compressed.makeCompressed();
+      status_ = call(ViewOfSparse(compressed));
+    } else {
+      status_ = call(ViewOfSparse(a));
+    }
+    return status_.ok();
+  }
+
+  static SparseMatrixView<Scalar> ViewOfSparse(const Matrix& a) {
+    using View = SparseMatrixView<Scalar>;
+    View view = (Matrix::IsRowMajor ? View::Csr : View::Csc)(
+        a.rows(), a.cols(), {a.outerIndexPtr(), a.outerSize() + 1},
+        {a.innerIndexPtr(), a.nonZeros()}, {a.valuePtr(), a.nonZeros()});
+    if (kUpLo == Eigen::Lower) view.pattern.triangle = Triangle::kLower;
+    if (kUpLo == Eigen::Upper) view.pattern.triangle = Triangle::kUpper;
+    return view;
+  }
+
+  template <typename Dense>
+  static auto ViewOfDense(Dense& dense) {
+    return DenseView<std::remove_pointer_t<decltype(dense.data())>>(
+        dense.data(), dense.rows(), dense.cols(), dense.rowStride(), dense.colStride());
+  }
+
+  template <typename Rhs, typename Dest>
+  Status Solve(const Rhs& b, Dest& x) const {
+    using Columns = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic>;
+    if constexpr (std::is_same_v<Scalar, FactorScalar>) {
+      if constexpr ((Rhs::Flags & Dest::Flags & Eigen::DirectAccessBit) != 0) {
+        // Eigen lets x overlap b in any way. SparseCholesky refuses that, and b is then copied.
+        Status status = solver_.Solve(ViewOfDense(b), ViewOfDense(x));
+        if (status.code() != StatusCode::kInvalidInput) return status;
+      }
+      Columns copy = b;
+      Status status = solver_.Solve(ViewOfDense(copy), ViewOfDense(copy));
+      x = copy;
+      return status;
+    } else {
+      // The residuals of an iteration can be too small for float, so each column is scaled.
+      const Eigen::Ref<const Columns> given(b);
+      Eigen::Matrix<Scalar, Eigen::Dynamic, 1> scales(given.cols());
+      for (Eigen::Index j = 0; j < given.cols(); ++j) {
+        const Scalar largest = given.col(j).template lpNorm<Eigen::Infinity>();
+        scales[j] = std::isnormal(largest) ? std::ldexp(Scalar{1}, std::ilogb(largest)) : 1;
+      }
+      Eigen::Matrix<FactorScalar, Eigen::Dynamic, Eigen::Dynamic> copy =
+          (given * scales.cwiseInverse().asDiagonal()).template cast<FactorScalar>();
+      Status status = solver_.Solve(ViewOfDense(copy), ViewOfDense(copy));
+      x = copy.template cast<Scalar>() * scales.asDiagonal();
+      return status;
+    }
+  }
+
+  double LogDeterminant() const {
+    return has_factor_ ? summary().log_determinant : std::numeric_limits<double>::quiet_NaN();
+  }
+
+  mutable SparseCholesky<FactorScalar> solver_;
+  // Solves may come from several threads.
+  mutable std::mutex mutex_;
+  mutable Status status_;
+  Eigen::Index size_ = 0;
+  bool has_factor_ = false;
+  Scalar offset_ = 0;
+  Scalar scale_ = 1;
+};
+
+// A preconditioner for Eigen::ConjugateGradient: a factor in float, which takes half the memory,
+// or the factor of an earlier matrix. kUpLo must name a triangle that the matrix holds.
+template <typename Matrix, int kUpLo = Eigen::Lower, typename FactorScalar = float>
+class EigenPreconditioner : public EigenLLT<Matrix, kUpLo, FactorScalar> {
+  using Base = EigenLLT<Matrix, kUpLo, FactorScalar>;
+
+ public:
+  // While this is set, the factor that is there serves every later matrix of its size.
+  EigenPreconditioner& keepFactor(bool keep = true) {
+    keep_ = keep;
+    return *this;
+  }
+
+  template <typename Input>
+  EigenPreconditioner& analyzePattern(const Input& a) {
+    if (!Keeps(a)) Base::analyzePattern(a);
+    return *this;
+  }
+  template <typename Input>
+  EigenPreconditioner& factorize(const Input& a) {
+    if (!Keeps(a)) Base::factorize(a);
+    return *this;
+  }
+  template <typename Input>
+  EigenPreconditioner& compute(const Input& a) {
+    return factorize(a);
+  }
+
+ private:
+  template <typename Input>
+  bool Keeps(const Input& a) const {
+    return keep_ && this->has_factor() && a.rows() == this->rows();
+  }
+
+  bool keep_ = false;
+};
+
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace occator
+
+#endif  // OCCATOR_EIGEN_H_
