@@ -46,6 +46,7 @@ class SolveCall {
 
  private:
   void RunOrHandOver() {
+    summary_ = {};
     Require(own_options_.memory_limit >= 0, "the memory limit is ", own_options_.memory_limit,
             "; use 0 for no limit");
     devices_ = RequestedDevices(own_options_.devices);
@@ -188,11 +189,13 @@ void Solve(const ceres::Solver::Options& options, ceres::Problem* problem,
 LeastSquaresReport Solve(const ceres::Solver::Options& options,
                          const LeastSquaresOptions& occator_options, ceres::Problem* problem,
                          ceres::Solver::Summary* summary) {
-  if (summary != nullptr) *summary = {};
   if (problem == nullptr || summary == nullptr) {
     LeastSquaresReport report;
     report.status = {StatusCode::kInvalidInput, "the problem or the summary is null"};
-    if (summary != nullptr) summary->message = report.status.message();
+    if (summary != nullptr) {
+      *summary = {};
+      summary->message = report.status.message();
+    }
     return report;
   }
   return internal::SolveCall(options, occator_options, *problem, *summary).Run();
