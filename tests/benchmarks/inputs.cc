@@ -177,6 +177,7 @@ void StartSolvers(Race& race) {
   const LinearSystem system = SystemOf(SmallGrid());
   RaceOccator(race, system);
   RaceCudssIfThere(race, system);
+  RaceIncompleteCholesky(race, system);
 }
 
 }  // namespace occator::benchmark

@@ -127,7 +127,7 @@ void StartUp(const Settings& settings, const internal::Queue& queue, Results& re
   Settings first_solution;
   first_solution.solvers = settings.solvers;
   first_solution.devices = settings.devices;
-  first_solution.measures = {"solve1"};
+  first_solution.measures = {"solve1", "pcg_ic0"};
   first_solution.budget_seconds = 0;
   Race race(first_solution, queue, results, "start-up");
   results.set_muted(true);
