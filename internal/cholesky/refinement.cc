@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <new>
-#include <numeric>
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/cholesky/dense.h"
+#include "internal/sparse/buffer.h"
+#include "internal/sparse/counting_sort.h"
 
 namespace occator::internal {
 namespace {
@@ -15,21 +16,24 @@ constexpr int64_t kMostSamples = 1 << 14;
 
 // The entries of a pattern that are off the diagonal, by rows.
 struct LeftEntries {
-  explicit LeftEntries(const LowerPattern& pattern) : offsets(pattern.num_rows() + int64_t{1}, 0) {
-    const int n = pattern.num_rows();
-    for (const int row : pattern.rows) ++offsets[row];
-    for (int row = 0; row < n; ++row) --offsets[row];
-    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-    entries.resize(offsets.back());
-    for (int column = n - 1; column >= 0; --column) {
-      for (int k = pattern.offsets[column] + 1; k < pattern.offsets[column + 1]; ++k) {
-        entries[--offsets[pattern.rows[k]]] = {column, k};
+  LeftEntries(const LowerPattern& pattern, int num_threads) {
+    const auto list = [&](int64_t begin, int64_t end, const auto& emit) {
+      const std::vector<int>& first = pattern.offsets;
+      auto column =
+          static_cast<int>(std::upper_bound(first.begin(), first.end(), begin) - first.begin()) - 1;
+      for (auto k = static_cast<int>(begin); k < end; ++k) {
+        if (k == first[column + 1]) ++column;
+        if (k != first[column]) emit(pattern.rows[k], SymmetricRows::Entry{column, k});
       }
-    }
+    };
+    auto by_row = CountByKey<int>(pattern.num_rows(), pattern.num_entries(), num_threads, list);
+    entries.resize(by_row.num_items());
+    offsets =
+        by_row.PlaceItems([&](int slot, SymmetricRows::Entry entry) { entries[slot] = entry; });
   }
 
   std::vector<int> offsets;
-  std::vector<SymmetricRows::Entry> entries;
+  Buffer<SymmetricRows::Entry> entries;
 };
 
 }  // namespace
@@ -54,7 +58,7 @@ Refinement<T>::Refinement(const Queue& home, PackedFactor<T>& factor, const Lowe
   const bool on_first_share = factor.ShareOn(device.id()) == 0;
   if (on_first_share && bytes > factor.spare_bytes(0)) throw std::bad_alloc();
 
-  const LeftEntries left(pattern);
+  const LeftEntries left(pattern, home.num_threads());
   offsets_ = Array<int>(home, pattern.offsets);
   rows_ = Array<int>(home, pattern.rows);
   left_offsets_ = Array<int>(home, left.offsets);
