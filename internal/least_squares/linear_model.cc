@@ -45,6 +45,17 @@ bool WorthAGpu(const JacobianLayout& layout, const ReducedSolverOptions& solver)
          (factorizes && layout.num_reduced_unknowns() >= kManyFactorizedUnknowns);
 }
 
+// For a job that is too large for the first of `devices`. False if no other GPU would help.
+bool AddGpu(int64_t memory_limit, std::vector<int>& devices) {
+  const int64_t room = memory_limit > 0 ? memory_limit : GetDevice(devices[0]).FreeBytes();
+  for (int id = devices.size() == 1 ? 0 : devices.back() + 1; id < NumGpus(); ++id) {
+    if (id == devices[0] || !IsWorthAdding(id, room)) continue;
+    devices.push_back(id);
+    return true;
+  }
+  return false;
+}
+
 JacobianValues AllocateJacobian(Workspace& workspace, const JacobianLayout& layout) {
   return {workspace.Allocate<double>(layout.num_residuals()),
           workspace.Allocate<double>(layout.f.num_values()),
@@ -128,12 +139,17 @@ LinearModel::LinearModel(Objective& objective, const JacobianLayout& layout,
     may_fall_back_ = report_.devices.front() != kHost;
   }
   // Only a factor is spread over several GPUs.
-  if (options_.solver.method != ReducedSolverOptions::kCholesky || layout.num_kept == 0) {
-    report_.devices.resize(1);
-  }
+  const bool spreads =
+      options_.solver.method == ReducedSolverOptions::kCholesky && layout.num_kept > 0;
+  if (!spreads) report_.devices.resize(1);
   WithFallback([&] {
-    if (resident_) return;
-    resident_ = std::make_unique<Resident>(layout_, options_, report_.devices, squared_scales_);
+    while (!resident_) {
+      const Status status = CatchAsStatus([&] {
+        resident_ = std::make_unique<Resident>(layout_, options_, report_.devices, squared_scales_);
+      });
+      const bool may_grow = status.code() == StatusCode::kOutOfMemory && may_fall_back_ && spreads;
+      if (!may_grow || !AddGpu(options_.memory_limit, report_.devices)) ThrowIfFailed(status);
+    }
   });
 }
 

@@ -293,13 +293,34 @@ TEST(LeastSquaresDevicesTest, RefusesAGpuThatIsNotThere) {
 }
 
 TEST(LeastSquaresDevicesTest, SharesTheFactorAmongSeveralGpus) {
-  const PretendGpus machine({.count = 3});
-  LeastSquaresOptions own;
-  own.devices = {2, 1};
-  Solved ours(1, {60, 80, false}, ShortRun(), true, &own);
-  ExpectAgreement(ours, Solved(1, {60, 80, false}, ShortRun(), true, nullptr));
-  EXPECT_EQ(ours.report.devices, own.devices);
-  EXPECT_EQ(machine.counts().calls_on[0], 0);
+  const Solved theirs(1, {60, 80, false}, ShortRun(), true, nullptr);
+  for (const std::vector<int>& devices : {std::vector{2, 1}, {1, 2, 3}, {8, 7, 6, 5, 4, 3, 2, 1}}) {
+    const bool odd = devices.size() % 2 == 1;
+    const PretendGpus machine(
+        {.count = 9, .peer_copies = odd ? PeerCopies::kAreCorrupted : PeerCopies::kWork});
+    LeastSquaresOptions own;
+    own.devices = devices;
+    own.factorizer = devices.size() == 2 ? Factorizer::kCholmod : Factorizer::kAuto;
+    Solved ours(1, {60, 80, false}, ShortRun(), true, &own);
+    ExpectAgreement(ours, theirs);
+    EXPECT_EQ(ours.report.devices, devices);
+    EXPECT_GT(machine.counts().peak_bytes[devices.back()], 0);
+    EXPECT_EQ(machine.counts().calls_on[0], 0);
+  }
+}
+
+TEST(LeastSquaresDevicesTest, AddsGpusByItselfWhenTheFactorDoesNotFit) {
+  const ProblemShape shape = {900, 450, false};
+  const ceres::Solver::Options options = BriefOptions(ceres::SPARSE_SCHUR, 1);
+  LeastSquaresOptions automatic;
+  automatic.factorizer = Factorizer::kCholmod;
+  const PretendGpus machine({.count = 3, .current = 1});
+  ASSERT_EQ(Solved(1, shape, options, true, &automatic).report.devices, std::vector{1});
+  automatic.memory_limit = machine.counts().peak_bytes[1] * 19 / 20;
+  Solved ours(1, shape, options, true, &automatic);
+  ExpectAgreement(ours, Solved(1, shape, options, true, nullptr));
+  EXPECT_EQ(ours.report.devices, (std::vector{1, 0}));
+  EXPECT_EQ(machine.counts().calls_on[2], 0);
 }
 
 }  // namespace
