@@ -17,8 +17,9 @@ std::unique_ptr<ceres::CostFunction> Differentiate(const Functor& functor) {
 }
 
 struct ReprojectionError {
+  // Left alone, GCC calls out of line for the arithmetic of Jets, which takes twice as long.
   template <typename T>
-  bool operator()(const T* camera, const T* point, T* residual) const {
+  [[gnu::flatten]] bool operator()(const T* camera, const T* point, T* residual) const {
     std::array<T, 3> local;
     ceres::AngleAxisRotatePoint(camera, point, local.data());
     for (int i = 0; i < 3; ++i) local[i] += camera[3 + i];
