@@ -73,6 +73,17 @@ void RecordShares(const Race& race, const SparseCholeskySummary& summary,
   race.results().AddRatio(exchanged, {"occator", "factor_bytes"});
 }
 
+// The operations of a plain Cholesky factorization alone count, and not those that invert.
+void RecordRate(const Race& race, const SparseCholeskySummary& summary) {
+  const std::optional<double> ms = race.results().Find(race.input(), {"occator", "factorize"});
+  if (!ms) return;
+  const double rate = 1e-9 * Total(summary, &Share::factorization_flops) / *ms;
+  race.Figure({"occator", "factorize_tflop_per_s"}, rate);
+  if (const auto dgemm = race.results().Find("machine", {"machine", "dgemm_tflop_per_s"})) {
+    race.Figure({"occator", "factorize_dgemm_share"}, rate / *dgemm);
+  }
+}
+
 class OccatorRace {
  public:
   OccatorRace(Race& race, const LinearSystem& system)
@@ -91,6 +102,7 @@ class OccatorRace {
     OccatorSolver solver(lower_.view(), options_, stream());
     trials_.TimeAll(race_, "occator", "", solver, [&] {
       RecordSize(race_, solver.summary());
+      RecordRate(race_, solver.summary());
       trials_.RecordForwardErrors(race_, "occator", solver);
       if (race_.Wants({"occator", "repeat"})) CheckRepeat(solver, options_, "");
     });
@@ -121,6 +133,44 @@ class OccatorRace {
     race_.Time(series, trials.Solve<float>(solve, 1));
     race_.results().AddRatio({"occator", "solve1"}, series);
     RaceFloatFactor(race_, system_, solver);
+  }
+
+  void WithoutCheck() {
+    const Series series = {"occator", "factorize_unchecked"};
+    if (!race_.Wants(series)) return;
+    SparseCholeskyOptions options = options_;
+    options.check_factor = false;
+    OccatorSolver solver(lower_.view(), options, stream());
+    solver.Analyze();
+    race_.Time(series, trials_.Factorize(solver));
+    race_.results().AddRatio(series, {"occator", "factorize"});
+  }
+
+  void FactorizingInFloat() {
+    const Series series = {"occator", "factorize_fp32"};
+    if (!race_.Wants(series) || !race_.on_gpu()) return;
+    SparseCholeskyOptions options = options_;
+    options.factorize_in_float = true;
+    SparseCholesky<float> solver(options);
+    const SparseMatrixView<double> matrix = lower_.view().ForOccator();
+    const Status status = solver.Factorize(matrix, stream());
+    // Rounding to float can do that to a sound matrix.
+    if (status.code() == StatusCode::kNotPositiveDefinite) {
+      return race_.Figure({"occator", "indefinite_in_fp32"}, 1);
+    }
+    ThrowIfFailed(status);
+    const DirectTrials trials(system_, race_.queue(), kFloatTolerance);
+    const auto solve = [&](const float* b, float* x, int num_columns) {
+      SolveColumns(solver, system_.num_rows(), b, x, num_columns, stream());
+    };
+    Trial trial = trials.Solve<float>(solve, 1);
+    trial.error = [solving = trial] {
+      solving.run();
+      return solving.error();
+    };
+    trial.run = [&] { ThrowIfFailed(solver.Refactorize(matrix.values, stream())); };
+    race_.Time(series, trial);
+    race_.results().AddRatio({"occator", "factorize"}, series);
   }
 
   void OnDevices(const std::string& list) {
@@ -199,6 +249,8 @@ std::optional<Ordering> RaceOccator(Race& race, const LinearSystem& system) {
   race.Guard("Occator", [&] { occator.WithDefaults(); });
   race.Guard("Occator's other workload", [&] { occator.WithOtherWorkload(); });
   race.Guard("Occator in float", [&] { occator.InFloat(); });
+  race.Guard("Occator without its check", [&] { occator.WithoutCheck(); });
+  race.Guard("Occator factorizing in float", [&] { occator.FactorizingInFloat(); });
   for (const std::string& list : race.settings().other_devices) {
     race.Guard("Occator on " + list, [&] { occator.OnDevices(list); });
   }

@@ -51,6 +51,12 @@ void Results::AddFigure(const std::string& input, const Series& series, double v
   values_[series][input] = value;
 }
 
+std::optional<double> Results::Find(const std::string& input, const Series& series) const {
+  const auto found = values_.find(series);
+  if (found == values_.end() || found->second.count(input) == 0) return std::nullopt;
+  return found->second.at(input);
+}
+
 void Results::AddRatio(const Series& numerator, const Series& denominator) {
   ratios_.emplace(denominator, numerator);
 }

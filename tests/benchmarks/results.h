@@ -3,6 +3,7 @@
 
 #include <fstream>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -33,6 +34,9 @@ class Results {
   void AddTime(const std::string& input, const Series& series, double median_ms, double error);
   // Anything but a time.
   void AddFigure(const std::string& input, const Series& series, double value);
+
+  // A time or a figure that has been added.
+  std::optional<double> Find(const std::string& input, const Series& series) const;
 
   // Asks for a ratio besides those of each peer's time to Occator's in the same measure.
   void AddRatio(const Series& numerator, const Series& denominator);
