@@ -114,17 +114,20 @@ TEST_P(MultifrontalTest, MatchesCholmodOnSeveralSharesByBothRoutes) {
   }
 }
 
-TEST_P(MultifrontalTest, RunsSubtreesInBatchesToSaveWorkspace) {
-  const LowerMatrix matrix = GridMatrix(12, 12, 12);
-  const LayoutOptions options = {/*keep_order=*/false, /*merging=*/0};
-  ExpectToMatchCholmod(matrix, options, /*least_workspace=*/0);
-  const FactorLayout layout = MakeLayout(matrix, options);
+TEST_P(MultifrontalTest, MatchesCholmodWhenWorkspaceIsUsedAgain) {
+  ExpectToMatchCholmod(GridMatrix(12, 12, 12), {false, /*merging=*/0}, /*least_workspace=*/0);
+}
+
+TEST(MultifrontalPlanTest, KeepsItsWorkspaceUnderThreeQuartersOfTheFactor) {
+  const LowerMatrix matrix = GridMatrix(30, 29, 28);
+  const FactorLayout layout = MakeLayout(matrix);
   const auto bytes = [&](int64_t least_workspace) {
     return internal::MakeMultifrontalFactorizer<double>(matrix.pattern, layout,
                                                         {false, 1, least_workspace})
         ->workspace_bytes(0);
   };
-  EXPECT_LT(bytes(0), 0.8 * static_cast<double>(bytes(1 << 30)));
+  EXPECT_LT(bytes(0), 6 * layout.share_size[0]);
+  EXPECT_GT(bytes(1 << 30), 8 * layout.share_size[0]);
 }
 
 TEST_P(MultifrontalTest, NamesTheFirstBadPivotAndThenGivesTheSameBitsAgain) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <numeric>
+#include <utility>
 
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
@@ -112,17 +113,31 @@ struct Extension {
   int first_row;
   // The columns that the panel takes end here.
   int end_column;
-  int64_t positions;
 };
 
-std::vector<Extension> ListExtensions(const FactorLayout& layout, const AssemblyTree& nodes,
-                                      std::vector<int64_t>& num_positions) {
-  const SupernodalTree& tree = layout.tree;
+// The children of each node in turn, by the length of the longest chain of columns that ends in
+// them.
+std::vector<int> ByReadiness(const SupernodalTree& tree, const AssemblyTree& nodes) {
+  std::vector<int> chain(nodes.size());
+  std::vector<int> order;
+  order.reserve(nodes.size());
+  for (int node = 0; node < nodes.size(); ++node) {
+    const Span<const int> children = nodes.children(node);
+    const auto first = order.insert(order.end(), children.begin(), children.end());
+    std::sort(first, order.end(),
+              [&](int a, int b) { return std::pair(chain[a], a) < std::pair(chain[b], b); });
+    const int width =
+        tree.first_column[nodes.last_panel(node) + 1] - tree.first_column[nodes.first_panel(node)];
+    chain[node] = (first == order.end() ? 0 : chain[order.back()]) + DivideUp(width, 16) + 4;
+  }
+  return order;
+}
+
+std::vector<Extension> ListExtensions(const SupernodalTree& tree, const AssemblyTree& nodes) {
   std::vector<Extension> extensions;
   extensions.reserve(nodes.size());
-  for (int node = 0; node < nodes.size(); ++node) {
+  for (const int node : ByReadiness(tree, nodes)) {
     const int parent = nodes.parent(node);
-    if (parent == kNoParent) continue;
     const int child = nodes.last_panel(node);
     const Span<const int> rows = tree.below(child);
     const int* first = rows.begin();
@@ -132,10 +147,7 @@ std::vector<Extension> ListExtensions(const FactorLayout& layout, const Assembly
                            : std::lower_bound(first, rows.end(), tree.first_column[s + 1]);
       if (end == first) continue;
       const auto first_row = static_cast<int>(first - rows.begin());
-      int64_t& used = num_positions[layout.owner[s]];
-      extensions.push_back(
-          {child, s, first_row, static_cast<int>(end - rows.begin()), used - first_row});
-      used += rows.end() - first;
+      extensions.push_back({child, s, first_row, static_cast<int>(end - rows.begin())});
       first = end;
     }
   }
@@ -146,19 +158,17 @@ std::vector<Extension> ListExtensions(const FactorLayout& layout, const Assembly
 struct RowRun {
   int block;
   int first_row;
-  uint8_t num_rows;
+  uint64_t rows;
 };
 
-void FindRuns(const SupernodalTree& tree, const Extension& extension, uint8_t* positions,
-              std::vector<RowRun>& runs) {
+void FindRuns(const SupernodalTree& tree, const Extension& extension, std::vector<RowRun>& runs) {
   const Span<const int> rows = tree.below(extension.child);
   RowFinder find(tree, extension.panel);
   runs.clear();
   for (int i = extension.first_row; i < rows.size(); ++i) {
     const RowInTile found = find(rows[i]);
-    positions[extension.positions + i] = found.row;
     if (runs.empty() || runs.back().block != found.block) runs.push_back({found.block, i, 0});
-    ++runs.back().num_rows;
+    runs.back().rows |= uint64_t{1} << found.row;
   }
 }
 
@@ -209,29 +219,35 @@ EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
 ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,
                                  const Storage& storage, const TileNumbering& tiles,
                                  int num_threads) {
-  std::vector<int64_t> num_positions(layout.num_shares());
-  const std::vector<Extension> extensions = ListExtensions(layout, nodes, num_positions);
+  const std::vector<Extension> extensions = ListExtensions(layout.tree, nodes);
   ContributionMap map;
-  for (const int64_t count : num_positions) map.positions.emplace_back(count);
-
+  // Threads divide the work by the rows of the update matrices.
+  std::vector<int64_t> rows_before = {0};
+  for (const Extension& extension : extensions) {
+    rows_before.push_back(rows_before.back() + layout.tree.num_below(extension.child));
+  }
   const auto cut = [&](int64_t begin, int64_t end, auto emit) {
     std::vector<RowRun> runs;
-    for (int64_t index = begin; index < end; ++index) {
+    int64_t index =
+        std::lower_bound(rows_before.begin(), rows_before.end(), begin) - rows_before.begin();
+    for (; rows_before[index] < end; ++index) {
       const Extension& extension = extensions[index];
       const int share = layout.owner[extension.panel];
-      FindRuns(layout.tree, extension, map.positions[share].data(), runs);
+      FindRuns(layout.tree, extension, runs);
       const Place update = storage.update(extension.child, share);
       const int size = layout.tree.num_below(extension.child);
+      const int counter = storage.counters(extension.child);
+      const int count = storage.AwaitedTasks(extension.child);
       for (auto j = runs.begin(); j != runs.end() && j->first_row < extension.end_column; ++j) {
         for (auto i = j; i != runs.end(); ++i) {
           emit(tiles.tile(extension.panel, i->block, j->block),
-               Contribution{update, extension.positions, size, i->first_row, j->first_row,
-                            i->num_rows, j->num_rows});
+               Contribution{update + TriangleIndex(size, i->first_row, j->first_row),
+                            size - j->first_row, counter, count, i->rows, j->rows});
         }
       }
     }
   };
-  auto by_tile = CountByKey<int64_t>(tiles.size(), SizeOf(extensions), num_threads, cut);
+  auto by_tile = CountByKey<int64_t>(tiles.size(), rows_before.back(), num_threads, cut);
   if (by_tile.num_items() > INT_MAX) {
     Fail(StatusCode::kOutOfMemory, "the update matrices have more than 2^31 tiles");
   }

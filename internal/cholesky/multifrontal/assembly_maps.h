@@ -42,12 +42,11 @@ struct EntryMap {
 EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
                     const TileNumbering& tiles, int num_threads);
 
-// The children's contributions, tile by tile, each tile's in the order of the children.
+// The children's contributions, tile by tile, each tile's in the order in which they should be
+// ready.
 struct ContributionMap {
   std::vector<int> first_of_tile;
   Buffer<Contribution> contributions;
-  // One table for each share.
-  std::vector<Buffer<uint8_t>> positions;
 };
 
 ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,

@@ -54,8 +54,7 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
                     NumValues(index) * sizeof(double) + plan.num_counters * sizeof(int) +
                     plan.tasks.size() * sizeof(Task) + plan.fronts.size() * sizeof(Front) +
                     SizeOf(plan.runs) * sizeof(EntryRun) +
-                    SizeOf(plan.contributions) * sizeof(Contribution) +
-                    plan_.contributions.positions[index].size();
+                    SizeOf(plan.contributions) * sizeof(Contribution);
     for (const SharePlan& other : plan_.shares) {
       if (index == 0) bytes += SizeOf(other.gathered) * int64_t{sizeof(GatheredRun)};
     }
@@ -123,7 +122,6 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     Array<Task> tasks;
     Array<Front> fronts;
     Array<Contribution> contributions;
-    Array<uint8_t> row_positions;
     Array<EntryRun> runs;
     // On the first share's device.
     Array<GatheredRun> gathered;
@@ -153,7 +151,6 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     Share& share = shares_.emplace_back(Share{
         queue, Event(device), Array<Task>(queue, plan.tasks), Array<Front>(queue, plan.fronts),
         Array<Contribution>(queue, PartOf(plan_.contributions.contributions, plan.contributions)),
-        Array<uint8_t>(queue, plan_.contributions.positions[index]),
         Array<EntryRun>(queue, PartOf(plan_.entries.runs, plan.runs)),
         Array<GatheredRun>(index == 0 ? queue : shares_[0].queue, plan.gathered),
         Array<double>(device, NumValues(index)), Array<Real>(device, plan.workspace_size),
@@ -163,7 +160,6 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     share.data = {share.tasks.data(),
                   share.fronts.data(),
                   share.contributions.data(),
-                  share.row_positions.data(),
                   share.runs.data(),
                   share.values.data(),
                   share.workspace.data(),
@@ -191,7 +187,7 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
       for (int index = 0; index < SizeOf(shares_); ++index) {
         Share& share = shares_[index];
         const WaveLaunch launch = {plan_.shares[index].waves[wave], wave, share.follows_wave};
-        if (launch.wave.num_tiles + launch.wave.num_tiny_fronts == 0) continue;
+        if (launch.wave.num_tasks == 0) continue;
         Dispatch(share.queue, [&](const auto& queue) { RunWave(queue, share.data, launch); });
         share.follows_wave = true;
       }

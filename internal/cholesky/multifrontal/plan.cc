@@ -1,14 +1,14 @@
 #include "internal/cholesky/multifrontal/plan.h"
 
 #include <algorithm>
-#include <utility>
+#include <numeric>
 
-#include "internal/base/parallel.h"
+#include "internal/sparse/counting_sort.h"
 
 namespace occator::internal::multifrontal {
 namespace {
 
-// A front that a wave works on.
+// A front that a round works on.
 struct Visit {
   int front;
   int supernode;
@@ -16,141 +16,169 @@ struct Visit {
   bool assemble;
   bool eliminate;
   bool has_update;
+  int wave;
+  // How many steps before the end of its wave it must start, so as to delay nothing. A step is a
+  // column of tiles, or an update matrix.
+  int lead;
 };
 
-struct WaveVisits {
-  std::vector<Visit> tiled;
-  std::vector<Visit> one_tile;
-  std::vector<Visit> tiny;
-  std::vector<Visit> packed;
-};
+int NumSteps(const Tiling& tiling) {
+  return tiling.is_one_tile() ? 1 : tiling.num_pivot_blocks() + 1;
+}
 
-// Adds each supernode's fronts to its share, and returns the visits by share and wave.
-std::vector<std::vector<WaveVisits>> ListFronts(const FactorLayout& layout,
-                                                const AssemblyTree& nodes, const Storage& storage,
-                                                std::vector<SharePlan>& shares) {
+Front FrontOf(const FactorLayout& layout, const Storage& storage, int s, bool has_update) {
+  Front front = {};
+  front.tiling = TilingOf(layout.tree, s);
+  front.first_column = layout.tree.first_column[s];
+  front.stride = layout.stride[s];
+  front.packed = layout.offset[s];
+  front.panel = storage.panel(s, layout.owner[s]);
+  front.update = storage.update(s, layout.owner[s]);
+  front.upper = storage.upper(s);
+  front.counters = storage.counters(s);
+  front.num_finishing = front.tiling.is_one_tile() ? storage.AwaitedTasks(s)
+                                                   : NumFinishingTasks(front.tiling, has_update);
+  return front;
+}
+
+// Adds each supernode's fronts to its share, and returns the visits by share.
+std::vector<std::vector<Visit>> ListFronts(const FactorLayout& layout, const AssemblyTree& nodes,
+                                           const Storage& storage, std::vector<SharePlan>& shares) {
   const SupernodalTree& tree = layout.tree;
-  std::vector visits(shares.size(), std::vector<WaveVisits>(storage.num_waves()));
-  for (int node = 0; node < nodes.size(); ++node) {
-    for (int s = nodes.first_panel(node); s <= nodes.last_panel(node); ++s) {
+  std::vector<std::vector<Visit>> visits(shares.size());
+  std::vector<int> leads(nodes.size());
+  for (int node = nodes.size() - 1; node >= 0; --node) {
+    const int first = nodes.first_panel(node);
+    for (int s = first; s <= nodes.last_panel(node); ++s) {
       const int owner = layout.owner[s];
-      SharePlan& share = shares[owner];
       const Timing& timing = storage.timing(s);
-      const Tiling tiling = TilingOf(tree, s);
-      Front front = {};
-      front.tiling = tiling;
-      front.first_column = tree.first_column[s];
-      front.stride = layout.stride[s];
-      front.packed = layout.offset[s];
-      front.panel = storage.panel(s, owner);
-      front.update = storage.update(s, owner);
-      front.upper = storage.upper(s);
-      front.counters = share.num_counters;
-      Visit visit = {0, s, tiling, true, true, s == nodes.last_panel(node)};
-      for (int wave = timing.assemble; wave <= timing.eliminate; ++wave) {
-        visit.front = static_cast<int>(share.fronts.size());
-        visit.assemble = wave == timing.assemble;
-        visit.eliminate = front.eliminate = wave == timing.eliminate;
-        if (!visit.assemble) {
-          const int earlier = nodes.first_panel(node) + wave - timing.assemble - 1;
+      const bool has_update = s == nodes.last_panel(node);
+      Front front = FrontOf(layout, storage, s, has_update);
+      for (int round = timing.assemble; round <= timing.eliminate; ++round) {
+        const bool assemble = round == timing.assemble;
+        front.eliminate = round == timing.eliminate;
+        int lead = NumSteps(front.tiling);
+        if (has_update && front.eliminate && storage.AwaitedTasks(s) > 0)
+          lead += leads[nodes.parent(node)];
+        if (assemble) {
+          leads[node] = std::max(leads[node], lead);
+        } else {
+          const int earlier = first + round - timing.assemble - 1;
           front.earlier =
               storage.panel(earlier, owner) + tree.first_column[s] - tree.first_column[earlier];
           front.earlier_width = tree.width(earlier);
           front.earlier_stride = layout.stride[earlier];
         }
-        share.fronts.push_back(front);
-        WaveVisits& of_wave = visits[owner][wave];
-        auto& small = tiling.height <= kTinyFront ? of_wave.tiny : of_wave.one_tile;
-        (tiling.is_one_tile() ? small : of_wave.tiled).push_back(visit);
+        std::vector<Front>& fronts = shares[owner].fronts;
+        visits[owner].push_back({static_cast<int>(fronts.size()), s, front.tiling, assemble,
+                                 front.eliminate, has_update, storage.wave(round), lead});
+        fronts.push_back(front);
       }
-      if (tiling.is_one_tile()) continue;
-      share.num_counters += 2 * tiling.num_blocks();
-      visits[owner][timing.pack].packed.push_back(visit);
     }
   }
   return visits;
 }
 
-// Column by column across all the fronts, so that a task seldom starts long before it can finish.
-template <typename Emit>
-void ListEliminations(const std::vector<Visit>& widest_first, const Emit& emit) {
-  const auto emit_column = [&](const Visit& visit, int j, int first_row, int end_row) {
-    for (int i = first_row; i < end_row; ++i) emit(TaskKind::kEliminate, visit, i, j);
-  };
-  auto end = widest_first.end();
-  for (int j = 0; end != widest_first.begin(); ++j) {
-    for (auto visit = widest_first.begin(); visit != end; ++visit) emit_column(*visit, j, j, j + 1);
-    for (auto visit = widest_first.begin(); visit != end; ++visit) {
-      emit_column(*visit, j, j + 1, visit->tiling.num_blocks());
+// Ranks the tasks of a share. Tasks start in the order of their ranks, which is that of the latest
+// time at which each should start. So the longest chains go first, and few tasks start long before
+// they can finish.
+class TaskOrder {
+ public:
+  TaskOrder(const Storage& storage, const std::vector<Visit>& visits)
+      : storage_(storage),
+        longest_lead_(storage.num_waves()),
+        first_step_(storage.num_waves() + 1) {
+    for (const Visit& visit : visits) {
+      longest_lead_[visit.wave] = std::max(longest_lead_[visit.wave], visit.lead);
     }
-    for (; end != widest_first.begin() && end[-1].tiling.num_pivot_blocks() == j + 1; --end) {
-      const int blocks = end[-1].has_update ? end[-1].tiling.num_blocks() : 0;
-      for (int k = j + 1; k < blocks; ++k) emit_column(end[-1], k, k, blocks);
+    for (const Visit& visit : visits) {
+      int& steps = first_step_[visit.wave + 1];
+      steps = std::max(steps, longest_lead_[visit.wave]);
+      if (!IsPacked(visit)) continue;
+      int& to_pack = first_step_[PackingWave(visit) + 1];
+      to_pack = std::max(to_pack, PackingStep(visit) + visit.tiling.num_pivot_blocks());
     }
+    std::partial_sum(first_step_.begin(), first_step_.end(), first_step_.begin());
   }
-}
 
-// Each block of rows is solved from right to left, and all take their steps side by side.
-template <typename Emit>
-void ListPackings(const std::vector<Visit>& widest_first, const Emit& emit) {
-  for (int step = 0; !widest_first.empty() && step < widest_first[0].tiling.num_pivot_blocks();
-       ++step) {
-    for (const Visit& visit : widest_first) {
-      const int last = visit.tiling.num_pivot_blocks() - 1;
-      if (step > last) break;
-      for (int i = step; i < visit.tiling.num_blocks(); ++i) {
-        emit(TaskKind::kPack, visit, i, std::min(i, last) - step);
+  int first_rank(int wave) const { return kRanksInStep * first_step_[wave]; }
+
+  // Calls emit(rank, kind, block_row, block_column). A task may wait for those of its visit that
+  // came before it with the same rank.
+  template <typename Emit>
+  void ListTasks(const Visit& visit, const Emit& emit) const {
+    int rank = first_rank(visit.wave) + kRanksInStep * FirstStep(visit);
+    if (visit.tiling.is_one_tile()) return emit(rank + kOther, TaskKind::kWholeFront, 0, 0);
+    const int pivots = visit.tiling.num_pivot_blocks();
+    const int blocks = visit.tiling.num_blocks();
+    emit(rank + kOnChain, TaskKind::kEliminate, 0, 0);
+    for (int j = 0; j < pivots; ++j, rank += kRanksInStep) {
+      if (j + 1 < pivots) emit(rank + kOnChain, TaskKind::kEliminate, j + 1, j + 1);
+      for (int i = j + 1; i < blocks; ++i) {
+        emit(rank + (i == j + 1 && i < pivots ? kOnChain : kOther), TaskKind::kEliminate, i, j);
       }
     }
+    for (int j = pivots; j < blocks && visit.has_update; ++j) {
+      for (int i = j; i < blocks; ++i) emit(rank + kOther, TaskKind::kEliminate, i, j);
+    }
+    if (!IsPacked(visit)) return;
+    // Each block of rows is solved from right to left, and all take their steps side by side.
+    rank = first_rank(PackingWave(visit)) + kRanksInStep * PackingStep(visit) + kPacking;
+    for (int step = 0; step < pivots; ++step, rank += kRanksInStep) {
+      for (int i = step; i < blocks; ++i)
+        emit(rank, TaskKind::kPack, i, std::min(i, pivots - 1) - step);
+    }
   }
-}
 
-// Calls emit(kind, visit, block_row, block_column) for the tasks of a wave, in their order.
-template <typename Emit>
-void ListTasks(const WaveVisits& visits, const Emit& emit) {
-  ListEliminations(visits.tiled, emit);
-  ListPackings(visits.packed, emit);
-  for (const Visit& visit : visits.one_tile) emit(TaskKind::kWholeFront, visit, 0, 0);
-  for (const Visit& visit : visits.tiny) emit(TaskKind::kWholeFront, visit, 0, 0);
-}
+ private:
+  enum { kOnChain, kOther, kPacking, kRanksInStep };
+
+  static bool IsPacked(const Visit& visit) {
+    return visit.eliminate && !visit.tiling.is_one_tile();
+  }
+  int FirstStep(const Visit& visit) const { return longest_lead_[visit.wave] - visit.lead; }
+  int PackingWave(const Visit& visit) const {
+    return storage_.wave(storage_.timing(visit.supernode).pack);
+  }
+  int PackingStep(const Visit& visit) const {
+    return PackingWave(visit) == visit.wave ? FirstStep(visit) + NumSteps(visit.tiling) : 0;
+  }
+
+  const Storage& storage_;
+  std::vector<int> longest_lead_;
+  std::vector<int> first_step_;
+};
 
 // Those of a tile's items in a map, counted from the start of the share's.
 IndexRange ItemsOf(int tile, const std::vector<int>& first_of_tile, const IndexRange& of_share) {
   return {first_of_tile[tile] - of_share.begin, first_of_tile[tile + 1] - of_share.begin};
 }
 
-void WriteTasks(const Plan& plan, const TileNumbering& tiles, std::vector<WaveVisits>& visits,
-                int num_threads, SharePlan& share) {
-  const int64_t num_waves = SizeOf(visits);
-  const int64_t grain = DivideUp(num_waves, 256);
-  share.waves.resize(num_waves);
-  ParallelFor(num_threads, num_waves, grain, [&](int64_t index) {
-    for (std::vector<Visit>* list : {&visits[index].tiled, &visits[index].packed}) {
-      std::stable_sort(list->begin(), list->end(), [](const Visit& a, const Visit& b) {
-        return a.tiling.num_pivot_blocks() > b.tiling.num_pivot_blocks();
-      });
+void WriteTasks(const Plan& plan, const Storage& storage, const TileNumbering& tiles,
+                const std::vector<Visit>& visits, int num_threads, SharePlan& share) {
+  const TaskOrder order(storage, visits);
+  const auto list = [&](int64_t begin, int64_t end, auto emit) {
+    for (const Visit& visit : Span<const Visit>(visits.data() + begin, end - begin)) {
+      order.ListTasks(
+          visit, [&](int rank, TaskKind kind, int i, int j) { emit(rank, &visit, kind, i, j); });
     }
-    Wave& wave = share.waves[index];
-    wave.num_tiny_fronts = static_cast<int>(visits[index].tiny.size());
-    int count = 0;
-    ListTasks(visits[index], [&](auto&&...) { ++count; });
-    wave.num_tiles = count - wave.num_tiny_fronts;
-  });
-  int64_t num_tasks = 0;
-  for (Wave& wave : share.waves) {
-    wave.first_task = std::exchange(num_tasks, num_tasks + wave.num_tiles + wave.num_tiny_fronts);
+  };
+  auto by_rank =
+      CountByKey<int64_t>(order.first_rank(storage.num_waves()), SizeOf(visits), num_threads, list);
+  share.tasks.resize(by_rank.num_items());
+  const std::vector<int64_t> first_of_rank =
+      by_rank.PlaceItems([&](int64_t slot, const Visit* visit, TaskKind kind, int i, int j) {
+        Task& task = share.tasks[slot] = {kind, visit->front, i, j, {0, 0}, {0, 0}};
+        if (kind == TaskKind::kPack || !visit->assemble) return;
+        const int tile = tiles.tile(visit->supernode, i, j);
+        task.runs = ItemsOf(tile, plan.entries.first_of_tile, share.runs);
+        task.contributions = ItemsOf(tile, plan.contributions.first_of_tile, share.contributions);
+      });
+  for (int wave = 0; wave < storage.num_waves(); ++wave) {
+    const int64_t first = first_of_rank[order.first_rank(wave)];
+    share.waves.push_back(
+        {first, static_cast<int>(first_of_rank[order.first_rank(wave + 1)] - first)});
   }
-  share.tasks.resize(num_tasks);
-  ParallelFor(num_threads, num_waves, grain, [&](int64_t index) {
-    Task* next = share.tasks.data() + share.waves[index].first_task;
-    ListTasks(visits[index], [&](TaskKind kind, const Visit& visit, int i, int j) {
-      Task& task = *next++ = {kind, visit.front, i, j, {0, 0}, {0, 0}};
-      if (kind == TaskKind::kPack || !visit.assemble) return;
-      const int tile = tiles.tile(visit.supernode, i, j);
-      task.runs = ItemsOf(tile, plan.entries.first_of_tile, share.runs);
-      task.contributions = ItemsOf(tile, plan.contributions.first_of_tile, share.contributions);
-    });
-  });
 }
 
 void PlanGathering(Buffer<EntryRun>& runs, SharePlan& share) {
@@ -182,12 +210,12 @@ Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_p
     share.runs = part_of(plan.entries.first_of_tile);
     if (index > 0) PlanGathering(plan.entries.runs, share);
     share.contributions = part_of(plan.contributions.first_of_tile);
-    share.num_counters = storage.num_waves();
+    share.num_counters = storage.num_counters(index);
     share.workspace_size = storage.workspace_size(index);
   }
-  auto visits = ListFronts(layout, nodes, storage, plan.shares);
+  const auto visits = ListFronts(layout, nodes, storage, plan.shares);
   for (int index = 0; index < layout.num_shares(); ++index) {
-    WriteTasks(plan, tiles, visits[index], num_threads, plan.shares[index]);
+    WriteTasks(plan, storage, tiles, visits[index], num_threads, plan.shares[index]);
   }
   return plan;
 }

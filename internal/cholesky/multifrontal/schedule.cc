@@ -50,7 +50,7 @@ class Scheduler {
         weights_(weights),
         owners_(std::move(owners)),
         subtree_weights_(weights),
-        waves_(nodes.size()) {
+        rounds_(nodes.size()) {
     for (int node = 0; node < nodes.size(); ++node) {
       if (nodes.parent(node) != kNoParent) {
         subtree_weights_[nodes.parent(node)] += subtree_weights_[node];
@@ -58,21 +58,21 @@ class Scheduler {
     }
   }
 
-  // Schedules the nodes whose subtrees have that owner, and returns the wave after their last.
-  int Schedule(int owner, int64_t budget, int first_wave) {
+  // Schedules the nodes whose subtrees have that owner, and returns the round after their last.
+  int Schedule(int owner, int64_t budget, int first_round) {
     std::vector<int> roots;
     for (int node = 0; node < nodes_.size(); ++node) {
       const int parent = nodes_.parent(node);
       const bool is_root = parent == kNoParent || owners_[parent] != owner;
       if (owners_[node] == owner && is_root) roots.push_back(node);
     }
-    next_wave_ = first_wave;
+    next_round_ = first_round;
     least_batch_ = budget / 3;
     ScheduleForest(roots, budget, kMostHalvings);
-    return next_wave_;
+    return next_round_;
   }
 
-  std::vector<int> TakeWaves() { return std::move(waves_); }
+  std::vector<int> TakeRounds() { return std::move(rounds_); }
 
  private:
   void ScheduleForest(Span<const int> roots, int64_t room, int halvings_left) {
@@ -90,10 +90,10 @@ class Scheduler {
     for (int depth = cut - 1; depth >= 0; --depth) {
       int most_panels = 0;
       for (const int node : levels.at(depth)) {
-        waves_[node] = next_wave_;
+        rounds_[node] = next_round_;
         most_panels = std::max(most_panels, nodes_.num_panels(node));
       }
-      next_wave_ += most_panels;
+      next_round_ += most_panels;
     }
   }
 
@@ -149,8 +149,8 @@ class Scheduler {
   const std::vector<int64_t>& weights_;
   std::vector<int> owners_;
   std::vector<int64_t> subtree_weights_;
-  std::vector<int> waves_;
-  int next_wave_ = 0;
+  std::vector<int> rounds_;
+  int next_round_ = 0;
   // A batch this small is not worth cutting, however little room is left.
   int64_t least_batch_ = 0;
 };
@@ -167,7 +167,7 @@ std::vector<int> ScheduleNodes(const FactorLayout& layout, const AssemblyTree& n
   }
   scheduler.Schedule(kSeveralShares, *std::max_element(budgets.begin(), budgets.end()),
                      subtrees_done);
-  return scheduler.TakeWaves();
+  return scheduler.TakeRounds();
 }
 
 }  // namespace occator::internal::multifrontal

@@ -9,10 +9,10 @@
 
 namespace occator::internal::multifrontal {
 
-// The wave in which each node is assembled and its first panel eliminated. Each further panel takes
-// the next wave, and a parent starts after its children end.
+// The round in which each node is assembled and its first panel eliminated. Each further panel
+// takes the next round, and a parent starts after its children end.
 //
-// A wave holds the nodes at one depth, so that an update matrix lives for two waves. Where that
+// A round holds the nodes at one depth, so that an update matrix lives for two rounds. Where that
 // would take more than a share's budget, its subtrees run in batches, one after another. `weights`
 // has the workspace of each node. A budget that cannot be met is exceeded.
 std::vector<int> ScheduleNodes(const FactorLayout& layout, const AssemblyTree& nodes,

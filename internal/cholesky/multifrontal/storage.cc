@@ -20,13 +20,27 @@ Storage::Storage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_
       timings_(layout.tree.size()),
       parts_(layout.tree.size()),
       workspaces_(layout.num_shares()) {
-  const std::vector<int> waves = ScheduleNodes(layout, nodes, NodeWeights(), budgets);
-  for (int node = 0; node < nodes.size(); ++node) SetTimings(node, waves[node]);
+  const std::vector<int> rounds = ScheduleNodes(layout, nodes, NodeWeights(), budgets);
+  for (int node = 0; node < nodes.size(); ++node) SetTimings(node, rounds[node]);
   for (int node = 0; node < nodes.size(); ++node) ReserveParts(node);
   if (layout.num_shares() > 1) {
     for (int node = 0; node < nodes.size(); ++node) ReserveCopies(node);
   }
-  for (Workspace& workspace : workspaces_) workspace_sizes_.push_back(workspace.Arrange());
+  CutIntoWaves(budgets);
+  for (Workspace& workspace : workspaces_)
+    workspace_sizes_.push_back(workspace.Arrange(wave_of_round_));
+  num_counters_.assign(layout.num_shares(), num_waves());
+  for (int s = 0; s < layout.tree.size(); ++s) {
+    parts_[s].counters = num_counters_[layout.owner[s]];
+    num_counters_[layout.owner[s]] += NumCounters(TilingOf(layout.tree, s));
+  }
+}
+
+int Storage::AwaitedTasks(int s) const {
+  const int parent = layout_.tree.parent[s];
+  if (parent == kNoParent || wave(timings_[parent].assemble) > wave(timings_[s].eliminate))
+    return 0;
+  return NumFinishingTasks(TilingOf(layout_.tree, s), /*has_update=*/true);
 }
 
 Place Storage::panel(int s, int share) const {
@@ -45,7 +59,7 @@ std::vector<Message> Storage::Messages() const {
   std::vector<Message> messages;
   for (const auto& [key, copy] : update_copies_) {
     const auto [sender, bundle, receiver] = key;
-    messages.push_back({copy.wave, sender, receiver, OffsetOf(sender, {bundle, 0}),
+    messages.push_back({wave(copy.round), sender, receiver, OffsetOf(sender, {bundle, 0}),
                         OffsetOf(receiver, copy.reservation),
                         workspaces_[sender].bundle_size(bundle)});
   }
@@ -53,7 +67,7 @@ std::vector<Message> Storage::Messages() const {
     const auto [s, receiver] = key;
     const int sender = layout_.owner[s];
     messages.push_back(
-        {copy.wave, sender, receiver, panel(s, sender), panel(s, receiver), PanelSize(s)});
+        {wave(copy.round), sender, receiver, panel(s, sender), panel(s, receiver), PanelSize(s)});
   }
   std::stable_sort(messages.begin(), messages.end(),
                    [](const Message& a, const Message& b) { return a.wave < b.wave; });
@@ -81,14 +95,14 @@ std::vector<int64_t> Storage::NodeWeights() const {
   return weights;
 }
 
-void Storage::SetTimings(int node, int first_wave) {
+void Storage::SetTimings(int node, int first_round) {
   for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
-    const int own = first_wave + s - nodes_.first_panel(node);
-    Timing& timing = timings_[s] = {first_wave, own, own};
+    const int own = first_round + s - nodes_.first_panel(node);
+    Timing& timing = timings_[s] = {first_round, own, own};
     if (!TilingOf(layout_.tree, s).is_one_tile()) {
       timing.pack += s < nodes_.last_panel(node) ? 2 : 1;
     }
-    num_waves_ = std::max(num_waves_, timing.pack + 1);
+    num_rounds_ = std::max(num_rounds_, timing.pack + 1);
   }
 }
 
@@ -113,9 +127,9 @@ void Storage::ReserveParts(int node) {
 }
 
 void Storage::ReserveCopies(int node) {
-  const auto reserve = [&](auto& copies, const auto& key, int receiver, int64_t size, int wave) {
+  const auto reserve = [&](auto& copies, const auto& key, int receiver, int64_t size, int round) {
     if (copies.count(key) > 0) return;
-    copies[key] = {wave, workspaces_[receiver].Reserve(size, wave, wave, kStaysHere)};
+    copies[key] = {round, workspaces_[receiver].Reserve(size, round, round, kStaysHere)};
   };
   for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
     const int receiver = layout_.owner[s];
@@ -131,6 +145,23 @@ void Storage::ReserveCopies(int node) {
       reserve(panel_copies_, std::pair(earlier, receiver), receiver, PanelSize(earlier),
               timings_[earlier].eliminate + 1);
     }
+  }
+}
+
+void Storage::CutIntoWaves(const std::vector<int64_t>& budgets) {
+  std::vector<bool> starts_wave(num_rounds_);
+  for (const auto& [key, copy] : update_copies_) starts_wave[copy.round] = true;
+  for (int node = 0; node < nodes_.size(); ++node) {
+    for (int s = nodes_.first_panel(node); s < nodes_.last_panel(node); ++s) {
+      starts_wave[timings_[s].eliminate + 1] = starts_wave[timings_[s].pack] = true;
+    }
+  }
+  for (int share = 0; share < layout_.num_shares(); ++share) {
+    workspaces_[share].CutIntoWaves(budgets[share], starts_wave);
+  }
+  for (int round = 0, index = 0; round < num_rounds_; ++round) {
+    if (round > 0 && starts_wave[round]) ++index;
+    wave_of_round_.push_back(index);
   }
 }
 

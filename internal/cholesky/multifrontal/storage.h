@@ -23,7 +23,7 @@ struct Message {
   int64_t size;
 };
 
-// The waves in which a supernode is worked on.
+// The rounds in which a supernode is worked on.
 struct Timing {
   int assemble;
   int eliminate;
@@ -33,6 +33,9 @@ struct Timing {
 
 // When each supernode is worked on, where its parts are meanwhile, and how they get to the other
 // shares that read them.
+//
+// Consecutive rounds make up a wave, which is one launch. A wave ends only where a message must be
+// sent, a panel is handed on, or workspace must be used again.
 class Storage {
  public:
   // `in_place` is whether the pivot columns are factorized where M will be. A share's workspace
@@ -40,10 +43,16 @@ class Storage {
   Storage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_place,
           const std::vector<int64_t>& budgets);
 
-  int num_waves() const { return num_waves_; }
+  int num_waves() const { return wave_of_round_.empty() ? 0 : wave_of_round_.back() + 1; }
+  int wave(int round) const { return wave_of_round_[round]; }
   int64_t workspace_size(int share) const { return workspace_sizes_[share]; }
   const Timing& timing(int s) const { return timings_[s]; }
   Place upper(int s) const { return OffsetOf(layout_.owner[s], parts_[s].upper); }
+  // The first of them, among its owner's. Those that come before all are the waves' tickets.
+  int counters(int s) const { return parts_[s].counters; }
+  int num_counters(int share) const { return num_counters_[share]; }
+  // Those of a node's last panel that its parent waits for: none, if it starts in a later wave.
+  int AwaitedTasks(int s) const;
   // As seen from a share that owns or reads them.
   Place panel(int s, int share) const;
   Place update(int s, int share) const;
@@ -56,19 +65,21 @@ class Storage {
     Reservation panel;
     Reservation upper;
     Reservation update;
+    int counters = 0;
   };
   // A panel, or a bundle of update matrices, on a share that does not own it.
   struct Copy {
-    int wave;
+    int round;
     Reservation reservation;
   };
 
   int64_t PanelSize(int s) const;
   int64_t UpperSize(int s) const;
   std::vector<int64_t> NodeWeights() const;
-  void SetTimings(int node, int first_wave);
+  void SetTimings(int node, int first_round);
   void ReserveParts(int node);
   void ReserveCopies(int node);
+  void CutIntoWaves(const std::vector<int64_t>& budgets);
   Place OffsetOf(int share, const Reservation& reservation) const {
     return workspaces_[share].OffsetOf(reservation);
   }
@@ -76,11 +87,13 @@ class Storage {
   const FactorLayout& layout_;
   const AssemblyTree& nodes_;
   bool in_place_;
-  int num_waves_ = 0;
+  int num_rounds_ = 0;
+  std::vector<int> wave_of_round_;
   std::vector<Timing> timings_;
   std::vector<Parts> parts_;
   std::vector<Workspace> workspaces_;
   std::vector<int64_t> workspace_sizes_;
+  std::vector<int> num_counters_;
   // By supernode and receiver.
   std::map<std::pair<int, int>, Copy> panel_copies_;
   // By sender, bundle and receiver.

@@ -11,8 +11,6 @@ namespace occator::internal::multifrontal {
 
 // Fronts are cut into square tiles of this size. A front no higher than that is one tile.
 inline constexpr int kTile = 64;
-// A front no higher than this needs only one warp.
-inline constexpr int kTinyFront = 32;
 
 // An offset into a share's workspace or, made by InFactor, into its part of the packed factor.
 using Place = int64_t;
@@ -43,7 +41,7 @@ struct Tiling {
 };
 
 // M replaces L, and is computed from a copy of L11ᵀ. Each block of its rows is a matrix of its own,
-// from the diagonal on. The tile on the diagonal is not transposed, and has L's reciprocals there.
+// from the diagonal on, with the rows reversed. The diagonal has L's reciprocals.
 // The stride is even, so that kernels can load entries in pairs.
 constexpr int UpperStride(const Tiling& tiling) { return RoundUp(tiling.num_rows(0), 2); }
 constexpr int64_t UpperOffset(const Tiling& tiling, int block) {
@@ -53,6 +51,21 @@ constexpr int64_t UpperOffset(const Tiling& tiling, int block) {
 constexpr int64_t UpperSize(const Tiling& tiling) {
   const int last = tiling.num_pivot_blocks() - 1;
   return UpperOffset(tiling, last) + int64_t{tiling.num_rows(last)} * UpperStride(tiling);
+}
+
+// A front counts its finishing tasks. For each block of rows it also counts the tiles that are
+// eliminated, those that are packed, and whether the diagonal one is prepared.
+constexpr int NumCounters(const Tiling& tiling) {
+  return 1 + (tiling.is_one_tile() ? 0 : 2 * tiling.num_blocks() + tiling.num_pivot_blocks());
+}
+
+// The tasks that finish tiles of L11 or of the update matrix. The parent and the packing wait for
+// all of them.
+constexpr int NumFinishingTasks(const Tiling& tiling, bool has_update) {
+  if (tiling.is_one_tile()) return 1;
+  const int pivots = tiling.num_pivot_blocks();
+  return static_cast<int>(1 + TriangleSize(pivots - 1) +
+                          (has_update ? TriangleSize(tiling.num_blocks() - pivots) : 0));
 }
 
 // A supernode's front, as one wave sees it. A panel has one of these for each wave that adds to it.
@@ -73,8 +86,10 @@ struct Front {
   Place earlier;
   int earlier_width;
   int earlier_stride;
-  // The first of two counters for each block of rows.
+  // The first of its counters.
   int counters;
+  // 0 if no task waits for them.
+  int num_finishing;
   // False while the front waits for earlier panels of its supernode.
   bool eliminate;
 };
@@ -101,14 +116,15 @@ struct GatheredRun {
 
 // A rectangle of a child's update matrix that lands in one tile.
 struct Contribution {
-  Place update;
-  // Where the table has, for each row of the update matrix, its row in the parent's tile.
-  int64_t positions;
-  int size;
-  int first_row;
-  int first_column;
-  uint8_t num_rows;
-  uint8_t num_columns;
+  // Its first entry, and the length of that entry's column from the diagonal down.
+  Place first;
+  int stride;
+  // The child's counter of finishing tasks, and its final value: 0 if that is in an earlier wave.
+  int counter;
+  int count;
+  // The rows and columns of the tile in which it lands, a bit for each.
+  uint64_t rows;
+  uint64_t columns;
 };
 
 struct IndexRange {
@@ -135,11 +151,10 @@ struct Task {
   IndexRange contributions;
 };
 
-// The tasks of one launch. Each follows all that it waits for, and the tiny fronts come last.
+// The tasks of one launch. Each follows all that it waits for.
 struct Wave {
   int64_t first_task = 0;
-  int num_tiles = 0;
-  int num_tiny_fronts = 0;
+  int num_tasks = 0;
 };
 
 }  // namespace occator::internal::multifrontal

@@ -1,22 +1,30 @@
 // The tasks on the tiles of a front, written once for the host and the GPU.
 //
 // Elimination is left-looking: a task assembles its tile, subtracts the products of the finished
-// tiles to its left as they appear, and writes the tile once. Packing solves
-// M L11 = [I; −L21] in the same way, from right to left. That makes the top of M a left inverse of
-// L11, without which iterative refinement does not converge on ill-conditioned matrices.
+// tiles to its left as they appear, and writes the tile once. The chain from one diagonal tile to
+// the next bounds the time, so the task just left of a diagonal tile goes on to factorize that.
 //
-// A Worker holds one tile, and on a GPU is one thread block:
-//   Assemble(task)                  sets the tile to its entries of A and its contributions
-//   Load(matrix), Store(matrix)     for a Rectangle or an UpdateTile
-//   StoreTransposed(rectangle), SetDiagonal(value)
-//   BeginProducts(sign)             tile = sign · tile, and then until EndProducts():
-//   SubtractProduct(a, b, direction)       tile −= a bᵀ, summed in that order
-//   Factorize(size)                 tile = L, with the reciprocals on the diagonal
-//   NotePivots(size, first_column)  after Factorize
-//   Divide(lower, direction)        tile = tile L⁻ᵀ or, backward, tile L⁻¹, for such an L
-//   AwaitEarlierWaves()             Assemble does this itself
-//   Await(a, b, count)              returns the lesser of two counters, once it reaches `count`
-//   Publish(counter, count)         after all that the task has read and stored
+// Packing solves M L11 = [I; −L21] by the same steps, with the order of the columns reversed. That
+// makes the top of M a left inverse of L11, without which iterative refinement does not converge on
+// ill-conditioned matrices.
+//
+// A Worker, which on a GPU is one thread block, holds two tiles, `sums` and `result`:
+//   Start(runs, ones)            sums = those entries of A, or ones at the end of that many rows
+//   Add(scattered, sign)         sums += sign · scattered
+//   SubtractProduct(a, b)        sums −= a bᵀ
+//   StoreSums(scattered)
+//   Divide(lower, rows)          result = sums L⁻ᵀ, for L as Factorize leaves it
+//   StartDiagonal(rectangle)     sums = rectangle − result resultᵀ
+//   Factorize(width, height)     result = the first columns of L, with reciprocals on the diagonal
+//   StoreComplement(width, scattered)   the Schur complement of those columns
+//   NotePivots(width, first_column)
+//   Invert(width, height)        result = M, with its columns reversed, after Factorize
+//   Store(rectangle)             of result
+//   StoreMirrored(rectangle)     of resultᵀ, with its rows reversed
+//   AwaitEarlierWaves()
+//   Await(counter, count)        until the counter reaches `count`
+//   AwaitBoth(a, b, done)        returns a count above `done` that both have reached
+//   Advance(counter)             adds 1, after all that the task has read and stored
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TILE_TASKS_H_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TILE_TASKS_H_
@@ -34,14 +42,14 @@
 
 namespace occator::internal::multifrontal {
 
-enum class Direction { kForward, kBackward };
-
 // Part of a matrix that is stored by columns.
 template <typename T>
 struct Rectangle {
-  OCCATOR_ON_WORKER bool Has(int row, int column) const { return row < rows && column < columns; }
   OCCATOR_ON_WORKER T& operator()(int row, int column) const {
     return data[int64_t{column} * stride + row];
+  }
+  OCCATOR_ON_WORKER Rectangle Reversed() const {
+    return {&(*this)(0, columns - 1), -stride, rows, columns};
   }
 
   T* data;
@@ -50,49 +58,22 @@ struct Rectangle {
   int columns;
 };
 
-// Part of an update matrix. Entry (0, 0) is at (first_row, first_column), which may be negative.
+// Consecutive rows and columns of a matrix, which belong in those of a tile whose bits are set.
 template <typename T>
-struct UpdateTile {
-  OCCATOR_ON_WORKER bool Has(int row, int column) const {
-    return row < rows && column < columns && first_column + column >= 0 &&
-           first_row + row >= first_column + column;
-  }
-  OCCATOR_ON_WORKER T& operator()(int row, int column) const {
-    return data[TriangleIndex(size, first_row + row, first_column + column)];
+struct Scattered {
+  OCCATOR_ON_WORKER int ColumnOffset(int column) const {
+    return column * stride - (is_triangle ? column * (column + 1) / 2 : 0);
   }
 
   T* data;
-  int size;
-  int first_row;
-  int first_column;
-  int rows;
-  int columns;
+  int stride;
+  // Whether each column is one shorter than the last, as in an update matrix.
+  bool is_triangle;
+  // Whether to leave out what is above the diagonal of the tile.
+  bool is_diagonal;
+  uint64_t rows;
+  uint64_t columns;
 };
-
-// Calls use(rectangle) with a part of a front's M, in the type in which the factor is stored.
-template <typename Real, typename Use>
-OCCATOR_ON_WORKER void WithPacked(const ShareData<Real>& data, const Front& front, int first_row,
-                                  int first_column, int rows, int columns, const Use& use) {
-  const int64_t offset = front.packed + int64_t{first_column} * front.stride + first_row;
-  if (sizeof(Real) > sizeof(float) && data.rounds_factor) {
-    use(Rectangle<float>{static_cast<float*>(data.factor) + offset, front.stride, rows, columns});
-  } else {
-    use(Rectangle<Real>{static_cast<Real*>(data.factor) + offset, front.stride, rows, columns});
-  }
-}
-
-// The update matrix of a front of one tile, in the tile's coordinates.
-template <typename Real>
-OCCATOR_ON_WORKER UpdateTile<Real> WholeUpdate(const ShareData<Real>& data, const Front& front) {
-  const auto [width, height] = front.tiling;
-  return {data.At(front.update), height - width, -width, -width, height, height};
-}
-
-template <typename Real>
-OCCATOR_ON_WORKER UpdateTile<Real> SourceOf(const ShareData<Real>& data, const Contribution& part) {
-  return {data.At(part.update), part.size,     part.first_row,
-          part.first_column,    part.num_rows, part.num_columns};
-}
 
 template <typename Real, typename Worker>
 class TileTask {
@@ -108,116 +89,175 @@ class TileTask {
         j_(task.block_column) {}
 
   OCCATOR_ON_WORKER void Run() {
-    const bool packs = task_.kind == TaskKind::kPack;
-    packs ? StartPacking() : StartEliminating();
-    SubtractProducts(packs);
-    packs ? FinishPacking() : FinishEliminating();
+    Assemble();
+    const bool is_whole = task_.kind == TaskKind::kWholeFront;
+    if (!is_whole) {
+      SubtractProducts();
+      if (!Packs() && (InUpdate() || !front_.eliminate || (i_ == j_ && j_ > 0))) return StoreSums();
+      if ((Packs() || i_ > j_) && !Divide()) return;
+    }
+    const int width = tiling_.num_rows(i_);
+    worker_.Factorize(width, is_whole ? tiling_.height : width);
+    is_whole ? FinishWholeFront() : FinishDiagonal();
   }
 
  private:
-  OCCATOR_ON_WORKER void StartEliminating() {
-    if (front_.earlier_width == 0) return worker_.Assemble(task_);
+  OCCATOR_ON_WORKER void Assemble() {
+    worker_.Start(task_.runs, Packs() && i_ == j_ ? tiling_.num_rows(j_) : 0);
     worker_.AwaitEarlierWaves();
-    InUpdate() ? worker_.Load(OwnUpdateTile()) : worker_.Load(PanelTile());
+    if (Packs()) worker_.Await(Finished(), front_.num_finishing);
+    const bool resumes = Packs() ? IsBelow() : front_.earlier_width > 0;
+    const int end = task_.contributions.end + (resumes ? 1 : 0);
+    for (int index = task_.contributions.begin; index < end; ++index) {
+      worker_.Add(resumes ? OwnTile() : AwaitContribution(index), Packs() ? -1 : 1);
+    }
   }
 
-  OCCATOR_ON_WORKER void StartPacking() {
-    worker_.AwaitEarlierWaves();
-    IsBelow() ? worker_.Load(PanelTile()) : worker_.SetDiagonal(i_ == j_ ? -1 : 0);
+  OCCATOR_ON_WORKER Scattered<Real> AwaitContribution(int index) {
+    const Contribution part = data_.contributions[index];
+    if (part.count > 0) worker_.Await(data_.counters + part.counter, part.count);
+    return {data_.At(part.first), part.stride, true, i_ == j_, part.rows, part.columns};
   }
 
   // A step is the product of two finished tiles. The earlier panel, if any, comes as step −1.
-  OCCATOR_ON_WORKER void SubtractProducts(bool packs) {
+  OCCATOR_ON_WORKER void SubtractProducts() {
     const int pivots = Least(i_ + 1, tiling_.num_pivot_blocks());
-    const int end = packs ? pivots - j_ - 1 : front_.eliminate ? Least(j_, pivots) : 0;
-    int done = !packs && front_.earlier_width > 0 ? -1 : 0;
-    if (!packs && done == end) return;
-    worker_.BeginProducts(packs ? -1 : 1);
-    while (done < end) {
-      Rectangle<Real> a = EarlierRows(i_);
-      Rectangle<Real> b = EarlierRows(j_);
-      int ready = 0;
-      if (done >= 0) {
-        const int* own = packs ? PackedProgress() : LowerProgress(i_);
-        ready = Least(worker_.Await(own, packs ? own : LowerProgress(j_), done + 1), end);
-        a = packs ? PanelPart(i_, pivots - ready, pivots - done) : PanelPart(i_, done, ready);
-        b = packs ? UpperPart(pivots - ready, pivots - done) : PanelPart(j_, done, ready);
+    int end = front_.eliminate ? Least(i_ == j_ && !InUpdate() && j_ > 0 ? j_ - 1 : j_, pivots) : 0;
+    if (Packs()) end = pivots - j_ - 1;
+    for (int done = !Packs() && front_.earlier_width > 0 ? -1 : 0; done < end;) {
+      Rectangle<Real> a;
+      Rectangle<Real> b;
+      if (done < 0) {
+        a = EarlierRows(i_);
+        b = EarlierRows(j_);
+        done = 0;
+      } else if (Packs()) {
+        const int ready = worker_.AwaitBoth(Packed(), Packed(), done);
+        // The last block may be short. Alone, it is summed alike however far the others are.
+        const int next = done == 0 ? 1 : Least(ready, end);
+        a = PanelPart(i_, pivots - next, pivots - done).Reversed();
+        b = UpperPart(j_, pivots - next, pivots - done).Reversed();
+        done = next;
+      } else {
+        const int next = Least(worker_.AwaitBoth(Eliminated(i_), Eliminated(j_), done), end);
+        a = PanelPart(i_, done, next);
+        b = PanelPart(j_, done, next);
+        done = next;
       }
-      worker_.SubtractProduct(a, b, packs ? Direction::kBackward : Direction::kForward);
-      done = ready;
+      worker_.SubtractProduct(a, b);
     }
-    worker_.EndProducts();
   }
 
-  OCCATOR_ON_WORKER void FinishEliminating() {
-    if (InUpdate()) return worker_.Store(OwnUpdateTile());
-    if (!front_.eliminate) return worker_.Store(PanelTile());
-    if (i_ == j_) {
-      worker_.Factorize(tiling_.num_rows(j_));
-      worker_.Store(DiagonalTile());
-      worker_.Publish(LowerProgress(j_), j_ + 1);
-      return worker_.NotePivots(tiling_.num_rows(j_), front_.first_column + j_ * kTile);
-    }
-    worker_.Await(LowerProgress(j_), LowerProgress(j_), j_ + 1);
-    worker_.Divide(DiagonalTile(), Direction::kForward);
-    worker_.Store(PanelTile());
-    worker_.Publish(LowerProgress(i_), j_ + 1);
-    if (!IsBelow()) worker_.StoreTransposed(UpperPart(i_, i_ + 1));
+  OCCATOR_ON_WORKER void StoreSums() {
+    worker_.StoreSums(OwnTile());
+    if (front_.eliminate) worker_.Advance(InUpdate() ? Finished() : Prepared());
   }
 
-  OCCATOR_ON_WORKER void FinishPacking() {
-    worker_.Divide(DiagonalTile(), Direction::kBackward);
-    if (j_ > 0) {
-      worker_.Store(PanelTile());
-      worker_.Publish(PackedProgress(), Least(i_ + 1, tiling_.num_pivot_blocks()) - j_);
-      if (!data_.rounds_factor) return;
+  // Returns whether the task goes on with the diagonal tile in its block of rows.
+  OCCATOR_ON_WORKER bool Divide() {
+    const bool goes_on = !Packs() && !IsBelow() && i_ == j_ + 1;
+    if (goes_on) worker_.Await(Prepared(), 1);
+    if (!Packs()) worker_.Await(Eliminated(j_), j_ + 1);
+    worker_.Divide(Packs() ? UpperPart(j_, j_, j_ + 1).Reversed() : PanelTile(j_, j_),
+                   tiling_.num_rows(i_));
+    worker_.Store(Packs() ? PanelTile(i_, j_).Reversed() : PanelTile(i_, j_));
+    if (!Packs() || j_ > 0) worker_.Advance(Packs() ? Packed() : Eliminated(i_));
+    if (Packs()) {
+      if (Rounds()) worker_.Store(PartOfM<float>(tiling_.first_row(i_), tiling_.num_rows(i_)));
+      return false;
     }
-    WithPacked(data_, front_, tiling_.first_row(i_), j_ * kTile, tiling_.num_rows(i_),
-               tiling_.num_rows(j_), [&](const auto& tile) { worker_.Store(tile); });
+    if (IsBelow()) return false;
+    worker_.StoreMirrored(UpperPart(j_, i_, i_ + 1));
+    goes_on ? worker_.StartDiagonal(PanelTile(i_, i_)) : worker_.Advance(Finished());
+    return goes_on;
+  }
+
+  OCCATOR_ON_WORKER void FinishDiagonal() {
+    worker_.Store(PanelTile(i_, i_));
+    worker_.Advance(Eliminated(i_));
+    worker_.StoreMirrored(UpperPart(i_, i_, i_ + 1));
+    worker_.Advance(Finished());
+    worker_.NotePivots(tiling_.num_rows(i_), front_.first_column + i_ * kTile);
+  }
+
+  OCCATOR_ON_WORKER void FinishWholeFront() {
+    const auto [width, height] = tiling_;
+    const uint64_t below = FirstBits(height) & ~FirstBits(width);
+    worker_.StoreComplement(width,
+                            {data_.At(front_.update), height - width, true, true, below, below});
+    if (front_.num_finishing > 0) worker_.Advance(Finished());
+    worker_.NotePivots(width, front_.first_column);
+    worker_.Invert(width, height);
+    Rounds() ? worker_.Store(PartOfM<float>(0, height)) : worker_.Store(PartOfM<Real>(0, height));
   }
 
   OCCATOR_ON_WORKER static int Least(int a, int b) { return a < b ? a : b; }
+  OCCATOR_ON_WORKER static uint64_t FirstBits(int count) { return ~uint64_t{0} >> (64 - count); }
+  OCCATOR_ON_WORKER bool Packs() const { return task_.kind == TaskKind::kPack; }
+  OCCATOR_ON_WORKER bool Rounds() const { return sizeof(Real) > 4 && data_.rounds_factor; }
   OCCATOR_ON_WORKER bool InUpdate() const { return j_ >= tiling_.num_pivot_blocks(); }
   OCCATOR_ON_WORKER bool IsBelow() const { return i_ >= tiling_.num_pivot_blocks(); }
 
-  // The number of finished tiles in a block of rows: of L from the left, and of M from the right.
-  OCCATOR_ON_WORKER int* LowerProgress(int block) const {
-    return data_.counters + front_.counters + block;
-  }
-  OCCATOR_ON_WORKER int* PackedProgress() const { return LowerProgress(tiling_.num_blocks() + i_); }
+  // See NumCounters.
+  OCCATOR_ON_WORKER int* Finished() const { return data_.counters + front_.counters; }
+  OCCATOR_ON_WORKER int* Eliminated(int block) const { return Finished() + 1 + block; }
+  OCCATOR_ON_WORKER int* Packed() const { return Eliminated(tiling_.num_blocks() + i_); }
+  OCCATOR_ON_WORKER int* Prepared() const { return Packed() + tiling_.num_blocks(); }
 
-  OCCATOR_ON_WORKER Rectangle<Real> PanelPart(int block_row, int first_block, int end_block) const {
-    const int first = first_block * kTile;
-    return {data_.At(front_.panel) + int64_t{first} * front_.stride + tiling_.first_row(block_row),
-            front_.stride, tiling_.num_rows(block_row),
-            Least(end_block * kTile, tiling_.width) - first};
+  OCCATOR_ON_WORKER int NumColumns(int first_block, int end_block) const {
+    return Least(end_block * kTile, tiling_.width) - first_block * kTile;
   }
-  OCCATOR_ON_WORKER Rectangle<Real> PanelTile() const { return PanelPart(i_, j_, j_ + 1); }
+  OCCATOR_ON_WORKER Rectangle<Real> PanelPart(int block_row, int first_block, int end_block) const {
+    const int64_t offset = int64_t{first_block * kTile} * front_.stride;
+    return {data_.At(front_.panel) + offset + tiling_.first_row(block_row), front_.stride,
+            tiling_.num_rows(block_row), NumColumns(first_block, end_block)};
+  }
+  OCCATOR_ON_WORKER Rectangle<Real> PanelTile(int block_row, int block_column) const {
+    return PanelPart(block_row, block_column, block_column + 1);
+  }
   OCCATOR_ON_WORKER Rectangle<Real> EarlierRows(int block_row) const {
     return {data_.At(front_.earlier) + tiling_.first_row(block_row), front_.earlier_stride,
             tiling_.num_rows(block_row), front_.earlier_width};
   }
-  // In the block of rows of L11ᵀ that is this tile's block of columns.
-  OCCATOR_ON_WORKER Rectangle<Real> UpperPart(int first_block, int end_block) const {
+  OCCATOR_ON_WORKER Rectangle<Real> UpperPart(int block_row, int first_block, int end_block) const {
     const int stride = UpperStride(tiling_);
-    return {data_.At(front_.upper) + UpperOffset(tiling_, j_) + (first_block - j_) * kTile * stride,
-            stride, tiling_.num_rows(j_),
-            Least(end_block * kTile, tiling_.width) - first_block * kTile};
+    const int offset = (first_block - block_row) * kTile * stride;
+    return {data_.At(front_.upper) + UpperOffset(tiling_, block_row) + offset, stride,
+            tiling_.num_rows(block_row), NumColumns(first_block, end_block)};
   }
-  OCCATOR_ON_WORKER Rectangle<Real> DiagonalTile() const { return UpperPart(j_, j_ + 1); }
-  OCCATOR_ON_WORKER UpdateTile<Real> OwnUpdateTile() const {
-    return {data_.At(front_.update),
-            tiling_.height - tiling_.width,
-            tiling_.first_row(i_) - tiling_.width,
-            tiling_.first_row(j_) - tiling_.width,
-            tiling_.num_rows(i_),
-            tiling_.num_rows(j_)};
+  // In this task's columns, reversed.
+  template <typename T>
+  OCCATOR_ON_WORKER Rectangle<T> PartOfM(int first_row, int rows) const {
+    const int64_t offset = front_.packed + int64_t{j_ * kTile} * front_.stride + first_row;
+    return Rectangle<T>{static_cast<T*>(data_.factor) + offset, front_.stride, rows,
+                        tiling_.num_rows(j_)}
+        .Reversed();
+  }
+  OCCATOR_ON_WORKER Scattered<Real> OwnTile() const {
+    Scattered<Real> tile = {nullptr,
+                            0,
+                            InUpdate(),
+                            i_ == j_,
+                            FirstBits(tiling_.num_rows(i_)),
+                            FirstBits(tiling_.num_rows(j_))};
+    if (InUpdate()) {
+      const int size = tiling_.height - tiling_.width;
+      const int row = tiling_.first_row(i_) - tiling_.width;
+      const int column = tiling_.first_row(j_) - tiling_.width;
+      tile.data = data_.At(front_.update) + TriangleIndex(size, row, column);
+      tile.stride = size - column;
+    } else {
+      const Rectangle<Real> part = Packs() ? PanelTile(i_, j_).Reversed() : PanelTile(i_, j_);
+      tile.data = part.data;
+      tile.stride = part.stride;
+    }
+    return tile;
   }
 
   const ShareData<Real>& data_;
   const Task& task_;
   const Front& front_;
-  Tiling tiling_;
+  const Tiling& tiling_;
   Worker& worker_;
   int i_;
   int j_;

@@ -1,4 +1,5 @@
-// Moves tiles between global and shared memory. A team is one warp or the whole block.
+// Moves tiles between global memory, shared memory and registers. Each function issues many loads
+// before it uses one, since a task spends most of its life waiting for them.
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TILE_TRAFFIC_CUH_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TILE_TRAFFIC_CUH_
@@ -10,142 +11,226 @@
 
 namespace occator::internal::multifrontal {
 
-template <int kTeam>
-__device__ __forceinline__ void SynchronizeTeam() {
-  kTeam == kWarpSize ? __syncwarp() : __syncthreads();
+// Starts to copy two entries to shared memory, or zeros if they are not `wanted`.
+template <typename Real>
+__device__ __forceinline__ void StartCopy(Real* to, const Real* from, bool wanted) {
+#if __CUDA_ARCH__ >= 800
+  const auto target = static_cast<unsigned>(__cvta_generic_to_shared(to));
+  const int bytes = wanted ? sizeof(Pair<Real>) : 0;
+  if constexpr (sizeof(Real) == sizeof(double)) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(from),
+                 "r"(bytes)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(target), "l"(from), "r"(bytes)
+                 : "memory");
+  }
+#else
+  *reinterpret_cast<Pair<Real>*>(to) =
+      wanted ? *reinterpret_cast<const Pair<Real>*>(from) : Pair<Real>{};
+#endif
 }
 
-// A thread's part of a matrix: one row, and every `step`th column.
-struct ThreadPart {
-  int row;
-  int first_column;
-  int step;
+// Copies a rectangle strip by strip, in aligned pairs. Strides are even, so no pair leaves its
+// column, but a rectangle that starts in an odd row lands one row down.
+template <typename Real>
+class StripFetcher {
+ public:
+  __device__ __forceinline__ explicit StripFetcher(const Rectangle<Real>& from)
+      : shift_(reinterpret_cast<uintptr_t>(from.data) / sizeof(Real) % 2),
+        rows_(from.rows + shift_),
+        stride_(from.stride),
+        next_(&from(2 * Lane() - shift_, Warp())) {}
+
+  __device__ __forceinline__ int shift() const { return shift_; }
+
+  // Starts on the next strip, from an even row on. Columns from `depth` on become zero.
+  __device__ __forceinline__ void Fetch(Real* to, int pitch, int first_row, int depth) {
+    to += Warp() * pitch + 2 * Lane();
+    if (2 * Lane() >= first_row && 2 * Lane() < rows_) {
+#pragma unroll
+      for (int j = 0; j < kStrip; j += kWarps) {
+        StartCopy(to + j * pitch, next_ + int64_t{j} * stride_, j < depth - Warp());
+      }
+    }
+    if (rows_ > kTile && Lane() < kStrip / kWarps) {
+      const int j = Lane() * kWarps;
+      const int row = kTile - 2 * Lane();
+      StartCopy(to + j * pitch + row, next_ + int64_t{j} * stride_ + row, j < depth - Warp());
+    }
+    next_ += int64_t{kStrip} * stride_;
+  }
+
+ private:
+  int shift_;
+  int rows_;
+  int stride_;
+  const Real* next_;
 };
 
-template <int kTeam>
-__device__ __forceinline__ ThreadPart PartOfThread(int rows) {
-  const int shift = rows > 32 ? 6 : rows > 16 ? 5 : 4;
-  const int member = threadIdx.x % kTeam;
-  return {member & ((1 << shift) - 1), member >> shift, kTeam >> shift};
-}
-
-template <int kTeam, typename Matrix, typename Visit>
-__device__ __forceinline__ void ForEachEntry(const Matrix& matrix, const Visit& visit) {
-  const ThreadPart part = PartOfThread<kTeam>(matrix.rows);
-#pragma unroll 4
-  for (int j = part.first_column; j < matrix.columns; j += part.step) {
-    if (matrix.Has(part.row, j)) visit(part.row, j);
-  }
-}
-
-// Starts to copy the strip of `from` that begins at column `first`.
+// From a rectangle that starts in an even row.
 template <typename Real>
-__device__ __forceinline__ void FetchStrip(const Rectangle<Real>& from, int first,
-                                           SharedTile<Real> to) {
-  // Strides are even, so the second of a pair is never past the end of a column.
-  const bool in_pairs = reinterpret_cast<uintptr_t>(from.data) % (2 * sizeof(Real)) == 0;
-  const int row = in_pairs ? 2 * Lane() : Lane();
-  if (row >= from.rows) return;
-  const Real* source = &from(row, first + Warp());
+__device__ __forceinline__ void FetchTriangle(const Rectangle<Real>& from, Triangle<Real> to) {
+  __builtin_assume(from.rows < kTile + 1 &&
+                   reinterpret_cast<uintptr_t>(from.data) / sizeof(Real) % 2 == 0);
+  StripFetcher<Real> fetcher(from);
 #pragma unroll
-  for (int n = 0; n < kStrip; n += kWarps, source += int64_t{kWarps} * from.stride) {
-    if (first + n + Warp() >= from.columns) break;
-    Real* target = &to.From(n)(row, Warp());
-    if (in_pairs) {
-      __pipeline_memcpy_async(target, source, 2 * sizeof(Real));
-      continue;
-    }
-    __pipeline_memcpy_async(target, source, sizeof(Real));
-    if (row + kWarpSize < from.rows) {
-      __pipeline_memcpy_async(target + kWarpSize, source + kWarpSize, sizeof(Real));
-    }
+  for (int s = 0; s < kWarps; ++s) {
+    fetcher.Fetch(to.origin(s), to.pitch(s), s * kStrip, from.columns - s * kStrip);
   }
+  __pipeline_commit();
+}
+
+// *from or, without `wanted`, 0. From C++ the compiler makes each load wait for the last.
+__device__ __forceinline__ double LoadIf(unsigned wanted, const double* from) {
+  double value = 0;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.f64 %0, [%2]; }"
+               : "+d"(value)
+               : "r"(wanted), "l"(from)
+               : "memory");
+  return value;
+}
+__device__ __forceinline__ float LoadIf(unsigned wanted, const float* from) {
+  float value = 0;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.f32 %0, [%2]; }"
+               : "+f"(value)
+               : "r"(wanted), "l"(from)
+               : "memory");
+  return value;
+}
+// And it would branch around each store.
+__device__ __forceinline__ void StoreIf(unsigned wanted, double* to, double value) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.f64 [%1], %2; }"
+               :
+               : "r"(wanted), "l"(to), "d"(value)
+               : "memory");
+}
+__device__ __forceinline__ void StoreIf(unsigned wanted, float* to, float value) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.f32 [%1], %2; }"
+               :
+               : "r"(wanted), "l"(to), "f"(value)
+               : "memory");
 }
 
 template <typename Real>
-__device__ __forceinline__ void SetEntries(EntryRun run, const double* values,
-                                           SharedTile<Real> tile) {
+__device__ __forceinline__ void SetEntries(EntryRun run, const double* values, Real* tile) {
   double loaded[EntryRun::kLongest];
 #pragma unroll
-  for (int i = 0; i < EntryRun::kLongest; ++i)
-    loaded[i] = i < run.length ? values[run.source + i] : 0;
+  for (int i = 0; i < EntryRun::kLongest; ++i) {
+    loaded[i] = LoadIf(i < run.length, values + run.source + i);
+  }
+  tile += run.position / kTile * kPitch + run.position % kTile;
+  const int step = run.step == 1 ? 1 : kPitch;
 #pragma unroll
   for (int i = 0; i < EntryRun::kLongest; ++i) {
-    const unsigned position = run.position + i * run.step;
-    if (i < run.length) tile(position % kTile, position / kTile) = static_cast<Real>(loaded[i]);
+    if (i < run.length) tile[i * step] = static_cast<Real>(loaded[i]);
   }
 }
 
-template <int kTeam, typename Real>
-__device__ __forceinline__ void AddContribution(const ShareData<Real>& data,
-                                                const Contribution& part, SharedTile<Real> tile) {
-  constexpr int kLoadsInFlight = kTeam == kWarpSize ? 8 : 16;
-  const UpdateTile<Real> from = SourceOf(data, part);
-  const auto [i, first_column, step] = PartOfThread<kTeam>(from.rows);
-  if (i >= from.rows) return;
-  const int row = data.row_positions[part.positions + part.first_row + i];
-  const uint8_t* column_of = data.row_positions + (part.positions + part.first_column);
-  const int end = min(from.columns, part.first_row + i - part.first_column + 1);
-  for (int first = first_column; first < end; first += kLoadsInFlight * step) {
-    Real values[kLoadsInFlight];
-    int columns[kLoadsInFlight];
-#pragma unroll
-    for (int n = 0; n < kLoadsInFlight; ++n) {
-      const int j = first + n * step;
-      values[n] = j < end ? from(i, j) : 0;
-      columns[n] = j < end ? column_of[j] : -1;
-    }
-#pragma unroll
-    for (int n = 0; n < kLoadsInFlight; ++n) {
-      if (columns[n] >= 0) values[n] += tile(row, columns[n]);
-    }
-#pragma unroll
-    for (int n = 0; n < kLoadsInFlight; ++n) {
-      if (columns[n] >= 0) tile(row, columns[n]) = values[n];
-    }
-  }
-}
-
-// Adds a task's entries and contributions to a tile that the team has just cleared.
-template <int kTeam, typename Real>
-__device__ __forceinline__ void AssembleTile(const ShareData<Real>& data, const Task& task,
-                                             SharedTile<Real> tile) {
-  const auto [begin, end] = task.contributions;
-  Contribution next = {};
-  if (begin < end) next = data.contributions[begin];
-  SynchronizeTeam<kTeam>();
-  // A's values are older than the first wave, so their loads can overlap the previous one.
-  for (unsigned index = task.runs.begin + threadIdx.x % kTeam; index < task.runs.end;
-       index += kTeam) {
-    SetEntries(data.runs[index], data.values, tile);
-  }
-  WaitForPreviousKernel();
-  SynchronizeTeam<kTeam>();
-  for (int index = begin; index < end; ++index) {
-    const Contribution part = next;
-    if (index + 1 < end) next = data.contributions[index + 1];
-    AddContribution<kTeam>(data, part, tile);
-    SynchronizeTeam<kTeam>();
-  }
-}
-
-// Called by one warp, for a tile with the reciprocals of L's diagonal.
+// Finds this lane's entries of a Scattered, in one side of 32 columns at a time.
 template <typename Real>
-__device__ __noinline__ void RecordPivots(SharedTile<Real> tile, int width, int first_column,
-                                          PivotRecord* pivots) {
-  double sum = 0;
-  for (int j = Lane(); j < width; j += kWarpSize) {
-    const double logarithm = -log(static_cast<double>(tile(j, j)));
-    if (isfinite(logarithm)) {
-      sum += logarithm;
-    } else {
-      pivots->AddFailure(first_column + j);
+class ScatteredPlaces {
+ public:
+  static constexpr int kColumns = 2 * kLaneColumns;
+
+  __device__ __forceinline__ explicit ScatteredPlaces(const Scattered<Real>& matrix)
+      : matrix_(matrix) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const uint64_t before = ~(~uint64_t{0} << LaneRow(half));
+      rows_[half] = matrix.data + __popcll(matrix.rows & before);
+      // Keeps the compiler from adding that again for each entry.
+      asm("" : "+l"(rows_[half]));
+      const uint64_t columns =
+          matrix.is_diagonal ? matrix.columns & (2 * before + 1) : matrix.columns;
+      columns_[half] = (matrix.rows & (before + 1)) != 0 ? columns >> LaneColumn(0) : 0;
     }
   }
-  for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-    sum += __shfl_xor_sync(kWholeWarp, sum, distance);
+
+  // Alike in all of a warp.
+  __device__ __forceinline__ bool HasAny(int side) const {
+    return __any_sync(kWholeWarp, Side(columns_[0] | columns_[1], side) & 0x03030303);
   }
-  if (Lane() == 0) pivots->AddLogarithms(sum);
+
+  // Calls visit(half, n, is_there, entry) for the lane's nth column on that side.
+  template <typename Visit>
+  __device__ __forceinline__ void ForEach(int side, const Visit& visit) const {
+    const int before = side > 0 ? __popc(Side(matrix_.columns, 0)) : 0;
+    const int offset =
+        matrix_.ColumnOffset(before + __popc(Side(matrix_.columns, side) & ~(~0U << Lane())));
+    int offsets[kColumns];
+#pragma unroll
+    for (int n = 0; n < kColumns; ++n) offsets[n] = __shfl_sync(kWholeWarp, offset, LaneColumn(n));
+#pragma unroll
+    for (int n = 0; n < kColumns; ++n) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        visit(half, n, Side(columns_[half], side) & 1U << (n / 2 * 8 + n % 2),
+              rows_[half] + offsets[n]);
+      }
+    }
+  }
+
+ private:
+  __device__ __forceinline__ static unsigned Side(uint64_t bits, int side) {
+    return static_cast<unsigned>(bits >> (side * kWarpSize));
+  }
+
+  const Scattered<Real>& matrix_;
+  Real* rows_[2];
+  // Those that the row has, from the lane's first column on.
+  uint64_t columns_[2];
+};
+
+template <typename Real>
+__device__ __forceinline__ void AddScattered(const Scattered<Real>& from, Real sign,
+                                             WarpSums<Real>& sums) {
+  if (static_cast<uint16_t>(from.rows >> WarpRow()) == 0) return;
+  const ScatteredPlaces<Real> places(from);
+  constexpr int kColumns = ScatteredPlaces<Real>::kColumns;
+#pragma unroll
+  for (int side = 0; side < 2; ++side) {
+    if (!places.HasAny(side)) continue;
+    Real loaded[2][kColumns];
+    places.ForEach(side, [&](int half, int n, unsigned is_there, const Real* entry) {
+      loaded[half][n] = LoadIf(is_there, entry);
+    });
+#pragma unroll
+    for (int n = 0; n < kColumns; ++n) {
+      StripSums<Real>& strip = sums.strips[2 * side + n / kLaneColumns];
+      strip(0, n % kLaneColumns) += sign * loaded[0][n];
+      strip(1, n % kLaneColumns) += sign * loaded[1][n];
+    }
+  }
+}
+
+template <typename Real>
+__device__ __forceinline__ void StoreScattered(WarpSums<Real>& sums, const Scattered<Real>& to) {
+  const ScatteredPlaces<Real> places(to);
+#pragma unroll
+  for (int side = 0; side < 2; ++side) {
+    if (!places.HasAny(side)) continue;
+    places.ForEach(side, [&](int half, int n, unsigned is_there, Real* entry) {
+      StoreIf(is_there, entry, sums.strips[2 * side + n / kLaneColumns](half, n % kLaneColumns));
+    });
+  }
+}
+
+// Copies `count` entries, which lie `from_step` and `to_step` apart. It reads on to a multiple
+// of 8.
+template <typename Real, typename T>
+__device__ __forceinline__ void StoreLine(const Real* from, int from_step, T* to, int to_step,
+                                          int count) {
+  constexpr int kAtOnce = 8;
+#pragma unroll 1
+  for (; count > 0; count -= kAtOnce, from += kAtOnce * from_step, to += kAtOnce * to_step) {
+    Real loaded[kAtOnce];
+#pragma unroll
+    for (int n = 0; n < kAtOnce; ++n) loaded[n] = from[n * from_step];
+#pragma unroll
+    for (int n = 0; n < kAtOnce; ++n)
+      StoreIf(n < count, to + n * to_step, static_cast<T>(loaded[n]));
+  }
 }
 
 }  // namespace occator::internal::multifrontal

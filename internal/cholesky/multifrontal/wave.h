@@ -49,7 +49,6 @@ struct ShareData {
   const Task* tasks;
   const Front* fronts;
   const Contribution* contributions;
-  const uint8_t* row_positions;
   const EntryRun* runs;
   const double* values;
   Real* workspace;

@@ -7,255 +7,240 @@
 namespace occator::internal::multifrontal {
 namespace {
 
-constexpr int kQuadrant = kTile / 2;
-static_assert(kQuadrant == kTinyFront);
-// Two tiles, which in double is all that sm_75 gives a block.
-constexpr int kSharedEntries = 2 * kTile * kTile;
-
-__device__ __forceinline__ int QuadrantRow() { return Warp() % 2 * kQuadrant; }
-__device__ __forceinline__ int QuadrantColumn() { return Warp() / 2 * kQuadrant; }
-
-// Two integers at the end of the second tile, for when that is idle.
+// The result and a triangle or, during a product, kStages strips of each operand. In double that
+// fits into the 64 KiB of sm_75, and four times into a multiprocessor of sm_90.
 template <typename Real>
-__device__ __forceinline__ int* Mailbox() {
-  return reinterpret_cast<int*>(reinterpret_cast<Real*>(shared_memory) + kSharedEntries) - 2;
-}
+constexpr int kSharedBytes = (kTile * kPitch + Triangle<Real>::kSize) * sizeof(Real);
+constexpr int kStages = 3;
+constexpr int kBlocksAtOnce = 4;
+
+extern __shared__ double2 shared_memory[];
 
 __device__ __forceinline__ int LoadAcquire(const int* counter) {
   int count = 0;
-  asm volatile("ld.acquire.gpu.s32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
+  asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
   return count;
 }
 
-__device__ __forceinline__ void StoreRelease(int* counter, int count) {
-  asm volatile("st.release.gpu.s32 [%0], %1;" : : "l"(counter), "r"(count) : "memory");
-}
-
-// See tile_tasks.h. Whatever changes the tile leaves the block synchronized.
+// See tile_tasks.h. A warp writes only its own rows of the result.
+//
+// Whatever a task waits for has an earlier ticket, so its block is running or done.
 template <typename Real>
 class BlockWorker {
  public:
   __device__ explicit BlockWorker(const ShareData<Real>& data) : data_(data) {}
 
-  __device__ __forceinline__ void RunWholeFront(const Task& task, const Front& front) {
-    const int width = front.tiling.width;
-    const int height = front.tiling.height;
-    Assemble(task);
-    EliminateColumns(tile_, width, height);
-    Store(WholeUpdate(data_, front));
-    NotePivots(width, front.first_column);
-    ForEachEntry<kThreads>(Rectangle<Real>{nullptr, 0, height, width}, [&](int i, int j) {
-      spare_(i, j) = i < width ? Real(i == j) : -tile_(i, j);
-    });
-    __syncthreads();
-    if (Warp() * kStrip < height) DivideBackward(spare_, tile_, width);
-    __syncthreads();
-    tile_ = spare_;
-    WithPacked(data_, front, 0, 0, height, width, [&](const auto& packed) { Store(packed); });
-  }
-
-  __device__ __forceinline__ void Assemble(const Task& task) {
-    WriteZeros();
-    AssembleTile<kThreads>(data_, task, tile_);
-  }
-
-  __device__ __forceinline__ void Load(const Rectangle<Real>& from) { Fetch(from, tile_); }
-  __device__ __forceinline__ void Load(const UpdateTile<Real>& from) {
-    ForEachEntry<kThreads>(from, [&](int i, int j) {
-      __pipeline_memcpy_async(&tile_(i, j), &from(i, j), sizeof(Real));
-    });
-    FinishFetches();
-  }
-  template <typename Matrix>
-  __device__ __forceinline__ void Store(const Matrix& to) {
-    ForEachEntry<kThreads>(to, [&](int i, int j) { to(i, j) = tile_(i, j); });
-  }
-  template <typename T>
-  __device__ __forceinline__ void StoreTransposed(const Rectangle<T>& to) {
-    // Four rows of a column fill a sector, and these patches of 4 x 8 meet in no bank.
-    for (int i = Warp() * 4 + Lane() % 4; i < to.rows; i += kStrip) {
-      for (int j = Lane() / 4; j < to.columns; j += 8) to(i, j) = tile_(j, i);
+  // A's values are older than the first wave, so their loads can overlap the previous one.
+  __device__ __forceinline__ void Start(IndexRange runs, int ones) {
+    if (runs.begin == runs.end) {
+      if (ones == 0) return sums_.Clear();
+      return sums_.ForStrips(0, kWarps, [&](StripSums<Real>& sums, int s) {
+        sums.ForEach(
+            [&](Real& sum, int i, int j) { sum = i + j + 1 == ones - s * kStrip ? 1 : 0; });
+      });
     }
-  }
-  __device__ __forceinline__ void SetDiagonal(Real value) {
-    WriteZeros();
+    const auto run_at = [&](int index) {
+      return index < runs.end - runs.begin ? data_.runs[runs.begin + index] : EntryRun{};
+    };
+    EntryRun next = run_at(threadIdx.x);
+#pragma unroll
+    for (int i = 0; i < kTile * kPitch / 2; i += kThreads) {
+      reinterpret_cast<Pair<Real>*>(result())[i + threadIdx.x] = {0, 0};
+    }
     __syncthreads();
-    if (threadIdx.x < kTile) tile_(threadIdx.x, threadIdx.x) = value;
+    for (int index = threadIdx.x; next.length > 0;) {
+      const EntryRun run = next;
+      next = run_at(index += kThreads);
+      SetEntries(run, data_.values, result());
+    }
+    __syncthreads();
+    sums_.Read(result(), 0, kWarps);
     __syncthreads();
   }
 
-  // The tile moves into registers, negated, so that all of shared memory can buffer operands.
-  __device__ __forceinline__ void BeginProducts(Real sign) {
-    sums_.ForEach([&](Real& sum, int i, int j) { sum = -sign * InQuadrant(i, j); });
-    __syncthreads();
+  __device__ __forceinline__ void Add(const Scattered<Real>& from, Real sign) {
+    AddScattered(from, sign, sums_);
   }
-  __device__ __forceinline__ void EndProducts() {
-    sums_.ForEach([&](Real sum, int i, int j) { InQuadrant(i, j) = -sum; });
-    __syncthreads();
+  __device__ __forceinline__ void StoreSums(const Scattered<Real>& to) {
+    StoreScattered(sums_, to);
   }
 
   __device__ __forceinline__ void SubtractProduct(const Rectangle<Real>& a,
-                                                  const Rectangle<Real>& b, Direction direction) {
-    constexpr int kAhead = kTile - kStrip;
-    const bool above_diagonal = a.data == b.data && QuadrantColumn() > QuadrantRow();
-    const bool is_needed = QuadrantRow() < a.rows && QuadrantColumn() < b.rows && !above_diagonal;
-    const int last = (a.columns - 1) / kStrip * kStrip;
-    const auto column = [&](int first) {
-      return direction == Direction::kForward ? first : last - first;
-    };
+                                                  const Rectangle<Real>& b) {
+    constexpr int kAhead = (kStages - 1) * kStrip;
+    const int num_strips = a.data == b.data ? Warp() + 1 : DivideUp(b.rows, kStrip);
+    StripFetcher<Real> left(a);
+    StripFetcher<Real> right(b);
+    int stage = 0;
 #pragma unroll 1
     for (int first = -kAhead; first < a.columns; first += kStrip) {
       if (first >= 0) {
-        __pipeline_wait_prior(kAhead / kStrip - 1);
+        __pipeline_wait_prior(kStages - 2);
         __syncthreads();
       }
-      const int next = first + kAhead;
-      if (next < a.columns) {
-        FetchStrip(a, column(next), tile_.From(next % kTile));
-        FetchStrip(b, column(next), spare_.From(next % kTile));
+      Real* strips = result() + 2 * stage * kStripSize;
+      if (first + kAhead < a.columns) {
+        left.Fetch(strips, kPitch, 0, a.columns - first - kAhead);
+        right.Fetch(strips + kStripSize, kPitch, 0, a.columns - first - kAhead);
       }
       __pipeline_commit();
-      if (first < 0 || !is_needed) continue;
-      // A constant depth spares the full strips their tests.
-      if (column(first) + kStrip <= a.columns) {
-        AddStrip(first % kTile, kStrip);
-      } else {
-        AddStrip(first % kTile, a.columns - last);
-      }
+      stage = stage + 1 < kStages ? stage + 1 : 0;
+      strips = result() + 2 * stage * kStripSize;
+      if (first < 0 || WarpRow() >= a.rows) continue;
+      const LeftStrip<Real> rows(strips + left.shift());
+      const Real* columns = strips + kStripSize + right.shift();
+      // Without tests between the strips, their loads overlap.
+      num_strips == kWarps ? sums_.Subtract(rows, columns, 0, kWarps)
+                           : sums_.Subtract(rows, columns, 0, min(num_strips, kWarps - 1));
     }
     __syncthreads();
   }
 
-  __device__ __forceinline__ void Factorize(int size) { EliminateColumns(tile_, size, size); }
-
-  __device__ __forceinline__ void NotePivots(int size, int first_column) {
-    if (Warp() == kWarps - 1) RecordPivots(tile_, size, first_column, data_.pivots);
+  __device__ __forceinline__ void Divide(const Rectangle<Real>& lower, int rows) {
+    FetchTriangle(lower, triangle());
+    sums_.Write(result(), kWarps);
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    if (WarpRow() < rows) DivideTile(result(), triangle(), lower.columns);
   }
 
-  __device__ __forceinline__ void Divide(const Rectangle<Real>& lower, Direction direction) {
-    Fetch(lower, spare_);
-    if (direction == Direction::kForward) {
-      DivideForward(tile_, spare_, lower.columns);
-    } else {
-      DivideBackward(tile_, spare_, lower.columns);
+  // The block has been synchronized since Divide.
+  __device__ __forceinline__ void StartDiagonal(const Rectangle<Real>& prepared) {
+    FetchTriangle(prepared, triangle());
+    sums_.Clear();
+#pragma unroll 1
+    for (int strip = 0; strip < kWarps && WarpRow() < prepared.rows; ++strip) {
+      const Real* columns = result() + strip * kStripSize;
+      sums_.Subtract(LeftStrip<Real>(columns), columns, 0, Warp() + 1);
+    }
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    sums_.ForStrips(0, Warp() + 1, [&](StripSums<Real>& sums, int s) {
+      const Real* columns = triangle().origin(s);
+      sums.ForEach([&](Real& sum, int i, int j) { sum += columns[j * triangle().pitch(s) + i]; });
+    });
+    __syncthreads();
+  }
+
+  __device__ __forceinline__ void Factorize(int width, int height) {
+    sums_.Write(result(), kWarps);
+    FactorizeTile(result(), width, height, triangle().data);
+  }
+
+  __device__ __forceinline__ void StoreComplement(int width, const Scattered<Real>& to) {
+    if (static_cast<uint16_t>(to.rows >> WarpRow()) == 0) return;
+    sums_.Read(result(), 0, kWarps);
+#pragma unroll 1
+    for (int first = 0; first < width; first += kStrip) {
+      const Real* columns = result() + first * kPitch;
+      sums_.Subtract(LeftStrip<Real>(columns, width - first), columns, width / kStrip, Warp() + 1);
+    }
+    StoreScattered(sums_, to);
+  }
+
+  __device__ __forceinline__ void NotePivots(int width, int first_column) {
+    if (Warp() == kWarps - 1) RecordPivots(result(), width, first_column, data_.pivots);
+  }
+
+  __device__ __forceinline__ void Invert(int width, int height) {
+    const Real* last = result() + (width - 1) * kPitch;
+#pragma unroll 1
+    for (int s = 0; s <= Warp() && WarpRow() < width; ++s) {
+      StripSums<Real> block;
+      block.ForEach([&](Real& entry, int i, int j) {
+        entry = last[max(width - 1 - s * kStrip - j, 0) - min(i, width - 1) * kPitch];
+      });
+      block.ForEach([&](Real entry, int i, int j) {
+        triangle().origin(s)[j * triangle().pitch(s) + i] = entry;
+      });
     }
     __syncthreads();
+    if (WarpRow() >= height) return;
+    // Two lanes reverse a row.
+    const int i = WarpRow() + Lane() % kStrip;
+#pragma unroll 2
+    for (int j = Lane() / kStrip; 2 * j < width; j += 2) {
+      const int mirror = width - 1 - j;
+      const Real left = result()[j * kPitch + i];
+      const Real right = result()[mirror * kPitch + i];
+      result()[j * kPitch + i] = i < width ? Real(i == mirror) : -right;
+      result()[mirror * kPitch + i] = i < width ? Real(i == j) : -left;
+    }
+    __syncwarp();
+    DivideTile(result(), triangle(), width);
+  }
+
+  template <typename T>
+  __device__ __forceinline__ void Store(const Rectangle<T>& to) {
+    const int i = WarpRow() + Lane() % kStrip;
+    const int j = Lane() / kStrip;
+    if (i >= to.rows) return;
+    StoreLine(result() + j * kPitch + i, 2 * kPitch, &to(i, j), 2 * to.stride,
+              (to.columns + 1 - j) / 2);
+  }
+
+  // The block has been synchronized since the result was written. Four rows of a column fill a
+  // sector, and patches of 4 x 8 meet in no bank.
+  __device__ __forceinline__ void StoreMirrored(const Rectangle<Real>& to) {
+#pragma unroll 1
+    for (int i = Warp() * 4 + Lane() % 4; i < to.rows; i += kStrip) {
+      const int j = Lane() / 4;
+      StoreLine(result() + (to.rows - 1 - i) * kPitch + j, 8, &to(i, j), 8 * to.stride,
+                (to.columns + 7 - j) / 8);
+    }
   }
 
   __device__ __forceinline__ void AwaitEarlierWaves() { WaitForPreviousKernel(); }
 
-  // What this waits for has an earlier ticket, so its block is running or done.
-  __device__ __forceinline__ int Await(const int* a, const int* b, int count) {
-    int* seen = Mailbox<Real>();
-    if (threadIdx.x < 2) {
-      int now = 0;
-      while (now < count) now = LoadAcquire(threadIdx.x == 0 ? a : b);
-      seen[threadIdx.x] = now;
+  __device__ __forceinline__ void Await(const int* counter, int count) {
+    while (LoadAcquire(counter) < count) {
     }
-    __syncthreads();
-    const int least = min(seen[0], seen[1]);
-    __syncthreads();
-    return least;
+    __syncwarp();
   }
 
-  __device__ __forceinline__ void Publish(int* counter, int count) {
+  __device__ __forceinline__ int AwaitBoth(const int* a, const int* b, int done) {
+    int ready = 0;
+    while (Warp() == 0 && ready <= done) {
+      ready = LoadAcquire(Lane() % 2 == 0 ? a : b);
+      ready = min(ready, __shfl_xor_sync(kWholeWarp, ready, 1));
+      ready = __shfl_sync(kWholeWarp, ready, 0);
+    }
+    return done + __syncthreads_count(done + Lane() < ready);
+  }
+
+  __device__ __forceinline__ void Advance(int* counter) {
     __syncthreads();
-    if (threadIdx.x == 0) StoreRelease(counter, count);
+    if (threadIdx.x > 0) return;
+    asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(counter) : "memory");
   }
 
  private:
-  __device__ __forceinline__ Real& InQuadrant(int i, int j) const {
-    return tile_.From(QuadrantColumn())(QuadrantRow() + i, j);
+  __device__ __forceinline__ static Real* result() {
+    return reinterpret_cast<Real*>(shared_memory);
   }
-
-  __device__ __forceinline__ void AddStrip(int first, int depth) {
-    sums_.AddStrip(tile_.From(first), QuadrantRow(), spare_.From(first), QuadrantColumn(), depth);
-  }
-
-  __device__ __forceinline__ void WriteZeros() {
-    constexpr int kCount = kTile * kTile * sizeof(Real) / sizeof(double2);
-#pragma unroll
-    for (int i = 0; i < kCount; i += kThreads) shared_memory[i + threadIdx.x] = {0, 0};
-  }
-
-  __device__ __forceinline__ void FinishFetches() {
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
-    __syncthreads();
-  }
-
-  __device__ __forceinline__ void Fetch(const Rectangle<Real>& from, SharedTile<Real> to) {
-#pragma unroll 1
-    for (int first = 0; first < from.columns; first += kStrip) {
-      FetchStrip(from, first, to.From(first));
-    }
-    FinishFetches();
+  __device__ __forceinline__ static Triangle<Real> triangle() {
+    return {result() + kTile * kPitch};
   }
 
   const ShareData<Real>& data_;
-  SharedTile<Real> tile_ = {0};
-  SharedTile<Real> spare_ = {kTile * kTile};
-  WarpSums<Real, kQuadrant, kQuadrant> sums_;
+  WarpSums<Real> sums_;
 };
 
-// A warp has a quadrant of the first tile, and each lane one row.
 template <typename Real>
-__device__ __forceinline__ void RunTinyFront(const ShareData<Real>& data, const Task& task) {
-  const Front& front = data.fronts[task.front];
-  const int width = front.tiling.width;
-  const int height = front.tiling.height;
-  const SharedTile<Real> tile = {QuadrantColumn() * kTile + QuadrantRow()};
-  const int i = Lane();
-  for (int j = 0; j < height; ++j) tile(i, j) = 0;
-  AssembleTile<kWarpSize>(data, task, tile);
-
-  const UpdateTile<Real> update = WholeUpdate(data, front);
-  for (int j = 0; j < height; ++j) {
-    Real sum = tile(i, j);
-#pragma unroll 4
-    for (int k = 0; k < min(j, width); ++k) sum -= tile(i, k) * tile(j, k);
-    if (j < width) {
-      const Real reciprocal = rsqrt(__shfl_sync(kWholeWarp, sum, j));
-      tile(i, j) = i == j ? reciprocal : sum * reciprocal;
-      __syncwarp();
-    } else if (update.Has(i, j)) {
-      update(i, j) = sum;
-    }
-  }
-  RecordPivots(tile, width, front.first_column, data.pivots);
-
-  for (int j = width - 1; j >= 0; --j) {
-    Real sum = i < width ? Real(i == j) : -tile(i, j);
-#pragma unroll 4
-    for (int k = j + 1; k < width; ++k) sum -= tile(i, k) * tile(k, j);
-    sum *= tile(j, j);
-    __syncwarp();
-    tile(i, j) = sum;
-  }
-  WithPacked(data, front, 0, 0, height, width, [&](const auto& packed) {
-    for (int j = 0; j < width && i < height; ++j) packed(i, j) = tile(i, j);
-  });
-}
-
-template <typename Real>
-__global__ void __launch_bounds__(kThreads, 3)
-    WaveKernel(const ShareData<Real> data, const WaveLaunch launch) {
+__global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
+    WaveKernel(const __grid_constant__ ShareData<Real> data, const WaveLaunch launch) {
+  __shared__ Task task;
+  __shared__ Front front;
   LetNextKernelStart();
-  // Blocks may start in any order, but they draw their tickets in the order in which they start.
-  if (threadIdx.x == 0) *Mailbox<Real>() = atomicAdd(data.counters + launch.index, 1);
-  __syncthreads();
-  const int ticket = *Mailbox<Real>();
-  const Wave& wave = launch.wave;
-  if (ticket >= wave.num_tiles) {
-    const int index = (ticket - wave.num_tiles) * kWarps + Warp();
-    if (index >= wave.num_tiny_fronts) return WaitForPreviousKernel();
-    const Task task = data.tasks[wave.first_task + wave.num_tiles + index];
-    return RunTinyFront(data, task);
+  if (threadIdx.x == 0) {
+    // Blocks may start in any order, but they draw their tickets in the order in which they start.
+    const Task drawn =
+        data.tasks[launch.wave.first_task + atomicAdd(data.counters + launch.index, 1)];
+    front = data.fronts[drawn.front];
+    task = drawn;
   }
-  const Task task = data.tasks[wave.first_task + ticket];
-  const Front front = data.fronts[task.front];
+  __syncthreads();
   BlockWorker<Real> worker(data);
-  if (task.kind == TaskKind::kWholeFront) return worker.RunWholeFront(task, front);
   TileTask(data, task, front, worker).Run();
 }
 
@@ -263,15 +248,14 @@ __global__ void __launch_bounds__(kThreads, 3)
 
 template <typename Real>
 void RunWave(const CudaQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch) {
-  constexpr int kSharedBytes = kSharedEntries * sizeof(Real);
   if (!launch.follows_wave) {
     CheckCuda(cudaFuncSetAttribute(WaveKernel<Real>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   kSharedBytes),
+                                   kSharedBytes<Real>),
               "preparing the factorization's kernel");
   }
-  const unsigned blocks = launch.wave.num_tiles + DivideUp(launch.wave.num_tiny_fronts, kWarps);
-  Launch(queue, {blocks, kThreads, kSharedBytes, /*overlap=*/launch.follows_wave}, WaveKernel<Real>,
-         data, launch);
+  const unsigned blocks = launch.wave.num_tasks;
+  Launch(queue, {blocks, kThreads, kSharedBytes<Real>, /*overlap=*/launch.follows_wave},
+         WaveKernel<Real>, data, launch);
 }
 
 template void RunWave(const CudaQueue&, const ShareData<float>&, const WaveLaunch&);

@@ -16,148 +16,132 @@ class HostWorker {
  public:
   explicit HostWorker(const ShareData<Real>& data) : data_(data) {}
 
-  void RunWholeFront(const Task& task, const Front& front) {
-    const auto [width, height] = front.tiling;
-    std::fill_n(tile_.begin(), height * kTile, Real{0});
-    AddToTile(task);
-    Eliminate(width, height);
-    NotePivots(width, front.first_column);
-    Store(WholeUpdate(data_, front));
-    InvertPivotColumns(width, height);
-    WithPacked(data_, front, 0, 0, height, width, [&](const auto& packed) { Store(packed); });
+  void Start(IndexRange runs, int ones) {
+    sums_.fill(0);
+    for (int i = 0; i < ones; ++i) sum(i, ones - 1 - i) = 1;
+    for (int index = runs.begin; index < runs.end; ++index) {
+      const EntryRun& run = data_.runs[index];
+      for (int i = 0; i < run.length; ++i) {
+        sums_[run.position + i * run.step] = static_cast<Real>(data_.values[run.source + i]);
+      }
+    }
   }
 
-  void Assemble(const Task& task) {
-    Clear();
-    AddToTile(task);
+  void Add(const Scattered<Real>& from, Real sign) {
+    ForEachEntry(from, [&](int i, int j, Real entry) { sum(i, j) += sign * entry; });
+  }
+  void StoreSums(const Scattered<Real>& to) {
+    ForEachEntry(to, [&](int i, int j, Real& entry) { entry = sum(i, j); });
   }
 
-  template <typename Matrix>
-  void Load(const Matrix& from) {
-    Clear();
-    ForEachEntry(from, [&](int i, int j) { at(i, j) = from(i, j); });
-  }
-  template <typename Matrix>
-  void Store(const Matrix& to) {
-    ForEachEntry(to, [&](int i, int j) { to(i, j) = at(i, j); });
-  }
-  template <typename T>
-  void StoreTransposed(const Rectangle<T>& to) {
-    ForEachEntry(to, [&](int i, int j) { to(i, j) = at(j, i); });
-  }
-  void SetDiagonal(Real value) {
-    Clear();
-    for (int j = 0; j < kTile; ++j) at(j, j) = value;
-  }
-
-  void BeginProducts(Real sign) {
-    for (Real& entry : tile_) entry *= sign;
-  }
-  void EndProducts() {}
-  void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b, Direction direction) {
-    for (int step = 0; step < a.columns; ++step) {
-      const int k = direction == Direction::kForward ? step : a.columns - 1 - step;
+  void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b) {
+    for (int k = 0; k < a.columns; ++k) {
       for (int j = 0; j < b.rows; ++j) SubtractMultiple(&a(0, k), b(j, k), 0, a.rows, j);
     }
   }
 
-  void Factorize(int size) { Eliminate(size, size); }
-
-  void NotePivots(int width, int first_column) {
-    double sum = 0;
-    for (int j = 0; j < width; ++j) {
-      const double logarithm = -std::log(static_cast<double>(at(j, j)));
-      if (!std::isfinite(logarithm)) return data_.pivots->AddFailure(first_column + j);
-      sum += logarithm;
+  void Divide(const Rectangle<Real>& lower, int rows) {
+    for (int j = 0; j < lower.columns; ++j) {
+      for (int k = 0; k < j; ++k) SubtractMultiple(&result(0, k), lower(j, k), 0, rows, j);
+      for (int i = 0; i < rows; ++i) result(i, j) = sum(i, j) * lower(j, j);
     }
-    data_.pivots->AddLogarithms(sum);
   }
 
-  void Divide(const Rectangle<Real>& lower, Direction direction) {
-    const int size = lower.columns;
-    for (int step = 0; step < size; ++step) {
-      const int j = direction == Direction::kForward ? step : size - 1 - step;
-      if (direction == Direction::kForward) {
-        for (int k = 0; k < j; ++k) SubtractMultiple(&at(0, k), lower(j, k), 0, kTile, j);
-      } else {
-        for (int k = size - 1; k > j; --k) SubtractMultiple(&at(0, k), lower(k, j), 0, kTile, j);
+  void StartDiagonal(const Rectangle<Real>& prepared) {
+    for (int j = 0; j < prepared.columns; ++j)
+      std::copy_n(&prepared(0, j), prepared.rows, &sum(0, j));
+    const Rectangle<Real> left = {result_.data(), kTile, prepared.rows, kTile};
+    SubtractProduct(left, left);
+  }
+
+  void Factorize(int width, int height) {
+    for (int j = 0; j < height; ++j) {
+      for (int k = 0; k < std::min(j, width); ++k) {
+        SubtractMultiple(&result(0, k), result(j, k), j, height, j);
       }
-      for (int i = 0; i < kTile; ++i) at(i, j) *= lower(j, j);
+      if (j >= width) continue;
+      std::fill_n(&result(0, j), j, Real{0});
+      const Real reciprocal = result(j, j) = 1 / std::sqrt(sum(j, j));
+      for (int i = j + 1; i < height; ++i) result(i, j) = sum(i, j) * reciprocal;
+    }
+  }
+
+  void StoreComplement(int /*width*/, const Scattered<Real>& to) { StoreSums(to); }
+
+  void NotePivots(int width, int first_column) {
+    double total = 0;
+    for (int j = 0; j < width; ++j) {
+      const double logarithm = -std::log(static_cast<double>(result(j, j)));
+      if (!std::isfinite(logarithm)) return data_.pivots->AddFailure(first_column + j);
+      total += logarithm;
+    }
+    data_.pivots->AddLogarithms(total);
+  }
+
+  void Invert(int width, int height) {
+    Tile mirrored;
+    const Rectangle<Real> upper = {mirrored.data(), kTile, width, width};
+    StoreMirrored(upper);
+    for (int j = 0; j < width; ++j) {
+      for (int i = 0; i < height; ++i)
+        sum(i, width - 1 - j) = i < width ? Real(i == j) : -result(i, j);
+    }
+    Divide(upper.Reversed(), height);
+  }
+
+  template <typename T>
+  void Store(const Rectangle<T>& to) {
+    for (int j = 0; j < to.columns; ++j) std::copy_n(&result(0, j), to.rows, &to(0, j));
+  }
+  void StoreMirrored(const Rectangle<Real>& to) {
+    for (int j = 0; j < to.columns; ++j) {
+      for (int i = 0; i < to.rows; ++i) to(i, j) = result(j, to.rows - 1 - i);
     }
   }
 
   void AwaitEarlierWaves() {}
+  void Await(const int* counter, int count) { AwaitBoth(counter, counter, count - 1); }
 
   // Tasks are handed out in order, so what this waits for is running on another thread.
-  int Await(const int* a, const int* b, int count) {
+  int AwaitBoth(const int* a, const int* b, int done) {
     for (;; std::this_thread::yield()) {
       const int least =
           std::min(__atomic_load_n(a, __ATOMIC_ACQUIRE), __atomic_load_n(b, __ATOMIC_ACQUIRE));
-      if (least >= count) return least;
+      if (least > done) return least;
     }
   }
   // NOLINTNEXTLINE(readability-non-const-parameter): the built-in function writes through it.
-  void Publish(int* counter, int count) { __atomic_store_n(counter, count, __ATOMIC_RELEASE); }
+  void Advance(int* counter) { __atomic_fetch_add(counter, 1, __ATOMIC_RELEASE); }
 
  private:
-  void Clear() { tile_.fill(0); }
-  Real& at(int row, int column) { return tile_[column * kTile + row]; }
+  using Tile = std::array<Real, size_t{kTile} * kTile>;
 
-  template <typename Matrix, typename Visit>
-  static void ForEachEntry(const Matrix& matrix, const Visit& visit) {
-    for (int j = 0; j < matrix.columns; ++j) {
-      for (int i = 0; i < matrix.rows; ++i) {
-        if (matrix.Has(i, j)) visit(i, j);
+  Real& sum(int row, int column) { return sums_[column * kTile + row]; }
+  Real& result(int row, int column) { return result_[column * kTile + row]; }
+
+  // Calls visit(row in the tile, column in the tile, entry).
+  template <typename Visit>
+  static void ForEachEntry(const Scattered<Real>& matrix, const Visit& visit) {
+    int column = 0;
+    for (uint64_t columns = matrix.columns; columns != 0; columns &= columns - 1) {
+      const int j = __builtin_ctzll(columns);
+      Real* entry = matrix.data + matrix.ColumnOffset(column++);
+      for (uint64_t rows = matrix.rows; rows != 0; rows &= rows - 1, ++entry) {
+        const int i = __builtin_ctzll(rows);
+        if (i >= j || !matrix.is_diagonal) visit(i, j, *entry);
       }
     }
   }
 
   void SubtractMultiple(const Real* from, Real factor, int first_row, int end_row, int column) {
-    Real* to = &at(0, column);
+    Real* to = &sum(0, column);
 #pragma omp simd
     for (int i = first_row; i < end_row; ++i) to[i] -= from[i] * factor;
   }
 
-  void AddToTile(const Task& task) {
-    for (int index = task.runs.begin; index < task.runs.end; ++index) {
-      const EntryRun& run = data_.runs[index];
-      for (int i = 0; i < run.length; ++i) {
-        tile_[run.position + i * run.step] = static_cast<Real>(data_.values[run.source + i]);
-      }
-    }
-    for (int index = task.contributions.begin; index < task.contributions.end; ++index) {
-      const Contribution& part = data_.contributions[index];
-      const UpdateTile<Real> from = SourceOf(data_, part);
-      const uint8_t* rows = data_.row_positions + (part.positions + part.first_row);
-      const uint8_t* columns = data_.row_positions + (part.positions + part.first_column);
-      ForEachEntry(from, [&](int i, int j) { at(rows[i], columns[j]) += from(i, j); });
-    }
-  }
-
-  void Eliminate(int width, int height) {
-    for (int j = 0; j < height; ++j) {
-      for (int k = 0; k < std::min(j, width); ++k) {
-        SubtractMultiple(&at(0, k), at(j, k), j, height, j);
-      }
-      if (j >= width) continue;
-      const Real reciprocal = at(j, j) = 1 / std::sqrt(at(j, j));
-      for (int i = j + 1; i < height; ++i) at(i, j) *= reciprocal;
-    }
-  }
-
-  // From L to [L11⁻¹; −L21 L11⁻¹].
-  void InvertPivotColumns(int width, int height) {
-    std::array<Real, kTile> lower;
-    for (int j = width - 1; j >= 0; --j) {
-      std::copy_n(&at(0, j), width, lower.begin());
-      for (int i = 0; i < height; ++i) at(i, j) = i < width ? Real(i == j) : -at(i, j);
-      for (int k = j + 1; k < width; ++k) SubtractMultiple(&at(0, k), lower[k], k, height, j);
-      for (int i = j; i < height; ++i) at(i, j) *= lower[j];
-    }
-  }
-
   const ShareData<Real>& data_;
-  std::array<Real, size_t{kTile} * kTile> tile_;
+  Tile sums_;
+  Tile result_;
 };
 
 }  // namespace
@@ -165,12 +149,10 @@ class HostWorker {
 template <typename Real>
 void RunWave(const HostQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch) {
   queue.Run([data, wave = launch.wave, num_threads = queue.num_threads()] {
-    ParallelFor(num_threads, wave.num_tiles + wave.num_tiny_fronts, 1, [&](int64_t index) {
+    ParallelFor(num_threads, wave.num_tasks, 1, [&](int64_t index) {
       const Task& task = data.tasks[wave.first_task + index];
-      const Front& front = data.fronts[task.front];
       HostWorker<Real> worker(data);
-      if (task.kind == TaskKind::kWholeFront) return worker.RunWholeFront(task, front);
-      TileTask(data, task, front, worker).Run();
+      TileTask(data, task, data.fronts[task.front], worker).Run();
     });
   });
 }

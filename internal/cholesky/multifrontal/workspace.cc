@@ -8,45 +8,70 @@
 
 namespace occator::internal::multifrontal {
 
-Workspace::Reservation Workspace::Reserve(int64_t size, int first_wave, int last_wave, int tag) {
+Workspace::Reservation Workspace::Reserve(int64_t size, int first_round, int last_round, int tag) {
   // Kernels load entries in pairs.
   constexpr int kAlignment = 2;
   if (size == 0) return {};
   const auto [found, is_new] =
-      bundle_of_.try_emplace({first_wave, last_wave, tag}, static_cast<int>(bundles_.size()));
-  if (is_new) bundles_.push_back({first_wave, last_wave});
+      bundle_of_.try_emplace({first_round, last_round, tag}, static_cast<int>(bundles_.size()));
+  if (is_new) bundles_.push_back({first_round, last_round});
   int64_t& end = bundles_[found->second].size;
   return {found->second, std::exchange(end, end + RoundUp(size, kAlignment))};
 }
 
+void Workspace::CutIntoWaves(int64_t budget, std::vector<bool>& starts_wave) const {
+  const int64_t num_rounds = SizeOf(starts_wave);
+  std::vector<int64_t> taken(num_rounds);
+  std::vector<int64_t> in_use(num_rounds + 1);
+  for (const Bundle& bundle : bundles_) {
+    taken[bundle.first_round] += bundle.size;
+    in_use[bundle.first_round] += bundle.size;
+    in_use[bundle.last_round + 1] -= bundle.size;
+  }
+  std::partial_sum(in_use.begin(), in_use.end(), in_use.begin());
+  budget = std::max(budget, *std::max_element(in_use.begin(), in_use.end()));
+  int64_t in_wave = 0;
+  for (int round = 0; round < num_rounds; ++round) {
+    in_wave += taken[round];
+    if (in_wave > budget) starts_wave[round] = true;
+    if (starts_wave[round]) in_wave = in_use[round];
+  }
+}
+
 // The largest bundle first, each in the lowest gap that is free for all of its life.
-int64_t Workspace::Arrange() {
+int64_t Workspace::Arrange(const std::vector<int>& wave_of_round) {
   std::vector<int> order(bundles_.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
                    [&](int a, int b) { return bundles_[a].size > bundles_[b].size; });
-  int num_waves = 0;
-  for (const Bundle& bundle : bundles_) num_waves = std::max(num_waves, bundle.last_wave + 1);
 
   using Extent = std::pair<int64_t, int64_t>;
-  std::vector<std::vector<Extent>> taken_in_wave(num_waves);
+  // Ascending. Neighbours are joined, since a deep tree has many bundles in a wave.
+  std::vector<std::vector<Extent>> taken_in_wave(wave_of_round.size());
   std::vector<Extent> taken;
   int64_t size = 0;
   for (const int index : order) {
     Bundle& bundle = bundles_[index];
+    const auto first = taken_in_wave.begin() + wave_of_round[bundle.first_round];
+    const auto last = taken_in_wave.begin() + wave_of_round[bundle.last_round];
     taken.clear();
-    for (int wave = bundle.first_wave; wave <= bundle.last_wave; ++wave) {
-      taken.insert(taken.end(), taken_in_wave[wave].begin(), taken_in_wave[wave].end());
-    }
+    for (auto wave = first; wave <= last; ++wave)
+      taken.insert(taken.end(), wave->begin(), wave->end());
     std::sort(taken.begin(), taken.end());
     for (const auto& [begin, end] : taken) {
       if (bundle.offset + bundle.size <= begin) break;
       bundle.offset = std::max(bundle.offset, end);
     }
-    for (int wave = bundle.first_wave; wave <= bundle.last_wave; ++wave) {
-      taken_in_wave[wave].emplace_back(bundle.offset, bundle.offset + bundle.size);
+    const Extent extent = {bundle.offset, bundle.offset + bundle.size};
+    for (auto wave = first; wave <= last; ++wave) {
+      const auto next = std::lower_bound(wave->begin(), wave->end(), extent);
+      if (next != wave->begin() && next[-1].second == extent.first) {
+        next[-1].second = extent.second;
+      } else {
+        wave->insert(next, extent);
+      }
     }
-    size = std::max(size, bundle.offset + bundle.size);
+    size = std::max(size, extent.second);
   }
   return size;
 }

@@ -18,20 +18,23 @@ class Workspace {
     int64_t offset = 0;
   };
 
-  // For `size` entries, from the start of one wave to the end of another.
-  Reservation Reserve(int64_t size, int first_wave, int last_wave, int tag);
+  // For `size` entries, from the start of one round to the end of another.
+  Reservation Reserve(int64_t size, int first_round, int last_round, int tag);
   int64_t bundle_size(int bundle) const { return bundles_[bundle].size; }
 
-  // After the last Reserve. Returns the size of the workspace.
-  int64_t Arrange();
+  // After the last Reserve. Marks the rounds that must start a wave, besides those marked already,
+  // for the workspace to stay within `budget`, or within what the fullest round needs.
+  void CutIntoWaves(int64_t budget, std::vector<bool>& starts_wave) const;
+  // Returns the size of the workspace.
+  int64_t Arrange(const std::vector<int>& wave_of_round);
   int64_t OffsetOf(const Reservation& reservation) const {
     return reservation.bundle < 0 ? 0 : bundles_[reservation.bundle].offset + reservation.offset;
   }
 
  private:
   struct Bundle {
-    int first_wave;
-    int last_wave;
+    int first_round;
+    int last_round;
     int64_t size = 0;
     int64_t offset = 0;
   };
