@@ -52,7 +52,7 @@ struct MultifrontalOptions {
   bool in_float = false;
   int num_threads = 1;
   // The entries of workspace that a share may use, however small its part of the factor.
-  int64_t least_workspace = int64_t{1} << 22;
+  int64_t least_workspace = int64_t{1} << 23;
 };
 
 template <typename T>

@@ -124,6 +124,14 @@ class TileTask {
     const int pivots = Least(i_ + 1, tiling_.num_pivot_blocks());
     int end = front_.eliminate ? Least(i_ == j_ && !InUpdate() && j_ > 0 ? j_ - 1 : j_, pivots) : 0;
     if (Packs()) end = pivots - j_ - 1;
+    // Thousands of small terms would each be rounded to the size of the entry, so they are summed
+    // apart from it.
+    constexpr int kLongSum = 512;
+    const bool sums_apart = !Packs() && front_.earlier_width + end * kTile >= kLongSum;
+    if (sums_apart) {
+      worker_.StoreSums(OwnTile());
+      worker_.Start({0, 0}, 0);
+    }
     for (int done = !Packs() && front_.earlier_width > 0 ? -1 : 0; done < end;) {
       Rectangle<Real> a;
       Rectangle<Real> b;
@@ -146,6 +154,7 @@ class TileTask {
       }
       worker_.SubtractProduct(a, b);
     }
+    if (sums_apart) worker_.Add(OwnTile(), 1);
   }
 
   OCCATOR_ON_WORKER void StoreSums() {
