@@ -151,7 +151,7 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
   Status Solve(const Rhs& b, Dest& x) const {
     using Columns = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic>;
     if constexpr (std::is_same_v<Scalar, FactorScalar>) {
-      if constexpr ((Rhs::Flags & Dest::Flags & Eigen::DirectAccessBit) != 0) {
+      if constexpr ((Eigen::DirectAccessBit & Rhs::Flags & Dest::Flags) != 0) {
         // Eigen lets x overlap b in any way. SparseCholesky refuses that, and b is then copied.
         Status status = solver_.Solve(ViewOfDense(b), ViewOfDense(x));
         if (status.code() != StatusCode::kInvalidInput) return status;
@@ -197,6 +197,8 @@ class EigenPreconditioner : public EigenLLT<Matrix, kUpLo, FactorScalar> {
   using Base = EigenLLT<Matrix, kUpLo, FactorScalar>;
 
  public:
+  using Base::Base;
+
   // While this is set, the factor that is there serves every later matrix of its size.
   EigenPreconditioner& keepFactor(bool keep = true) {
     keep_ = keep;

@@ -44,8 +44,8 @@ double FactorizationFlops(const SupernodalTree& tree, int s) {
 template <typename T>
 class Placer {
  public:
-  Placer(const SymmetricInput& input, const SparseCholeskyOptions& options)
-      : input_(input), options_(options) {}
+  Placer(const SymmetricInput& input, const SparseCholeskyOptions& options, bool is_automatic)
+      : input_(input), options_(options), is_automatic_(is_automatic) {}
 
   std::unique_ptr<Placement<T>> OnHost() {
     Analyze(/*on_gpu=*/false);
@@ -155,14 +155,20 @@ class Placer {
       SparseCholeskySummary::Share& share = summary.shares[k];
       share.solve_bytes = PackedFactor<T>::SolveBytes(plan, k);
       share.peak_bytes = share.solve_bytes + placement_->factorizer->workspace_bytes(k);
-      if (options_.check_factor)
+      if (options_.check_factor) {
         share.peak_bytes += Refinement<T>::PassingBytes(input_.pattern().num_rows());
+      }
     }
     if (multifrontal || plan.devices[0] == kHost) summary.shares[0].peak_bytes += InputBytes();
-    if (!multifrontal && plan.devices[0] == kHost) {
-      summary.shares[0].peak_bytes += plan.layout.share_size[0] * int64_t{sizeof(double)};
-    }
-    return Fits();
+    if (multifrontal) return Fits();
+    const int64_t cholmod_bytes = factor_bytes() / int64_t{sizeof(T)} * int64_t{sizeof(double)};
+    if (plan.devices[0] == kHost) summary.shares[0].peak_bytes += cholmod_bytes;
+    if (!Fits()) return false;
+    const int64_t free = UsableBytes(kHost);
+    if (cholmod_bytes <= free) return true;
+    shortage_ = Concat("CHOLMOD needs ", FormatBytes(cholmod_bytes), " on the host, which has ",
+                       FormatBytes(free), " free");
+    return false;
   }
 
   void PlanSolve() {
@@ -199,7 +205,7 @@ class Placer {
       return false;
     }
     for (const auto& [device, bytes] : needed) {
-      const int64_t free = GetDevice(device).FreeBytes();
+      const int64_t free = UsableBytes(device);
       if (bytes <= free) continue;
       shortage_ = DescribeShortage(device, bytes, free);
       return false;
@@ -215,6 +221,14 @@ class Placer {
                   " on ", DeviceName(device), ", which has ", FormatBytes(free), " free");
   }
 
+  // CUDA rounds allocations up, and takes memory for kernels and graphs. Where there is a choice,
+  // a GPU is therefore not filled to the brim.
+  int64_t UsableBytes(int device) const {
+    constexpr int64_t kMargin = int64_t{128} << 20;
+    const int64_t free = GetDevice(device).FreeBytes();
+    return is_automatic_ && device != kHost ? free - std::min(free / 16, kMargin) : free;
+  }
+
   int64_t Limit(int device) const {
     const bool limited = device != kHost && options_.memory_limit > 0;
     return limited ? options_.memory_limit : std::numeric_limits<int64_t>::max();
@@ -222,6 +236,7 @@ class Placer {
 
   const SymmetricInput& input_;
   const SparseCholeskyOptions& options_;
+  bool is_automatic_;
   SymbolicAnalysis symbolic_;
   bool analyzed_for_gpu_ = false;
   std::unique_ptr<Placement<T>> placement_;
@@ -253,8 +268,8 @@ template <typename T>
 std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
                                           const SparseCholeskyOptions& options,
                                           int device_of_arrays) {
-  Placer<T> placer(input, options);
   const std::vector<int> requested = RequestedDevices(options.devices);
+  Placer<T> placer(input, options, /*is_automatic=*/requested.empty());
   if (requested.empty()) {
     const bool worth_a_gpu = input.pattern().num_entries() >= kEntriesWorthAGpu;
     return PlaceAutomatically(placer, AutomaticDevice(device_of_arrays, worth_a_gpu));

@@ -171,6 +171,19 @@ TEST(AutomaticPlacementTest, AddsGpusUntilTheFactorFitsAndPassesOverFullOnes) {
   EXPECT_EQ(gpus.counts().calls_on[3] + gpus.counts().calls_on[4], 0);
 }
 
+TEST(AutomaticPlacementTest, DoesNotFillAGpuToTheBrimAsAListMay) {
+  const Triplets a = Grid(16, 16, 16);
+  const int64_t values_bytes = int64_t{sizeof(double)} * a.values.size();
+  const int64_t needed = OnOneGpu(a).peak_bytes;
+  const PretendGpus gpus({.count = 2, .bytes = {needed + values_bytes, kPlenty}});
+  const internal::Array<double> values({internal::GetDevice(0), nullptr, 1}, a.values);
+  for (const std::vector<int>& devices : {std::vector{0}, {}}) {
+    SparseCholesky<double> solver(On(devices, Factorizer::kMultifrontal));
+    ASSERT_OK(solver.Factorize(SparseMatrixView<double>{a.view().pattern, values}));
+    EXPECT_EQ(DevicesOf(solver).size(), devices.empty() ? 2 : 1);
+  }
+}
+
 TEST(AutomaticPlacementTest, UsesTheCpuAndSaysSoIfNoGpusHaveRoom) {
   const Triplets a = Grid(16, 16, 16);
   const PretendGpus gpus({.count = 2});
