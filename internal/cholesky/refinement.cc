@@ -91,13 +91,17 @@ typename Refinement<T>::Calibration Refinement<T>::Calibrate(double tolerance) {
   ForEach(home_, num_rows_, ProductWithSmallSolution<T>{matrix(), b.data()});
   SolveOnce(home_, b, x);
   Calibration best = {0, backward_error()};
-  // With several ill-conditioned supernodes in a chain, one step can gain nothing and the next
-  // much.
-  const auto gives_up = [&](int steps) { return steps > std::min(best.steps + 2, kMostSteps); };
+  // With several ill-conditioned supernodes in a chain, as the panels on several devices are, the
+  // first step can lose digits that the next few win back. So progress is judged step by step.
+  double previous = best.backward_error;
+  int last_gain = 0;
+  const auto gives_up = [&](int steps) { return steps > std::min(last_gain + 2, kMostSteps); };
   for (int steps = 1; best.backward_error > tolerance && !gives_up(steps); ++steps) {
     Step(home_, b, x, b.end());
     const double error = backward_error();
+    if (error < previous / 2) last_gain = steps;
     if (error < best.backward_error / 2) best = {steps, error};
+    previous = error;
   }
   return best;
 }

@@ -125,6 +125,18 @@ TEST_P(SeveralDevicesTest, SolvesEveryShapeOfTreeInBothPrecisions) {
   }
 }
 
+TEST_P(SeveralDevicesTest, KeepsItsAccuracyWhereAnIllConditionedBlockIsCutIntoPanels) {
+  const Triplets a = GaussianKernel(300, 0.02, 1e-12);
+  for (const Factorizer factorizer : {Factorizer::kCholmod, Factorizer::kMultifrontal}) {
+    SparseCholesky<double> solver(On(devices_, factorizer));
+    ASSERT_OK(solver.Factorize(a.view()));
+    Job job(a, devices_[0], devices_[0], 2);
+    job.Start(solver);
+    EXPECT_TRUE(job.IsRight());
+    EXPECT_TRUE(solver.summary().warnings.empty());
+  }
+}
+
 TEST_P(SeveralDevicesTest, GivesTheSameBitsInAnyOrderOfWork) {
   const Triplets a = Grid(11, 10, 9);
   const std::vector<double> b = RandomVector(a.size, 1);
