@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "internal/base/error.h"
@@ -11,6 +12,7 @@
 #include "internal/device/cuda_check.h"
 #include "internal/device/driver_cuda.h"
 #include "internal/device/gpu_set.h"
+#include "internal/device/vector_blas.h"
 
 namespace occator::internal {
 namespace {
@@ -39,17 +41,11 @@ void Discard(cudaError_t error) {
 }
 
 // By default, allocating, freeing or waiting ruins a capture that the user has begun on any thread.
-class ScopedRelaxedCapture {
- public:
-  ScopedRelaxedCapture() { Exchange(); }
-  ScopedRelaxedCapture(const ScopedRelaxedCapture&) = delete;
-  ScopedRelaxedCapture& operator=(const ScopedRelaxedCapture&) = delete;
-  ~ScopedRelaxedCapture() { Exchange(); }
+// So a thread is in the relaxed mode for as long as it has entered a GPU.
+thread_local int entered_depth = 0;
+thread_local cudaStreamCaptureMode other_capture_mode = cudaStreamCaptureModeRelaxed;
 
- private:
-  void Exchange() { Discard(cudaThreadExchangeStreamCaptureMode(&mode_)); }
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
+void ExchangeCaptureMode() { Discard(cudaThreadExchangeStreamCaptureMode(&other_capture_mode)); }
 
 DeviceProperties ReadProperties(int id) {
   cudaDeviceProp gpu = {};
@@ -113,8 +109,12 @@ class CudaDevice final : public Device {
     // Threads that race here get the same context.
     if (context == nullptr) context_ = context = driver::RetainPrimaryContext(id());
     driver::PushContext(context);
+    if (entered_depth++ == 0) ExchangeCaptureMode();
   }
-  void Leave() noexcept override { driver::PopContext(); }
+  void Leave() noexcept override {
+    if (--entered_depth == 0) ExchangeCaptureMode();
+    driver::PopContext();
+  }
 
   void* Allocate(int64_t bytes) override { return AllocateFrom(cache_, *this, bytes); }
   void Free(void* memory) noexcept override {
@@ -170,12 +170,10 @@ class CudaDevice final : public Device {
   }
   void Synchronize(Stream stream) override {
     const ScopedDevice current(*this);
-    const ScopedRelaxedCapture relaxed;
     CheckCuda(cudaStreamSynchronize(stream), "running queued work");
   }
   void SynchronizeEvent(EventHandle event) override {
     const ScopedDevice current(*this);
-    const ScopedRelaxedCapture relaxed;
     CheckCuda(cudaEventSynchronize(static_cast<cudaEvent_t>(event)), "running queued work");
   }
   bool IsCapturing(Stream stream) override {
@@ -232,7 +230,9 @@ class CudaDevice final : public Device {
     CleanUp([&] {
       void* token = nullptr;
       // While one byte stays allocated, CUDA does not map and unmap a page for each token.
-      std::call_once(page_held_, [&] { Discard(cudaMalloc(&page_holder_, 1)); });
+      if (const std::lock_guard lock(mutex_); page_holder_ == nullptr) {
+        Discard(cudaMalloc(&page_holder_, 1));
+      }
       const cudaError_t error = cudaMalloc(&token, 1);
       Discard(error);
       Discard(error == cudaSuccess ? cudaFree(token) : cudaDeviceSynchronize());
@@ -243,13 +243,15 @@ class CudaDevice final : public Device {
     CleanUp([&] {
       cache_.Clear();
       PinnedCache().Clear();
+      vector_blas::ReleaseCublasHandles(id());
+      const std::lock_guard lock(mutex_);
+      Discard(cudaFree(std::exchange(page_holder_, nullptr)));
     });
   }
 
  private:
   void* AllocateFrom(BlockCache& cache, Device& holder, int64_t bytes) {
     const ScopedDevice current(*this);
-    const ScopedRelaxedCapture relaxed;
     void* memory = cache.Allocate(bytes);
     if (memory == nullptr) FailToAllocate(holder.id(), bytes, holder.FreeBytes());
     return memory;
@@ -260,13 +262,11 @@ class CudaDevice final : public Device {
     // When the GPU has failed or CUDA has shut down, there is nothing left to release.
     static_cast<void>(CatchAsStatus([&] {
       const ScopedDevice current(*this);
-      const ScopedRelaxedCapture relaxed;
       body();
     }));
   }
 
   BlockCache cache_;
-  std::once_flag page_held_;
   void* page_holder_ = nullptr;
   std::atomic<CUctx_st*> context_ = nullptr;
   mutable std::mutex mutex_;

@@ -29,6 +29,9 @@ T Norm(const HostQueue& queue, int64_t size, const T* x);
 template <typename T>
 T Norm(const CudaQueue& queue, int64_t size, const T* x);
 
+// The GPU is current. Never loads cuBLAS. Defined only in a build with CUDA.
+void ReleaseCublasHandles(int gpu);
+
 #define OCCATOR_INSTANTIATE_VECTOR_BLAS(Queue, T)                \
   template void Axpy<T>(const Queue&, int64_t, T, const T*, T*); \
   template void Scale<T>(const Queue&, int64_t, T, T*);          \

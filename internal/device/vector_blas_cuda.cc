@@ -1,5 +1,6 @@
 #include <cublas_v2.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
@@ -28,6 +29,11 @@ class Cublas {
     Check(status);
   }
 
+  void ReleaseHandles(int gpu) {
+    const std::lock_guard lock(mutex_);
+    while (const IdleHandles::node_type handle = idle_.extract(gpu)) destroy_(handle.mapped());
+  }
+
  private:
   // By GPU. A handle takes milliseconds to create, and serves one thread at a time.
   using IdleHandles = std::multimap<int, cublasHandle_t>;
@@ -50,6 +56,7 @@ class Cublas {
   }
 
   decltype(&cublasCreate) create_ = OCCATOR_FIND_FUNCTION(library, cublasCreate);
+  decltype(&cublasDestroy) destroy_ = OCCATOR_FIND_FUNCTION(library, cublasDestroy);
   decltype(&cublasSetStream) set_stream_ = OCCATOR_FIND_FUNCTION(library, cublasSetStream);
   decltype(&cublasGetStatusString) status_string_ =
       OCCATOR_FIND_FUNCTION(library, cublasGetStatusString);
@@ -57,8 +64,11 @@ class Cublas {
   IdleHandles idle_;
 };
 
+std::atomic<bool> has_loaded_cublas = false;
+
 Cublas& GetCublas() {
   static auto& cublas = *new Cublas;
+  has_loaded_cublas = true;
   return cublas;
 }
 
@@ -103,6 +113,10 @@ T Norm(const CudaQueue& queue, int64_t size, const T* x) {
   T result = 0;
   GetCublas().Call(queue, norm, size, x, 1, &result);
   return result;
+}
+
+void ReleaseCublasHandles(int gpu) {
+  if (has_loaded_cublas) GetCublas().ReleaseHandles(gpu);
 }
 
 OCCATOR_INSTANTIATE_VECTOR_BLAS(CudaQueue, float);

@@ -55,14 +55,22 @@ TEST_P(VirtualGpusTest, RestoresTheCallersGpuAndLeavesNoError) {
 }
 
 TEST_P(VirtualGpusTest, LeaksNothing) {
-  const auto owned_after_a_run = [] {
-    Run({2, 3}, 3);
-    ReleaseCachedMemory();
-    return CountOwned();
-  };
-  // The first run makes what lasts as long as the process, such as cuBLAS's handles.
-  const int64_t lasting = owned_after_a_run();
-  EXPECT_EQ(owned_after_a_run(), lasting);
+  ReleaseCachedMemory();
+  const int64_t before = CountOwned();
+  Run({2, 3}, 3);
+  ReleaseCachedMemory();
+  EXPECT_EQ(CountOwned(), before);
+}
+
+TEST_P(VirtualGpusTest, SparesACaptureThatAnotherThreadHasBegun) {
+  ReleaseCachedMemory();
+  ASSERT_EQ(cudaSetDevice(3), cudaSuccess);
+  const internal::OwnedQueue captured(internal::GetDevice(3), 1);
+  ASSERT_EQ(cudaStreamBeginCapture(captured.stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
+  std::thread([] { Run({2, 3}, 3); }).join();
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(captured.stream(), &graph), cudaSuccess);
+  EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
 }
 
 // Pretend GPUs have no graphs, and no cache of memory.

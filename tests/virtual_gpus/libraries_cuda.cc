@@ -67,6 +67,12 @@ cublasStatus_t CreateHandle(cublasHandle_t* handle) {
   return status;
 }
 
+cublasStatus_t DestroyHandle(cublasHandle_t handle) {
+  CheckNotForeign(handle, "a cuBLAS handle");
+  Disown(handle);
+  return real<DestroyHandle>.load()(handle);
+}
+
 cublasStatus_t SetStream(cublasHandle_t handle, cudaStream_t stream) {
   CheckNotForeign(handle, "a cuBLAS handle");
   return real<SetStream>.load()(handle, Resolve(stream));
@@ -114,6 +120,7 @@ void* Present(const std::string& name, void* function) {
       {"cuPointerGetAttributes", StandIn<GetPointerAttributes>},
       {"cublasGetStatusString", Unchanged},
       {"cublasCreate_v2", StandIn<CreateHandle>},
+      {"cublasDestroy_v2", StandIn<DestroyHandle>},
       {"cublasSetStream_v2", StandIn<SetStream>},
       ROUTINE(cublasSaxpy_v2_64),
       ROUTINE(cublasDaxpy_v2_64),
