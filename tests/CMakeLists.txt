@@ -12,7 +12,8 @@ function(occator_add_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   if(NOT name MATCHES "benchmark|ceres_patch|layout")
     add_dependencies(library_tests ${name}_test)
-    set_tests_properties(${name} PROPERTIES LABELS library)
+    set_tests_properties(${name} PROPERTIES LABELS library
+                         ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
   endif()
 endfunction()
 
