@@ -6,7 +6,6 @@
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -17,8 +16,8 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/ceres_bridge/ceres_version.h"
+#include "internal/ceres_bridge/residual_algebra.h"
 #include "internal/device/trace.h"
-#include "internal/least_squares/small_matrices.h"
 
 namespace occator::internal {
 namespace {
@@ -34,23 +33,6 @@ bool MayHaveEvaluationCallback([[maybe_unused]] const ceres::Problem& problem) {
 #endif
 }
 
-// Fills with NaNs, so that a value which the user's code does not set is noticed.
-void Poison(double* values, int64_t count) {
-  if (count > 0) std::memset(values, 0xff, count * sizeof(double));
-}
-
-// On the bits, since that vectorizes: only an exponent of all ones carries into the sign.
-bool AllFinite(const double* values, int64_t count) {
-  constexpr uint64_t kExponentUnit = uint64_t{1} << 52;
-  uint64_t carries = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, values + i, sizeof(bits));
-    carries |= (bits & (0x7ff * kExponentUnit)) + kExponentUnit;
-  }
-  return carries >> 63 == 0;
-}
-
 template <typename T>
 T* AtLeast(std::vector<T>& elements, int64_t count) {
   // The margin keeps different threads' small arrays out of each other's cache lines.
@@ -58,56 +40,6 @@ T* AtLeast(std::vector<T>& elements, int64_t count) {
   if (SizeOf(elements) < count) elements.resize(count + kMargin);
   return elements.data();
 }
-
-double SquaredNorm(const double* values, int count) {
-  double sum = 0;
-  for (int i = 0; i < count; ++i) sum += values[i] * values[i];
-  return sum;
-}
-
-// cell = jacobian · plus_jacobian, all stored by rows.
-void ToTangentSpace(int height, int size, int width, const double* jacobian,
-                    const double* plus_jacobian, double* cell) {
-  WithWidth<3, 6>(width, [&](auto columns) {
-    for (int64_t i = 0; i < height; ++i) {
-      const double* row = jacobian + i * size;
-      small::MultiplyTransposed(
-          size, columns, plus_jacobian, [row](int k) { return row[k]; }, cell + i * columns);
-    }
-  });
-}
-
-// Rescales r and J so that least squares on them has the gradient of the loss ρ(‖r‖²), and its
-// curvature too where that is positive (Triggs et al., Bundle Adjustment: A Modern Synthesis, 4.3).
-class LossCorrection {
- public:
-  LossCorrection(double squared_norm, const std::array<double, 3>& rho) : root_(std::sqrt(rho[1])) {
-    if (squared_norm == 0 || rho[2] <= 0) return;
-    alpha_ = 1 - std::sqrt(1 + 2 * squared_norm * rho[2] / rho[1]);
-    alpha_over_norm_ = alpha_ / squared_norm;
-  }
-
-  // Takes the residuals as they were.
-  void CorrectCell(int height, int width, const double* residuals, double* cell) const {
-    for (int j = 0; alpha_ != 0 && j < width; ++j) {
-      double along = 0;
-      for (int i = 0; i < height; ++i) along += residuals[i] * cell[i * width + j];
-      for (int i = 0; i < height; ++i)
-        cell[i * width + j] -= alpha_over_norm_ * residuals[i] * along;
-    }
-    for (int i = 0; root_ != 1 && i < height * width; ++i) cell[i] *= root_;
-  }
-
-  void CorrectResiduals(int height, double* residuals) const {
-    const double factor = root_ / (1 - alpha_);
-    for (int i = 0; i < height; ++i) residuals[i] *= factor;
-  }
-
- private:
-  double root_;
-  double alpha_ = 0;
-  double alpha_over_norm_ = 0;
-};
 
 }  // namespace
 
@@ -285,7 +217,8 @@ std::optional<double> ProblemObjective::EvaluateRows(int begin, int end, int thr
   }
   double cost = 0;
   for (int row = begin; row < end; ++row) {
-    const int residual = blocks_.row_residuals[layout_.row_order[row]];
+    Prefetch(row);
+    const int residual = ResidualOf(row);
     cost += values != nullptr ? LinearizeRow(residual, scratch, next) : CostOf(residual, scratch);
     if (!std::isfinite(cost)) return std::nullopt;
   }
@@ -294,6 +227,21 @@ std::optional<double> ProblemObjective::EvaluateRows(int begin, int end, int thr
     return std::nullopt;
   }
   return cost;
+}
+
+// The user's objects lie all over the heap, and rows need not follow the order of their creation.
+[[gnu::always_inline]] inline void ProblemObjective::Prefetch(int row) const {
+  constexpr int kLead = 4;
+  constexpr int kCacheLine = 64;
+  if (row >= layout_.num_rows() - 2 * kLead) return;
+  const int later = ResidualOf(row + 2 * kLead);
+  __builtin_prefetch(&blocks_.residuals[later]);
+  __builtin_prefetch(&blocks_.argument_offsets[later]);
+  const int soon = ResidualOf(row + kLead);
+  __builtin_prefetch(blocks_.ArgumentsOf(soon).data());
+  // A functor is usually allocated just before its cost function.
+  const auto* cost = reinterpret_cast<const char*>(blocks_.residuals[soon].cost);
+  for (int line = -1; line <= 1; ++line) __builtin_prefetch(cost + line * kCacheLine);
 }
 
 double ProblemObjective::CostOf(int residual, Scratch& scratch) const {
@@ -314,6 +262,7 @@ double ProblemObjective::LinearizeRow(int residual, Scratch& scratch, JacobianVa
   const ProblemBlocks::Residual& block = blocks_.residuals[residual];
   const Span<const int> indices = blocks_.ArgumentsOf(residual);
   const int height = block.cost->num_residuals();
+  const JacobianValues first = next;
   const auto take = [height](double*& from, int64_t width) {
     return std::exchange(from, from + height * width);
   };
@@ -349,10 +298,14 @@ double ProblemObjective::LinearizeRow(int residual, Scratch& scratch, JacobianVa
   std::array<double, 3> rho = {};
   block.loss->Evaluate(squared_norm, rho.data());
   const LossCorrection correction(squared_norm, rho);
-  for (int i = 0; i < indices.size(); ++i) {
-    correction.CorrectCell(height, arguments_[indices[i]].width, residuals, cells[i]);
+  for (int i = 0; correction.bend != 0 && i < indices.size(); ++i) {
+    correction.Bend(height, arguments_[indices[i]].width, residuals, cells[i]);
   }
-  correction.CorrectResiduals(height, residuals);
+  if (correction.jacobian_scale != 1) {
+    ScaleRange(correction.jacobian_scale, first.f, next.f);
+    ScaleRange(correction.jacobian_scale, first.e, next.e);
+  }
+  ScaleRange(correction.residual_scale, residuals, next.residuals);
   return rho[0] / 2;
 }
 

@@ -58,6 +58,8 @@ class ProblemObjective final : public Objective {
   const ProblemBlocks::Parameter& ParameterOf(int64_t column) const {
     return blocks_.parameters[blocks_.column_parameters[layout_.column_order[column]]];
   }
+  int ResidualOf(int row) const { return blocks_.row_residuals[layout_.row_order[row]]; }
+  void Prefetch(int row) const;
   void ReadBounds();
   void PublishColumns(const std::vector<double>& x, int64_t begin, int64_t end) const;
   // Makes x the point that cost functions see. False if a manifold fails there.

@@ -9,9 +9,10 @@
 
 namespace occator::internal {
 
-Evaluator::Evaluator(const JacobianLayout& layout, const Queue& queue)
+Evaluator::Evaluator(const JacobianLayout& layout, const Queue& queue, int num_threads)
     : layout_(layout),
       queue_(queue),
+      num_threads_(num_threads),
       rows_per_range_(std::clamp(layout.num_rows() / 512, 1, 64)),
       range_costs_(DivideUp(layout.num_rows(), rows_per_range_)) {
   if (queue.device().is_host()) return;
@@ -81,7 +82,7 @@ bool Evaluator::EvaluateRanges(Objective& objective, int begin, int end,
       failed = true;
     }
   };
-  ParallelRanges(queue_.num_threads(), end - begin, rows_per_range_, evaluate);
+  ParallelRanges(num_threads_, end - begin, rows_per_range_, evaluate);
   return !failed;
 }
 

@@ -13,14 +13,14 @@
 
 namespace occator::internal {
 
-// Makes the passes over an objective's rows, on the queue's threads. Costs are added in an order
+// Makes the passes over an objective's rows, on several threads. Costs are added in an order
 // that does not depend on those.
 //
 // For a GPU the rows go in waves: one is uploaded from a pinned buffer while the threads fill
 // another, so the host never holds the whole Jacobian.
 class Evaluator {
  public:
-  Evaluator(const JacobianLayout& layout, const Queue& queue);
+  Evaluator(const JacobianLayout& layout, const Queue& queue, int num_threads);
 
   // These follow Objective::StartPass, and return nothing if a row fails.
   std::optional<double> Cost(Objective& objective);
@@ -40,6 +40,7 @@ class Evaluator {
 
   const JacobianLayout& layout_;
   Queue queue_;
+  int num_threads_;
   int rows_per_range_;
   std::vector<double> range_costs_;
   // The first row of each wave, and then the number of rows.

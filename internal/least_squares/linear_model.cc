@@ -56,6 +56,13 @@ bool AddGpu(int64_t memory_limit, std::vector<int>& devices) {
   return false;
 }
 
+// Threads wait for each other after every kernel, which on a busy machine takes far longer than the
+// kernels of a small problem do.
+int ThreadsForKernels(const JacobianLayout& layout, int num_threads) {
+  constexpr int64_t kValuesWorthThreads = 64'000;
+  return layout.num_values() >= kValuesWorthThreads ? num_threads : 1;
+}
+
 JacobianValues AllocateJacobian(Workspace& workspace, const JacobianLayout& layout) {
   return {workspace.Allocate<double>(layout.num_residuals()),
           workspace.Allocate<double>(layout.f.num_values()),
@@ -68,16 +75,20 @@ JacobianValues AllocateJacobian(Workspace& workspace, const JacobianLayout& layo
 struct LinearModel::Resident {
   Resident(const JacobianLayout& layout, const LinearModelOptions& options,
            const std::vector<int>& devices, const Vector& squared_scales)
-      : workspace(GetDevice(devices.front()), options.num_threads, options.memory_limit),
-        evaluator(layout, workspace.queue()),
+      : workspace(GetDevice(devices.front()), ThreadsForKernels(layout, options.num_threads),
+                  options.memory_limit),
+        evaluator(layout, workspace.queue(), options.num_threads),
         trial(AllocateJacobian(workspace, layout)),
         accepted(options.separate_trials ? AllocateJacobian(workspace, layout) : trial),
         equations(workspace, layout, options.diagonal, squared_scales),
         direction(workspace.Allocate<double>(layout.num_unknowns())),
         image(workspace.Allocate<double>(layout.num_residuals())),
         reducer(workspace.queue()),
-        derivatives(workspace.Allocate<ModelAlong::Derivatives>(1)) {
-    if (layout.num_kept > 0) solver = MakeReducedSolver(workspace, layout, options.solver, devices);
+        derivatives(Array<ModelAlong::Derivatives>::Pinned(workspace.queue().device(), 1)) {
+    Device& device = workspace.queue().device();
+    if (!device.is_host()) staged = Array<double>::Pinned(device, layout.num_unknowns());
+    if (layout.num_kept > 0)
+      solver = MakeReducedSolver(workspace, layout, options.solver, devices, options.num_threads);
   }
 
   void Accept() {
@@ -85,23 +96,27 @@ struct LinearModel::Resident {
     equations.SetJacobian(accepted);
   }
 
-  void Download(const double* from, Vector& to) const {
-    to.resize(equations.layout().num_unknowns());
-    workspace.queue().Copy(to.data(), from, SizeOf(to));
+  // Waits for the queue.
+  void Download(const double* from, Vector& to) {
+    if (staged.size() > 0) {
+      workspace.queue().Copy(staged.data(), from, staged.size());
+      workspace.queue().Synchronize();
+      from = staged.data();
+    }
+    CopyVector({from, equations.layout().num_unknowns()}, to, workspace.num_threads());
   }
 
-  ModelAlong::Derivatives AlongImage(const double* u, const JacobianValues& jacobian) {
+  void QueueDerivatives(const double* u, const JacobianValues& jacobian) {
     reducer.Run(workspace.queue(), equations.layout().num_residuals(),
-                ModelAlong{u, jacobian.residuals, derivatives});
-    ModelAlong::Derivatives result = {};
-    workspace.queue().Copy(&result, derivatives, 1);
-    return result;
+                ModelAlong{u, jacobian.residuals, derivatives.data()});
   }
 
   ModelAlong::Derivatives Along(const Vector& v, const JacobianValues& jacobian) {
     workspace.queue().Copy(direction, v.data(), SizeOf(v));
     equations.Multiply(jacobian, direction, image);
-    return AlongImage(image, jacobian);
+    QueueDerivatives(image, jacobian);
+    workspace.queue().Synchronize();
+    return *derivatives.data();
   }
 
   Workspace workspace;
@@ -112,7 +127,8 @@ struct LinearModel::Resident {
   double* direction;
   double* image;
   Reducer reducer;
-  ModelAlong::Derivatives* derivatives;
+  Array<ModelAlong::Derivatives> derivatives;
+  Array<double> staged;
   // Null if every column is eliminated.
   std::unique_ptr<ReducedSolver> solver;
 };
@@ -237,12 +253,13 @@ void LinearModel::Solve(double lambda, Step& step) {
     step.linear_solver_iterations = solution.iterations;
     step.found = solution.found;
     if (!step.found) return;
-    const ModelAlong::Derivatives along = resident.AlongImage(
-        resident.equations.BackSubstitute(resident.direction), resident.accepted);
+    resident.QueueDerivatives(resident.equations.BackSubstitute(resident.direction),
+                              resident.accepted);
+    resident.Download(resident.direction, step.direction);
+    const ModelAlong::Derivatives along = *resident.derivatives.data();
     step.predicted_decrease = -(along.slope + along.curvature / 2);
     // Whatever is not finite in the step has reached this sum.
     step.found = std::isfinite(step.predicted_decrease);
-    resident.Download(resident.direction, step.direction);
   });
 }
 

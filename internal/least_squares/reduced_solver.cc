@@ -38,7 +38,8 @@ class ReducedCg {
 class CholeskySolver final : public ReducedSolver {
  public:
   CholeskySolver(Workspace& workspace, const JacobianLayout& layout,
-                 const ReducedSolverOptions& options, const std::vector<int>& devices)
+                 const ReducedSolverOptions& options, const std::vector<int>& devices,
+                 int factor_threads)
       : queue_(workspace.queue()),
         size_(layout.num_reduced_unknowns()),
         matrix_(workspace, layout) {
@@ -46,7 +47,7 @@ class CholeskySolver final : public ReducedSolver {
     SparseCholeskyOptions factor_options;
     factor_options.devices = devices;
     factor_options.memory_limit = workspace.remaining_bytes();
-    factor_options.num_threads = workspace.num_threads();
+    factor_options.num_threads = factor_threads;
     factor_options.workload = options.reuse_factor ? Workload::kManySolves : Workload::kFewSolves;
     factor_options.factorizer = options.factorizer;
     factor_options.check_factor = false;
@@ -166,9 +167,10 @@ class IterativeSolver final : public ReducedSolver {
 
 std::unique_ptr<ReducedSolver> MakeReducedSolver(Workspace& workspace, const JacobianLayout& layout,
                                                  const ReducedSolverOptions& options,
-                                                 const std::vector<int>& devices) {
+                                                 const std::vector<int>& devices,
+                                                 int factor_threads) {
   if (options.method == ReducedSolverOptions::kCholesky) {
-    return std::make_unique<CholeskySolver>(workspace, layout, options, devices);
+    return std::make_unique<CholeskySolver>(workspace, layout, options, devices, factor_threads);
   }
   return std::make_unique<IterativeSolver>(workspace, layout, options);
 }

@@ -48,7 +48,8 @@ class ReducedSolver {
 // memory that the workspace has left.
 std::unique_ptr<ReducedSolver> MakeReducedSolver(Workspace& workspace, const JacobianLayout& layout,
                                                  const ReducedSolverOptions& options,
-                                                 const std::vector<int>& devices);
+                                                 const std::vector<int>& devices,
+                                                 int factor_threads);
 
 }  // namespace occator::internal
 

@@ -28,12 +28,11 @@ std::vector<double> Combine(double alpha, std::vector<double> a, double beta,
   return a;
 }
 
-void CopyVector(const std::vector<double>& from, std::vector<double>& to, int num_threads) {
+void CopyVector(Span<const double> from, std::vector<double>& to, int num_threads) {
   to.resize(from.size());
-  ParallelRanges(num_threads, SizeOf(from), kElementsPerRange,
-                 [&](int64_t begin, int64_t end, int) {
-                   std::copy(from.data() + begin, from.data() + end, to.data() + begin);
-                 });
+  ParallelRanges(num_threads, from.size(), kElementsPerRange, [&](int64_t begin, int64_t end, int) {
+    std::copy(from.data() + begin, from.data() + end, to.data() + begin);
+  });
 }
 
 Separation Separate(const std::vector<double>& a, const std::vector<double>& b, int num_threads) {

@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include "occator/views.h"
+
 namespace occator::internal {
 
 double Inner(const std::vector<double>& a, const std::vector<double>& b);
@@ -11,7 +13,7 @@ double Length(const std::vector<double>& a);
 std::vector<double> Combine(double alpha, std::vector<double> a, double beta,
                             const std::vector<double>& b);
 
-void CopyVector(const std::vector<double>& from, std::vector<double>& to, int num_threads);
+void CopyVector(Span<const double> from, std::vector<double>& to, int num_threads);
 
 struct Separation {
   // ‖a − b‖₂, ‖a − b‖∞ and ‖a‖₂.
