@@ -6,15 +6,14 @@
 #include <atomic>
 
 #include "internal/base/integers.h"
+#include "internal/base/standing_team.h"
 
 namespace occator::internal {
 
 void TaskTeam::Run(int num_threads, const std::function<void(TaskTeam&)>& root) {
   TaskTeam team(num_threads);
   const std::function<void()> start = [&] { root(team); };
-#pragma omp parallel num_threads(num_threads)
-#pragma omp master
-  team.RunCatching(start);
+  ShareTasks(num_threads, [&] { team.RunCatching(start); });
   team.ThrowIfAnyFailed();
 }
 

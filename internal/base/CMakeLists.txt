@@ -1,1 +1,1 @@
-occator_sources(occator error.cc parallel.cc)
+occator_sources(occator error.cc parallel.cc standing_team.cc)

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "internal/base/error.h"
+#include "internal/base/standing_team.h"
 
 namespace occator::internal {
 
@@ -27,20 +28,21 @@ void RunRanges(int num_threads, int64_t count, int64_t grain, RangeFunction func
   std::mutex mutex;
   std::exception_ptr failure;
   int64_t failed_at = count;
-  // The team keeps its size even for few ranges: libgomp ends the threads that a team leaves out.
-#pragma omp parallel num_threads(num_threads)
-  for (int64_t begin = next.fetch_add(grain); begin < count; begin = next.fetch_add(grain)) {
-    try {
-      function(state, begin, std::min(begin + grain, count), omp_get_thread_num());
-    } catch (...) {
-      next = count;
-      const std::lock_guard lock(mutex);
-      if (begin < failed_at) {
-        failed_at = begin;
-        failure = std::current_exception();
+  const auto work = [&](int thread) {
+    for (int64_t begin = next.fetch_add(grain); begin < count; begin = next.fetch_add(grain)) {
+      try {
+        function(state, begin, std::min(begin + grain, count), thread);
+      } catch (...) {
+        next = count;
+        const std::lock_guard lock(mutex);
+        if (begin < failed_at) {
+          failed_at = begin;
+          failure = std::current_exception();
+        }
       }
     }
-  }
+  };
+  ShareWork(num_threads, std::cref(work));
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -6,11 +6,13 @@
 
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
+#include "internal/base/standing_team.h"
 #include "internal/base/stopwatch.h"
 #include "internal/ceres_bridge/problem_blocks.h"
 #include "internal/ceres_bridge/problem_objective.h"
 #include "internal/ceres_bridge/solver_options.h"
 #include "internal/ceres_bridge/solver_summary.h"
+#include "internal/cholesky/blas.h"
 #include "internal/device/selection.h"
 #include "internal/least_squares/minimizer.h"
 #include "occator/ceres.h"
@@ -53,8 +55,9 @@ class SolveCall {
     report_.handover_reason = FindUnsupportedOption(options_);
     if (!report_.handover_reason.empty()) return HandOver();
     RequireValidOptions(options_);
+    const int num_threads = std::min(options_.num_threads, ResolveNumThreads(0));
     try {
-      RunOwnLoop();
+      WithStandingTeam(BlasUsesOpenMp() ? 1 : num_threads, [&] { RunOwnLoop(num_threads); });
     } catch (const TooLarge& limit) {
       report_.handover_reason = limit.what();
       HandOver();
@@ -77,8 +80,7 @@ class SolveCall {
     }));
   }
 
-  void RunOwnLoop() {
-    const int num_threads = std::min(options_.num_threads, ResolveNumThreads(0));
+  void RunOwnLoop(int num_threads) {
     SummarizeRequest(options_, problem_, summary_);
     summary_.num_threads_used = num_threads;
     const ProblemBlocks blocks = ReadProblem(problem_, num_threads);

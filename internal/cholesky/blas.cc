@@ -62,13 +62,17 @@ ThreadCountGate& Gate() {
 
 }  // namespace
 
+bool BlasUsesOpenMp() {
+  constexpr int kBuiltOnOpenMp = 2;
+  return openblas_get_parallel() == kBuiltOnOpenMp;
+}
+
 ScopedBlasThreads::ScopedBlasThreads(int num_threads, Caller caller)
     : openmp_levels_(omp_get_max_active_levels()), openmp_threads_(omp_get_max_threads()) {
   // An OpenBLAS built on OpenMP shares its threads with CHOLMOD's loops, which take four, and it
   // hangs if it gets fewer than it asked for.
-  constexpr int kBuiltOnOpenMp = 2;
   constexpr int kCholmodsThreads = 4;
-  const bool shares_threads = openblas_get_parallel() == kBuiltOnOpenMp;
+  const bool shares_threads = BlasUsesOpenMp();
   if (shares_threads && (num_threads < kCholmodsThreads || omp_in_parallel())) num_threads = 1;
   Gate().Enter(num_threads);
   omp_set_num_threads(num_threads);

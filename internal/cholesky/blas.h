@@ -5,6 +5,9 @@
 
 namespace occator::internal {
 
+// Whether OpenBLAS is built on OpenMP. It then has one thread inside a parallel region.
+bool BlasUsesOpenMp();
+
 // While it lives, OpenBLAS uses at most `num_threads`, and the calling thread's calls to CHOLMOD
 // use no more than that in all. The program's own setting comes back after the last scope.
 //
