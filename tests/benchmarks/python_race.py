@@ -87,6 +87,7 @@ def measure_overhead(budget: float) -> None:
     x = torch.empty_like(b)
     report("-", "occator", "overhead_ms", median_ms(lambda: solver.solve(b, x), budget, False))
     b, x = torch.ones(2, 1, 3, device=DEVICE)
+    solver.solve(b, x)
     report("-", "occator", "call_ms", median_ms(lambda: solver.solve(b, x), budget, False))
 
 

@@ -11,7 +11,7 @@ import occator
 from systems import random_array, random_matrix
 
 torch = pytest.importorskip("torch")
-solve = pytest.importorskip("occator.torch").solve
+solve = occator.torch.solve
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
 
 N = 6

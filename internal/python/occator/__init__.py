@@ -4,6 +4,9 @@
 `MatrixType` are cholespy's interface. `occator.torch` has a differentiable solve.
 """
 
+import importlib
+import typing
+
 from occator import _core
 from occator._cg import CgSummary, NotConvergedError, cg
 from occator._cholesky import Cholesky, CholeskySummary, cholesky
@@ -25,3 +28,14 @@ __all__ = [
     "list_devices",
     "release_cached_memory",
 ]
+
+# Type checkers would take a __getattr__ to mean that any name exists.
+if typing.TYPE_CHECKING:
+    from occator import torch as torch
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports PyTorch only for those who use `occator.torch`."""
+        if name == "torch":
+            return importlib.import_module("occator.torch")
+        raise AttributeError(f"module 'occator' has no attribute {name!r}")
