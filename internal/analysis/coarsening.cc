@@ -217,7 +217,7 @@ CoarseGraph Coarsen(const Graph& graph, int max_weight, Pairing pairing, uint32_
                     TaskTeam& team) {
   Matching matching(graph, max_weight, seed, team);
   if (pairing == Pairing::kInParallel && graph.size() > 4 * VertexGrain(graph)) {
-    matching.PairMutualChoices(3, team);
+    matching.PairMutualChoices(/*rounds=*/3, team);
   }
   if (matching.PairGreedily() > graph.size() / 3) matching.PairThroughNeighbors();
   return Contract(graph, matching.mates(), team);

@@ -11,9 +11,23 @@
 namespace occator::internal {
 namespace {
 
+// The product of the sides, and less if one is too small. Else the cheapest separators of a random
+// graph, or a web of long chains, would cut off one crumb after another. A side may be the smaller
+// the more it outweighs the separator.
+double Evenness(const SideWeights& weights) {
+  constexpr double kAlwaysFair = 2;
+  constexpr double kNeverFair = 16;
+  const double smaller = std::min(weights[kLeft], weights[kRight]);
+  const double larger = std::max(weights[kLeft], weights[kRight]);
+  if (larger <= kAlwaysFair * smaller) return smaller * larger;
+  const double fair_ratio =
+      std::clamp(smaller / (4 * (weights[kBetween] + 0.5)), kAlwaysFair, kNeverFair);
+  return smaller * std::min(larger, fair_ratio * smaller);
+}
+
 // SeparatorCost(weights) < cost, without the division.
 bool CostsLess(const SideWeights& weights, double cost) {
-  return weights[kBetween] + 0.5 < cost * weights[kLeft] * weights[kRight];
+  return weights[kBetween] + 0.5 < cost * Evenness(weights);
 }
 
 // Vertices by their gain, to within a quarter or so. Among equal gains the latest goes first, which
@@ -177,11 +191,9 @@ class Refiner {
 }  // namespace
 
 double SeparatorCost(const SideWeights& weights) {
-  const double left = weights[kLeft];
-  const double right = weights[kRight];
-  if (left == 0 || right == 0) return std::numeric_limits<double>::infinity();
+  if (weights[kLeft] == 0 || weights[kRight] == 0) return std::numeric_limits<double>::infinity();
   // The half makes balance count for an empty separator too.
-  return (weights[kBetween] + 0.5) / (left * right);
+  return (weights[kBetween] + 0.5) / Evenness(weights);
 }
 
 Separator GrowSeparator(const Graph& graph, int* start) {

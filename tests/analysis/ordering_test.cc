@@ -164,6 +164,20 @@ TEST(NestedDissectionTest, FillsAtMostATenthMoreThanMetis) {
   }
 }
 
+// On these both orderings vary by several percent from one draw to the next.
+TEST(NestedDissectionTest, CutsChainsWithRandomLoopsAsWellAsMetisOnAverage) {
+  double fill = 0;
+  double metis_fill = 0;
+  for (unsigned seed = 16; seed < 20; ++seed) {
+    Edges edges = EdgesOf(RandomPattern(20'000, 1000, seed));
+    for (int v = 1; v < 20'000; ++v) edges.emplace_back(v, v - 1);
+    const LowerPattern pattern = PatternOf(20'000, edges);
+    fill += static_cast<double>(Dissect(pattern).nonzeros);
+    metis_fill += MetisNonzeros(pattern);
+  }
+  EXPECT_LE(fill, 1.1 * metis_fill);
+}
+
 TEST(NestedDissectionTest, PutsDenseRowsLast) {
   constexpr int kRows = 100 * 100;
   const LowerPattern grid = Grid(100, 100);
