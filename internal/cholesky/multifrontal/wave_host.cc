@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "internal/base/parallel.h"
+#include "internal/cholesky/multifrontal/tile_product.h"
 #include "internal/cholesky/multifrontal/tile_tasks.h"
 #include "internal/cholesky/multifrontal/wave.h"
 
@@ -35,15 +36,25 @@ class HostWorker {
   }
 
   void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b) {
-    for (int k = 0; k < a.columns; ++k) {
-      for (int j = 0; j < b.rows; ++j) SubtractMultiple(&a(0, k), b(j, k), 0, a.rows, j);
+    // Copies stay in the cache whatever the strides, and have whole vectors.
+    alignas(64) Tile left;
+    alignas(64) Tile right;
+    for (int first = 0; first < a.columns; first += kTile) {
+      const int depth = std::min(kTile, a.columns - first);
+      for (int k = 0; k < depth; ++k) {
+        Real* end = std::copy_n(&a(0, first + k), a.rows, &left[k * kTile]);
+        std::fill_n(end, WholeVectors(a.rows) - a.rows, Real{0});
+        std::copy_n(&b(0, first + k), b.rows, &right[k * kTile]);
+      }
+      TileProduct<Real>{sums_.data(), b.rows, 0, a.rows, depth, left.data(), right.data(), kTile}
+          .Subtract();
     }
   }
 
   void Divide(const Rectangle<Real>& lower, int rows) {
     for (int j = 0; j < lower.columns; ++j) {
-      for (int k = 0; k < j; ++k) SubtractMultiple(&result(0, k), lower(j, k), 0, rows, j);
-      for (int i = 0; i < rows; ++i) result(i, j) = sum(i, j) * lower(j, j);
+      SubtractEarlierColumns(lower, j, {0, rows});
+      ScaleIntoResult(j, {0, rows}, lower(j, j));
     }
   }
 
@@ -55,14 +66,15 @@ class HostWorker {
   }
 
   void Factorize(int width, int height) {
-    for (int j = 0; j < height; ++j) {
-      for (int k = 0; k < std::min(j, width); ++k) {
-        SubtractMultiple(&result(0, k), result(j, k), j, height, j);
-      }
-      if (j >= width) continue;
+    const Rectangle<Real> lower = {result_.data(), kTile, height, width};
+    for (int j = 0; j < width; ++j) {
+      SubtractEarlierColumns(lower, j, {j, height});
       std::fill_n(&result(0, j), j, Real{0});
-      const Real reciprocal = result(j, j) = 1 / std::sqrt(sum(j, j));
-      for (int i = j + 1; i < height; ++i) result(i, j) = sum(i, j) * reciprocal;
+      result(j, j) = 1 / std::sqrt(sum(j, j));
+      ScaleIntoResult(j, {j + 1, height}, result(j, j));
+    }
+    for (int j = width; j < height; j += kStrip) {
+      SubtractColumns(lower, {0, width}, {j, std::min(j + kStrip, height)}, {j, height});
     }
   }
 
@@ -115,6 +127,7 @@ class HostWorker {
 
  private:
   using Tile = std::array<Real, size_t{kTile} * kTile>;
+  static constexpr int kStrip = 4;
 
   Real& sum(int row, int column) { return sums_[column * kTile + row]; }
   Real& result(int row, int column) { return result_[column * kTile + row]; }
@@ -122,26 +135,57 @@ class HostWorker {
   // Calls visit(row in the tile, column in the tile, entry).
   template <typename Visit>
   static void ForEachEntry(const Scattered<Real>& matrix, const Visit& visit) {
+    std::array<int, kTile> rows;
+    int num_rows = 0;
+    for (uint64_t left = matrix.rows; left != 0; left &= left - 1)
+      rows[num_rows++] = __builtin_ctzll(left);
+    if (num_rows == 0) return;
+    const int first_row = rows[0];
+    const bool has_gaps = rows[num_rows - 1] - first_row >= num_rows;
     int column = 0;
+    int first = 0;
     for (uint64_t columns = matrix.columns; columns != 0; columns &= columns - 1) {
       const int j = __builtin_ctzll(columns);
-      Real* entry = matrix.data + matrix.ColumnOffset(column++);
-      for (uint64_t rows = matrix.rows; rows != 0; rows &= rows - 1, ++entry) {
-        const int i = __builtin_ctzll(rows);
-        if (i >= j || !matrix.is_diagonal) visit(i, j, *entry);
+      Real* entries = matrix.data + matrix.ColumnOffset(column++);
+      while (matrix.is_diagonal && first < num_rows && rows[first] < j) ++first;
+      if (has_gaps) {
+        for (int k = first; k < num_rows; ++k) visit(rows[k], j, entries[k]);
+      } else {
+#pragma omp simd
+        for (int k = first; k < num_rows; ++k) visit(first_row + k, j, entries[k]);
       }
     }
   }
 
-  void SubtractMultiple(const Real* from, Real factor, int first_row, int end_row, int column) {
-    Real* to = &sum(0, column);
-#pragma omp simd
-    for (int i = first_row; i < end_row; ++i) to[i] -= from[i] * factor;
+  // Takes from the `targets` of sums the `sources` of result, times their factors in `lower`.
+  void SubtractColumns(const Rectangle<Real>& lower, IndexRange sources, IndexRange targets,
+                       IndexRange rows) {
+    if (sources.begin == sources.end) return;
+    TileProduct<Real>{&sum(0, targets.begin),
+                      targets.end - targets.begin,
+                      rows.begin,
+                      rows.end,
+                      sources.end - sources.begin,
+                      &result(0, sources.begin),
+                      &lower(targets.begin, sources.begin),
+                      lower.stride}
+        .Subtract();
+  }
+
+  // For one column after another. Those before a strip are taken from all of it at once.
+  void SubtractEarlierColumns(const Rectangle<Real>& lower, int j, IndexRange rows) {
+    if (j % kStrip == 0)
+      SubtractColumns(lower, {0, j}, {j, std::min(j + kStrip, lower.columns)}, rows);
+    SubtractColumns(lower, {j - j % kStrip, j}, {j, j + 1}, rows);
+  }
+
+  void ScaleIntoResult(int j, IndexRange rows, Real factor) {
+    for (int i = rows.begin; i < WholeVectors(rows.end); ++i) result(i, j) = sum(i, j) * factor;
   }
 
   const ShareData<Real>& data_;
-  Tile sums_;
-  Tile result_;
+  alignas(64) Tile sums_;
+  alignas(64) Tile result_;
 };
 
 }  // namespace

@@ -1,0 +1,89 @@
+#include "internal/cholesky/multifrontal/tile_product.h"
+
+#include <cstring>
+
+#include "internal/cholesky/multifrontal/tables.h"
+
+namespace occator::internal::multifrontal {
+namespace {
+
+// For vectors of kBytes. All is inlined into the function that names their instruction set.
+template <typename Real, int kBytes>
+class VectorProduct {
+ public:
+  [[gnu::always_inline]] static void Subtract(const TileProduct<Real>& product) {
+    // The sums fill half of the registers.
+    constexpr int kVectors = kBytes == 64 ? 4 : 2;
+    int column = 0;
+    for (; column + 4 <= product.num_columns; column += 4) {
+      SubtractRows<kVectors, 4>(product, product.first_row / kLanes * kLanes, column);
+    }
+    for (; column < product.num_columns; ++column) {
+      SubtractRows<8, 1>(product, product.first_row / kLanes * kLanes, column);
+    }
+  }
+
+ private:
+  static constexpr int kLanes = kBytes / sizeof(Real);
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias.
+  typedef Real Vector __attribute__((vector_size(kBytes)));
+
+  template <int kVectors, int kColumns>
+  [[gnu::always_inline]] static void SubtractRows(const TileProduct<Real>& product, int row,
+                                                  int column) {
+    for (; row + (kVectors - 1) * kLanes < product.end_row; row += kVectors * kLanes) {
+      SubtractBlock<kVectors, kColumns>(product, row, column);
+    }
+    if constexpr (kVectors > 1) SubtractRows<kVectors / 2, kColumns>(product, row, column);
+  }
+
+  template <int kVectors, int kColumns>
+  [[gnu::always_inline]] static void SubtractBlock(const TileProduct<Real>& product, int row,
+                                                   int column) {
+    Real* c = product.c + column * kTile + row;
+    const auto place = [c](int n) { return c + n / kVectors * kTile + n % kVectors * kLanes; };
+    Vector sums[kVectors * kColumns];
+#pragma GCC unroll 16
+    for (int n = 0; n < kVectors * kColumns; ++n) std::memcpy(&sums[n], place(n), kBytes);
+    for (int k = 0; k < product.depth; ++k) {
+      const Real* a = product.a + k * kTile + row;
+      const Real* b = product.b + k * product.b_stride + column;
+#pragma GCC unroll 16
+      for (int n = 0; n < kVectors * kColumns; ++n) {
+        Vector factors;
+        std::memcpy(&factors, a + n % kVectors * kLanes, kBytes);
+        sums[n] -= factors * b[n / kVectors];
+      }
+    }
+#pragma GCC unroll 16
+    for (int n = 0; n < kVectors * kColumns; ++n) std::memcpy(place(n), &sums[n], kBytes);
+  }
+};
+
+#ifdef __x86_64__
+template <typename Real>
+[[gnu::target("avx512f,fma")]] void SubtractWithAvx512(const TileProduct<Real>& product) {
+  VectorProduct<Real, 64>::Subtract(product);
+}
+
+template <typename Real>
+[[gnu::target("fma")]] void SubtractWithFma(const TileProduct<Real>& product) {
+  VectorProduct<Real, 32>::Subtract(product);
+}
+#endif
+
+}  // namespace
+
+template <typename Real>
+void TileProduct<Real>::Subtract() const {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return SubtractWithAvx512(*this);
+  if (__builtin_cpu_supports("fma")) return SubtractWithFma(*this);
+#endif
+  VectorProduct<Real, 16>::Subtract(*this);
+}
+
+template struct TileProduct<float>;
+template struct TileProduct<double>;
+
+}  // namespace occator::internal::multifrontal
