@@ -5,6 +5,7 @@
 
 #include "internal/device/launch.cuh"
 #include "internal/sparse/lanes.cuh"
+#include "internal/sparse/prefetch.cuh"
 #include "internal/sparse/products.h"
 
 namespace occator::internal {
@@ -119,7 +120,8 @@ __device__ __noinline__ void AddLongRows(Product<T> product, int first_row, int 
 
 // A kSize of 0 takes the size and the number of teams from the arguments. Otherwise a row has one.
 template <typename T, int kSize>
-__global__ void __launch_bounds__(kBlockThreads) TeamKernel(Product<T> product, int any_teams) {
+__global__ void __launch_bounds__(kBlockThreads)
+    TeamKernel(Product<T> product, int any_teams, Prefetcher prefetcher) {
   LetNextKernelStart();
   const int size = kSize != 0 ? kSize : product.a.block_size;
   const int teams = kSize != 0 ? 1 : any_teams;
@@ -127,6 +129,9 @@ __global__ void __launch_bounds__(kBlockThreads) TeamKernel(Product<T> product, 
   const int first_row = blockIdx.x * rows_per_block;
   const int num_rows = min(rows_per_block, product.a.index.num_rows - first_row);
   const int longest = kMaxBlocksPerTeam * teams;
+  // Smaller blocks are bound by their many loads of columns and x, and only lose by more work.
+  if (size >= 3)
+    prefetcher.Run(product.a.index, product.a.values, product.diagonal, first_row, num_rows);
   if (MultiplyRows(product, size, first_row, num_rows, teams, longest, product.vectors.add)) {
     AddLongRows(product, first_row, num_rows, longest);
   }
@@ -201,7 +206,8 @@ void LaunchBlockProduct(const CudaQueue& queue, const BlockTable<T>& a, const T*
       all_teams / std::clamp<int>(a.index.num_entries / num_rows / kBlocksPerTeam, 1, all_teams);
   const int teams = all_teams / rows_per_block;
   Launch(queue, {DivideUp(num_rows, all_teams / teams), kBlockThreads, 0, /*overlap=*/true},
-         TeamKernelFor<T>(a.block_size, teams), product, teams);
+         TeamKernelFor<T>(a.block_size, teams), product, teams,
+         Prefetcher(queue.device(), a.index, a.block_size * a.block_size * sizeof(T)));
 }
 
 template void LaunchBlockProduct(const CudaQueue&, const BlockTable<float>&, const float*,
