@@ -36,7 +36,7 @@ class JacobiPreconditioner final : public LinearOperator<T> {
 };
 
 enum class IncompleteOrdering {
-  // On a GPU, kMulticolor if kNatural has many times more levels. On the CPU, kNatural.
+  // On a GPU, kMulticolor if kNatural has far more levels. On the CPU, kNatural.
   kAuto,
   kNatural,
   // Takes more iterations, but each of them has few levels.

@@ -31,21 +31,18 @@ IncompleteFactor<T>::IncompleteFactor(const Queue& queue, const RowIndex& patter
   lower_blocks.keep = Triangle::kLower;
   lower_blocks.block_size = options.block_size;
   const OwnedRowIndex lower = Reindex(queue, pattern, lower_blocks).index;
-  const LevelOrder levels = OrderByLevels(
-      {lower.offsets.Download(queue), lower.columns.Download(queue)}, options.ordering);
+  LevelOrder levels = OrderByLevels(queue, lower, options.ordering);
   summary_ = {levels.ordering, options.block_size, levels.num_levels()};
-  order_ = Array<int>(queue, levels.order);
-  BuildTable(queue, lower.view(), levels.rank);
+  order_ = std::move(levels.order);
+  BuildTable(queue, lower.view(), levels.rank.data());
   Schedule(queue, levels.level_starts);
   queue.Synchronize();
 }
 
 template <typename T>
-void IncompleteFactor<T>::BuildTable(const Queue& queue, const RowIndex& lower,
-                                     const std::vector<int>& rank) {
-  const Array<int> device_rank(queue, rank);
+void IncompleteFactor<T>::BuildTable(const Queue& queue, const RowIndex& lower, const int* rank) {
   Reindexing permute;
-  permute.rank = device_rank.data();
+  permute.rank = rank;
   permute.copies = Reindexing::kBoth;
   MergedEntries merged = Reindex(queue, lower, permute);
   index_ = std::move(merged.index);
@@ -61,11 +58,11 @@ void IncompleteFactor<T>::BuildTable(const Queue& queue, const RowIndex& lower,
 
 template <typename T>
 void IncompleteFactor<T>::Schedule(const Queue& queue, const std::vector<int>& level_starts) {
-  const std::vector<int> offsets = index_.offsets.Download(queue);
-  for (const int row : level_starts) levels_.push_back({row, offsets[row]});
+  const Array<int> offsets = DownloadPinned(queue, index_.offsets);
+  for (const int row : level_starts) levels_.push_back({row, offsets.data()[row]});
 
-  const IncompleteSweepPlan plan =
-      PlanIncompleteSweeps(level_starts, offsets, diagonal_.Download(queue), summary_.block_size);
+  const IncompleteSweepPlan plan = PlanIncompleteSweeps(
+      level_starts, offsets.data(), DownloadPinned(queue, diagonal_).data(), summary_.block_size);
   chunks_ = Array<SweepChunk>(queue, plan.chunks);
   step_starts_ = Array<int>(queue, plan.step_starts);
   done_at_ = plan.done_at;

@@ -33,7 +33,7 @@ class IncompleteFactor {
   };
 
   FactorTable<T> table();
-  void BuildTable(const Queue& queue, const RowIndex& lower, const std::vector<int>& rank);
+  void BuildTable(const Queue& queue, const RowIndex& lower, const int* rank);
   void Schedule(const Queue& queue, const std::vector<int>& level_starts);
   bool TryToFactorize(const Queue& queue, const CsrTable<T>& matrix);
 

@@ -14,8 +14,14 @@ void AddChunks(int begin, int end, int block_size, const Length& length, SweepCh
                std::vector<SweepChunk>* chunks) {
   chunk.first_row = begin * block_size;
   for (int block_row = begin; block_row < end; ++block_row) {
-    const auto lane_bits =
-        static_cast<int8_t>(__builtin_ctz(LanesForRow(int64_t{length(block_row)} * block_size)));
+    const int64_t terms = int64_t{length(block_row)} * block_size;
+    // Most rows just join the open chunk.
+    if (terms <= kLoadsPerLane << chunk.lane_bits &&
+        (chunk.num_rows + block_size) << chunk.lane_bits <= kBlockThreads) {
+      chunk.num_rows = static_cast<int16_t>(chunk.num_rows + block_size);
+      continue;
+    }
+    const auto lane_bits = static_cast<int8_t>(__builtin_ctz(LanesForRow(terms)));
     for (int r = 0; r < block_size; ++r) {
       if ((chunk.num_rows + 1) << std::max(chunk.lane_bits, lane_bits) > kBlockThreads) {
         chunks->push_back(chunk);
@@ -32,9 +38,8 @@ void AddChunks(int begin, int end, int block_size, const Length& length, SweepCh
 
 }  // namespace
 
-IncompleteSweepPlan PlanIncompleteSweeps(const std::vector<int>& level_starts,
-                                         const std::vector<int>& offsets,
-                                         const std::vector<int>& diagonal, int block_size) {
+IncompleteSweepPlan PlanIncompleteSweeps(const std::vector<int>& level_starts, const int* offsets,
+                                         const int* diagonal, int block_size) {
   const int num_levels = static_cast<int>(level_starts.size()) - 1;
   IncompleteSweepPlan plan = {{}, {0}};
   std::array<unsigned, kNumStepCounters> counters = {};

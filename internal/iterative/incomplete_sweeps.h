@@ -49,9 +49,8 @@ struct IncompleteSweepPlan {
 };
 
 // From a FactorTable's arrays, on the host.
-IncompleteSweepPlan PlanIncompleteSweeps(const std::vector<int>& level_starts,
-                                         const std::vector<int>& offsets,
-                                         const std::vector<int>& diagonal, int block_size);
+IncompleteSweepPlan PlanIncompleteSweeps(const std::vector<int>& level_starts, const int* offsets,
+                                         const int* diagonal, int block_size);
 
 // A row's terms are values[·] * work[·]. `work` holds y and then z, in the factor's order.
 template <typename T>

@@ -6,73 +6,77 @@
 namespace occator::internal {
 namespace {
 
-// Colouring typically doubles or triples the iterations, and each of them also has a product and
-// the work on vectors. So it pays only if it removes most of the levels.
-constexpr int kLevelsPerColor = 4;
+// Colouring typically doubles the iterations.
+constexpr int kIterationsWithColors = 2;
+// The rest of an iteration takes a GPU about as long as sweeps over this many levels.
+constexpr int kOverheadInLevels = 6;
 
-struct Levels {
-  std::vector<int> of_row;
-  int count = 0;
+// A row's level in either ordering. Side by side, a neighbour's two cost one cache miss.
+struct RowLevels {
+  int natural;
+  int color;
 };
 
-Levels DependencyLevels(const LowerRows& pattern) {
-  Levels levels = {std::vector<int>(pattern.num_rows())};
-  for (int row = 0; row < pattern.num_rows(); ++row) {
-    int level = 0;
-    for (int k = pattern.offsets[row]; k < pattern.offsets[row + 1]; ++k) {
-      if (pattern.columns[k] < row) level = std::max(level, levels.of_row[pattern.columns[k]] + 1);
+// A row takes the level after its earlier neighbours', and the first colour that none of them has.
+// Returns the numbers of both.
+RowLevels FindLevels(const int* offsets, const int* columns, Span<RowLevels> rows) {
+  RowLevels counts = {0, 0};
+  std::vector<int> last_refused_by = {-1};
+  for (int row = 0; row < rows.size(); ++row) {
+    RowLevels own = {0, 0};
+    for (int k = offsets[row], end = offsets[row + 1] - 1; k < end; ++k) {
+      const RowLevels neighbour = rows[columns[k]];
+      own.natural = std::max(own.natural, neighbour.natural + 1);
+      last_refused_by[neighbour.color] = row;
     }
-    levels.of_row[row] = level;
-    levels.count = std::max(levels.count, level + 1);
+    while (last_refused_by[own.color] == row) ++own.color;
+    if (own.color == counts.color) last_refused_by.resize(++counts.color + 1, -1);
+    counts.natural = std::max(counts.natural, own.natural + 1);
+    rows[row] = own;
   }
-  return levels;
+  return counts;
 }
 
-// Each row takes the first colour that no earlier neighbour has.
-Levels GreedyColors(const LowerRows& pattern) {
-  Levels colors = {std::vector<int>(pattern.num_rows())};
-  std::vector<int> last_refused_by;
-  for (int row = 0; row < pattern.num_rows(); ++row) {
-    for (int k = pattern.offsets[row]; k < pattern.offsets[row + 1]; ++k) {
-      if (pattern.columns[k] < row) last_refused_by[colors.of_row[pattern.columns[k]]] = row;
-    }
-    int color = 0;
-    while (color < colors.count && last_refused_by[color] == row) ++color;
-    if (color == colors.count) last_refused_by.resize(++colors.count, -1);
-    colors.of_row[row] = color;
-  }
-  return colors;
-}
-
-LevelOrder SortByLevel(const Levels& levels, IncompleteOrdering ordering) {
-  const auto num_rows = static_cast<int>(levels.of_row.size());
-  LevelOrder sorted = {ordering, std::vector<int>(num_rows), std::vector<int>(num_rows),
-                       std::vector<int>(levels.count + 1)};
-  for (const int level : levels.of_row) ++sorted.level_starts[level + 1];
-  std::partial_sum(sorted.level_starts.begin(), sorted.level_starts.end(),
-                   sorted.level_starts.begin());
-  std::vector<int> next = sorted.level_starts;
-  for (int row = 0; row < num_rows; ++row) {
-    sorted.rank[row] = next[levels.of_row[row]]++;
-    sorted.order[sorted.rank[row]] = row;
-  }
-  return sorted;
+bool ColorsPay(const RowLevels& counts) {
+  return int64_t{counts.natural} + kOverheadInLevels >
+         kIterationsWithColors * (int64_t{counts.color} + kOverheadInLevels);
 }
 
 }  // namespace
 
-LevelOrder OrderByLevels(const LowerRows& pattern, IncompleteOrdering ordering) {
-  if (ordering == IncompleteOrdering::kMulticolor) {
-    return SortByLevel(GreedyColors(pattern), ordering);
-  }
-  const Levels natural = DependencyLevels(pattern);
+Array<int> DownloadPinned(const Queue& queue, const Array<int>& array) {
+  Array<int> copy = Array<int>::Pinned(queue.device(), array.size());
+  queue.Copy(copy.data(), array.data(), array.size());
+  queue.Synchronize();
+  return copy;
+}
+
+LevelOrder OrderByLevels(const Queue& queue, const OwnedRowIndex& lower,
+                         IncompleteOrdering ordering) {
+  Array<RowLevels> levels = Array<RowLevels>::Pinned(queue.device(), lower.num_rows);
+  const Span<RowLevels> rows = levels;
+  const RowLevels counts = FindLevels(DownloadPinned(queue, lower.offsets).data(),
+                                      DownloadPinned(queue, lower.columns).data(), rows);
   if (ordering == IncompleteOrdering::kAuto) {
-    const Levels colors = GreedyColors(pattern);
-    if (natural.count / kLevelsPerColor > colors.count) {
-      return SortByLevel(colors, IncompleteOrdering::kMulticolor);
-    }
+    ordering = ColorsPay(counts) ? IncompleteOrdering::kMulticolor : IncompleteOrdering::kNatural;
   }
-  return SortByLevel(natural, IncompleteOrdering::kNatural);
+  const auto level =
+      ordering == IncompleteOrdering::kMulticolor ? &RowLevels::color : &RowLevels::natural;
+
+  std::vector<int> starts(counts.*level + 1);
+  for (const RowLevels& row : rows) ++starts[row.*level + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<int> next = starts;
+  Array<int> order = Array<int>::Pinned(queue.device(), rows.size());
+  Array<int> rank = Array<int>::Pinned(queue.device(), rows.size());
+  for (int row = 0; row < rows.size(); ++row) {
+    const int place = next[rows[row].*level]++;
+    rank.data()[row] = place;
+    order.data()[place] = row;
+  }
+  LevelOrder sorted = {ordering, Array<int>(queue, order), Array<int>(queue, rank), starts};
+  queue.Synchronize();
+  return sorted;
 }
 
 }  // namespace occator::internal

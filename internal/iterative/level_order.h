@@ -5,31 +5,31 @@
 
 #include <vector>
 
+#include "internal/device/array.h"
+#include "internal/sparse/row_index.h"
 #include "occator/preconditioners.h"
 
 namespace occator::internal {
 
-// The pattern on and below the diagonal, by rows whose columns ascend.
-struct LowerRows {
-  int num_rows() const { return static_cast<int>(offsets.size()) - 1; }
-
-  std::vector<int> offsets;
-  std::vector<int> columns;
-};
+// A copy on the host. It is in pinned memory, whose cached pages cost no faults. Waits for the
+// queue.
+Array<int> DownloadPinned(const Queue& queue, const Array<int>& array);
 
 struct LevelOrder {
   int num_levels() const { return static_cast<int>(level_starts.size()) - 1; }
 
   IncompleteOrdering ordering = IncompleteOrdering::kNatural;
-  // The old row at each place, and the place of each old row.
-  std::vector<int> order;
-  std::vector<int> rank;
+  // On the device: the old row at each place, and the place of each old row.
+  Array<int> order;
+  Array<int> rank;
   std::vector<int> level_starts;
 };
 
 // kNatural also moves rows, but never one past a neighbour, so its factor is that of the given
-// order. kAuto is the rule for a GPU.
-LevelOrder OrderByLevels(const LowerRows& pattern, IncompleteOrdering ordering);
+// order. kAuto is the rule for a GPU. Each row of `lower` ends on the diagonal. Waits for the
+// queue.
+LevelOrder OrderByLevels(const Queue& queue, const OwnedRowIndex& lower,
+                         IncompleteOrdering ordering);
 
 }  // namespace occator::internal
 

@@ -42,8 +42,12 @@ int LargestDenseBlockSize(const Queue& queue, const RowIndex& index) {
   constexpr double kMinFill = 0.7;
   constexpr int kMinBlockRows = 16;
   const BlockFill fill = EstimateBlockFill(queue, index);
-  int size = std::clamp(index.num_rows / kMinBlockRows, 1, kMaxFoundBlockSize);
-  while (fill[size] < kMinFill) --size;
+  const int largest = std::clamp(index.num_rows / kMinBlockRows, 1, kMaxFoundBlockSize);
+  int full = largest;
+  while (fill[full] < 1) --full;
+  // Where rows are long, blocks that cut across the pattern's own are mostly full too.
+  int size = largest / full * full;
+  while (fill[size] < kMinFill) size -= full;
   return size;
 }
 

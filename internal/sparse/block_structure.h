@@ -23,7 +23,8 @@ BlockFill EstimateBlockFill(const Queue& queue, const RowIndex& index);
 // The block size that stores the matrix in the fewest bytes.
 int MostCompactBlockSize(const Queue& queue, const RowIndex& index, int value_bytes);
 
-// The largest block size whose blocks are mostly full, and small beside the matrix.
+// The largest block size whose blocks are mostly full, and small beside the matrix. It is a
+// multiple of the largest whose blocks are all full.
 int LargestDenseBlockSize(const Queue& queue, const RowIndex& index);
 
 // Fails unless the size is in [1, largest] and divides both dimensions.

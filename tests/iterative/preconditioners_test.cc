@@ -177,6 +177,16 @@ TEST_P(PreconditionersTest, IncompleteCholeskyColorsADeepMatrixOnAGpuAlone) {
 
   ASSERT_OK(factor.Compute(OnDevice(RandomPositiveDefinite(50, 6, 3, 1))));
   EXPECT_EQ(factor.summary().block_size, 6);
+
+  // In a wide band of blocks of 9, those of 16 are mostly full too.
+  Entries band = {288, 288};
+  for (int i = 0; i < band.num_rows; ++i) {
+    for (int j = 0; j < band.num_rows; ++j) {
+      if (std::abs(i / 9 - j / 9) <= 8) band.Add(i, j, i == j ? 200 : -1);
+    }
+  }
+  ASSERT_OK(factor.Compute(OnDevice(band)));
+  EXPECT_EQ(factor.summary().block_size, 9);
 }
 
 TEST_P(PreconditionersTest, IncompleteCholeskyFollowsNewValuesAndANewPattern) {
