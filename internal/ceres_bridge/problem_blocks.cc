@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 
 #include "ceres/cost_function.h"
 #include "ceres/manifold.h"
@@ -78,7 +79,6 @@ ProblemBlocks::Parameter ReadParameter(const ceres::Problem& problem, double* va
 Buffer<int> ReadResiduals(const ceres::Problem& problem, const AddressIndex& index, int num_threads,
                           ProblemBlocks& blocks) {
   const ScopedTrace trace("read residuals");
-  problem.GetResidualBlocks(&blocks.residual_ids);
   const int64_t count = SizeOf(blocks.residual_ids);
   Buffer<int> heights(count);
   blocks.residuals.resize(count);
@@ -103,36 +103,76 @@ Buffer<int> ReadResiduals(const ceres::Problem& problem, const AddressIndex& ind
   return heights;
 }
 
-void FindPattern(const Buffer<int>& heights, ProblemBlocks& blocks) {
-  const ScopedTrace trace("find pattern");
-  BlockPattern& pattern = blocks.pattern;
-  const int64_t count = SizeOf(blocks.residuals);
-  blocks.row_residuals.reserve(count);
-  pattern.heights.reserve(count);
-  pattern.row_cells.reserve(count + 1);
-  pattern.cell_columns.reserve(blocks.arguments.size());
-  pattern.row_cells.push_back(0);
-  for (int residual = 0; residual < count; ++residual) {
-    for (const int argument : blocks.ArgumentsOf(residual)) {
-      ProblemBlocks::Parameter& parameter = blocks.parameters[argument];
-      if (parameter.constant) continue;
-      if (parameter.column == ProblemBlocks::kNotAColumn) {
-        parameter.column = pattern.num_columns();
-        pattern.widths.push_back(parameter.tangent_size);
-        blocks.column_parameters.push_back(argument);
-        blocks.has_bounds = blocks.has_bounds || parameter.bounded;
-      }
-      pattern.cell_columns.push_back(parameter.column);
+// Returns the column of each parameter block.
+std::vector<int> NumberColumns(int num_threads, ProblemBlocks& blocks) {
+  constexpr int kUnseen = ProblemBlocks::kNotAColumn - 1;
+  std::vector<int> columns(blocks.parameters.size(), kUnseen);
+  blocks.column_parameters.reserve(columns.size());
+  for (const int argument : blocks.arguments) {
+    if (columns[argument] != kUnseen) continue;
+    ProblemBlocks::Parameter& parameter = blocks.parameters[argument];
+    if (!parameter.constant) {
+      parameter.column = static_cast<int>(blocks.column_parameters.size());
+      blocks.column_parameters.push_back(argument);
+      blocks.has_bounds = blocks.has_bounds || parameter.bounded;
     }
-    const auto num_cells = static_cast<int>(pattern.cell_columns.size());
-    if (num_cells == pattern.row_cells.back()) {
-      blocks.fixed_residuals.push_back(residual);
-    } else {
-      blocks.row_residuals.push_back(residual);
-      pattern.heights.push_back(heights[residual]);
-      pattern.row_cells.push_back(num_cells);
-    }
+    columns[argument] = parameter.column;
   }
+  Buffer<int>& widths = blocks.pattern.widths;
+  widths.resize(blocks.column_parameters.size());
+  ParallelFor(num_threads, SizeOf(widths), 8 * kBlockGrain, [&](int64_t column) {
+    widths[column] = blocks.parameters[blocks.column_parameters[column]].tangent_size;
+  });
+  return columns;
+}
+
+void FindPattern(const Buffer<int>& heights, int num_threads, ProblemBlocks& blocks) {
+  const ScopedTrace trace("find pattern");
+  constexpr int64_t kGrain = 8 * kBlockGrain;
+  const std::vector<int> columns = NumberColumns(num_threads, blocks);
+  const auto is_variable = [&](int argument) { return columns[argument] >= 0; };
+  const int64_t count = SizeOf(blocks.residuals);
+  Buffer<int> first_rows(DivideUp(count, kGrain) + 1);
+  Buffer<int> first_cells(first_rows.size());
+  ParallelRanges(num_threads, count, kGrain, [&](int64_t begin, int64_t end, int) {
+    int rows = 0;
+    int cells = 0;
+    for (auto residual = static_cast<int>(begin); residual < end; ++residual) {
+      const int before = cells;
+      for (const int argument : blocks.ArgumentsOf(residual))
+        cells += is_variable(argument) ? 1 : 0;
+      rows += cells > before ? 1 : 0;
+    }
+    first_rows[begin / kGrain] = rows;
+    first_cells[begin / kGrain] = cells;
+  });
+  SizesToOffsets(first_rows);
+  SizesToOffsets(first_cells);
+
+  BlockPattern& pattern = blocks.pattern;
+  blocks.row_residuals.resize(first_rows.back());
+  blocks.fixed_residuals.resize(count - first_rows.back());
+  pattern.heights.resize(first_rows.back());
+  pattern.row_cells.resize(first_rows.back() + 1);
+  pattern.row_cells.back() = first_cells.back();
+  pattern.cell_columns.resize(first_cells.back());
+  ParallelRanges(num_threads, count, kGrain, [&](int64_t begin, int64_t end, int) {
+    int row = first_rows[begin / kGrain];
+    int cell = first_cells[begin / kGrain];
+    for (auto residual = static_cast<int>(begin); residual < end; ++residual) {
+      const int first = cell;
+      for (const int argument : blocks.ArgumentsOf(residual)) {
+        if (is_variable(argument)) pattern.cell_columns[cell++] = columns[argument];
+      }
+      if (cell == first) {
+        blocks.fixed_residuals[residual - row] = residual;
+        continue;
+      }
+      blocks.row_residuals[row] = residual;
+      pattern.heights[row] = heights[residual];
+      pattern.row_cells[row++] = first;
+    }
+  });
 }
 
 }  // namespace
@@ -141,11 +181,21 @@ ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads) {
   const ScopedTrace trace("read problem");
   ProblemBlocks blocks;
   std::vector<double*> addresses;
-  problem.GetParameterBlocks(&addresses);
+  ParallelFor(problem.NumResidualBlocks() > kBlockGrain ? num_threads : 1, 2, 1, [&](int64_t task) {
+    task == 0 ? problem.GetParameterBlocks(&addresses)
+              : problem.GetResidualBlocks(&blocks.residual_ids);
+  });
   blocks.parameters.resize(addresses.size());
-  ParallelFor(num_threads, SizeOf(addresses), kBlockGrain / 4,
-              [&](int64_t i) { blocks.parameters[i] = ReadParameter(problem, addresses[i]); });
-  FindPattern(ReadResiduals(problem, AddressIndex(addresses), num_threads, blocks), blocks);
+  std::optional<AddressIndex> index;
+  // One thread fills the index while the others read.
+  ParallelFor(num_threads, SizeOf(addresses) + 1, kBlockGrain / 4, [&](int64_t task) {
+    if (task == 0) {
+      index.emplace(addresses);
+    } else {
+      blocks.parameters[task - 1] = ReadParameter(problem, addresses[task - 1]);
+    }
+  });
+  FindPattern(ReadResiduals(problem, index.value(), num_threads, blocks), num_threads, blocks);
   return blocks;
 }
 

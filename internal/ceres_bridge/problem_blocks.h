@@ -44,7 +44,7 @@ struct ProblemBlocks {
 
   BlockPattern pattern;
   // Indices into `residuals` and `parameters`.
-  std::vector<int> row_residuals;
+  Buffer<int> row_residuals;
   std::vector<int> fixed_residuals;
   std::vector<int> column_parameters;
   bool has_bounds = false;

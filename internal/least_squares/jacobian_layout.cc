@@ -103,12 +103,28 @@ void PlaceCells(const JacobianLayout& layout, int num_threads, CellMatrix& matri
           });
 }
 
+// Flags the columns that are in a large part of the rows, as shared intrinsics are, from a sample.
+std::vector<char> FindSharedColumns(const BlockPattern& pattern) {
+  constexpr int kSamples = 255;
+  std::vector<unsigned char> counts(pattern.num_columns());
+  for (int64_t sample = 0; pattern.num_rows() > 0 && sample < kSamples; ++sample) {
+    for (const int column : ColumnsOfRow(pattern, sample * pattern.num_rows() / kSamples))
+      ++counts[column];
+  }
+  std::vector<char> shared(counts.size());
+  std::transform(counts.begin(), counts.end(), shared.begin(),
+                 [](int count) { return count > kSamples / 8; });
+  return shared;
+}
+
 // Returns the new index of each of the pattern's columns.
 Buffer<int> OrderColumns(const BlockPattern& pattern, const std::vector<char>& eliminated,
                          JacobianLayout& layout) {
   const int num_columns = pattern.num_columns();
-  const auto part = [&](int64_t column) { return eliminated[column] ? 1 : 0; };
-  layout.num_kept = SortByKey(num_columns, 2, 1, part, layout.column_order)[1];
+  // One thread lists a column's products with all later ones, so the longest columns come last.
+  const std::vector<char> shared = FindSharedColumns(pattern);
+  const auto part = [&](int64_t column) -> int { return eliminated[column] ? 2 : shared[column]; };
+  layout.num_kept = SortByKey(num_columns, 3, 1, part, layout.column_order)[2];
   Buffer<int> new_index(num_columns);
   layout.column_offsets.resize(num_columns + 1);
   layout.diagonal_offsets.resize(num_columns + 1);
@@ -233,6 +249,7 @@ CellMatrix LayOutCoupling(const JacobianLayout& layout, int num_threads) {
   const int num_groups = layout.num_eliminated();
   const auto first_cell = [&](int64_t group) { return f.row_cells[layout.group_rows[group]]; };
   CellMatrix coupling;
+  coupling.sorted = true;
   coupling.row_offsets.resize(num_groups + 1);
   coupling.row_cells.resize(num_groups + 1);
   // Each group's distinct columns, in order, where its cells of F start.

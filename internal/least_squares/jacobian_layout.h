@@ -52,6 +52,8 @@ struct CellMatrix {
   Buffer<int> row_cells;
   Buffer<int> cell_values;
   Buffer<int> cell_columns;
+  // Whether each row's cells are in the order of their columns.
+  bool sorted = false;
 
   // The same cells by columns, each column's in the order of their rows.
   struct Entry {

@@ -15,11 +15,16 @@ namespace {
 // from the column `first` on.
 template <typename Visit>
 void ForEachPair(const CellMatrix& matrix, int column, int first, const Visit& visit) {
+  if (first + 1 == SizeOf(matrix.column_entries)) return;
   for (int i = matrix.column_entries[column]; i < matrix.column_entries[column + 1]; ++i) {
     const CellMatrix::Entry entry = matrix.entries[i];
-    const int end = matrix.row_cells[entry.row + 1];
-    for (int cell = matrix.row_cells[entry.row]; cell < end; ++cell) {
-      if (matrix.cell_columns[cell] >= first) visit(entry, cell);
+    const int begin = matrix.row_cells[entry.row];
+    for (int cell = matrix.row_cells[entry.row + 1] - 1; cell >= begin; --cell) {
+      if (matrix.cell_columns[cell] >= first) {
+        visit(entry, cell);
+      } else if (matrix.sorted) {
+        break;
+      }
     }
   }
 }
