@@ -5,7 +5,8 @@
 #include "internal/base/parallel.h"
 #include "internal/least_squares/product_kernels.h"
 
-#if defined(__x86_64__) && !defined(__clang__)
+// The thread sanitizer cannot run the resolver of a clone, which comes before it starts.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define OCCATOR_ALSO_FOR_AVX2 __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else
 #define OCCATOR_ALSO_FOR_AVX2
