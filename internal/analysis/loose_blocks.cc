@@ -116,7 +116,7 @@ std::optional<LooseBlocks> FindLooseBlocks(const BlockGraph& blocks, int num_thr
   constexpr int kFewVertices = 1000;
   const int num_rows = blocks.graph.total_weight;
   if (blocks.graph.size() < kFewVertices) return std::nullopt;
-  for (int size = kLargestBlock; size > 1 && num_rows / size < 0.8 * blocks.graph.size(); --size) {
+  for (int size = kLargestBlock; size > 1 && num_rows < 0.8 * size * blocks.graph.size(); --size) {
     if (num_rows % size == 0 && HasBlocksOf(size, blocks))
       return GroupBy(size, blocks, num_threads);
   }
