@@ -25,7 +25,7 @@ enum class Ordering {
 enum class Workload { kFewSolves, kManySolves };
 
 enum class Factorizer {
-  // kMultifrontal on a GPU, kCholmod on the CPU.
+  // kMultifrontal, unless kCholmod is quicker or memory is short (docs/factorization.md).
   kAuto,
   // CHOLMOD's supernodal factorization, which runs on the CPU.
   kCholmod,

@@ -50,11 +50,16 @@ class Placer {
   std::unique_ptr<Placement<T>> OnHost() {
     Analyze(/*on_gpu=*/false);
     Divide({kHost}, {1});
-    const bool multifrontal = options_.factorizer == Factorizer::kMultifrontal;
     // Packing takes longer than a few of CHOLMOD's solves, and the sweeps are then faster.
-    const bool packed =
-        multifrontal || std::is_same_v<T, float> || options_.workload == Workload::kManySolves;
-    if (Fits() && (packed ? FitsWith(multifrontal) : FitsUnpacked())) {
+    const bool packed = std::is_same_v<T, float> || options_.workload == Workload::kManySolves;
+    const bool automatic = options_.factorizer == Factorizer::kAuto;
+    if (automatic ? packed || !IsQuickerUnpacked()
+                  : options_.factorizer == Factorizer::kMultifrontal) {
+      if (Fits() && FitsWith(/*multifrontal=*/true)) return std::move(placement_);
+      if (!automatic || packed) Fail(StatusCode::kOutOfMemory, shortage_);
+      Divide({kHost}, {1});
+    }
+    if (Fits() && (packed ? FitsWith(/*multifrontal=*/false) : FitsUnpacked())) {
       return std::move(placement_);
     }
     Fail(StatusCode::kOutOfMemory, shortage_);
@@ -122,6 +127,16 @@ class Placer {
       share.factorization_flops += FactorizationFlops(tree, s);
       share.solve_flops += 2.0 * tree.width(s) * (tree.height(s) + tree.num_below(s) + 1.0);
     }
+  }
+
+  // Inverting large blocks doubles the flops, which only many threads make up for.
+  bool IsQuickerUnpacked() const {
+    constexpr double kFlopsAnEntry = 500;
+    constexpr int kManyThreads = 8;
+    const SparseCholeskySummary& summary = placement_->summary;
+    return options_.num_threads < kManyThreads &&
+           summary.shares[0].factorization_flops >
+               kFlopsAnEntry * static_cast<double>(summary.factor_nonzeros);
   }
 
   bool FitsUnpacked() {

@@ -39,6 +39,7 @@ class SolverTest : public BackendTest {
     paths[0].factorizer = Factorizer::kCholmod;
     paths[1].factorizer = Factorizer::kMultifrontal;
     paths[2].workload = Workload::kFewSolves;
+    if (device_id() == kHost) paths[2].factorizer = Factorizer::kCholmod;
     if (device_id() != kHost) paths[2].devices.push_back(device_id());
     return paths;
   }
