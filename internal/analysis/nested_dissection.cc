@@ -178,7 +178,9 @@ Buffer<int> OrderByNestedDissection(const Graph& graph, int num_threads) {
   if (IsLeaf(graph.size(), graph.total_weight)) {
     OrderLeaf(graph, order, std::vector<int>(graph.size(), -1).data());
   } else {
-    TaskTeam::Run(num_threads,
+    // Waking a team can take longer than all of a small graph.
+    constexpr int kEdgesWorthATeam = 5000;
+    TaskTeam::Run(graph.num_edges < kEdgesWorthATeam ? 1 : num_threads,
                   [&](TaskTeam& team) { Dissector(graph, team).OrderWhole(order.data()); });
   }
   return order;
