@@ -23,6 +23,12 @@ int64_t WorkspaceBytes(const FactorPlan& plan, int share, const Tiling& tiling, 
   return rows * pitch * int64_t{sizeof(T)} + SizeOf(tiling.tasks) * int64_t{sizeof(SweepTask)};
 }
 
+template <typename T>
+bool IsSameView(const DenseView<T>& a, const DenseView<T>& b) {
+  return a.data == b.data && a.num_columns == b.num_columns && a.row_stride == b.row_stride &&
+         a.column_stride == b.column_stride;
+}
+
 }  // namespace
 
 int PitchFor(int64_t num_columns) {
@@ -152,23 +158,29 @@ typename PackedFactor<T>::Route& PackedFactor<T>::RouteFor(Workspace& work, int 
 template <typename T>
 void PackedFactor<T>::Run(const Queue& origin, const Pass& pass) {
   Route& route = pass.route;
-  const auto enqueue = [&](const Queue& queue, auto begin, auto end) {
-    for (auto step = begin; step != end; ++step) Enqueue(queue, pass, *step);
+  const auto enqueue = [&](const Queue& queue) {
+    for (const SweepProgram::Step& step : route.program.steps) Enqueue(queue, pass, step);
   };
   const Queue host(GetDevice(kHost), nullptr, num_threads_);
   if (route.source == kHostSide) PermuteOn(host, kHostSide, pass.work, pass.b);
 
-  // The graph leaves out the steps that see b and x. Where those are on two GPUs, x is stored in
-  // the middle of the list, and there is no graph.
-  const std::vector<SweepProgram::Step>& steps = route.program.steps;
+  // Where b and x are on two GPUs, x is stored by another than the graph's, so there is no graph.
   if (route.sink != kHostSide && route.sink != route.program.origin) {
-    enqueue(origin, steps.begin(), steps.end());
+    enqueue(origin);
   } else {
-    const auto begin = steps.begin() + (route.source == kHostSide ? 0 : 1);
-    const auto end = steps.end() - (route.sink == kHostSide ? 0 : 1);
-    enqueue(origin, steps.begin(), begin);
-    route.launches.Run(origin, [&](const Queue& queue) { enqueue(queue, begin, end); });
-    enqueue(origin, end, steps.end());
+    // Changing the graph's two permutations takes less time than launching them beside it.
+    const auto show = [&](int side, auto view, auto& shown) {
+      if (side == kHostSide || IsSameView(view, shown)) return;
+      WithPermute(side, pass.work, view, [&](int64_t count, const auto& body) {
+        route.launches.Replace(origin, count, body);
+      });
+      shown = view;
+    };
+    if (route.launches.WouldReplay(origin)) {
+      show(route.source, pass.b, route.b);
+      show(route.sink, pass.x, route.x);
+    }
+    route.launches.Run(origin, enqueue);
   }
 
   if (route.source == kHostSide || route.sink == kHostSide) origin.Synchronize();
@@ -206,15 +218,11 @@ void PackedFactor<T>::Enqueue(const Queue& origin, const Pass& pass,
       const Direction direction =
           step.action == Action::kForward ? Direction::kForward : Direction::kBackward;
       const Tiling::Launch& launch = work.tiling.launch(direction, step.index);
-      const SweepLevel<T> level = {direction,
-                                   launch.shape,
-                                   work.tasks.data() + launch.first_task,
-                                   launch.num_blocks,
-                                   share.values.data(),
-                                   share.table.data(),
-                                   work.rows.data(),
-                                   pitch,
-                                   rows.num_pivots};
+      const SweepLevel<T> level = {
+          direction,          launch.shape,     work.tasks.data() + launch.first_task,
+          launch.num_blocks,  launch.has_walks, share.values.data(),
+          share.table.data(), work.rows.data(), pitch,
+          rows.num_pivots};
       return Dispatch(q, [&](const auto& typed) { Sweep(typed, level); });
     }
     case Action::kSum: {
@@ -237,18 +245,25 @@ void PackedFactor<T>::Enqueue(const Queue& origin, const Pass& pass,
 }
 
 template <typename T>
-template <typename U>
-void PackedFactor<T>::PermuteOn(const Queue& queue, int side, Workspace& work, DenseView<U> view) {
+template <typename U, typename Use>
+void PackedFactor<T>::WithPermute(int side, Workspace& work, DenseView<U> view, const Use& use) {
   PermutedRows<T> rows = {plan_.sweeps.position.data(), 0, 0, nullptr, work.host_port.data()};
   if (side != kHostSide) {
     const SweepPlan::Share& own = plan_.sweeps.shares[side];
     rows = {shares_[side].position.data(), own.first_pivot, own.num_pivots,
             work.shares[side].rows.data(), work.shares[side].port.data()};
   }
-  if (work.pitch == 1) return ForEach(queue, view.num_rows, Permute<U, 1>{view, rows, 0});
+  if (work.pitch == 1) return use(view.num_rows, Permute<U, 1>{view, rows, 0});
   int log_runs = 0;
   while ((4 << log_runs) < work.pitch) ++log_runs;
-  ForEach(queue, view.num_rows << log_runs, Permute<U, 4>{view, rows, log_runs});
+  use(view.num_rows << log_runs, Permute<U, 4>{view, rows, log_runs});
+}
+
+template <typename T>
+template <typename U>
+void PackedFactor<T>::PermuteOn(const Queue& queue, int side, Workspace& work, DenseView<U> view) {
+  WithPermute(side, work, view,
+              [&](int64_t count, const auto& body) { ForEach(queue, count, body); });
 }
 
 template class PackedFactor<float>;

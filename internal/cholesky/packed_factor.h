@@ -83,6 +83,9 @@ class PackedFactor {
     SweepProgram program;
     std::vector<Link> links;
     CachedLaunches launches;
+    // What the graph was last given.
+    DenseView<const T> b = {};
+    DenseView<T> x = {};
   };
   // For one pitch. None is freed early, since a caller's graph may refer to it.
   struct Workspace {
@@ -103,6 +106,9 @@ class PackedFactor {
   Route& RouteFor(Workspace& work, int source, int sink);
   void Run(const Queue& origin, const Pass& pass);
   void Enqueue(const Queue& origin, const Pass& pass, const SweepProgram::Step& step);
+  // Calls use(count, body) with the ForEach that permutes b or x.
+  template <typename U, typename Use>
+  void WithPermute(int side, Workspace& work, DenseView<U> view, const Use& use);
   template <typename U>
   void PermuteOn(const Queue& queue, int side, Workspace& work, DenseView<U> view);
 

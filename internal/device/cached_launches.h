@@ -1,11 +1,18 @@
 #ifndef OCCATOR_INTERNAL_DEVICE_CACHED_LAUNCHES_H_
 #define OCCATOR_INTERNAL_DEVICE_CACHED_LAUNCHES_H_
 
+#include <array>
+#include <cstdint>
 #include <memory>
 
 #include "internal/device/queue.h"
 
 namespace occator::internal {
+
+// The kernel of a ForEach. The .cu file of the bodies that are replaced in graphs defines it.
+template <typename Body>
+const void* ForEachKernelOf();
+void SetGraphArguments(const CudaQueue& queue, void* graph, const void* kernel, void** arguments);
 
 // A fixed list of launches, copies and waits, replayed as a CUDA graph where that is possible.
 class CachedLaunches {
@@ -22,6 +29,19 @@ class CachedLaunches {
       graph_ = {device.Capture(recorder.stream(), [&] { enqueue(recorder); }), Destroy{&device}};
     }
     device.Launch(queue.stream(), graph_.get());
+  }
+
+  // Whether Run would launch a graph that it has already captured.
+  bool WouldReplay(const Queue& queue) const { return graph_ && !queue.IsCapturing(); }
+
+  // Gives that graph's one ForEach of this kind another body, for the same count.
+  template <typename Body>
+  void Replace(const Queue& queue, int64_t count, Body body) {
+    if constexpr (kBuiltWithCuda) {
+      std::array<void*, 2> arguments = {&count, &body};
+      const ScopedDevice current(queue.device());
+      SetGraphArguments(CudaQueue(queue), graph_.get(), ForEachKernelOf<Body>(), arguments.data());
+    }
   }
 
  private:

@@ -12,6 +12,7 @@
 #include "internal/device/cuda_check.h"
 #include "internal/device/driver_cuda.h"
 #include "internal/device/gpu_set.h"
+#include "internal/device/graph_cuda.h"
 #include "internal/device/vector_blas.h"
 
 namespace occator::internal {
@@ -33,11 +34,6 @@ StatusCode CodeOf(cudaError_t error) {
     default:
       return StatusCode::kDeviceFailure;
   }
-}
-
-// Keeps an error that we have dealt with from the caller's next cudaGetLastError.
-void Discard(cudaError_t error) {
-  if (error != cudaSuccess) cudaGetLastError();
 }
 
 // By default, allocating, freeing or waiting ruins a capture that the user has begun on any thread.
@@ -187,28 +183,15 @@ class CudaDevice final : public Device {
 
   GraphHandle Capture(Stream stream, const std::function<void()>& enqueue) override {
     const ScopedDevice current(*this);
-    CheckCuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "beginning a graph");
-    cudaGraph_t graph = nullptr;
-    try {
-      enqueue();
-    } catch (...) {
-      Discard(cudaStreamEndCapture(stream, &graph));
-      if (graph != nullptr) Discard(cudaGraphDestroy(graph));
-      throw;
-    }
-    CheckCuda(cudaStreamEndCapture(stream, &graph), "capturing a graph");
-    cudaGraphExec_t executable = nullptr;
-    const cudaError_t error = cudaGraphInstantiateWithFlags(&executable, graph, 0);
-    Discard(cudaGraphDestroy(graph));
-    CheckCuda(error, "instantiating a graph");
-    return executable;
+    return std::make_unique<CudaGraph>(stream, enqueue).release();
   }
   void Launch(Stream stream, GraphHandle graph) override {
     const ScopedDevice current(*this);
-    CheckCuda(cudaGraphLaunch(static_cast<cudaGraphExec_t>(graph), stream), "launching a graph");
+    static_cast<CudaGraph*>(graph)->Launch(stream);
   }
   void DestroyGraph(GraphHandle graph) noexcept override {
-    CleanUp([&] { Discard(cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(graph))); });
+    const std::unique_ptr<CudaGraph> owned(static_cast<CudaGraph*>(graph));
+    CleanUp([&] { owned->Destroy(); });
   }
 
   bool EnablePeerAccess(Device& peer) override {

@@ -257,7 +257,7 @@ TEST_P(MatricesTest, RefusesAFactorOfMoreEntriesThanMemoryWithTheBytesNeeded) {
   natural.permutation.resize(a.size);
   std::iota(natural.permutation.begin(), natural.permutation.end(), 0);
   SparseCholesky<double> solver(natural);
-  EXPECT_TRUE(FailedWith(solver.Factorize(a.view()), StatusCode::kOutOfMemory, "needs 1.8 TiB"));
+  EXPECT_TRUE(FailedWith(solver.Factorize(a.view()), StatusCode::kOutOfMemory, "1.8 TiB"));
 }
 
 OCCATOR_ON_EVERY_BACKEND(MatricesTest);

@@ -47,6 +47,26 @@ TEST(CudaStreamsTest, ASolveCanBeCapturedInTheCallersGraph) {
   ExpectCapturedSolvesRight(GaussianKernel(300, 0.02, 1e-12), {0}, 1);
 }
 
+TEST(CudaStreamsTest, QueuedSolvesKeepTheirOwnArrays) {
+  OCCATOR_SKIP_WITHOUT_GPU();
+  constexpr int kNumSolves = 300;
+  const Triplets a = Grid(50, 40);
+  for (const std::vector<int>& devices : {std::vector{0}, std::vector{0, 0}}) {
+    SparseCholeskyOptions options;
+    options.devices = devices;
+    SparseCholesky<double> solver(options);
+    ASSERT_OK(solver.Factorize(a.view()));
+    const OwnedQueue queue(internal::GetDevice(0), 1);
+    const std::vector<double> b = RandomVector(int64_t{a.size} * kNumSolves, 1);
+    Array<double> columns(queue, b);
+    for (int64_t k = 0; k < kNumSolves; ++k) {
+      const Span<double> column(columns.data() + k * a.size, a.size);
+      ASSERT_OK(solver.Solve(column, column, queue.stream()));
+    }
+    EXPECT_LT(BackwardError(a, b, columns.Download(queue)), kTolerance<double>);
+  }
+}
+
 TEST(CudaStreamsTest, SolvesOnSeveralStreamsDoNotDisturbEachOther) {
   OCCATOR_SKIP_WITHOUT_GPU();
   constexpr int kNumStreams = 4;

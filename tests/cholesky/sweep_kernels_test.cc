@@ -115,9 +115,10 @@ class SweepKernelsTest : public BackendTest {
     const auto sweep = [&](Direction direction, int index) {
       const internal::Tiling::Launch& launch = tiling.launch(direction, index);
       const internal::SweepLevel<T> level = {
-          direction,         launch.shape,  tasks.data() + launch.first_task,
-          launch.num_blocks, factor.data(), table.data(),
-          work.data(),       pitch,         share.num_pivots};
+          direction,         launch.shape,     tasks.data() + launch.first_task,
+          launch.num_blocks, launch.has_walks, factor.data(),
+          table.data(),      work.data(),      pitch,
+          share.num_pivots};
       Dispatch(q, [&](const auto& typed) { Sweep(typed, level); });
     };
     for (int level = 0; level < plan.schedule.num_levels; ++level) {

@@ -14,7 +14,8 @@ target_compile_definitions(virtual_gpus_test PRIVATE OCCATOR_FIND_SYMBOL="${find
 target_link_libraries(virtual_gpus_test PRIVATE occator_test_jobs CUDA::cudart_static)
 
 set(independent_of_the_gpu cudaDriverGetVersion cudaGetErrorString cudaGetLastError cudaGraphDestroy
-                           cudaPeekAtLastError cudaThreadExchangeStreamCaptureMode)
+                           cudaPeekAtLastError cudaThreadExchangeStreamCaptureMode
+                           cudaGraphGetNodes cudaGraphNodeGetType cudaGraphKernelNodeGetParams)
 add_test(NAME virtual_gpus_wrap_every_call
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:occator>
                  "-DKNOWN=${wrapped};${independent_of_the_gpu}"

@@ -230,6 +230,13 @@ WRAP(cudaGraphLaunch, cudaGraphExec_t executable, cudaStream_t stream) {
   return REAL(cudaGraphLaunch)(executable, Resolve(stream));
 }
 
+WRAP(cudaGraphExecKernelNodeSetParams, cudaGraphExec_t executable, cudaGraphNode_t node,
+     const cudaKernelNodeParams* parameters) {
+  if (CallFails()) return cudaErrorUnknown;
+  CheckNotForeign(executable, "a graph");
+  return REAL(cudaGraphExecKernelNodeSetParams)(executable, node, parameters);
+}
+
 WRAP(cudaGraphExecDestroy, cudaGraphExec_t executable) {
   CheckAndDisown(executable, "a graph");
   return REAL(cudaGraphExecDestroy)(executable);

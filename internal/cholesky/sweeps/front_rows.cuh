@@ -38,12 +38,13 @@ struct alignas(std::min<int>(16, kColumns * sizeof(T))) Piece {
   T values[kSize];
 };
 
-// kRows consecutive rows of a front. Their pieces are dealt to the lanes in turn, as items. Finding
-// the rows is apart from reading them, since only the reading must wait for the level before.
+// kRows consecutive rows of a front, with b if kHasB. Their pieces are dealt to the lanes in turn,
+// as items. Finding the rows is apart from reading them, since only the reading must wait for the
+// level before.
 //
 // With a kRun above 0 they are dealt for the tensor cores: lane / 4 picks the piece, and lane % 4
 // a run of that many rows.
-template <typename T, Direction kDirection, int kRows, int kColumns, int kRun = 0>
+template <typename T, Direction kDirection, bool kHasB, int kRows, int kColumns, int kRun = 0>
 class FrontRows {
  public:
   using Item = Piece<T, kColumns>;
@@ -73,58 +74,70 @@ class FrontRows {
       const int i = row(item);
       const bool wanted = has(item) && i >= begin && i < end;
       if constexpr (kDirection == Direction::kForward) {
-        sources_[item][0] = wanted && i < task.width ? task.pivots + i : kNoRow;
+        own_[item] = wanted && kHasB ? task.pivots + i : kNoRow;
 #pragma unroll
-        for (int k = 1; k < kSources; ++k) {
-          sources_[item][k] = Child(level, task, wanted, k - 1, i);
-        }
+        for (int k = 0; k < kLists; ++k) updates_[item][k] = Child(level, task, wanted, k, i);
       } else if (wanted && i >= task.width) {
-        sources_[item][0] = __ldg(level.table + task.table + (i - task.width));
+        own_[item] = __ldg(level.table + (task.table + (i - task.width)));
       } else {
-        sources_[item][0] = wanted ? level.num_pivots + task.pivots + i : kNoRow;
+        own_[item] = wanted ? level.num_pivots + task.pivots + i : kNoRow;
       }
     }
   }
 
   __device__ void Read(const SweepLevel<T>& level, const SweepTask& task, const T* work,
                        Item (&items)[kItems]) const {
-    // All loads are issued before the first sum, since each is a trip to the L2 cache.
-    Item parts[kItems][kSources];
+    const int pitch = kColumns < 8 ? kColumns : level.pitch;
 #pragma unroll
     for (int item = 0; item < kItems; ++item) {
-#pragma unroll
-      for (int k = 0; k < kSources; ++k) {
-        parts[item][k] = Item::Load(work + column(), sources_[item][k], level.pitch);
-      }
+      items[item] = Item::Load(work + column(), own_[item], pitch);
     }
-#pragma unroll
-    for (int item = 0; item < kItems; ++item) {
-      items[item] = parts[item][0];
-#pragma unroll
-      for (int k = 1; k < kSources; ++k) items[item] += parts[item][k];
-      if constexpr (kDirection == Direction::kForward) {
-        // A row's updates fill the lists from the first, so a gap means that there are no more.
-        int source = sources_[item][kSources - 1];
-        for (int k = kSources - 1; k < task.fan_in && source != kNoRow; ++k) {
-          source = Child(level, task, true, k, row(item));
-          items[item] += Item::Load(work + column(), source, level.pitch);
-        }
-      }
+    if constexpr (kDirection == Direction::kForward) {
+      if (task.fan_in > 0) AddUpdates(level, task, work, pitch, items);
     }
   }
 
  private:
-  static constexpr int kSources = kDirection == Direction::kBackward ? 1 : kColumns == 1 ? 5 : 3;
+  // The lists of updates that are read side by side.
+  static constexpr int kLists = kItems == 1 && sizeof(Item) <= 8 ? 4 : 2;
+
+  __device__ void AddUpdates(const SweepLevel<T>& level, const SweepTask& task, const T* work,
+                             int pitch, Item (&items)[kItems]) const {
+    // All loads are issued before the first sum, since each is a trip to the L2 cache.
+    Item parts[kItems][kLists];
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) {
+#pragma unroll
+      for (int k = 0; k < kLists; ++k) {
+        parts[item][k] = Item::Load(work + column(), updates_[item][k], pitch);
+      }
+    }
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) {
+#pragma unroll
+      for (int k = 0; k < kLists; ++k) items[item] += parts[item][k];
+      // A row's updates fill the lists from the first, so a gap means that there are no more.
+      int source = updates_[item][kLists - 1];
+#pragma unroll 1
+      for (int k = kLists; k < task.fan_in && source != kNoRow; ++k) {
+        source = Child(level, task, true, k, row(item));
+        items[item] += Item::Load(work + column(), source, pitch);
+      }
+    }
+  }
 
   __device__ static int Child(const SweepLevel<T>& level, const SweepTask& task, bool wanted,
                               int list, int row) {
-    return wanted && list < task.fan_in ? __ldg(level.table + task.table + list * task.height + row)
-                                        : kNoRow;
+    return wanted && list < task.fan_in
+               ? __ldg(level.table + (task.table + list * task.height + row))
+               : kNoRow;
   }
 
   int lane_;
   int first_;
-  int sources_[kItems][kSources];
+  // The row of b, y or x.
+  int own_[kItems];
+  int updates_[kItems][kLists];
 };
 
 }  // namespace occator::internal

@@ -10,35 +10,19 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_
 #define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
 
+#include "internal/cholesky/sweeps/tile_shapes.h"
 #include "internal/device/for_each.h"
 #include "internal/device/queue.h"
 
 namespace occator::internal {
-
-enum class Direction { kForward, kBackward };
 
 inline constexpr int kNoRow = -1;
 // The most updates that a row of a front sums for itself. SumRows serves rows with more.
 inline constexpr int kMaxFanIn = 8;
 // The most right-hand sides in one pass over the factor.
 inline constexpr int kMaxPitch = 32;
-
-// A warp multiplies a tile of M with `outputs` rows (forward) or columns (backward), taking
-// `inputs` of the other kind at a time.
-struct TileShape {
-  constexpr bool operator==(const TileShape& other) const {
-    return outputs == other.outputs && inputs == other.inputs &&
-           warps_per_block == other.warps_per_block;
-  }
-
-  int outputs;
-  int inputs;
-  int warps_per_block;
-};
 
 // One warp's part of a strip of outputs of one supernode. The `group` consecutive warps that share
 // the strip take tiles in turn, and the one of rank 0 adds up and writes.
@@ -87,6 +71,8 @@ struct SweepLevel {
   // Block i starts at tasks[i * warps_per_block].
   const SweepTask* tasks;
   int num_blocks;
+  // Whether a block has several rounds. A GPU then needs its first shape.
+  bool has_walks;
   const T* factor;
   const int* table;
   T* work;
@@ -95,47 +81,6 @@ struct SweepLevel {
   // The distance from a row of b to the same row of y.
   int num_pivots;
 };
-
-// The host's shape. Its kernel also takes any with fewer outputs.
-inline constexpr TileShape kHostTile = {128, 128, 1};
-
-inline constexpr int kTensorColumns = 16;
-
-// The right-hand sides that one thread block of a GPU takes.
-template <typename T>
-constexpr int BlockColumns(int pitch) {
-  return std::min(pitch, sizeof(T) == sizeof(double) ? kTensorColumns : 8);
-}
-
-// The shapes that the CUDA kernels are built for.
-template <typename T, Direction kDirection, int kColumns>
-constexpr auto GpuTileShapes() {
-  using S = TileShape;
-  constexpr bool kForward = kDirection == Direction::kForward;
-  // A tile of floats has twice the entries, so that as many bytes are on their way.
-  constexpr int k = sizeof(double) / sizeof(T);
-  if constexpr (kForward && kColumns == 1) {
-    return std::array{S{32, 16 * k, 8}, S{32, 8 * k, 8},  S{32, 16 * k, 4}, S{32, 8 * k, 4},
-                      S{16, 32 * k, 8}, S{16, 16 * k, 8}, S{8, 64, 8},      S{8, 32, 8},
-                      S{8, 32, 16},     S{4, 64, 8},      S{16, 32, 16}};
-  } else if constexpr (kColumns == 1) {
-    return std::array{S{16, 32 * k, 8}, S{16, 32 * k, 4}, S{8, 64 * k, 8},
-                      S{8, 32 * k, 8},  S{8, 32 * k, 4},  S{4, 128, 8},
-                      S{4, 64, 8},      S{4, 64, 16},     S{16, 16 * k, 4}};
-  } else if constexpr (kColumns == 8) {
-    return std::array{kForward ? S{32, 16, 8} : S{16, 32, 8}};
-  } else if constexpr (kForward && kColumns == kTensorColumns) {
-    return std::array{S{32, 16, 8}, S{32, 16, 4}, S{32, 8, 4}, S{32, 16, 2},
-                      S{16, 16, 8}, S{16, 16, 4}, S{64, 8, 4}};
-  } else if constexpr (kColumns == kTensorColumns) {
-    return std::array{S{32, 16, 8}, S{32, 16, 4}, S{32, 16, 2}, S{16, 32, 8},
-                      S{16, 32, 4}, S{16, 16, 4}, S{8, 32, 8}};
-  } else if constexpr (kForward) {
-    return std::array{S{32, 16, 8}, S{32, 16, 4}, S{16, 32, 8}, S{16, 16, 8}, S{8, 32, 8}};
-  } else {
-    return std::array{S{16, 32, 8}, S{16, 32, 4}, S{8, 32, 8}, S{8, 64, 8}, S{4, 64, 8}};
-  }
-}
 
 template <typename T>
 void Sweep(const HostQueue& queue, const SweepLevel<T>& level);

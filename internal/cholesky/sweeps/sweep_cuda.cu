@@ -10,8 +10,11 @@ namespace {
 
 // A thread block takes kColumns right-hand sides. The blocks for the others are its neighbours, so
 // that they find the same tiles in the cache and M comes from memory once.
-template <typename T, Direction kDirection, int kOutputs, int kInputs, int kWarps, int kColumns>
-__global__ void __launch_bounds__(kWarps* kWarpSize) SweepKernel(const SweepLevel<T> level) {
+template <typename T, Direction kDirection, int kOutputs, int kInputs, int kWarps, int kColumns,
+          bool kWalks>
+__global__ void __launch_bounds__(kWarps* kWarpSize,
+                                  kWalks ? 1 : ResidentWarps(kColumns, kWarps) / kWarps)
+    SweepKernel(const SweepLevel<T> level) {
   constexpr bool kForward = kDirection == Direction::kForward;
   using Tile =
       std::conditional_t<kColumns == kTensorColumns, TensorTile<kDirection, kOutputs, kInputs>,
@@ -24,24 +27,26 @@ __global__ void __launch_bounds__(kWarps* kWarpSize) SweepKernel(const SweepLeve
   __shared__ Item staged[kWarps][Tile::kStaged];
 
   LetNextKernelStart();
-  const int warp = threadIdx.x / kWarpSize;
+  // The shuffle tells the compiler that the whole warp has the same task.
+  const int warp = __shfl_sync(kWholeWarp, threadIdx.x / kWarpSize, 0);
   const int lane = threadIdx.x % kWarpSize;
-  const int slices = kColumns == 1 ? 1 : level.pitch / kColumns;
+  const int slices = kColumns < 8 ? 1 : level.pitch / kColumns;
   T* const work = level.work + blockIdx.x % slices * kColumns;
   Tile tile(lane);
   Inputs inputs(lane);
   Outputs outputs(lane);
 
-  for (int round = blockIdx.x / slices * kWarps, started = 0;; started = 1) {
+  int round = blockIdx.x / slices * kWarps;
+  do {
     // Nothing here depends on the level before, so these loads overlap its tail.
     const SweepTask task = level.tasks[round + warp];
     const int end_input = task.end_input(kDirection, kOutputs);
     const int end_output = task.rank == 0 ? task.end_output(kDirection, kOutputs) : 0;
     int first = task.first_input(kDirection) + task.rank * kInputs;
-    tile.Load(task, level.factor, first);
     inputs.Find(level, task, first, 0, end_input);
     outputs.Find(level, task, task.first_output, task.width, kForward ? end_output : 0);
-    if (started) {
+    tile.Load(task, level.factor, first);
+    if (kWalks && round >= level.num_blocks * kWarps) {
       __syncthreads();
     } else {
       WaitForPreviousKernel();
@@ -67,33 +72,36 @@ __global__ void __launch_bounds__(kWarps* kWarpSize) SweepKernel(const SweepLeve
     for (int item = 0; item < Outputs::kItems; ++item) {
       const int i = outputs.row(item);
       if (i >= end_output) continue;
-#pragma unroll
-      for (int rank = 0; rank < kWarps; ++rank) {
-        if (rank < task.group) sums[item] += staged[warp + rank][outputs.index(item)];
+      sums[item] += staged[warp][outputs.index(item)];
+#pragma unroll 4
+      for (int rank = 1; rank < task.group; ++rank) {
+        sums[item] += staged[warp + rank][outputs.index(item)];
       }
       const int64_t row = task.OutputRow(kDirection, i, level.num_pivots);
       *reinterpret_cast<Item*>(work + row * level.pitch + outputs.column()) = sums[item];
     }
-    if (task.next_round == 0) return;
     round = task.next_round;
-  }
+  } while (kWalks && round != 0);
 }
 
 // Launches the kernel that was built for the level's shape.
 template <typename T, Direction kDirection, int kColumns, size_t kIndex = 0>
 void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
   constexpr auto kShapes = GpuTileShapes<T, kDirection, kColumns>();
-  constexpr TileShape kShape = kShapes[kIndex];
+  static constexpr TileShape kShape = kShapes[kIndex];
   if constexpr (kIndex + 1 < kShapes.size()) {
     if (!(level.shape == kShape)) {
       return LaunchLevel<T, kDirection, kColumns, kIndex + 1>(queue, level);
     }
   }
   const unsigned blocks = level.num_blocks * (level.pitch / kColumns);
-  Launch(
-      queue, {blocks, kShape.warps_per_block * kWarpSize, 0, /*overlap=*/true},
-      SweepKernel<T, kDirection, kShape.outputs, kShape.inputs, kShape.warps_per_block, kColumns>,
-      level);
+  const auto kernel = [&](auto walks) {
+    return SweepKernel<T, kDirection, kShape.outputs, kShape.inputs, kShape.warps_per_block,
+                       kColumns, decltype(walks)::value>;
+  };
+  Launch(queue, {blocks, kShape.warps_per_block * kWarpSize, 0, /*overlap=*/true},
+         level.has_walks ? kernel(std::bool_constant<kIndex == 0>()) : kernel(std::false_type()),
+         level);
 }
 
 template <typename T, Direction kDirection>

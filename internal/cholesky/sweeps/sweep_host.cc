@@ -178,11 +178,31 @@ void RunBlock(const SweepLevel<T>& level, int64_t block) {
   }
 }
 
+// Waking other threads takes as long as some thousands of entries each.
+template <typename T>
+bool IsWorthThreads(const SweepLevel<T>& level) {
+  constexpr int64_t kEnoughEntries = 1 << 16;
+  int64_t entries = 0;
+  for (int64_t block = 0; block < level.num_blocks; ++block) {
+    const SweepTask* task = level.tasks + block * level.shape.warps_per_block;
+    for (;; task = level.tasks + task->next_round) {
+      entries +=
+          int64_t{task->end_output(level.direction, level.shape.outputs) - task->first_output} *
+          (task->end_input(level.direction, level.shape.outputs) -
+           task->first_input(level.direction));
+      if (entries * level.pitch >= kEnoughEntries) return true;
+      if (task->next_round == 0) break;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 template <typename T>
 void Sweep(const HostQueue& queue, const SweepLevel<T>& level) {
-  queue.Run([level, threads = queue.num_threads()] {
+  queue.Run([level, most_threads = queue.num_threads()] {
+    const int threads = IsWorthThreads(level) ? most_threads : 1;
     const int64_t grain = 1 + level.num_blocks / (64 * threads);
     ParallelFor(threads, level.num_blocks, grain, [&](int64_t block) { RunBlock(level, block); });
   });

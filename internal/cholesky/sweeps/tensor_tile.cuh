@@ -17,8 +17,8 @@ class TensorTile {
 
  public:
   // A pair of entries of M serves two products forward, and two steps of one product backward.
-  using Inputs = FrontRows<double, kDirection, kInputs, kTensorColumns, kForward ? 1 : 2>;
-  using Outputs = FrontRows<double, kDirection, kOutputs, kTensorColumns, kForward ? 4 : 2>;
+  using Inputs = FrontRows<double, kDirection, kForward, kInputs, kTensorColumns, kForward ? 1 : 2>;
+  using Outputs = FrontRows<double, kDirection, false, kOutputs, kTensorColumns, kForward ? 4 : 2>;
   using Item = typename Inputs::Item;
   static constexpr int kStaged = kOutputs * Item::kPerRow;
 

@@ -15,9 +15,22 @@ namespace occator::internal {
 template <typename T>
 using Pair = std::conditional_t<std::is_same_v<T, float>, float2, double2>;
 
+// M is read once, so it passes by the L1 cache and leaves that to the tables.
 template <typename T>
 __device__ Pair<T> LoadPair(bool wanted, const T* address) {
-  return wanted ? __ldg(reinterpret_cast<const Pair<T>*>(address)) : Pair<T>{0, 0};
+  Pair<T> pair = {0, 0};
+  if constexpr (std::is_same_v<T, float>) {
+    if (wanted)
+      asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v2.f32 {%0, %1}, [%2];"
+                   : "=f"(pair.x), "=f"(pair.y)
+                   : "l"(address));
+  } else {
+    if (wanted)
+      asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v2.f64 {%0, %1}, [%2];"
+                   : "=d"(pair.x), "=d"(pair.y)
+                   : "l"(address));
+  }
+  return pair;
 }
 
 // kOutputs rows by kInputs columns, for kColumns right-hand sides.
@@ -158,8 +171,8 @@ class BackwardTile {
 template <typename T, Direction kDirection, int kOutputs, int kInputs, int kColumns>
 class StagedTile {
  public:
-  using Inputs = FrontRows<T, kDirection, kInputs, kColumns>;
-  using Outputs = FrontRows<T, kDirection, kOutputs, kColumns>;
+  using Inputs = FrontRows<T, kDirection, kDirection == Direction::kForward, kInputs, kColumns>;
+  using Outputs = FrontRows<T, kDirection, false, kOutputs, kColumns>;
   using Item = typename Inputs::Item;
   static constexpr int kStaged = std::max(kInputs, kOutputs) * Item::kPerRow;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -29,17 +30,32 @@ class LevelTiler {
              Direction direction)
       : layout_(layout), plan_(plan), supernodes_(supernodes), direction_(direction) {}
 
-  TileShape ChooseShape(const TileChoices& choices) const {
+  struct Choice {
+    TileShape shape;
+    // The tiles that a warp takes before a strip gets another warp.
+    int depth = 1;
+  };
+
+  Choice Choose(const TileChoices& choices) const {
     const std::vector<TileShape>& shapes = choices.shapes[static_cast<int>(direction_)];
-    if (shapes.size() == 1) return shapes.front();
-    std::vector<double> times;
-    times.reserve(shapes.size());
-    for (const TileShape& shape : shapes) times.push_back(EstimateTime(shape, choices));
-    return shapes[std::min_element(times.begin(), times.end()) - times.begin()];
+    Choice best = {shapes.front()};
+    if (best.shape.warps_per_block == 1) return best;
+    double least = std::numeric_limits<double>::infinity();
+    for (const TileShape& shape : shapes) {
+      const std::map<int, double> strips = CountStrips(shape);
+      for (const int depth : {1, 2, 4}) {
+        const double time = EstimateTime(strips, {shape, depth}, choices);
+        if (time >= least) continue;
+        least = time;
+        best = {shape, depth};
+      }
+    }
+    return best;
   }
 
   // The first rounds of all blocks come first, and the longest blocks first among them.
-  std::vector<SweepTask> MakeTasks(const TileShape& shape, int* num_blocks) const {
+  std::vector<SweepTask> MakeTasks(const Choice& choice, int* num_blocks) const {
+    const TileShape& shape = choice.shape;
     const LevelSchedule& schedule = plan_.schedule;
     std::vector<int> walked;
     std::vector<std::pair<int, SweepTask>> strips;
@@ -57,7 +73,8 @@ class LevelTiler {
     std::vector<SweepTask> tasks;
     std::vector<SweepTask> later;
     AppendWalks(std::move(walked), shape, &tasks, &later);
-    for (const auto& [tiles, strip] : strips) Append(strip, tiles, shape, &tasks);
+    for (const auto& [tiles, strip] : strips)
+      Append(strip, DivideUp(tiles, choice.depth), shape, &tasks);
     EndRound(shape, &tasks);
     const int num_first = static_cast<int>(tasks.size());
     *num_blocks = num_first / shape.warps_per_block;
@@ -90,24 +107,38 @@ class LevelTiler {
     }
   }
 
-  // In trips to memory. A level takes as long as its longest strip, or as long as all its warps
-  // take when the device is full of them.
-  double EstimateTime(const TileShape& shape, const TileChoices& choices) const {
+  // How many strips have each number of tiles, from a sample of the supernodes.
+  std::map<int, double> CountStrips(const TileShape& shape) const {
     constexpr int64_t kMostSamples = 512;
     const int64_t spacing = DivideUp(supernodes_.size(), kMostSamples);
-    int longest = 0;
-    double trips = 0;
+    std::map<int, double> strips;
     for (int64_t k = 0; k < supernodes_.size(); k += spacing) {
       ForStrips(supernodes_[k], shape, [&](const SweepTask&, int tiles) {
-        const int group = std::min(tiles, shape.warps_per_block);
-        longest = std::max(longest, DivideUp(tiles, group));
-        // Reading its task costs a warp a trip too.
-        trips += group * (1 + DivideUp(tiles, group));
+        strips[tiles] += static_cast<double>(spacing);
       });
     }
-    // A warp also holds its inputs and indices, which narrow shapes read more often.
-    const double bytes = shape.inputs * (shape.outputs * choices.scalar_bytes + 32.0) + 1024;
-    return longest + trips * static_cast<double>(spacing) * bytes / choices.bytes_in_flight;
+    return strips;
+  }
+
+  // In trips to memory: the longest strip's, and those of all warps on a device that is full of
+  // them. The weights are fitted to timings of each shape on each level.
+  static double EstimateTime(const std::map<int, double>& strips, const Choice& choice,
+                             const TileChoices& choices) {
+    constexpr double kStart = 2.5;
+    constexpr double kTile = 0.25;
+    const double inputs = choice.shape.inputs / 48.0;
+    const int warps = choice.shape.warps_per_block;
+    int longest = 0;
+    double work = 0;
+    for (const auto& [tiles, count] : strips) {
+      const int group = std::min(DivideUp(tiles, choice.depth), warps);
+      const int groups_in_a_block = warps / group;
+      const int depth = DivideUp(tiles, group);
+      longest = std::max(longest, depth);
+      work += count * warps / groups_in_a_block * (kStart + depth * (kTile + inputs));
+    }
+    const int resident = choices.num_multiprocessors * ResidentWarps(choices.columns, warps);
+    return longest * (1 + inputs) + work * choices.slices / resident;
   }
 
   // A walk is one block, with a round or more for each step. A link to a later round is its end in
@@ -140,10 +171,10 @@ class LevelTiler {
     }
   }
 
-  static void Append(SweepTask task, int tiles, const TileShape& shape,
+  static void Append(SweepTask task, int wanted_warps, const TileShape& shape,
                      std::vector<SweepTask>* tasks) {
     const int warps = shape.warps_per_block;
-    task.group = static_cast<int16_t>(std::min(tiles, warps));
+    task.group = static_cast<int16_t>(std::min(wanted_warps, warps));
     if (SizeOf(*tasks) % warps + task.group > warps) EndRound(shape, tasks);
     for (; task.rank < task.group; ++task.rank) tasks->push_back(task);
   }
@@ -162,7 +193,6 @@ class LevelTiler {
 
 TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch) {
   TileChoices choices;
-  choices.scalar_bytes = scalar_bytes;
   if (device.is_host()) {
     choices.shapes = {{{kHostTile}, {kHostTile}}};
   } else if (scalar_bytes == sizeof(float)) {
@@ -170,10 +200,11 @@ TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch) {
   } else {
     choices.shapes = GpuShapes<double>(pitch);
   }
-  constexpr double kBytesPerMultiprocessor = 64 << 10;
-  choices.bytes_in_flight = kBytesPerMultiprocessor *
-                            std::max(1, device.properties().num_multiprocessors) /
-                            DivideUp(pitch, 8);
+  choices.walk_shapes = {choices.shapes[0].front(), choices.shapes[1].front()};
+  choices.num_multiprocessors = std::max(1, device.properties().num_multiprocessors);
+  choices.columns =
+      scalar_bytes == sizeof(float) ? BlockColumns<float>(pitch) : BlockColumns<double>(pitch);
+  choices.slices = pitch / choices.columns;
   return choices;
 }
 
@@ -188,7 +219,8 @@ WalkLimits WalkLimitsOf(const Device& device) {
     // A step that fills a block's tiles about once takes less than a launch.
     limits.supernode_size = limits.step_size = 1 << 12;
     limits.walk_size = 1 << 19;
-    limits.parallelism = 2 * std::max(1, device.properties().num_multiprocessors);
+    // The kernel for walks is the slower one, so it is only for chains.
+    limits.parallelism = 16;
   }
   return limits;
 }
@@ -205,14 +237,21 @@ Tiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
   Tiling tiling;
   for (auto& launches : tiling.launches) launches.resize(num_levels);
   std::vector<std::vector<SweepTask>> tasks(int64_t{2} * num_levels);
-  ParallelFor(num_threads, SizeOf(tasks), 1, [&](int64_t k) {
-    const Span<const int> members = supernodes[static_cast<int>(k / 2)];
-    if (members.empty()) return;
-    const LevelTiler tiler(layout, plan, members, static_cast<Direction>(k % 2));
-    Tiling::Launch& launch = tiling.launches[k % 2][k / 2];
-    launch.shape = tiler.ChooseShape(choices);
-    tasks[k] = tiler.MakeTasks(launch.shape, &launch.num_blocks);
-  });
+  constexpr int kRowsWorthThreads = 4096;
+  ParallelFor(layout.tree.num_rows() < kRowsWorthThreads ? 1 : num_threads, SizeOf(tasks), 1,
+              [&](int64_t k) {
+                const Span<const int> members = supernodes[static_cast<int>(k / 2)];
+                if (members.empty()) return;
+                const LevelTiler tiler(layout, plan, members, static_cast<Direction>(k % 2));
+                Tiling::Launch& launch = tiling.launches[k % 2][k / 2];
+                launch.has_walks = std::any_of(members.begin(), members.end(),
+                                               [&](int s) { return plan.schedule.step[s] > 0; });
+                const LevelTiler::Choice choice =
+                    launch.has_walks ? LevelTiler::Choice{choices.walk_shapes[k % 2]}
+                                     : tiler.Choose(choices);
+                launch.shape = choice.shape;
+                tasks[k] = tiler.MakeTasks(choice, &launch.num_blocks);
+              });
   int64_t num_tasks = 0;
   for (size_t k = 0; k < tasks.size(); ++k) {
     tiling.launches[k % 2][k / 2].first_task = num_tasks;

@@ -15,9 +15,11 @@ namespace occator::internal {
 struct TileChoices {
   // For each direction.
   std::array<std::vector<TileShape>, 2> shapes;
-  // The bytes of M that the device can be loading at once, for each thread block's columns.
-  double bytes_in_flight = 1;
-  int scalar_bytes = sizeof(double);
+  std::array<TileShape, 2> walk_shapes;
+  int num_multiprocessors = 1;
+  // The right-hand sides of one block, and the blocks that take all of them.
+  int columns = 1;
+  int slices = 1;
 };
 
 TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch);
@@ -30,6 +32,7 @@ struct Tiling {
     int64_t first_task = 0;
     // 0 if the share has nothing on that level.
     int num_blocks = 0;
+    bool has_walks = false;
   };
 
   const Launch& launch(Direction direction, int level) const {
