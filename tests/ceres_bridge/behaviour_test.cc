@@ -16,10 +16,15 @@
 #include "ceres/cost_function.h"
 #include "ceres/evaluation_callback.h"
 #include "ceres/ordered_groups.h"
+#include "internal/ceres_bridge/ceres_version.h"
 #include "occator/ceres.h"
 #include "tests/ceres_bridge/random_problem.h"
 #include "tests/support/backend.h"
 #include "tests/support/status.h"
+
+#if OCCATOR_CERES_IS_2_1
+#include "ceres/local_parameterization.h"
+#endif
 
 namespace occator::test {
 namespace {
@@ -323,11 +328,35 @@ TEST_P(SolveTest, NamesWhatIsWrongWithTheInput) {
 
 TEST_P(SolveTest, ServesTheCudaLibraryTypeItself) {
   RandomProblem problem(1);
-  options_.linear_solver_type = ceres::DENSE_SCHUR;
   options_.dense_linear_algebra_library_type = ceres::CUDA;
-  EXPECT_TRUE(Solve(problem.problem()).ran_own_loop);
-  EXPECT_TRUE(summary_.IsSolutionUsable());
+#if !OCCATOR_CERES_IS_2_1
+  options_.sparse_linear_algebra_library_type = ceres::CUDA_SPARSE;
+#endif
+  for (const auto solver : {ceres::DENSE_SCHUR, ceres::SPARSE_SCHUR, ceres::CGNR}) {
+    options_.linear_solver_type = solver;
+    EXPECT_TRUE(Solve(problem.problem()).ran_own_loop);
+    EXPECT_TRUE(summary_.IsSolutionUsable());
+  }
 }
+
+#if OCCATOR_CERES_IS_2_1
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+TEST_P(SolveTest, TakesALocalParameterization) {
+  std::array<RandomProblem, 2> problems = {RandomProblem(1, {3, 4, false}),
+                                           RandomProblem(1, {3, 4, false})};
+  for (RandomProblem& each : problems) {
+    each.problem()->SetParameterization(each.point(0), new ceres::SubsetParameterization(3, {1}));
+  }
+  const double held = problems[0].point(0)[1];
+  ceres::Solver::Summary expected;
+  ceres::Solve(options_, problems[1].problem(), &expected);
+  EXPECT_TRUE(Solve(problems[0].problem()).ran_own_loop);
+  EXPECT_TRUE(SameRun(summary_, expected));
+  EXPECT_EQ(problems[0].point(0)[1], held);
+}
+#pragma GCC diagnostic pop
+#endif
 
 TEST_P(SolveTest, HandsWhatItLacksToCeresAndSaysSo) {
   using Options = ceres::Solver::Options;
