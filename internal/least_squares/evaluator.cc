@@ -9,13 +9,14 @@
 
 namespace occator::internal {
 
-Evaluator::Evaluator(const JacobianLayout& layout, const Queue& queue, int num_threads)
+Evaluator::Evaluator(const JacobianLayout& layout, Workspace& workspace, int num_threads)
     : layout_(layout),
-      queue_(queue),
+      queue_(workspace.queue()),
+      staging_(workspace.staging()),
       num_threads_(num_threads),
       rows_per_range_(std::clamp(layout.num_rows() / 512, 1, 64)),
       range_costs_(DivideUp(layout.num_rows(), rows_per_range_)) {
-  if (queue.device().is_host()) return;
+  if (queue_.device().is_host()) return;
   // The last wave's upload is not hidden, and the threads wait for each other after every wave.
   constexpr int64_t kShortestWave = 1 << 17;
   constexpr int64_t kLongestWave = 1 << 20;
@@ -30,9 +31,7 @@ Evaluator::Evaluator(const JacobianLayout& layout, const Queue& queue, int num_t
     largest = std::max(largest, size);
     if (size >= wave_size || end == num_rows) waves_.push_back(end);
   }
-  for (Stage& stage : stages_) {
-    stage = {Array<double>::Pinned(queue.device(), largest), Event(queue.device())};
-  }
+  staging_.Resize(largest);
 }
 
 std::optional<double> Evaluator::Cost(Objective& objective) {
@@ -46,18 +45,16 @@ std::optional<double> Evaluator::Linearize(Objective& objective, const JacobianV
     return TotalCost();
   }
   for (int wave = 0; wave + 1 < SizeOf(waves_); ++wave) {
-    Stage& stage = stages_[wave % stages_.size()];
     const JacobianLayout::Extent size = layout_.Between(waves_[wave], waves_[wave + 1]);
-    double* const buffer = stage.buffer.data();
+    double* const buffer = staging_.Acquire();
     const JacobianValues staged = {buffer, buffer + size.residuals,
                                    buffer + size.residuals + size.f};
-    stage.uploaded.Synchronize();
     if (!EvaluateRanges(objective, waves_[wave], waves_[wave + 1], &staged)) return std::nullopt;
     const JacobianValues target = Advance(values, 0, waves_[wave]);
     queue_.Copy(target.residuals, staged.residuals, size.residuals);
     queue_.Copy(target.f, staged.f, size.f);
     queue_.Copy(target.e, staged.e, size.e);
-    queue_.Record(stage.uploaded);
+    staging_.Release();
   }
   return TotalCost();
 }

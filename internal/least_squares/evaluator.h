@@ -1,15 +1,13 @@
 #ifndef OCCATOR_INTERNAL_LEAST_SQUARES_EVALUATOR_H_
 #define OCCATOR_INTERNAL_LEAST_SQUARES_EVALUATOR_H_
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "internal/device/array.h"
-#include "internal/device/queue.h"
 #include "internal/least_squares/jacobian_layout.h"
 #include "internal/least_squares/objective.h"
+#include "internal/least_squares/workspace.h"
 
 namespace occator::internal {
 
@@ -20,7 +18,8 @@ namespace occator::internal {
 // another, so the host never holds the whole Jacobian.
 class Evaluator {
  public:
-  Evaluator(const JacobianLayout& layout, const Queue& queue, int num_threads);
+  // Sizes the workspace's staging.
+  Evaluator(const JacobianLayout& layout, Workspace& workspace, int num_threads);
 
   // These follow Objective::StartPass, and return nothing if a row fails.
   std::optional<double> Cost(Objective& objective);
@@ -28,11 +27,6 @@ class Evaluator {
   std::optional<double> Linearize(Objective& objective, const JacobianValues& values);
 
  private:
-  struct Stage {
-    Array<double> buffer;
-    Event uploaded;
-  };
-
   JacobianValues Advance(const JacobianValues& values, int begin, int end) const;
   // `values` starts at row `begin`, which starts a range.
   bool EvaluateRanges(Objective& objective, int begin, int end, const JacobianValues* values);
@@ -40,12 +34,12 @@ class Evaluator {
 
   const JacobianLayout& layout_;
   Queue queue_;
+  Staging& staging_;
   int num_threads_;
   int rows_per_range_;
   std::vector<double> range_costs_;
   // The first row of each wave, and then the number of rows.
   std::vector<int> waves_;
-  std::array<Stage, 2> stages_;
 };
 
 }  // namespace occator::internal

@@ -77,7 +77,7 @@ struct LinearModel::Resident {
            const std::vector<int>& devices, const Vector& squared_scales)
       : workspace(GetDevice(devices.front()), ThreadsForKernels(layout, options.num_threads),
                   options.memory_limit),
-        evaluator(layout, workspace.queue(), options.num_threads),
+        evaluator(layout, workspace, options.num_threads),
         trial(AllocateJacobian(workspace, layout)),
         accepted(options.separate_trials ? AllocateJacobian(workspace, layout) : trial),
         equations(workspace, layout, options.diagonal, squared_scales),
@@ -85,8 +85,6 @@ struct LinearModel::Resident {
         image(workspace.Allocate<double>(layout.num_residuals())),
         reducer(workspace.queue()),
         derivatives(Array<ModelAlong::Derivatives>::Pinned(workspace.queue().device(), 1)) {
-    Device& device = workspace.queue().device();
-    if (!device.is_host()) staged = Array<double>::Pinned(device, layout.num_unknowns());
     if (layout.num_kept > 0)
       solver = MakeReducedSolver(workspace, layout, options.solver, devices, options.num_threads);
   }
@@ -98,12 +96,8 @@ struct LinearModel::Resident {
 
   // Waits for the queue.
   void Download(const double* from, Vector& to) {
-    if (staged.size() > 0) {
-      workspace.queue().Copy(staged.data(), from, staged.size());
-      workspace.queue().Synchronize();
-      from = staged.data();
-    }
-    CopyVector({from, equations.layout().num_unknowns()}, to, workspace.num_threads());
+    to.resize(equations.layout().num_unknowns());
+    workspace.staging().Download(to.data(), from, SizeOf(to) * int64_t{sizeof(double)});
   }
 
   void QueueDerivatives(const double* u, const JacobianValues& jacobian) {
@@ -112,7 +106,7 @@ struct LinearModel::Resident {
   }
 
   ModelAlong::Derivatives Along(const Vector& v, const JacobianValues& jacobian) {
-    workspace.queue().Copy(direction, v.data(), SizeOf(v));
+    workspace.staging().Upload(direction, v.data(), SizeOf(v) * int64_t{sizeof(double)});
     equations.Multiply(jacobian, direction, image);
     QueueDerivatives(image, jacobian);
     workspace.queue().Synchronize();
@@ -128,7 +122,6 @@ struct LinearModel::Resident {
   double* image;
   Reducer reducer;
   Array<ModelAlong::Derivatives> derivatives;
-  Array<double> staged;
   // Null if every column is eliminated.
   std::unique_ptr<ReducedSolver> solver;
 };

@@ -10,6 +10,7 @@
 #include "internal/base/integers.h"
 #include "internal/device/array.h"
 #include "internal/device/queue.h"
+#include "internal/least_squares/staging.h"
 #include "internal/sparse/buffer.h"
 
 namespace occator::internal {
@@ -23,9 +24,12 @@ class Workspace {
 
   // `memory_limit` bounds the bytes on a GPU, unless it is 0.
   Workspace(Device& device, int num_threads, int64_t memory_limit)
-      : queue_(device, num_threads), limit_(device.is_host() ? 0 : memory_limit) {}
+      : queue_(device, num_threads),
+        staging_(queue_),
+        limit_(device.is_host() ? 0 : memory_limit) {}
 
   const Queue& queue() const { return queue_; }
+  Staging& staging() { return staging_; }
   int num_threads() const { return queue_.num_threads(); }
   // What the limit leaves for others. 0 if there is no limit.
   int64_t remaining_bytes() const { return limit_ == 0 ? 0 : limit_ - bytes_; }
@@ -51,7 +55,7 @@ class Workspace {
   const T* Mirror(const std::vector<T, Allocator>& table) {
     if (queue_.device().is_host()) return table.data();
     T* copy = Allocate<T>(SizeOf(table));
-    queue_.Copy(copy, table.data(), SizeOf(table));
+    staging_.Upload(copy, table.data(), SizeOf(table) * int64_t{sizeof(T)});
     return copy;
   }
 
@@ -66,6 +70,7 @@ class Workspace {
 
  private:
   OwnedQueue queue_;
+  Staging staging_;
   int64_t limit_;
   int64_t bytes_ = 0;
   std::vector<Array<char>> arrays_;
