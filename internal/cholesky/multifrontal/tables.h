@@ -11,6 +11,8 @@ namespace occator::internal::multifrontal {
 
 // Fronts are cut into square tiles of this size. A front no higher than that is one tile.
 inline constexpr int kTile = 64;
+// The columns of a tile that are eliminated, fetched or handed on at a time.
+inline constexpr int kStrip = 16;
 
 // An offset into a share's workspace or, made by InFactor, into its part of the packed factor.
 using Place = int64_t;
@@ -54,7 +56,8 @@ constexpr int64_t UpperSize(const Tiling& tiling) {
 }
 
 // A front counts its finishing tasks. For each block of rows it also counts the tiles that are
-// eliminated, those that are packed, and whether the diagonal one is prepared.
+// eliminated and then the strips of the diagonal one, the tiles that are packed, and whether the
+// diagonal one is prepared.
 constexpr int NumCounters(const Tiling& tiling) {
   return 1 + (tiling.is_one_tile() ? 0 : 2 * tiling.num_blocks() + tiling.num_pivot_blocks());
 }

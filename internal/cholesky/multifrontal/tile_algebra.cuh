@@ -82,8 +82,10 @@ __device__ __forceinline__ void EliminateStrip(const Real* from, Real* to, const
 
 // Eliminates the first `width` of `height` columns in place. Each warp repeats the diagonal block
 // of a strip beside its own rows, so none waits for another. `scratch` holds two strips.
-template <typename Real>
-__device__ __forceinline__ void FactorizeTile(Real* tile, int width, int height, Real* scratch) {
+// The warp with the diagonal block has no more to do afterwards, and calls done(first column).
+template <typename Real, typename Done>
+__device__ __forceinline__ void FactorizeTile(Real* tile, int width, int height, Real* scratch,
+                                              const Done& done) {
 #pragma unroll 1
   for (int first = 0; first < width; first += kStrip) {
     Real* strip = tile + first * kPitch;
@@ -107,48 +109,48 @@ __device__ __forceinline__ void FactorizeTile(Real* tile, int width, int height,
       const int i = Lane() % kStrip;
       EliminateStrip(scratch + (in_block ? first : WarpRow()) + i, (in_block ? block : others) + i,
                      block, width - first);
+    } else if (WarpRow() == first - kStrip) {
+      done(WarpRow());
     }
     __syncthreads();
   }
+  if (Warp() == (width - 1) / kStrip) done(WarpRow());
 }
 
-// tile = tile L⁻ᵀ in this warp's rows. It substitutes: multiplying by an inverse would lose the
-// digits that an ill-conditioned matrix needs to stay definite.
+// Strip s of tile = tile L⁻ᵀ, in this warp's rows. It substitutes: multiplying by an inverse would
+// lose the digits that an ill-conditioned matrix needs to stay definite.
 template <typename Real>
-__device__ __forceinline__ void DivideTile(Real* tile, Triangle<Real> lower, int width) {
+__device__ __forceinline__ void DivideStrip(Real* tile, Triangle<Real> lower, int s) {
+  Real* strip = tile + s * kStripSize;
+  if (s > 0) {
+    StripSums<Real> sums;
+    sums.Read(strip);
 #pragma unroll 1
-  for (int s = 0; s * kStrip < width; ++s) {
-    Real* strip = tile + s * kStripSize;
-    if (s > 0) {
-      StripSums<Real> sums;
-      sums.Read(strip);
-#pragma unroll 1
-      for (int left = 0; left < s; ++left) {
-        sums.Subtract(LeftStrip<Real>(tile + left * kStripSize), lower.origin(left) + s * kStrip,
-                      lower.pitch(left));
-      }
-      sums.Write(strip);
+    for (int left = 0; left < s; ++left) {
+      sums.Subtract(LeftStrip<Real>(tile + left * kStripSize), lower.origin(left) + s * kStrip,
+                    lower.pitch(left));
     }
-    __syncwarp();
-    if (Lane() < kStrip) {
-      const int pitch = lower.pitch(s);
-      const Real* block = lower.origin(s) + s * kStrip;
-      Real* own = strip + WarpRow() + Lane();
-      Real row[kStrip];
-      Real columns[2][kStrip];
-      LoadColumn(block, 0, columns[0]);
-#pragma unroll
-      for (int j = 0; j < kStrip; ++j) row[j] = own[j * kPitch];
-#pragma unroll
-      for (int k = 0; k < kStrip; ++k) {
-        if (k + 1 < kStrip) LoadColumn(block + (k + 1) * pitch, k + 1, columns[(k + 1) % 2]);
-        own[k * kPitch] = row[k] *= columns[k % 2][k];
-#pragma unroll
-        for (int j = k + 1; j < kStrip; ++j) row[j] -= row[k] * columns[k % 2][j];
-      }
-    }
-    __syncwarp();
+    sums.Write(strip);
   }
+  __syncwarp();
+  if (Lane() < kStrip) {
+    const int pitch = lower.pitch(s);
+    const Real* block = lower.origin(s) + s * kStrip;
+    Real* own = strip + WarpRow() + Lane();
+    Real row[kStrip];
+    Real columns[2][kStrip];
+    LoadColumn(block, 0, columns[0]);
+#pragma unroll
+    for (int j = 0; j < kStrip; ++j) row[j] = own[j * kPitch];
+#pragma unroll
+    for (int k = 0; k < kStrip; ++k) {
+      if (k + 1 < kStrip) LoadColumn(block + (k + 1) * pitch, k + 1, columns[(k + 1) % 2]);
+      own[k * kPitch] = row[k] *= columns[k % 2][k];
+#pragma unroll
+      for (int j = k + 1; j < kStrip; ++j) row[j] -= row[k] * columns[k % 2][j];
+    }
+  }
+  __syncwarp();
 }
 
 // Called by one warp, for a tile with the reciprocals of L's diagonal.

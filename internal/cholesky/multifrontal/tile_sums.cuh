@@ -10,8 +10,7 @@ namespace occator::internal::multifrontal {
 
 inline constexpr int kWarps = 4;
 inline constexpr int kThreads = kWarps * kWarpSize;
-// The rows of a warp, and the columns that are eliminated or fetched at a time.
-inline constexpr int kStrip = 16;
+// A warp has as many rows as a strip has columns.
 static_assert(kTile == kWarps * kStrip);
 // Between columns in shared memory. The operands of a product then lie in different banks.
 inline constexpr int kPitch = kTile + 4;

@@ -3,6 +3,7 @@
 // Elimination is left-looking: a task assembles its tile, subtracts the products of the finished
 // tiles to its left as they appear, and writes the tile once. The chain from one diagonal tile to
 // the next bounds the time, so the task just left of a diagonal tile goes on to factorize that.
+// It divides strip by strip, while the diagonal tile above it is still being factorized.
 //
 // Packing solves M L11 = [I; −L21] by the same steps, with the order of the columns reversed. That
 // makes the top of M a left inverse of L11, without which iterative refinement does not converge on
@@ -13,9 +14,10 @@
 //   Add(scattered, sign)         sums += sign · scattered
 //   SubtractProduct(a, b)        sums −= a bᵀ
 //   StoreSums(scattered)
-//   Divide(lower, rows)          result = sums L⁻ᵀ, for L as Factorize leaves it
+//   Divide(division)             result = sums L⁻ᵀ, for L as Factorize leaves it
 //   StartDiagonal(rectangle)     sums = rectangle − result resultᵀ
-//   Factorize(width, height)     result = the first columns of L, with reciprocals on the diagonal
+//   Factorize(width, height, to, progress)   result = the first columns of L, with reciprocals on
+//                                the diagonal. With a counter it stores and counts each strip
 //   StoreComplement(width, scattered)   the Schur complement of those columns
 //   NotePivots(width, first_column)
 //   Invert(width, height)        result = M, with its columns reversed, after Factorize
@@ -75,6 +77,19 @@ struct Scattered {
   uint64_t columns;
 };
 
+template <typename T>
+struct Division {
+  Rectangle<T> lower;
+  // If not null, strip s of `lower` is there once this exceeds first_strip + s.
+  const int* progress;
+  int first_strip;
+  // Where the result is stored and, if that has rows, its mirror image.
+  Rectangle<T> to;
+  Rectangle<T> mirrored;
+  // If not null, StartDiagonal follows, and its rectangle is there once this is 1.
+  const int* prepared;
+};
+
 template <typename Real, typename Worker>
 class TileTask {
  public:
@@ -97,7 +112,8 @@ class TileTask {
       if ((Packs() || i_ > j_) && !Divide()) return;
     }
     const int width = tiling_.num_rows(i_);
-    worker_.Factorize(width, is_whole ? tiling_.height : width);
+    worker_.Factorize(width, is_whole ? tiling_.height : width, PanelTile(i_, i_),
+                      is_whole ? nullptr : Eliminated(i_));
     is_whole ? FinishWholeFront() : FinishDiagonal();
   }
 
@@ -165,25 +181,31 @@ class TileTask {
   // Returns whether the task goes on with the diagonal tile in its block of rows.
   OCCATOR_ON_WORKER bool Divide() {
     const bool goes_on = !Packs() && !IsBelow() && i_ == j_ + 1;
-    if (goes_on) worker_.Await(Prepared(), 1);
-    if (!Packs()) worker_.Await(Eliminated(j_), j_ + 1);
-    worker_.Divide(Packs() ? UpperPart(j_, j_, j_ + 1).Reversed() : PanelTile(j_, j_),
-                   tiling_.num_rows(i_));
-    worker_.Store(Packs() ? PanelTile(i_, j_).Reversed() : PanelTile(i_, j_));
+    Division<Real> division = {PanelTile(j_, j_),
+                               Eliminated(j_),
+                               j_,
+                               PanelTile(i_, j_),
+                               {},
+                               goes_on ? Prepared() : nullptr};
+    if (Packs()) {
+      division.lower = UpperPart(j_, j_, j_ + 1).Reversed();
+      division.progress = nullptr;
+      division.to = division.to.Reversed();
+    } else if (!IsBelow()) {
+      division.mirrored = UpperPart(j_, i_, i_ + 1);
+    }
+    worker_.Divide(division);
     if (!Packs() || j_ > 0) worker_.Advance(Packs() ? Packed() : Eliminated(i_));
     if (Packs()) {
       if (Rounds()) worker_.Store(PartOfM<float>(tiling_.first_row(i_), tiling_.num_rows(i_)));
       return false;
     }
     if (IsBelow()) return false;
-    worker_.StoreMirrored(UpperPart(j_, i_, i_ + 1));
     goes_on ? worker_.StartDiagonal(PanelTile(i_, i_)) : worker_.Advance(Finished());
     return goes_on;
   }
 
   OCCATOR_ON_WORKER void FinishDiagonal() {
-    worker_.Store(PanelTile(i_, i_));
-    worker_.Advance(Eliminated(i_));
     worker_.StoreMirrored(UpperPart(i_, i_, i_ + 1));
     worker_.Advance(Finished());
     worker_.NotePivots(tiling_.num_rows(i_), front_.first_column + i_ * kTile);

@@ -44,19 +44,19 @@ class StripFetcher {
 
   __device__ __forceinline__ int shift() const { return shift_; }
 
-  // Starts on the next strip, from an even row on. Columns from `depth` on become zero.
-  __device__ __forceinline__ void Fetch(Real* to, int pitch, int first_row, int depth) {
-    to += Warp() * pitch + 2 * Lane();
-    if (2 * Lane() >= first_row && 2 * Lane() < rows_) {
+  // Starts on the next strip. Columns from `depth` on become zero.
+  __device__ __forceinline__ void Fetch(Real* to, int depth) {
+    to += Warp() * kPitch + 2 * Lane();
+    if (2 * Lane() < rows_) {
 #pragma unroll
       for (int j = 0; j < kStrip; j += kWarps) {
-        StartCopy(to + j * pitch, next_ + int64_t{j} * stride_, j < depth - Warp());
+        StartCopy(to + j * kPitch, next_ + int64_t{j} * stride_, j < depth - Warp());
       }
     }
     if (rows_ > kTile && Lane() < kStrip / kWarps) {
       const int j = Lane() * kWarps;
       const int row = kTile - 2 * Lane();
-      StartCopy(to + j * pitch + row, next_ + int64_t{j} * stride_ + row, j < depth - Warp());
+      StartCopy(to + j * kPitch + row, next_ + int64_t{j} * stride_ + row, j < depth - Warp());
     }
     next_ += int64_t{kStrip} * stride_;
   }
@@ -68,15 +68,20 @@ class StripFetcher {
   const Real* next_;
 };
 
-// From a rectangle that starts in an even row.
+// The strips [first, end) of a rectangle that starts in an even row.
 template <typename Real>
-__device__ __forceinline__ void FetchTriangle(const Rectangle<Real>& from, Triangle<Real> to) {
-  __builtin_assume(from.rows < kTile + 1 &&
-                   reinterpret_cast<uintptr_t>(from.data) / sizeof(Real) % 2 == 0);
-  StripFetcher<Real> fetcher(from);
+__device__ __forceinline__ void FetchTriangle(const Rectangle<Real>& from, int first, int end,
+                                              Triangle<Real> to) {
+  const int row = 2 * Lane();
+#pragma unroll 1
+  for (int s = first; s < end && row >= s * kStrip && row < from.rows; ++s) {
+    const int column = s * kStrip + Warp();
+    const Real* source = &from(row, column);
+    Real* target = to.origin(s) + Warp() * to.pitch(s) + row;
 #pragma unroll
-  for (int s = 0; s < kWarps; ++s) {
-    fetcher.Fetch(to.origin(s), to.pitch(s), s * kStrip, from.columns - s * kStrip);
+    for (int j = 0; j < kStrip; j += kWarps) {
+      StartCopy(target + j * to.pitch(s), source + j * from.stride, column + j < from.columns);
+    }
   }
   __pipeline_commit();
 }
@@ -213,6 +218,28 @@ __device__ __forceinline__ void StoreScattered(WarpSums<Real>& sums, const Scatt
     places.ForEach(side, [&](int half, int n, unsigned is_there, Real* entry) {
       StoreIf(is_there, entry, sums.strips[2 * side + n / kLaneColumns](half, n % kLaneColumns));
     });
+  }
+}
+
+// Stores this warp's rows of the strip from column `first` on and, if that has rows, into
+// `mirrored`, whose rows are a whole tile's.
+template <typename Real>
+__device__ __forceinline__ void StoreStrip(const Real* tile, int first, const Rectangle<Real>& to,
+                                           const Rectangle<Real>& mirrored) {
+  StripSums<Real> strip;
+  strip.Read(tile + first * kPitch);
+  Real* corner = &to(LaneRow(0), first + LaneColumn(0));
+  Real* image = &mirrored(mirrored.rows - 1 - first - LaneColumn(0), LaneRow(0));
+#pragma unroll
+  for (int n = 0; n < kLaneColumns; ++n) {
+    const int j = n / 2 * 8 + n % 2;
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const bool has_row = LaneRow(half) < to.rows;
+      StoreIf(has_row && first + LaneColumn(n) < to.columns, corner + j * to.stride + 8 * half,
+              strip(half, n));
+      StoreIf(has_row && mirrored.rows > 0, image + 8 * half * mirrored.stride - j, strip(half, n));
+    }
   }
 }
 

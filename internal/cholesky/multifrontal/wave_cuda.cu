@@ -8,11 +8,11 @@ namespace occator::internal::multifrontal {
 namespace {
 
 // The result and a triangle or, during a product, kStages strips of each operand. In double that
-// fits into the 64 KiB of sm_75, and four times into a multiprocessor of sm_90.
+// fits into the 64 KiB of sm_75.
 template <typename Real>
 constexpr int kSharedBytes = (kTile * kPitch + Triangle<Real>::kSize) * sizeof(Real);
 constexpr int kStages = 3;
-constexpr int kBlocksAtOnce = 4;
+constexpr int kBlocksAtOnce = 3;
 
 extern __shared__ double2 shared_memory[];
 
@@ -20,6 +20,10 @@ __device__ __forceinline__ int LoadAcquire(const int* counter) {
   int count = 0;
   asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
   return count;
+}
+
+__device__ __forceinline__ void AddAndRelease(int* counter) {
+  asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(counter) : "memory");
 }
 
 // See tile_tasks.h. A warp writes only its own rows of the result.
@@ -80,8 +84,8 @@ class BlockWorker {
       }
       Real* strips = result() + 2 * stage * kStripSize;
       if (first + kAhead < a.columns) {
-        left.Fetch(strips, kPitch, 0, a.columns - first - kAhead);
-        right.Fetch(strips + kStripSize, kPitch, 0, a.columns - first - kAhead);
+        left.Fetch(strips, a.columns - first - kAhead);
+        right.Fetch(strips + kStripSize, a.columns - first - kAhead);
       }
       __pipeline_commit();
       stage = stage + 1 < kStages ? stage + 1 : 0;
@@ -96,23 +100,35 @@ class BlockWorker {
     __syncthreads();
   }
 
-  __device__ __forceinline__ void Divide(const Rectangle<Real>& lower, int rows) {
-    FetchTriangle(lower, triangle());
+  __device__ __forceinline__ void Divide(const Division<Real>& division) {
+    const int num_strips = DivideUp(division.lower.columns, kStrip);
     sums_.Write(result(), kWarps);
-    __pipeline_wait_prior(0);
-    __syncthreads();
-    if (WarpRow() < rows) DivideTile(result(), triangle(), lower.columns);
+    sums_.Clear();
+#pragma unroll 1
+    for (int s = 0, fetched = 0; s < num_strips; ++s) {
+      if (s == fetched) {
+        const int* progress = division.progress;
+        fetched = progress == nullptr ? num_strips
+                                      : AwaitBoth(progress, progress, division.first_strip + s) -
+                                            division.first_strip;
+        FetchTriangle(division.lower, s, fetched, triangle());
+        if (division.prepared != nullptr) {
+          SubtractSquares(s, division.to.rows);
+          if (fetched == num_strips) Await(division.prepared, 1);
+        }
+        __pipeline_wait_prior(0);
+        __syncthreads();
+      }
+      if (WarpRow() >= division.to.rows) continue;
+      DivideStrip(result(), triangle(), s);
+      StoreStrip(result(), s * kStrip, division.to, division.mirrored);
+    }
   }
 
   // The block has been synchronized since Divide.
   __device__ __forceinline__ void StartDiagonal(const Rectangle<Real>& prepared) {
-    FetchTriangle(prepared, triangle());
-    sums_.Clear();
-#pragma unroll 1
-    for (int strip = 0; strip < kWarps && WarpRow() < prepared.rows; ++strip) {
-      const Real* columns = result() + strip * kStripSize;
-      sums_.Subtract(LeftStrip<Real>(columns), columns, 0, Warp() + 1);
-    }
+    FetchTriangle(prepared, 0, kWarps, triangle());
+    SubtractSquares(kWarps, prepared.rows);
     __pipeline_wait_prior(0);
     __syncthreads();
     sums_.ForStrips(0, Warp() + 1, [&](StripSums<Real>& sums, int s) {
@@ -122,9 +138,18 @@ class BlockWorker {
     __syncthreads();
   }
 
-  __device__ __forceinline__ void Factorize(int width, int height) {
+  __device__ __forceinline__ void Factorize(int width, int height, const Rectangle<Real>& to,
+                                            int* progress) {
     sums_.Write(result(), kWarps);
-    FactorizeTile(result(), width, height, triangle().data);
+    FactorizeTile(result(), width, height, triangle().data, [&](int first) {
+      if (progress == nullptr) return;
+      for (int i = first + Lane(); i < width; i += kWarpSize) {
+        StoreLine(result() + first * kPitch + i, kPitch, &to(i, first), to.stride,
+                  min(kStrip, width - first));
+      }
+      __syncwarp();
+      if (Lane() == 0) AddAndRelease(progress);
+    });
   }
 
   __device__ __forceinline__ void StoreComplement(int width, const Scattered<Real>& to) {
@@ -167,7 +192,8 @@ class BlockWorker {
       result()[mirror * kPitch + i] = i < width ? Real(i == j) : -left;
     }
     __syncwarp();
-    DivideTile(result(), triangle(), width);
+#pragma unroll 1
+    for (int s = 0; s * kStrip < width; ++s) DivideStrip(result(), triangle(), s);
   }
 
   template <typename T>
@@ -210,8 +236,7 @@ class BlockWorker {
 
   __device__ __forceinline__ void Advance(int* counter) {
     __syncthreads();
-    if (threadIdx.x > 0) return;
-    asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(counter) : "memory");
+    if (threadIdx.x == 0) AddAndRelease(counter);
   }
 
  private:
@@ -222,7 +247,17 @@ class BlockWorker {
     return {result() + kTile * kPitch};
   }
 
+  // Subtracts result resultᵀ, over those strips before `end` that it has not had yet.
+  __device__ __forceinline__ void SubtractSquares(int end, int rows) {
+#pragma unroll 1
+    for (; num_squared_ < end && WarpRow() < rows; ++num_squared_) {
+      const Real* columns = result() + num_squared_ * kStripSize;
+      sums_.Subtract(LeftStrip<Real>(columns), columns, 0, Warp() + 1);
+    }
+  }
+
   const ShareData<Real>& data_;
+  int num_squared_ = 0;
   WarpSums<Real> sums_;
 };
 

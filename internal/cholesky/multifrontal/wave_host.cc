@@ -51,6 +51,15 @@ class HostWorker {
     }
   }
 
+  void Divide(const Division<Real>& division) {
+    if (division.prepared != nullptr) Await(division.prepared, 1);
+    if (division.progress != nullptr) {
+      Await(division.progress, division.first_strip + DivideUp(division.lower.columns, kStrip));
+    }
+    Divide(division.lower, division.to.rows);
+    Store(division.to);
+    StoreMirrored(division.mirrored);
+  }
   void Divide(const Rectangle<Real>& lower, int rows) {
     for (int j = 0; j < lower.columns; ++j) {
       SubtractEarlierColumns(lower, j, {0, rows});
@@ -65,6 +74,12 @@ class HostWorker {
     SubtractProduct(left, left);
   }
 
+  void Factorize(int width, int height, const Rectangle<Real>& to, int* progress) {
+    Factorize(width, height);
+    if (progress == nullptr) return;
+    Store(to);
+    for (int first = 0; first < width; first += kStrip) Advance(progress);
+  }
   void Factorize(int width, int height) {
     const Rectangle<Real> lower = {result_.data(), kTile, height, width};
     for (int j = 0; j < width; ++j) {
