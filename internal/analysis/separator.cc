@@ -25,9 +25,10 @@ double Evenness(const SideWeights& weights) {
   return smaller * std::min(larger, fair_ratio * smaller);
 }
 
-// SeparatorCost(weights) < cost, without the division.
+// SeparatorCost(weights) < cost, mostly without a division.
 bool CostsLess(const SideWeights& weights, double cost) {
-  return weights[kBetween] + 0.5 < cost * Evenness(weights);
+  const double size = weights[kBetween] + 0.5;
+  return size < cost * weights[kLeft] * weights[kRight] && size < cost * Evenness(weights);
 }
 
 // Vertices by their gain, to within a quarter or so. Among equal gains the latest goes first, which
