@@ -5,7 +5,8 @@ if(OCCATOR_INSTALL)
                 "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}" -DCeres_DIR=${Ceres_DIR})
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed ${arguments})
   find_program(OCCATOR_DPKG_SHLIBDEPS dpkg-shlibdeps)
-  if(OCCATOR_DPKG_SHLIBDEPS AND PROJECT_IS_TOP_LEVEL)
+  # A Debian package can depend only on the system's libraries.
+  if(OCCATOR_DPKG_SHLIBDEPS AND PROJECT_IS_TOP_LEVEL AND OCCATOR_CHOLMOD_LIBRARY MATCHES ^/usr/lib/)
     add_test(NAME debian_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/debian ${arguments})
     # Both write the build's install_manifest.txt.
     set_tests_properties(install debian_package PROPERTIES RESOURCE_LOCK install_manifest)
