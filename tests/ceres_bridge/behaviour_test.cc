@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <cmath>
-#include <functional>
 #include <limits>
 #include <memory>
 #include <stdexcept>
@@ -13,12 +12,12 @@
 #include <utility>
 #include <vector>
 
-#include "ceres/cost_function.h"
 #include "ceres/evaluation_callback.h"
 #include "ceres/ordered_groups.h"
 #include "internal/ceres_bridge/ceres_version.h"
 #include "occator/ceres.h"
 #include "tests/ceres_bridge/random_problem.h"
+#include "tests/ceres_bridge/scalar_cost.h"
 #include "tests/support/backend.h"
 #include "tests/support/status.h"
 
@@ -30,25 +29,6 @@ namespace occator::test {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-// One residual of the first element of a block. `slope` is null if the Jacobian is not wanted.
-class ScalarCost final : public ceres::CostFunction {
- public:
-  using Function = std::function<bool(double x, double& residual, double* slope)>;
-
-  explicit ScalarCost(Function function, int size = 1) : function_(std::move(function)) {
-    set_num_residuals(1);
-    *mutable_parameter_block_sizes() = {size};
-  }
-  bool Evaluate(const double* const* x, double* residuals, double** jacobians) const override {
-    double* slope = jacobians != nullptr ? jacobians[0] : nullptr;
-    for (int i = 1; slope != nullptr && i < parameter_block_sizes()[0]; ++i) slope[i] = 0;
-    return function_(x[0][0], residuals[0], slope);
-  }
-
- private:
-  Function function_;
-};
 
 bool Logarithm(double x, double& residual, double* slope) {
   residual = std::log(x);
