@@ -49,7 +49,11 @@ Conditioning ConditionProbe<T>::Finish() const {
     total.w_dot_w += sample.w_dot_w;
     total.largest = Larger(total.largest, sample.largest);
   }
-  return {total.v_dot_w / total.w_dot_w, total.largest};
+  // About how many rows grow, and the inverse's diagonal in them.
+  const double rows = total.w_dot_w / (total.largest * total.largest);
+  const double diagonal = total.v_dot_w / rows;
+  return {total.v_dot_w / total.w_dot_w, total.largest,
+          rows >= 100 && diagonal <= total.largest / 5};
 }
 
 template class ConditionProbe<float>;

@@ -15,6 +15,9 @@ struct Conditioning {
   double smallest_eigenvalue = 1;
   // The largest entry of the inverse times a random vector of entries below 1.
   double inverse_growth = 0;
+  // Whether that growth is of a few modes that span many rows, as a mesh's is. Little of it is then
+  // inside any one diagonal block.
+  bool growth_is_global = false;
 };
 
 // Learns how ill-conditioned a matrix is from one solve: small pivots do not always tell.

@@ -7,6 +7,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/stopwatch.h"
+#include "internal/cholesky/accuracy.h"
 #include "internal/cholesky/dense.h"
 
 namespace occator::internal {
@@ -15,12 +16,17 @@ namespace {
 // Inverting a diagonal block multiplies the backward error by up to the block's largest scaled
 // entry, which is about the square root of the inverse's growth. Below this growth that is
 // harmless, and above it a test solve decides.
-constexpr double kHarmlessGrowth = 1000;
+constexpr double kHarmlessGrowth = 50;
+constexpr double kHarmlessGlobalGrowth = 1000;
+// The rounding of long sums costs accuracy too, however well-conditioned the matrix is.
+constexpr int kHugeFrontRows = 8000;
 
-template <typename T>
-constexpr double kPromisedError = std::is_same_v<T, float> ? 1e-5 : 1e-14;
-// Other right-hand sides can do somewhat worse than the test's.
-constexpr double kSafetyMargin = 5;
+bool HasHugeFront(const SupernodalTree& tree) {
+  for (int s = 0; s < tree.size(); ++s) {
+    if (tree.height(s) >= kHugeFrontRows) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -30,6 +36,7 @@ GuardedFactor<T>::GuardedFactor(SymmetricInput& input, std::unique_ptr<Placement
     : input_(input),
       options_(options),
       factor_(input.pattern(), std::move(placement), options.num_threads),
+      has_huge_front_(HasHugeFront(factor_.placement().plan.layout.tree)),
       summary_(factor_.placement().summary) {
   const Queue& queue = factor_.values_queue();
   if (options.check_factor && summary_.num_rows > 0) {
@@ -116,19 +123,22 @@ void GuardedFactor<T>::Judge(const Conditioning& conditioning) {
     summary_.warnings.emplace_back(
         "the matrix is nearly singular, so solutions may have no correct digit");
   }
-  if (!placement().factorizer || conditioning.inverse_growth <= kHarmlessGrowth) return;
+  if (!placement().factorizer) return;
+  const double harmless = conditioning.growth_is_global ? kHarmlessGlobalGrowth : kHarmlessGrowth;
+  if (conditioning.inverse_growth <= harmless && !has_huge_front_) return;
 
   if (!refinement_) PrepareRefinement();
-  const auto calibration = refinement_->Calibrate(kPromisedError<T> / kSafetyMargin);
+  const auto calibration = refinement_->Calibrate();
   summary_.refinement_steps = calibration.steps;
   if (calibration.steps > 0 && refines_on_host_) {
     summary_.warnings.push_back(Concat("solves wait for iterative refinement on the CPU, since ",
                                        DeviceName(summary_.shares[0].device),
                                        " has no room for the matrix"));
   }
-  if (!(calibration.backward_error <= kPromisedError<T>)) {
-    summary_.warnings.push_back(Concat("the matrix is so ill-conditioned that a test solve has a ",
-                                       "backward error of ", calibration.backward_error));
+  if (!calibration.keeps_promise) {
+    summary_.warnings.push_back(
+        Concat("the matrix is so ill-conditioned that the backward error may be above ",
+               kPromisedError<T>, ": a test solve has ", calibration.backward_error));
   }
 }
 

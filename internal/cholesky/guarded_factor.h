@@ -49,6 +49,7 @@ class GuardedFactor {
   // Once a factor has needed a test solve.
   std::optional<Refinement<T>> refinement_;
   bool refines_on_host_ = false;
+  bool has_huge_front_;
   SparseCholeskySummary summary_;
 };
 

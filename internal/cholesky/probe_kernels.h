@@ -93,25 +93,37 @@ struct SymmetricRows {
   const Entry* left;
 };
 
-// r = b - A x, with the rounding errors of each product and sum added back. Otherwise they would
-// keep the corrections large, and with them what the factor adds to the backward error.
+// A sum of products, with the rounding errors of each product and addition added back.
+class CompensatedSum {
+ public:
+  OCCATOR_HOST_DEVICE explicit CompensatedSum(double start) : sum_(start) {}
+
+  OCCATOR_HOST_DEVICE void AddProduct(double a, double b) {
+    // Written so, the product is not fused with the sum.
+    const double term = fma(a, b, 0.0);
+    const double next = sum_ + term;
+    const double added = next - sum_;
+    lost_ += (sum_ - (next - added)) + (term - added) + fma(a, b, -term);
+    sum_ = next;
+  }
+
+  OCCATOR_HOST_DEVICE double value() const { return sum_ + lost_; }
+
+ private:
+  double sum_;
+  double lost_ = 0;
+};
+
+// r = b - A x. The errors of a plain sum would keep the corrections large, and with them what the
+// factor adds to the backward error.
 template <typename T>
 struct Residual {
   OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
     const int64_t row = index / r.num_columns;
     const int64_t column = index % r.num_columns;
-    double sum = At(b, row, column);
-    double lost = 0;
-    a.ForRow(row, [&](int j, double value) {
-      const double factor = At(x, j, column);
-      // Written so, the product is not fused with the sum.
-      const double term = fma(-value, factor, 0.0);
-      const double next = sum + term;
-      const double added = next - sum;
-      lost += (sum - (next - added)) + (term - added) + fma(-value, factor, -term);
-      sum = next;
-    });
-    At(r, row, column) = static_cast<T>(sum + lost);
+    CompensatedSum sum(At(b, row, column));
+    a.ForRow(row, [&](int j, double value) { sum.AddProduct(-value, At(x, j, column)); });
+    At(r, row, column) = static_cast<T>(sum.value());
   }
 
   SymmetricRows a;
@@ -120,17 +132,28 @@ struct Residual {
   DenseView<T> r;
 };
 
-// b = A x for an x with S x near 1. A random b would have a huge solution, which hides the error.
+inline constexpr int kNumTestSolutions = 6;
+
+// b = A x for an x with S x of size 1. A random b would have a huge solution, which hides the
+// error. A smooth kernel damps noise, so that all but the last test have `test` changes of sign
+// under it.
 template <typename T>
 struct ProductWithSmallSolution {
   OCCATOR_HOST_DEVICE void operator()(int64_t row) const {
+    const double waves_per_row = (test + 1.0) / static_cast<double>(num_rows);
     double sum = 0;
-    a.ForRow(row,
-             [&](int j, double value) { sum += value * (1 + Noise(j) / 4) / a.diagonal.Scale(j); });
+    a.ForRow(row, [&](int j, double value) {
+      const double wave = 1 - 2 * (static_cast<int>(j * waves_per_row) % 2);
+      const double noise = Noise(j + test * num_rows);
+      const double x = test + 1 < kNumTestSolutions ? wave + noise / 4 : noise;
+      sum += value * x / a.diagonal.Scale(j);
+    });
     b[row] = static_cast<T>(sum);
   }
 
   SymmetricRows a;
+  int64_t num_rows;
+  int test;
   T* b;
 };
 
@@ -145,13 +168,13 @@ struct SampleError {
   OCCATOR_HOST_DEVICE void operator()(int64_t part) const {
     ErrorSample sample;
     for (int64_t i = part * run; i < (part + 1) * run && i < num_rows; ++i) {
-      double residual = b[i];
-      double magnitude = fabs(residual);
+      CompensatedSum residual(b[i]);
+      double magnitude = fabs(residual.value());
       a.ForRow(i, [&](int j, double value) {
-        residual -= value * x[j];
+        residual.AddProduct(-value, x[j]);
         magnitude += fabs(value * x[j]);
       });
-      sample.residual = Larger(sample.residual, fabs(residual) / a.diagonal.Scale(i));
+      sample.residual = Larger(sample.residual, fabs(residual.value()) / a.diagonal.Scale(i));
       sample.magnitude = Larger(sample.magnitude, magnitude / a.diagonal.Scale(i));
     }
     samples[part] = sample;

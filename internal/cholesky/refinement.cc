@@ -5,6 +5,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/cholesky/accuracy.h"
 #include "internal/cholesky/dense.h"
 #include "internal/sparse/buffer.h"
 #include "internal/sparse/counting_sort.h"
@@ -71,39 +72,49 @@ Refinement<T>::Refinement(const Queue& home, PackedFactor<T>& factor, const Lowe
 }
 
 template <typename T>
-typename Refinement<T>::Calibration Refinement<T>::Calibrate(double tolerance) {
+typename Refinement<T>::Calibration Refinement<T>::Calibrate() {
   constexpr int kMostSteps = 8;
+  // Other right-hand sides can do worse than the tests, by far if the steps succeed only by luck.
+  // Steps that converge end near the rounding of x, so more can be asked of them.
+  const auto tolerance = [](int steps) { return kPromisedError<T> / (steps == 0 ? 4 : 20); };
   const Queue& copier = home_.device().is_host() ? values_queue_ : home_;
   copier.Copy(own_values_.data(), lower_.data(), own_values_.size());
 
+  Calibration best;
+  for (int test = 0; test < kNumTestSolutions; ++test) {
+    best.backward_error = Larger(best.backward_error, TestError(test, 0));
+    // One test can be good by luck. The better those so far, the fewer are needed.
+    if (best.backward_error <= tolerance(0) * (test + 1) / kNumTestSolutions) break;
+  }
+  // With several ill-conditioned supernodes in a chain, as the panels on several devices are, the
+  // first steps can lose digits that later ones win back. So a lack of progress ends nothing.
+  for (int steps = 1; best.backward_error > tolerance(best.steps) && steps <= kMostSteps; ++steps) {
+    const double to_beat = std::max(best.backward_error / 2, tolerance(steps));
+    double worst = 0;
+    for (int test = 0; test < kNumTestSolutions && worst <= to_beat; ++test) {
+      worst = Larger(worst, TestError(test, steps));
+    }
+    if (worst <= to_beat) best = {steps, worst};
+  }
+  best.keeps_promise = best.backward_error <= tolerance(best.steps);
+  return best;
+}
+
+template <typename T>
+double Refinement<T>::TestError(int test, int steps) {
   const Span<T> b(workspaces_.at(1).scratch.data(), num_rows_);
   const Span<T> x(test_solution_);
-  const auto backward_error = [&] {
-    ForEach(home_, samples_.size(),
-            SampleError<T>{matrix(), b.data(), x.data(), num_rows_,
-                           DivideUp(num_rows_, samples_.size()), samples_.data()});
-    ErrorSample total;
-    for (const ErrorSample& sample : samples_.Download(home_)) {
-      total = {Larger(total.residual, sample.residual), Larger(total.magnitude, sample.magnitude)};
-    }
-    return total.residual / total.magnitude;
-  };
-  ForEach(home_, num_rows_, ProductWithSmallSolution<T>{matrix(), b.data()});
+  ForEach(home_, num_rows_, ProductWithSmallSolution<T>{matrix(), num_rows_, test, b.data()});
   SolveOnce(home_, b, x);
-  Calibration best = {0, backward_error()};
-  // With several ill-conditioned supernodes in a chain, as the panels on several devices are, the
-  // first step can lose digits that the next few win back. So progress is judged step by step.
-  double previous = best.backward_error;
-  int last_gain = 0;
-  const auto gives_up = [&](int steps) { return steps > std::min(last_gain + 2, kMostSteps); };
-  for (int steps = 1; best.backward_error > tolerance && !gives_up(steps); ++steps) {
-    Step(home_, b, x, b.end());
-    const double error = backward_error();
-    if (error < previous / 2) last_gain = steps;
-    if (error < best.backward_error / 2) best = {steps, error};
-    previous = error;
+  for (int step = 0; step < steps; ++step) Step(home_, b, x, b.end());
+  ForEach(home_, samples_.size(),
+          SampleError<T>{matrix(), b.data(), x.data(), num_rows_,
+                         DivideUp(num_rows_, samples_.size()), samples_.data()});
+  ErrorSample total;
+  for (const ErrorSample& sample : samples_.Download(home_)) {
+    total = {Larger(total.residual, sample.residual), Larger(total.magnitude, sample.magnitude)};
   }
-  return best;
+  return total.residual / total.magnitude;
 }
 
 template <typename T>

@@ -21,8 +21,10 @@ class Refinement {
  public:
   struct Calibration {
     int steps = 0;
-    // Of a test solve with that many.
+    // The worst of the test solves with that many.
     double backward_error = 0;
+    // Whether that is far enough under kPromisedError to vouch for other right-hand sides.
+    bool keeps_promise = false;
   };
 
   // What each share must set aside for one right-hand side that passes through, whatever the home.
@@ -34,9 +36,9 @@ class Refinement {
   Refinement(const Queue& home, PackedFactor<T>& factor, const LowerPattern& pattern,
              const Queue& values_queue, const Array<double>& lower);
 
-  // For each new factor, once no queue has work left: the fewest steps that bring a test solve to
-  // `tolerance`, or after which it stops improving. Waits for them.
-  Calibration Calibrate(double tolerance);
+  // For each new factor, once no queue has work left: the fewest steps that keep the promise, or
+  // else those that come closest. Waits for the test solves.
+  Calibration Calibrate();
 
   // As PackedFactor::Solve.
   void Solve(const Queue& origin, int steps, DenseView<const T> b, DenseView<T> x);
@@ -53,6 +55,7 @@ class Refinement {
   };
 
   SymmetricRows matrix() const;
+  double TestError(int test, int steps);
   void Spend(int share, int64_t bytes);
   int PitchWithRoom(int64_t num_columns, const Queue& origin);
   void AddWorkspace(int pitch);
