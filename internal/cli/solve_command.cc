@@ -10,6 +10,7 @@
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/stopwatch.h"
+#include "internal/cholesky/accuracy.h"
 #include "internal/cli/commands.h"
 #include "internal/cli/linear_system.h"
 #include "internal/device/selection.h"
@@ -26,6 +27,10 @@ constexpr int64_t kEntriesWorthAGpu = 500000;
 
 // The library's messages count rows and columns from 0, and Matrix Market from 1.
 std::string CountedFromOne(std::string message) {
+  constexpr std::string_view kRemark = ", counting from 0,";
+  if (const size_t at = message.find(kRemark); at != std::string::npos) {
+    message.erase(at, kRemark.size());
+  }
   const auto increment = [&](size_t at) {
     int64_t index = 0;
     const auto [end, error] = std::from_chars(&message[at], message.data() + message.size(), index);
@@ -109,6 +114,10 @@ class SolveJob {
     if (errors_.backward > std::sqrt(std::numeric_limits<T>::epsilon())) {
       Fail(StatusCode::kNotConverged, "the backward error is ", errors_.backward,
            ": the values underflow in this precision; scale them");
+    }
+    if (errors_.backward > kPromisedError<T>) {
+      report_.Warn(Concat("the backward error is ", errors_.backward, ", above the ",
+                          kPromisedError<T>, " expected in this precision"));
     }
     return solution;
   }

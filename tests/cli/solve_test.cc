@@ -122,7 +122,7 @@ TEST_P(SolveTest, SolvesAnEmptySystem) {
 TEST_P(SolveTest, NamesAFaultAsTheFileCountsAndKeepsTheOldOutput) {
   folder_.Write("x.mtx", "old");
   const std::string indefinite = Symmetric("3 3 3\n1 1 1\n2 2 -1\n3 3 1\n");
-  EXPECT_TRUE(Failed(Solve(indefinite), 1, "not_positive_definite", "column 2"));
+  EXPECT_TRUE(Failed(Solve(indefinite), 1, "not_positive_definite", "column 2 has no"));
   EXPECT_TRUE(Failed(Solve(indefinite, {"--method", "pcg"}), 1, "not_positive_definite", " 2"));
   EXPECT_TRUE(Failed(Solve(Symmetric("2000000000 2000000000 1\n1 1 1\n")), 1,
                      "not_positive_definite", "column 2 has no diagonal entry"));
@@ -145,6 +145,10 @@ TEST_P(SolveTest, NeverCallsAnOverflowOrAnUnderflowASolution) {
   EXPECT_TRUE(Refused(single("1", "1e60"), "value 1 of b is 1e+60, too large for single"));
   EXPECT_TRUE(Failed(single("1", "1e-60"), 1, "not_converged", "underflow"));
   EXPECT_TRUE(Failed(single("1e-30", "1e30"), 1, "not_converged", "overflows"));
+  // Here float keeps four digits.
+  const Outcome inexact = single("1", "5e-42");
+  EXPECT_EQ(inexact.exit_status, 0);
+  EXPECT_THAT(inexact.errors, ContainsRegex("warning: the backward error is"));
 }
 
 TEST_P(SolveTest, NeverCallsASingularMatrixAPlainSuccess) {
