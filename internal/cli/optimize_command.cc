@@ -132,6 +132,13 @@ void RunOptimize(const Arguments& arguments, Report* report) {
   ceres::Solver::Summary summary;
   const LeastSquaresReport result =
       occator::Solve(options, OccatorOptions(arguments), problem.problem(), &summary);
+  if (!summary.IsSolutionUsable()) {
+    // The parameters are those of the file again.
+    if (const std::string term = problem.FirstTermNotFinite(); !term.empty()) {
+      report->SetDevices(result.devices);
+      Fail(StatusCode::kNotConverged, arguments.input, ": the cost of ", term, " is not finite");
+    }
+  }
   ReportResult(result, summary, report);
   // The result goes first, so that a plot which cannot be written does not lose it.
   if (FormatExtension(arguments.output) == ".ply") {

@@ -63,6 +63,17 @@ int64_t CountFarFromUnitLength(const G2oGraph& graph) {
   return count;
 }
 
+std::string NameOfTerm(const BalScene& scene, size_t index) {
+  const BalScene::Observation& observation = scene.observations[index];
+  return Concat("point ", observation.point, " in camera ", observation.camera);
+}
+
+std::string NameOfTerm(const G2oGraph& graph, size_t index) {
+  const G2oGraph::Edge& edge = graph.edges[index];
+  return Concat("the edge from vertex ", graph.vertices[edge.from].id, " to vertex ",
+                graph.vertices[edge.to].id);
+}
+
 }  // namespace
 
 class FileProblem::Impl {
@@ -158,6 +169,20 @@ FileProblem::~FileProblem() = default;
 ceres::Problem* FileProblem::problem() { return &impl_->problem; }
 const ProblemFile& FileProblem::file() const { return impl_->file; }
 const std::vector<std::string>& FileProblem::warnings() const { return impl_->warnings; }
+
+std::string FileProblem::FirstTermNotFinite() const {
+  // In the order in which they were added.
+  std::vector<ceres::ResidualBlockId> terms;
+  impl_->problem.GetResidualBlocks(&terms);
+  for (size_t i = 0; i < terms.size(); ++i) {
+    double cost = 0;
+    if (!impl_->problem.EvaluateResidualBlock(terms[i], false, &cost, nullptr, nullptr) ||
+        !std::isfinite(cost)) {
+      return std::visit([i](const auto& data) { return NameOfTerm(data, i); }, file());
+    }
+  }
+  return "";
+}
 
 ceres::LinearSolverType FileProblem::usual_linear_solver() const {
   return std::holds_alternative<BalScene>(file()) ? ceres::SPARSE_SCHUR

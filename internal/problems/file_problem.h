@@ -34,6 +34,8 @@ class FileProblem {
   const ProblemFile& file() const;
   // What was assumed or left out.
   const std::vector<std::string>& warnings() const;
+  // Names the first observation or edge whose cost is not finite now. Empty if there is none.
+  std::string FirstTermNotFinite() const;
 
   // SPARSE_SCHUR for a scene, and SPARSE_NORMAL_CHOLESKY for a graph.
   ceres::LinearSolverType usual_linear_solver() const;

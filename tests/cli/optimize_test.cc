@@ -124,7 +124,10 @@ TEST_P(OptimizeTest, AFailureLeavesTheInputAsItWas) {
   };
   // The point is at the camera's centre.
   EXPECT_TRUE(Failed(optimize("1 1 1\n0 0 1 1\n0 0 0 0 0 0 1 0 0\n0 0 0\n"), 1, "not_converged",
-                     "evaluation failed"));
+                     "in: the cost of point 0 in camera 0 is not finite"));
+  EXPECT_TRUE(Failed(optimize("VERTEX_SE2 7 1e300 0 0\nVERTEX_SE2 4 0 0 0\n"
+                              "EDGE_SE2 3 4 1 0 0 1 0 0 1 0 1\nEDGE_SE2 4 7 1 0 0 1 0 0 1 0 1\n"),
+                     1, "not_converged", "the edge from vertex 4 to vertex 7 is not finite"));
   EXPECT_TRUE(Refused(optimize("VERTEX_SE2 0 0 0 0\nEDGE_SE2 0 1 1 0 0\n"),
                       "in:2: the information matrix"));
 }
