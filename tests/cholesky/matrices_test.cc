@@ -51,7 +51,10 @@ class MatricesTest : public SolverTest {
 };
 
 TEST_P(MatricesTest, NamesTheIndefiniteColumnInTheCallersNumbering) {
+  // CHOLMOD would print a warning.
+  ::testing::internal::CaptureStdout();
   ExpectRefused(FromRows({{1, 2}, {2, 1}}), StatusCode::kNotPositiveDefinite, "column");
+  EXPECT_EQ(::testing::internal::GetCapturedStdout(), "");
   Triplets a = Grid(20, 20);
   a.Add(137, 137, -5);
   ExpectRefused(a, StatusCode::kNotPositiveDefinite, "column 137,");
