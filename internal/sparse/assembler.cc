@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "internal/base/error.h"
-#include "internal/sparse/buffer.h"
+#include "internal/base/parallel.h"
 #include "internal/sparse/operands.h"
 
 namespace occator::internal {
@@ -52,19 +53,23 @@ class FieldReader {
   }
 
  private:
+  // Packs the field a part at a time, so that the host's memory need not hold a copy of it.
   template <typename Word>
   const char* Upload(const StridedField& field) {
-    const int64_t bytes = count_ * int64_t{sizeof(Word)};
-    const char* from = field.data;
-    Buffer<char> packed;
-    if (field.stride != sizeof(Word)) {
-      packed.resize(bytes);
-      ParallelFor(queue_.num_threads(), count_, 1 << 16, [&](int64_t k) {
-        std::copy_n(field.At<char>(k), sizeof(Word), &packed[k * sizeof(Word)]);
-      });
-      from = packed.data();
+    constexpr int64_t kBytes = sizeof(Word);
+    constexpr int64_t kPart = (int64_t{16} << 20) / kBytes;
+    char* to = copies_.emplace_back(queue_.device(), count_ * kBytes).data();
+    auto packed = Array<char>::Pinned(queue_.device(), std::min<int64_t>(count_, kPart) * kBytes);
+    for (int64_t done = 0; done < count_; done += kPart) {
+      const int64_t part = std::min(kPart, count_ - done);
+      ParallelFor(queue_.num_threads(), part, 1 << 15,
+                  [field, done, words = packed.data()](int64_t k) {
+                    std::memcpy(words + k * kBytes, field.At<char>(done + k), kBytes);
+                  });
+      queue_.Copy(to + done * kBytes, packed.data(), part * kBytes);
+      queue_.Synchronize();
     }
-    return copies_.emplace_back(queue_, Span<const char>(from, bytes)).data();
+    return to;
   }
 
   Queue queue_;
