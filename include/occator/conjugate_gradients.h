@@ -55,6 +55,7 @@ class ConjugateGradients {
 
   // b and x are each on the host or on the operator's device, and may be the same array. Returns
   // when the solve is over. After kNotConverged or kNotPositiveDefinite, x is the last iterate.
+  // All work goes on `stream`, and none on that of a matrix's context.
   Status Solve(const LinearOperator<T>& a, Span<const T> b, Span<T> x, Stream stream = nullptr);
   Status Solve(const LinearOperator<T>& a, const LinearOperator<T>& preconditioner, Span<const T> b,
                Span<T> x, Stream stream = nullptr);

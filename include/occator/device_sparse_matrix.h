@@ -21,7 +21,7 @@ template <typename T>
 class CsrMatrix;
 }  // namespace internal
 
-// A sparse matrix in CSR form in one device's memory, with up to 2³¹ − 1 entries. The columns of a
+// A sparse matrix in CSR form in one device's memory, with up to 2³¹ − 2 entries. The columns of a
 // row ascend without repeats. T is float or double. It is 0 x 0 until it is filled.
 //
 // Where a call takes a Triangle, kAsGiven is the matrix of just the entries given. kLower and
@@ -58,7 +58,7 @@ class DeviceSparseMatrix final : public LinearOperator<T> {
                   Triangle triangle = Triangle::kAsGiven);
   // New values on the same pattern. It takes one kernel if the positions are those of the last
   // assembly, in the same order. Otherwise they are mapped again, and entries without a triplet
-  // become 0. A position outside the pattern fails.
+  // become 0. A position outside the pattern fails, and so does a matrix from AssignSymmetric.
   Status Reassemble(const TripletView<T>& triplets);
   // New values for the entries that were last given, in their order.
   Status SetValues(Span<const T> values);

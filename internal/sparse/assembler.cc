@@ -107,7 +107,7 @@ OwnedRowIndex Assembler<T>::Assemble(const Queue& queue, int num_rows, int num_c
   count_ = reader.count();
 
   Array<T> sums(queue.device(), merged.index.columns.size());
-  Sum(queue, merged.index.view(), {}, triplet_values, sums.data());
+  Sum(queue, merged.index.view(), Mapped({}, triplet_values), sums.data());
   *values = std::move(sums);
   return std::move(merged.index);
 }
@@ -118,11 +118,15 @@ void Assembler<T>::Reassemble(const Queue& queue, const RowIndex& index,
   FieldReader reader(queue, triplets.rows.size);
   const TripletPositions positions = reader.ReadPositions(triplets);
   const StridedField triplet_values = reader.ReadValues(triplets);
-  if (reader.count() == count_ && SumAndCommit(queue, index, positions, triplet_values, values)) {
+  if (reader.count() == count_ &&
+      SumAndCommit(queue, index, Mapped(positions, triplet_values), values)) {
     return;
   }
   Remap(queue, index, positions, reader.count());
-  SumAndCommit(queue, index, {}, triplet_values, values);
+  SumAndCommit(queue, index, {{}, triplet_values, next_first_.data(), sort_.items.data()}, values);
+  std::swap(map_.first, next_first_);
+  std::swap(map_.items, sort_.items);
+  count_ = reader.count();
 }
 
 template <typename T>
@@ -130,7 +134,7 @@ void Assembler<T>::SetValues(const Queue& queue, const RowIndex& index,
                              Span<const T> triplet_values, T* values) {
   FieldReader reader(queue, count_);
   const StridedField field = reader.ReadValues(TripletView<T>::Arrays({}, {}, triplet_values));
-  SumAndCommit(queue, index, {}, field, values);
+  SumAndCommit(queue, index, Mapped({}, field), values);
 }
 
 template <typename T>
@@ -146,19 +150,16 @@ void Assembler<T>::Remap(const Queue& queue, const RowIndex& index,
   sort_.Sort(queue, BitsFor(index.num_entries));
 
   GrowTo(queue.device(), index.num_entries, &map_.rows);
-  GrowTo(queue.device(), index.num_entries + 1, &map_.first);
+  GrowTo(queue.device(), index.num_entries + 1, &next_first_);
   ForEach(queue, index.num_entries + 1,
-          FindFirstTriplets{index, sort_.keys.data(), count, map_.rows.data(), map_.first.data()});
-  std::swap(map_.items, sort_.items);
-  count_ = count;
+          FindFirstTriplets{index, sort_.keys.data(), count, map_.rows.data(), next_first_.data()});
 }
 
 template <typename T>
-bool Assembler<T>::Sum(const Queue& queue, const RowIndex& index, const TripletPositions& positions,
-                       const StridedField& triplet_values, T* sums) {
+bool Assembler<T>::Sum(const Queue& queue, const RowIndex& index, const MappedTriplets& triplets,
+                       T* sums) {
   ForEach(queue, index.num_entries,
-          SumTriplets<T>{positions, triplet_values, map_.rows.data(), index.columns,
-                         map_.first.data(), map_.items.data(), sums, fault_.word()});
+          SumTriplets<T>{triplets, map_.rows.data(), index.columns, sums, fault_.word()});
   const auto fault = fault_.Take(queue);
   if (!fault) return true;
   if (*fault == SumTriplets<T>::kMoved) return false;
@@ -170,10 +171,9 @@ bool Assembler<T>::Sum(const Queue& queue, const RowIndex& index, const TripletP
 
 template <typename T>
 bool Assembler<T>::SumAndCommit(const Queue& queue, const RowIndex& index,
-                                const TripletPositions& positions,
-                                const StridedField& triplet_values, T* values) {
+                                const MappedTriplets& triplets, T* values) {
   GrowTo(queue.device(), index.num_entries, &sums_);
-  if (!Sum(queue, index, positions, triplet_values, sums_.data())) return false;
+  if (!Sum(queue, index, triplets, sums_.data())) return false;
   queue.Copy(values, sums_.data(), index.num_entries);
   queue.Synchronize();
   return true;

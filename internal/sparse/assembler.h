@@ -12,7 +12,7 @@
 namespace occator::internal {
 
 // Sums triplets into the entries of a matrix, and remembers where each of them went. The calls
-// wait for their queue, and leave `values` alone if they fail.
+// wait for their queue, and leave `values` and the map alone if they fail.
 template <typename T>
 class Assembler {
  public:
@@ -33,19 +33,23 @@ class Assembler {
  private:
   static constexpr int kNoMap = -1;
 
+  MappedTriplets Mapped(const TripletPositions& positions, const StridedField& values) const {
+    return {positions, values, map_.first.data(), map_.items.data()};
+  }
+  // Leaves the new map in next_first_ and sort_.items.
   void Remap(const Queue& queue, const RowIndex& index, const TripletPositions& positions,
              int count);
   // False if a triplet has moved.
-  bool Sum(const Queue& queue, const RowIndex& index, const TripletPositions& positions,
-           const StridedField& triplet_values, T* sums);
-  bool SumAndCommit(const Queue& queue, const RowIndex& index, const TripletPositions& positions,
-                    const StridedField& triplet_values, T* values);
+  bool Sum(const Queue& queue, const RowIndex& index, const MappedTriplets& triplets, T* sums);
+  bool SumAndCommit(const Queue& queue, const RowIndex& index, const MappedTriplets& triplets,
+                    T* values);
 
   EntryMap map_;
   int count_ = kNoMap;
   FirstFault fault_;
   // Kept once needed, since those who reassemble do so at every step.
   Array<T> sums_;
+  Array<int> next_first_;
   KeySort sort_;
 };
 

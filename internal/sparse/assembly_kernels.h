@@ -30,6 +30,15 @@ struct TripletPositions {
   StridedField columns;
 };
 
+// Triplets, with the lists of an EntryMap.
+struct MappedTriplets {
+  // Not checked if they have no data.
+  TripletPositions positions;
+  StridedField values;
+  const int* first;
+  const int* items;
+};
+
 OCCATOR_HOST_DEVICE inline bool IsInside(int64_t index, int size) {
   return index >= 0 && index < size;
 }
@@ -91,17 +100,14 @@ template <typename T>
 struct SumTriplets {
   static constexpr AtomicWord kMoved = 0;
 
-  // Not checked if they have no data.
-  TripletPositions positions;
-  StridedField values;
+  MappedTriplets triplets;
   const int* rows;
   const int* columns;
-  const int* first;
-  const int* items;
   T* sums;
   AtomicWord* fault;
 
   OCCATOR_HOST_DEVICE void operator()(int64_t entry) const {
+    const auto& [positions, values, first, items] = triplets;
     const bool check = positions.rows.data != nullptr;
     const int row = check ? rows[entry] : 0;
     const int column = check ? columns[entry] : 0;
@@ -112,7 +118,7 @@ struct SumTriplets {
       if (check) {
         differences |= (positions.rows.Index(k) ^ row) | (positions.columns.Index(k) ^ column);
       }
-      sum += *values.At<T>(k);
+      sum += *values.template At<T>(k);
     }
     const auto rounded = static_cast<T>(sum);
     sums[entry] = rounded;

@@ -119,8 +119,11 @@ auto CsrMatrix<T>::Borrow(const Queue& queue, const RowIndex& index, Span<T> val
 
 template <typename T>
 void CsrMatrix<T>::Reassemble(const Queue& queue, const TripletView<T>& triplets) {
+  // The triplets of one triangle would turn the other to zeros.
+  Require(!symmetric_source_.input,
+          "a matrix from AssignSymmetric takes new values from SetValues; to reassemble a "
+          "symmetric matrix, give Assemble a triangle");
   assembler_.Reassemble(queue, index_, triplets, values_);
-  symmetric_source_ = {};
 }
 
 template <typename T>

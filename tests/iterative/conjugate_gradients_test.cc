@@ -269,6 +269,7 @@ TEST(ConjugateGradientsOnPretendGpus, AFailureOfAnyAllocationOrCallIsAStatusAndL
     IncompleteCholesky<double> preconditioner;
     Vector x(b.size());
     Status status = a.AssignSymmetric(entries.view());
+    if (status.ok()) status = a.Assign(a.view());
     if (status.ok()) status = a.Reassemble(entries.triplets());
     if (status.ok()) status = blocks.Assign(a);
     if (status.ok()) status = preconditioner.Compute(a);

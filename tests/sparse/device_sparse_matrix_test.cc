@@ -131,6 +131,7 @@ TEST_P(DeviceSparseMatrixTest, OneTriangleStandsForBoth) {
     Matrix matrix(context());
     View view = entries->view();
     ASSERT_OK(matrix.AssignSymmetric(view));
+    EXPECT_TRUE(FailedWith(matrix.Reassemble(entries->triplets()), kInvalid, "SetValues"));
     ExpectActsAs(matrix, full);
     ASSERT_OK(matrix.SetValues(Combine(entries->values, 1, entries->values)));
     const Vector x = RandomVector(300, 1);
@@ -235,6 +236,23 @@ TEST_P(DeviceSparseMatrixTest, ReassemblesTripletsWhoseOrderAndCountChange) {
   outside.values = RandomVector(static_cast<int64_t>(2 * count), 3);
   EXPECT_TRUE(FailedWith(matrix.Reassemble(outside.triplets()), kInvalid, "triplet 7 is at"));
   ExpectActsAs(matrix, entries);
+}
+
+TEST_P(DeviceSparseMatrixTest, KeepsTheOrderOfItsValuesWhenAReassemblyFails) {
+  const Entries entries = {2, 2, {0, 0, 1}, {0, 1, 1}, {1, 2, 3}};
+  const Entries spoiled = {2, 2, {1, 0, 0}, {1, 1, 0}, {NAN, 5, 6}};
+  Matrix matrix = OnDevice(entries);
+  EXPECT_TRUE(FailedWith(matrix.Reassemble(spoiled.triplets()), kInvalid, "(1, 1) is not finite"));
+  ASSERT_OK(matrix.SetValues(entries.values));
+  ExpectStores(matrix, entries);
+}
+
+TEST_P(DeviceSparseMatrixTest, AssemblesMoreOfTheHostsTripletsThanOneCopyHolds) {
+  Entries entries = {3, 3};
+  for (int k = 0; k < 2200000; ++k) entries.Add(k / 1000000, k / 1000000, k);
+  Matrix matrix(context());
+  ASSERT_OK(matrix.Assemble(3, 3, entries.triplets()));
+  ExpectStores(matrix, entries);
 }
 
 TEST(DeviceSparseMatrixOnPretendGpus, NewValuesOnTheSameTripletsTakeOneKernel) {
