@@ -247,6 +247,13 @@ WRAP(cudaFuncGetAttributes, cudaFuncAttributes* attributes, const void* kernel) 
   return REAL(cudaFuncGetAttributes)(attributes, kernel);
 }
 
+WRAP(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, int* blocks, const void* kernel,
+     int threads, size_t shared_bytes, unsigned flags) {
+  UseCurrentGpu();
+  return REAL(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)(blocks, kernel, threads,
+                                                                      shared_bytes, flags);
+}
+
 // Each GPU keeps a kernel's attributes for itself.
 WRAP(cudaFuncSetAttribute, const void* kernel, cudaFuncAttribute attribute, int value) {
   if (CallFails()) return cudaErrorUnknown;
