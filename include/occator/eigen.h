@@ -172,7 +172,10 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
           (given * scales.cwiseInverse().asDiagonal()).template cast<FactorScalar>();
       Status status = solver_.Solve(ViewOfDense(copy), ViewOfDense(copy));
       x = copy.template cast<Scalar>() * scales.asDiagonal();
-      return status;
+      if (!status.ok() || copy.allFinite()) return status;
+      return Status(
+          StatusCode::kNotConverged,
+          "the solution is not finite in the factor's type; check b, or scale the matrix");
     }
   }
 

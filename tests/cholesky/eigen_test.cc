@@ -100,6 +100,13 @@ TEST_P(EigenTest, ReportsFailuresAndRecovers) {
   EXPECT_EQ(solver.info(), Eigen::Success);
 }
 
+TEST_P(EigenTest, ReportsASolutionThatOverflowsAFactorInFloat) {
+  EigenPreconditioner<EigenSparse> solver;
+  solver.setOptions(options()).compute(1e-50 * lower_);
+  EXPECT_TRUE(MatrixXd(solver.solve(b_)).array().isNaN().all());
+  EXPECT_TRUE(FailedWith(solver.status(), StatusCode::kNotConverged, "scale the matrix"));
+}
+
 TEST_P(EigenTest, PreconditionsWithAFactorInFloatOrOfAnEarlierMatrix) {
   Eigen::ConjugateGradient<EigenSparse, Eigen::Lower, EigenPreconditioner<EigenSparse>> cg;
   cg.setTolerance(1e-13).preconditioner().setOptions(options());
