@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -20,15 +21,22 @@ class AccuracyTest : public SolverTest {
       for (int i = 0; i < a.size; ++i) x.push_back(std::cos(3.0 * wave * i / a.size));
     }
     const std::vector<double> b = Multiply(a, x);
-    return BackwardError(a, b, SolveOn(queue(), solver, b));
+    double worst = BackwardError(a, b, SolveOn(queue(), solver, b));
+    // The kernels for one column add in another order.
+    for (const int wave : {0, 1, 4}) {
+      const auto first = b.begin() + int64_t{wave + 1} * a.size;
+      const std::vector<double> column(first, first + a.size);
+      worst = std::max(worst, BackwardError(a, column, SolveOn(queue(), solver, column)));
+    }
+    return worst;
   }
 };
 
 // These are only mildly ill-conditioned, but all of it lies in one block.
 TEST_P(AccuracyTest, HoldsOnNarrowKernels) {
   SparseCholesky<double> solver(On({device_id()}));
-  for (int size = 60; size <= 180; size += 40) {
-    for (double width = 3.2; width < 4.6; width += 0.1) {
+  for (const int size : {86, 163}) {
+    for (const double width : {2.5, 3.0, 3.5, 3.8, 4.0, 4.2, 4.3, 4.4, 5.0}) {
       const Triplets a = GaussianKernel(size, width / size / size, 1e-7);
       ASSERT_OK(solver.Factorize(a.view()));
       EXPECT_LT(WorstError(solver, a), kTolerance<double>) << size << " " << width;
