@@ -34,9 +34,14 @@ bool WorthAGpu(const JacobianLayout& layout, const ReducedSolverOptions& solver)
   // One GPU thread inverts a diagonal block, or walks a block of E.
   constexpr int kWidestBlock = 64;
   constexpr int kTallestBlock = 100'000;
+  // One warp forms the product of two cells, and each of its threads walks all their rows.
+  constexpr int kWidestCell = 256;
+  constexpr int kTallestMeanCell = 4096;
+  if (layout.num_residuals() / layout.num_rows() > kTallestMeanCell) return false;
   const bool factorizes = solver.method == ReducedSolverOptions::kCholesky;
-  for (int column = factorizes ? layout.num_kept : 0; column < layout.num_columns(); ++column) {
-    if (layout.width(column) > kWidestBlock) return false;
+  for (int column = 0; column < layout.num_columns(); ++column) {
+    const bool inverted = !factorizes || column >= layout.num_kept;
+    if (layout.width(column) > (inverted ? kWidestBlock : kWidestCell)) return false;
   }
   for (int group = 0; group < layout.num_eliminated(); ++group) {
     if (layout.group_rows[group + 1] - layout.group_rows[group] > kTallestBlock) return false;

@@ -47,7 +47,9 @@ void ProductListing::Add(const ProductBlock& block, TermCursor& cursor) {
     ++next_.pieces;
   } else {
     // For a block shared by all residuals, the root balances summing a piece and joining them.
-    const int length = std::max(kTermsPerPiece, static_cast<int>(std::sqrt(num_terms)));
+    // A wide block takes longer pieces, lest their partial sums dwarf their operands.
+    const int length = std::max({kTermsPerPiece, static_cast<int>(std::sqrt(num_terms)),
+                                 std::min(block.height, block.width) / 2});
     const int num_pieces = DivideUp(num_terms, length);
     if (filling()) splits_[next_.splits] = {block, next_.partials, num_pieces};
     ++next_.splits;
