@@ -1,11 +1,13 @@
+#include <omp.h>
+
 #include <algorithm>
+#include <cstdint>
 #include <new>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "internal/base/error.h"
-#include "internal/base/parallel.h"
 #include "internal/base/standing_team.h"
 #include "internal/base/stopwatch.h"
 #include "internal/ceres_bridge/problem_blocks.h"
@@ -20,6 +22,12 @@
 namespace occator {
 namespace internal {
 namespace {
+
+// Ceres forms JᵀJ of such a Jacobian by one dense product. Listing the product of every pair of
+// cells would take many times the time and the memory.
+bool IsDense(const JacobianLayout& layout) {
+  return 2 * int64_t{layout.num_values()} > int64_t{layout.num_residuals()} * layout.num_unknowns();
+}
 
 // One call of Solve.
 class SolveCall {
@@ -55,13 +63,15 @@ class SolveCall {
     report_.handover_reason = FindUnsupportedOption(options_);
     if (!report_.handover_reason.empty()) return HandOver();
     RequireValidOptions(options_);
-    const int num_threads = std::min(options_.num_threads, ResolveNumThreads(0));
+    // A low OMP_NUM_THREADS is meant for other libraries, and does not hold Ceres back either.
+    const int num_threads =
+        std::min(options_.num_threads, std::max(omp_get_num_procs(), omp_get_max_threads()));
     try {
       WithStandingTeam(BlasUsesOpenMp() ? 1 : num_threads, [&] { RunOwnLoop(num_threads); });
     } catch (const TooLarge& limit) {
       report_.handover_reason = limit.what();
-      HandOver();
     }
+    if (!report_.handover_reason.empty()) HandOver();
   }
 
   void HandOver() {
@@ -86,6 +96,10 @@ class SolveCall {
     const ProblemBlocks blocks = ReadProblem(problem_, num_threads);
     const LinearSolverChoice choice = ChooseLinearSolver(options_, blocks, num_threads);
     const JacobianLayout layout = LayOutJacobian(blocks.pattern, choice.eliminated, num_threads);
+    if (options_.linear_solver_type == ceres::DENSE_NORMAL_CHOLESKY && IsDense(layout)) {
+      report_.handover_reason = "DENSE_NORMAL_CHOLESKY has a Jacobian that is more than half full";
+      return;
+    }
     SummarizeStructure(blocks, choice, layout, summary_);
     ProblemObjective objective(problem_, blocks, layout, num_threads);
     summary_.fixed_cost = objective.FixedCost();
