@@ -157,8 +157,8 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
         Array<int>(device, plan.num_counters), Array<PivotRecord>(device, 1),
         Array<PivotRecord>::Pinned(device, 1)});
     *share.report.data() = {};
-    // Messages carry the padding of their tiles, which no kernel writes.
-    if (!plan_.messages.empty()) share.queue.Zero(share.workspace.data(), share.workspace.size());
+    // CUDA's loads of aligned pairs, and messages, take in padding that no kernel writes.
+    if (device.is_cuda()) share.queue.Zero(share.workspace.data(), share.workspace.size());
     share.data = {share.tasks.data(),
                   share.fronts.data(),
                   share.contributions.data(),
