@@ -41,7 +41,8 @@ class Coupling final : public ceres::SizedCostFunction<2 * kBlockSize, kBlockSiz
 // The grid's nodes stand for cameras, and its edges for points that two of them see.
 class LeastSquaresJob final : public Job {
  public:
-  LeastSquaresJob(const JobSetup& setup, ceres::LinearSolverType type) {
+  LeastSquaresJob(const JobSetup& setup, ceres::LinearSolverType type,
+                  ceres::TrustRegionStrategyType strategy = ceres::LEVENBERG_MARQUARDT) {
     const std::vector<std::pair<int, int>> edges = GridEdges(setup.side);
     int point = setup.side * setup.side * setup.side;
     x_.resize((point + edges.size()) * kBlockSize);
@@ -53,6 +54,7 @@ class LeastSquaresJob final : public Job {
       ++point;
     }
     options_.linear_solver_type = type;
+    options_.trust_region_strategy_type = strategy;
     options_.num_threads = setup.num_threads;
     options_.logging_type = ceres::SILENT;
     options_.eta = 1e-3;
@@ -85,6 +87,7 @@ class LeastSquaresJob final : public Job {
 std::vector<JobKind> LeastSquaresJobKinds() {
   return {KindOf<LeastSquaresJob>("NormalEquations", ceres::SPARSE_NORMAL_CHOLESKY),
           KindOf<LeastSquaresJob>("SparseSchur", ceres::SPARSE_SCHUR),
+          KindOf<LeastSquaresJob>("Dogleg", ceres::SPARSE_SCHUR, ceres::DOGLEG),
           KindOf<LeastSquaresJob>("IterativeSchur", ceres::ITERATIVE_SCHUR)};
 }
 
