@@ -90,7 +90,8 @@ class IncompleteCholesky final : public LinearOperator<T> {
 template <typename T, typename FactorScalar = T>
 class CholeskyPreconditioner final : public LinearOperator<T> {
  public:
-  // The context is that of the iteration. The factor may be on any devices.
+  // The context is that of the iteration. If that is on a GPU and the solver's options list
+  // devices, it is among them.
   explicit CholeskyPreconditioner(const Context& context = {});
   CholeskyPreconditioner(CholeskyPreconditioner&& other) noexcept;
   CholeskyPreconditioner& operator=(CholeskyPreconditioner&& other) noexcept;

@@ -241,6 +241,33 @@ TEST_P(PreconditionersTest, AFactorInFloatGivesASolutionInDouble) {
   }
 }
 
+TEST(PreconditionersOnPretendGpus, AFactorMayBeElsewhereUnlessItsDevicesLeaveOutTheIterationsGpu) {
+  const PretendGpus machine({3});
+  const Entries grid = GridLaplacian(20, 20);
+  const Vector b = RandomVector(grid.num_rows, 1);
+  using Devices = std::vector<int>;
+  for (const auto& [device, listed] : {std::pair(1, Devices{}), {kHost, {1}}, {0, {2}}}) {
+    SCOPED_TRACE(device);
+    SparseCholeskyOptions options;
+    options.devices = listed;
+    SparseCholesky<float> factor(options);
+    ASSERT_OK(factor.Factorize(grid.view()));
+    const internal::OwnedQueue own(internal::GetDevice(device), 1);
+    DeviceSparseMatrix<double> a(Context(device, own.stream()));
+    ASSERT_OK(a.Assign(grid.view()));
+    CholeskyPreconditioner<double, float> preconditioner(a.context());
+    if (device == 0) {
+      EXPECT_TRUE(FailedWith(preconditioner.Assign(&factor), StatusCode::kInvalidInput, "GPU 2"));
+      continue;
+    }
+    ASSERT_OK(preconditioner.Assign(&factor));
+    Vector x(b.size());
+    ConjugateGradients<double> solver({1e-12, 0, 4});
+    ASSERT_OK(solver.Solve(a, preconditioner, b, x, own.stream()));
+    EXPECT_LE(RelativeResidual(grid, b, x), 1e-12);
+  }
+}
+
 TEST(PreconditionersOnPretendGpus, AFactorOnSeveralGpusServesAnIterationThatAllocatesNothing) {
   PretendGpus machine({3});
   const Entries grid = GridLaplacian(60, 60);
