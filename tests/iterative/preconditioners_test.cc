@@ -35,6 +35,19 @@ Entries Arrow(int size, int hub) {
   return matrix;
 }
 
+// Each of the first rows is joined to one of the last `hubs`, so eliminating them fills nothing.
+Entries Stars(int size, int hubs) {
+  Entries matrix = {size, size};
+  for (int i = 0; i < size; ++i) matrix.Add(i, i, 1 + i % 3);
+  for (int i = 0; i < size - hubs; ++i) {
+    const int hub = size - 1 - i % hubs;
+    matrix.Add(i, hub, -0.5);
+    matrix.Add(hub, i, -0.5);
+    matrix.Add(hub, hub, 1);
+  }
+  return matrix;
+}
+
 class PreconditionersTest : public MatrixTest {
  protected:
   // What defines IC(0) in any order: its M equals A + shift diag(A) wherever A has an entry.
@@ -141,6 +154,12 @@ TEST_P(PreconditionersTest, IncompleteCholeskyIsExactWhereTheNaturalOrderHasNoFi
     ASSERT_OK(in_float.Compute(OnDeviceInFloat(entries)));
     EXPECT_LT(Distance(Apply(in_float, b), expected), 1e-5);
   }
+  const Entries wide = Stars(60000, 20000);
+  const Vector x = RandomVector(wide.num_rows, 1);
+  Incomplete factor;
+  ASSERT_OK(factor.Compute(OnDevice(wide)));
+  EXPECT_LT(Distance(Apply(factor, EigenProduct(wide, x)), x), 1e-13);
+
   Incomplete empty;
   ASSERT_OK(empty.Compute(OnDevice({})));
   EXPECT_EQ(Solve({}, empty), 0);
@@ -187,6 +206,26 @@ TEST_P(PreconditionersTest, IncompleteCholeskyColorsADeepMatrixOnAGpuAlone) {
   }
   ASSERT_OK(factor.Compute(OnDevice(band)));
   EXPECT_EQ(factor.summary().block_size, 9);
+}
+
+TEST_P(PreconditionersTest, IncompleteCholeskyIsTheSameOnEveryDevice) {
+  // Few levels; more levels than a GPU finds; a row that it leaves to the host.
+  for (const Entries& entries : {RandomPositiveDefinite(2000, 1, 2, 1),
+                                 RandomPositiveDefinite(300, 1, 30, 2), Stars(300, 1)}) {
+    const Vector b = RandomVector(entries.num_rows, 1);
+    DeviceSparseMatrix<double> on_host{Context(kHost)};
+    ASSERT_OK(on_host.Assign(entries.view()));
+    for (const IncompleteOrdering ordering : {kNatural, kMulticolor}) {
+      Incomplete expected({ordering});
+      ASSERT_OK(expected.Compute(on_host));
+      Vector x(b.size());
+      ASSERT_OK(expected.Apply(b.data(), x.data(), nullptr));
+      Incomplete factor({ordering});
+      ASSERT_OK(factor.Compute(OnDevice(entries)));
+      EXPECT_EQ(factor.summary().num_levels, expected.summary().num_levels);
+      EXPECT_LT(Distance(Apply(factor, b), x), 1e-13);
+    }
+  }
 }
 
 TEST_P(PreconditionersTest, IncompleteCholeskyFollowsNewValuesAndANewPattern) {
