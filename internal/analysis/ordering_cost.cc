@@ -26,6 +26,19 @@ constexpr Rates kCpuRates = {1e-11, 2e-8, 0, 2e-9, 0};
 // The sum of the squares up to n.
 double SumOfSquares(double n) { return n * (n + 1) * (2 * n + 1) / 6; }
 
+// AMD goes over a vertex's neighbors whenever it eliminates one of them. That is quadratic for a
+// hub, unless the hub is so large that AMD sets it aside.
+double HubSeconds(const Graph& graph) {
+  const double set_aside = 10 * std::sqrt(graph.size());
+  double steps = 0;
+  for (int v = 0; v < graph.size(); ++v) {
+    const int64_t degree = graph.degree(v);
+    const bool is_hub = degree * graph.size() > 10 * graph.num_edges && degree <= set_aside;
+    if (is_hub) steps += static_cast<double>(degree * degree);
+  }
+  return 1e-9 * steps;
+}
+
 }  // namespace
 
 FactorSize MeasureFactor(const EliminationTree& tree) {
@@ -69,9 +82,13 @@ bool IsLargeAndWide(const Graph& graph) {
   return 8 * width * width > graph.size();
 }
 
+bool HasCostlyHubs(const Graph& graph) {
+  return HubSeconds(graph) > OrderingSeconds(graph, Ordering::kNestedDissection);
+}
+
 double OrderingSeconds(const Graph& graph, Ordering ordering) {
   const double steps = 10.0 * graph.size() + static_cast<double>(graph.num_edges);
-  if (ordering == Ordering::kMinimumDegree) return 4e-8 * steps;
+  if (ordering == Ordering::kMinimumDegree) return 4e-8 * steps + HubSeconds(graph);
   // Dissection is priced for a few threads, whatever their number, so that the choice is the same.
   return 6e-9 * steps * std::log2(graph.size() / 32.0 + 2);
 }

@@ -25,6 +25,9 @@ FactorSize MeasureFactor(const EliminationTree& tree);
 // both ways to see that dissection wins.
 bool IsLargeAndWide(const Graph& graph);
 
+// Whether rows of very high degree would make minimum degree slower than dissection.
+bool HasCostlyHubs(const Graph& graph);
+
 // These two are estimates from fixed rates, only good for comparing with each other.
 //
 // The time that it takes to order the graph that way.

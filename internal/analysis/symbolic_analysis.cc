@@ -62,7 +62,8 @@ class Orderer {
 
   // Starts with the likely winner, and tries the other if it could save more than it costs.
   Candidate Choose() const {
-    const bool dissects_first = options_.on_gpu || IsLargeAndWide(graph());
+    const bool dissects_first =
+        options_.on_gpu || HasCostlyHubs(graph()) || IsLargeAndWide(graph());
     Candidate chosen = Try(dissects_first ? Ordering::kNestedDissection : Ordering::kMinimumDegree);
     const Ordering second = dissects_first ? Ordering::kMinimumDegree : Ordering::kNestedDissection;
     const double likely_saving = (dissects_first ? 0.03 : 0.2) * JobSeconds(chosen.size, options_);

@@ -255,6 +255,18 @@ TEST(AutomaticOrderingTest, DissectsOnTheCpuOnlyWhereThatPays) {
   EXPECT_EQ(choice(Grid(28, 28, 28)), Ordering::kNestedDissection);
 }
 
+TEST(AutomaticOrderingTest, AvoidsMinimumDegreeWhereHubsMakeItQuadratic) {
+  constexpr int kRows = 60'000;
+  constexpr int kHubs = 60;
+  std::mt19937 random(1);
+  Edges edges;
+  for (int k = 2 * kHubs; k < 2 * kRows; ++k) edges.emplace_back(k / 2, random() % kHubs);
+  const SymbolicAnalysis analysis =
+      AnalyzeSymbolically(PatternOf(kRows, edges), Options(Ordering::kAuto, false));
+  EXPECT_EQ(analysis.ordering, Ordering::kNestedDissection);
+  EXPECT_LT(StoredEntries(analysis.tree), 4 * kRows);
+}
+
 TEST(AutomaticOrderingTest, ChoosesTheSameOnAnyThreads) {
   for (const LowerPattern& pattern : {Mesh(4000, 14), Mesh(12'000, 15), Grid(900, 20)}) {
     for (const Workload workload : {Workload::kFewSolves, Workload::kManySolves}) {
