@@ -49,11 +49,12 @@ Conditioning ConditionProbe<T>::Finish() const {
     total.w_dot_w += sample.w_dot_w;
     total.largest = Larger(total.largest, sample.largest);
   }
-  // About how many rows grow, and the inverse's diagonal in them.
+  // About how many rows grow, and the inverse's diagonal in them. Where the growth is of many
+  // local modes, that diagonal is at least as large as the growth.
   const double rows = total.w_dot_w / (total.largest * total.largest);
   const double diagonal = total.v_dot_w / rows;
   return {total.v_dot_w / total.w_dot_w, total.largest,
-          rows >= 100 && diagonal <= total.largest / 5};
+          rows >= 100 && diagonal <= total.largest / 2};
 }
 
 template class ConditionProbe<float>;

@@ -134,6 +134,10 @@ struct Residual {
 
 inline constexpr int kNumTestSolutions = 6;
 
+// The row whose entry of S scales `row` in a test. The first test finds errors that badly scaled
+// rows would hide. The others scale all rows alike, as the promised backward error does.
+OCCATOR_HOST_DEVICE inline int64_t ScalingRow(int test, int64_t row) { return test == 0 ? row : 0; }
+
 // b = A x for an x with S x of size 1. A random b would have a huge solution, which hides the
 // error. A smooth kernel damps noise, so that all but the last test have `test` changes of sign
 // under it.
@@ -146,7 +150,7 @@ struct ProductWithSmallSolution {
       const double wave = 1 - 2 * (static_cast<int>(j * waves_per_row) % 2);
       const double noise = Noise(j + test * num_rows);
       const double x = test + 1 < kNumTestSolutions ? wave + noise / 4 : noise;
-      sum += value * x / a.diagonal.Scale(j);
+      sum += value * x / a.diagonal.Scale(ScalingRow(test, j));
     });
     b[row] = static_cast<T>(sum);
   }
@@ -174,8 +178,9 @@ struct SampleError {
         residual.AddProduct(-value, x[j]);
         magnitude += fabs(value * x[j]);
       });
-      sample.residual = Larger(sample.residual, fabs(residual.value()) / a.diagonal.Scale(i));
-      sample.magnitude = Larger(sample.magnitude, magnitude / a.diagonal.Scale(i));
+      const double scale = a.diagonal.Scale(ScalingRow(test, i));
+      sample.residual = Larger(sample.residual, fabs(residual.value()) / scale);
+      sample.magnitude = Larger(sample.magnitude, magnitude / scale);
     }
     samples[part] = sample;
   }
@@ -184,6 +189,7 @@ struct SampleError {
   const T* b;
   const T* x;
   int64_t num_rows;
+  int test;
   int64_t run;
   ErrorSample* samples;
 };
