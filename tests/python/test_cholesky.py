@@ -127,11 +127,17 @@ def test_warns_the_caller_of_a_nearly_singular_matrix() -> None:
         (A, {"dtype": "float16"}, TypeError, "dtype is float16; expected float32 or float64"),
         (A, {"workload": "few"}, ValueError, "workload is 'few'"),
         (A, {"num_threads": -1}, ValueError, "-1"),
+        (A, {"memory_limit": 1e9}, TypeError, "memory_limit is 1000000000.0; expected an integer"),
     ],
 )
 def test_names_what_is_wrong(matrix: Any, options: Any, error: Any, message: str) -> None:
     with pytest.raises(error, match=message):
         occator.cholesky(matrix, **options)
+
+
+def test_takes_a_limit_of_more_threads_than_can_start() -> None:
+    factor = occator.cholesky(grid(20), "cpu", num_threads=10**6)
+    assert_solves(grid(20), random_array(400), factor.solve(random_array(400)))
 
 
 def test_a_factor_beyond_the_memory_limit_raises_memoryerror(gpu: int) -> None:
@@ -160,6 +166,17 @@ def test_threads_share_a_factor(device: Any) -> None:
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for b, x in zip(sides, pool.map(factor.solve, sides), strict=True):
             assert_solves(A, b, x)
+
+
+def test_a_solve_waits_for_another_threads_refactorization() -> None:
+    matrix, b = grid(40), random_array(1600)
+    factor = occator.cholesky(matrix, "cpu", num_threads=1)
+    expected = factor.solve(b)
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        jobs = [pool.submit(factor.refactorize, matrix.data) for _ in range(20)]
+        while not jobs[-1].done():
+            np.testing.assert_array_equal(factor.solve(b), expected)
+    assert not any(job.exception() for job in jobs)
 
 
 @pytest.mark.parametrize("call", ["solve", "refactorize", "cg"])

@@ -52,9 +52,11 @@ def test_takes_strided_and_reversed_entries() -> None:
     assert_solves(A, random_array(N), solution(solver, random_array(N)))
 
 
-def test_takes_the_forks_keywords_with_arrays_on_the_host() -> None:
+# PyTorch's get_device() is -1 on the host.
+@pytest.mark.parametrize("gpu_id", [0, -1])
+def test_takes_the_forks_keywords_with_arrays_on_the_host(gpu_id: int) -> None:
     ii, jj, x = arrays_of(A, MatrixType.CSR)
-    solver = CholeskySolverD(n_rows=N, ii=ii, jj=jj, x=x, type=MatrixType.CSR, deviceID=0)
+    solver = CholeskySolverD(n_rows=N, ii=ii, jj=jj, x=x, type=MatrixType.CSR, deviceID=gpu_id)
     b, column = random_array(N), np.zeros((N, 1))
     solver.solve(b=b, x=column)
     assert_solves(A, b, column[:, 0])
@@ -88,7 +90,7 @@ def test_an_indefinite_matrix_raises_linalgerror() -> None:
         ({"x": np.ones(2, complex)}, TypeError, "x has dtype complex128; expected float32"),
         ({"x": np.ones(2, object)}, TypeError, "x has dtype object"),
         ({"jj": [0, 1]}, TypeError, "jj is a list; expected an array"),
-        ({"deviceID": -2}, ValueError, "-2 is not a device"),
+        ({"n_rows": 2.0}, TypeError, "n_rows is 2.0; expected an integer"),
     ],
 )
 def test_names_what_is_wrong_with_a_matrix(change: Any, error: Any, message: str) -> None:
@@ -106,6 +108,7 @@ def test_names_what_is_wrong_with_a_matrix(change: Any, error: Any, message: str
         (np.ones((N, 1, 1)), np.zeros((N, 1, 1)), ValueError, r"b has shape \(40, 1, 1\)"),
         (np.ones(()), np.zeros(()), ValueError, r"b has shape \(\)"),
         (np.ones((N, 2)), np.zeros(N), ValueError, r"x has shape \(40,\); expected \(40, 2\)"),
+        (np.ones(N).view(np.ma.MaskedArray), np.zeros(N), TypeError, "b is a MaskedArray"),
         (np.ones(N), np.frombuffer(bytes(8 * N)), ValueError, "x is read-only"),
         (np.ones(N), np.zeros(N, ">f8"), ValueError, "x is unaligned or byte-swapped"),
     ],

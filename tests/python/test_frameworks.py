@@ -66,10 +66,10 @@ def test_reads_sparse_tensors(torch: Any, device: Any, layout: str) -> None:
     factor = occator.cholesky(matrix, dtype=torch.float64)
     assert factor.summary.devices == (device,)
     b = torch.tensor(random_array(N), device=device, requires_grad=True)
-    assert_solves(A, random_array(N), factor.solve(b).cpu().numpy())
+    assert_solves(A, random_array(N), factor.solve(b).detach().cpu().numpy())
     assert_solves(A, random_array(N), occator.cg(matrix, b, rtol=1e-14)[0].cpu().numpy())
     factor.refactorize(2 * matrix.values())
-    assert_solves(2 * A, random_array(N), factor.solve(b).cpu().numpy())
+    assert_solves(2 * A, random_array(N), factor.solve(b).detach().cpu().numpy())
 
 
 @pytest.mark.parametrize("layout", ["coo", "csr", "csc"])

@@ -64,6 +64,19 @@ def test_a_sparse_leaf_gets_the_symmetric_gradient_on_its_pattern(layout: str, d
     torch.testing.assert_close(gradient.to_dense(), dense.grad * (dense != 0))
 
 
+def test_a_factors_own_solve_keeps_the_gradient(device: Any) -> None:
+    factor = occator.cholesky(A, device)
+    assert torch.autograd.gradcheck(lambda b: factor.solve(b) + b, leaf(random_array(N), device))
+
+
+def test_backward_notices_that_a_solve_overwrote_what_it_saved() -> None:
+    factor, saved = occator.cholesky(A), torch.tensor(random_array(N))
+    loss = (leaf(random_array(N), "cpu") * saved).sum()
+    factor.solve(saved, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
 def test_a_reused_factor_serves_only_its_last_solve() -> None:
     factor, b = occator.cholesky(A), leaf(random_array(N), "cpu")
     dense = torch.tensor(A.toarray())

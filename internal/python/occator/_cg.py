@@ -12,6 +12,7 @@ from occator._core import HOST, Array
 from occator._devices import Device, device_id, device_name, public_device
 from occator._frameworks import framework_of
 from occator._operands import FLOATS, common_stream, contiguous, read_sparse, require_device, vector
+from occator._options import integer, thread_limit
 
 _Array = TypeVar("_Array")
 
@@ -122,10 +123,10 @@ def cg(
         framework.view(x, "x", True),
         rtol,
         atol,
-        maxiter,
+        None if maxiter is None else integer(maxiter, "maxiter"),
         chosen,
         common_stream(operands),
-        num_threads,
+        thread_limit(num_threads),
     )
     failure = fields.pop("failure")
     summary = CgSummary(device=public_device(chosen), **fields)

@@ -1,13 +1,16 @@
 """The direct solver."""
 
 import dataclasses
+import importlib
 from collections.abc import Iterable
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
 from occator._devices import Device, device_ids, device_name, public_device
+from occator._frameworks import framework_of
 from occator._operands import FLOATS, Sparse, is_sparse, read_sparse, real_values, vector
+from occator._options import integer, thread_limit
 from occator._solver import Solver
 
 _Array = TypeVar("_Array")
@@ -74,8 +77,15 @@ class Cholesky:
 
         b has shape (n,) or (n, k) and the factor's dtype. If `out` is given, x is written into it;
         it may be b. On a GPU the work is queued on the current stream of PyTorch or CuPy.
+        Without `out`, PyTorch can differentiate x in b.
         """
-        return cast(_Array, self._solver.solve(b, out, "out"))
+        if out is not None:
+            self._solver.solve(b, out, "out")
+            framework_of(out, "out").mark_as_changed(out)
+            return cast(_Array, out)
+        if framework_of(b, "b").needs_gradient(b):
+            return cast(_Array, importlib.import_module("occator.torch").solve(self, b))
+        return cast(_Array, self._solver.solve(b, None, "out"))
 
     def matvec(self, b: Any) -> Any:
         """`solve` for NumPy or CuPy arrays of either precision, as SciPy calls its `M`."""
@@ -153,8 +163,8 @@ def cholesky(
         matrix.values.dtype if dtype is None else _precision(dtype),
         device_ids(devices),
         workload == "few_solves",
-        memory_limit,
-        num_threads,
+        integer(memory_limit, "memory_limit"),
+        thread_limit(num_threads),
     )
     solver.factorize(matrix, stacklevel=2)
     return Cholesky(solver, matrix)

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import enum
-import operator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from occator._core import HOST, Format
 from occator._devices import device_id
 from occator._operands import Sparse, common_stream, on_host, require_device, vector
+from occator._options import integer
 from occator._solver import Solver
 
 
@@ -24,7 +24,7 @@ class MatrixType(enum.Enum):
 
 def _read_matrix(n_rows: int, ii: Any, jj: Any, x: Any, layout: MatrixType) -> Sparse:
     first, second, values = vector(ii, "ii"), vector(jj, "jj"), vector(x, "x")
-    if not 0 <= n_rows < 2**63:
+    if n_rows < 0:
         raise ValueError(f"n_rows is {n_rows}; expected a number of rows")
     expected = values.shape if layout is MatrixType.COO else (n_rows + 1,)
     for view, shape in ((first, expected), (second, values.shape)):
@@ -54,11 +54,10 @@ class _CholeskySolver:
             type: The format.
             deviceID: The GPU of the solver, for arrays on a GPU. The default is theirs.
         """
-        matrix = _read_matrix(operator.index(n_rows), ii, jj, x, MatrixType(type))
+        matrix = _read_matrix(integer(n_rows, "n_rows"), ii, jj, x, MatrixType(type))
         holder = matrix.values.device
-        gpu = holder if deviceID is None else device_id(deviceID)
         # The fork needs a deviceID even for arrays on the host, which it solves on the CPU.
-        device = HOST if holder == HOST else gpu
+        device = holder if deviceID is None or holder == HOST else device_id(deviceID)
         matrix = matrix.prepared()
         self._solver = Solver(self._dtype, [device])
         self._factorize(matrix if device == holder else matrix.downloaded())

@@ -29,6 +29,12 @@ class Framework:
             )
         return array.__array_namespace__().empty_like(array)
 
+    def needs_gradient(self, array: Any) -> bool:
+        return False
+
+    def mark_as_changed(self, array: Any) -> None:
+        """Tells the framework of a write that it did not see."""
+
 
 class _NumPy(Framework):
     def view(self, array: Any, name: str, writable: bool) -> Array:
@@ -71,6 +77,14 @@ class _PyTorch(Framework):
 
     def empty_like(self, array: Any) -> Any:
         return self._torch.empty_like(array)
+
+    def needs_gradient(self, array: Any) -> bool:
+        return bool(array.requires_grad and self._torch.is_grad_enabled())
+
+    def mark_as_changed(self, array: Any) -> None:
+        # A backward pass that saved the old values then fails, and does not use the new ones.
+        if not array.is_inference():
+            self._torch.autograd.graph.increment_version(array)
 
 
 class _CuPy(Framework):
@@ -148,7 +162,8 @@ _BY_PACKAGE = {
 
 @functools.lru_cache(maxsize=64)
 def _framework_of_type(kind: Any) -> Framework | None:
-    if issubclass(kind, np.generic):
+    # DLPack would drop a mask.
+    if issubclass(kind, (np.generic, np.ma.MaskedArray)):
         return None
     for base in kind.__mro__:
         if framework := _BY_PACKAGE.get(base.__module__.partition(".")[0]):
@@ -160,5 +175,5 @@ def framework_of(array: object, name: str) -> Framework:
     kind: Any = type(array)
     framework = _framework_of_type(kind)
     if framework is None:
-        raise TypeError(f"{name} is a {kind.__name__}; expected an array that supports DLPack")
+        raise TypeError(f"{name} is a {kind.__name__}; expected an array that DLPack can describe")
     return framework

@@ -32,11 +32,15 @@ class Solver:
     def factorize(self, matrix: Sparse | Array, stacklevel: int) -> None:
         """Takes a prepared matrix, or prepared values for the pattern of the last one."""
         self.generation += 1
-        self._is_factorized = False
-        if isinstance(matrix, Sparse):
-            self.factor.factorize(matrix.native(), common_stream(matrix.arrays()))
-        else:
-            self.factor.refactorize(matrix, matrix.stream)
+        # Until it fails there is a factor, for which another thread's solve waits in the library.
+        try:
+            if isinstance(matrix, Sparse):
+                self.factor.factorize(matrix.native(), common_stream(matrix.arrays()))
+            else:
+                self.factor.refactorize(matrix, matrix.stream)
+        except BaseException:
+            self._is_factorized = False
+            raise
         summary = self.factor.summary()
         self.num_rows = summary["num_rows"]
         self.devices = summary["devices"]

@@ -120,6 +120,8 @@ def solve(
     """
     if not isinstance(b, torch.Tensor):
         raise TypeError(f"b is a {type(b).__name__}; expected a tensor")
+    if not isinstance(factor, Cholesky | None):
+        raise TypeError(f"factor is a {type(factor).__name__}; expected an occator.Cholesky")
     if isinstance(A, Cholesky):
         if factor is not None:
             raise TypeError("A is a factor already; expected a sparse tensor beside `factor`")
