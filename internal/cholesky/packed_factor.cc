@@ -147,7 +147,8 @@ typename PackedFactor<T>::Route& PackedFactor<T>::RouteFor(Workspace& work, int 
     Array<T>& port = work.shares[side].port;
     if (port.size() == 0) port = Array<T>(queue(side).device(), NumPortRows(plan_) * work.pitch);
   }
-  Route route = {source, sink, WriteSweepProgram(plan_.layout, plan_.sweeps, source, sink), {}, {}};
+  Route route = {source, sink, WriteSweepProgram(plan_.layout, plan_.sweeps, source, sink),
+                 {},     {},   {}};
   for (const SweepProgram::Message& message : route.program.messages) {
     route.links.emplace_back(queue(message.from.share).device(), queue(message.to.share).device(),
                              int64_t{message.num_rows} * work.pitch * sizeof(T));
@@ -162,29 +163,35 @@ void PackedFactor<T>::Run(const Queue& origin, const Pass& pass) {
     for (const SweepProgram::Step& step : route.program.steps) Enqueue(queue, pass, step);
   };
   const Queue host(GetDevice(kHost), nullptr, num_threads_);
-  if (route.source == kHostSide) PermuteOn(host, kHostSide, pass.work, pass.b);
+  if (route.source == kHostSide) PermuteOn(host, kHostSide, pass, pass.b);
 
   // Where b and x are on two GPUs, x is stored by another than the graph's, so there is no graph.
   if (route.sink != kHostSide && route.sink != route.program.origin) {
     enqueue(origin);
   } else {
-    // Changing the graph's two permutations takes less time than launching them beside it.
-    const auto show = [&](int side, auto view, auto& shown) {
-      if (side == kHostSide || IsSameView(view, shown)) return;
-      WithPermute(side, pass.work, view, [&](int64_t count, const auto& body) {
-        route.launches.Replace(origin, count, body);
-      });
-      shown = view;
-    };
-    if (route.launches.WouldReplay(origin)) {
-      show(route.source, pass.b, route.b);
-      show(route.sink, pass.x, route.x);
-    }
+    if (route.launches.WouldReplay(origin)) Retarget(origin, pass);
     route.launches.Run(origin, enqueue);
   }
 
   if (route.source == kHostSide || route.sink == kHostSide) origin.Synchronize();
-  if (route.sink == kHostSide) PermuteOn(host, kHostSide, pass.work, pass.x);
+  if (route.sink == kHostSide) PermuteOn(host, kHostSide, pass, pass.x);
+}
+
+// Changing the graph's permutations takes less time than launching them beside it.
+template <typename T>
+void PackedFactor<T>::Retarget(const Queue& origin, const Pass& pass) {
+  Route& route = pass.route;
+  if (IsSameView(pass.b, route.b) && IsSameView(pass.x, route.x)) return;
+  const auto replace = [&](int64_t count, const auto& body) {
+    route.launches.Replace(origin, count, body);
+  };
+  if (route.source != kHostSide) {
+    WithPermute(route.source, pass, pass.b, replace);
+  } else if (route.sink != kHostSide) {
+    WithPermute(route.sink, pass, pass.x, replace);
+  }
+  route.b = pass.b;
+  route.x = pass.x;
 }
 
 template <typename T>
@@ -206,9 +213,9 @@ void PackedFactor<T>::Enqueue(const Queue& origin, const Pass& pass,
 
   switch (step.action) {
     case Action::kLoad:
-      return PermuteOn(q, step.share, pass.work, pass.b);
+      return PermuteOn(q, step.share, pass, pass.b);
     case Action::kStore:
-      return PermuteOn(q, step.share, pass.work, pass.x);
+      return PermuteOn(q, step.share, pass, pass.x);
     case Action::kUpload:
       return q.Copy(work.rows.data(), host_rows(), int64_t{rows.num_pivots} * pitch);
     case Action::kDownload:
@@ -246,23 +253,25 @@ void PackedFactor<T>::Enqueue(const Queue& origin, const Pass& pass,
 
 template <typename T>
 template <typename U, typename Use>
-void PackedFactor<T>::WithPermute(int side, Workspace& work, DenseView<U> view, const Use& use) {
+void PackedFactor<T>::WithPermute(int side, const Pass& pass, DenseView<U> view, const Use& use) {
+  Workspace& work = pass.work;
+  DenseView<T>* note = pass.route.note.data();
   PermutedRows<T> rows = {plan_.sweeps.position.data(), 0, 0, nullptr, work.host_port.data()};
   if (side != kHostSide) {
     const SweepPlan::Share& own = plan_.sweeps.shares[side];
     rows = {shares_[side].position.data(), own.first_pivot, own.num_pivots,
             work.shares[side].rows.data(), work.shares[side].port.data()};
   }
-  if (work.pitch == 1) return use(view.num_rows, Permute<U, 1>{view, rows, 0});
+  if (work.pitch == 1) return use(view.num_rows, Permute<U, 1>{view, rows, 0, note, pass.x});
   int log_runs = 0;
   while ((4 << log_runs) < work.pitch) ++log_runs;
-  use(view.num_rows << log_runs, Permute<U, 4>{view, rows, log_runs});
+  use(view.num_rows << log_runs, Permute<U, 4>{view, rows, log_runs, note, pass.x});
 }
 
 template <typename T>
 template <typename U>
-void PackedFactor<T>::PermuteOn(const Queue& queue, int side, Workspace& work, DenseView<U> view) {
-  WithPermute(side, work, view,
+void PackedFactor<T>::PermuteOn(const Queue& queue, int side, const Pass& pass, DenseView<U> view) {
+  WithPermute(side, pass, view,
               [&](int64_t count, const auto& body) { ForEach(queue, count, body); });
 }
 

@@ -66,6 +66,8 @@ class PackedFactor {
     Array<int> table;
     Array<int> sum_offsets;
     Array<int> sum_sources;
+    // Permute::note, for when b and x are both here.
+    Array<DenseView<T>> note;
     // Only once b or x has been here.
     Array<int> position;
     int64_t wide_bytes = 0;
@@ -105,12 +107,13 @@ class PackedFactor {
   void AddWorkspace(int pitch);
   Route& RouteFor(Workspace& work, int source, int sink);
   void Run(const Queue& origin, const Pass& pass);
+  void Retarget(const Queue& origin, const Pass& pass);
   void Enqueue(const Queue& origin, const Pass& pass, const SweepProgram::Step& step);
   // Calls use(count, body) with the ForEach that permutes b or x.
   template <typename U, typename Use>
-  void WithPermute(int side, Workspace& work, DenseView<U> view, const Use& use);
+  void WithPermute(int side, const Pass& pass, DenseView<U> view, const Use& use);
   template <typename U>
-  void PermuteOn(const Queue& queue, int side, Workspace& work, DenseView<U> view);
+  void PermuteOn(const Queue& queue, int side, const Pass& pass, DenseView<U> view);
 
   const FactorPlan& plan_;
   std::vector<int64_t> spare_bytes_;

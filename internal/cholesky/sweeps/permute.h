@@ -38,6 +38,12 @@ struct Permute {
   };
 
   OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
+    DenseView<U> view = this->view;
+    if constexpr (std::is_const_v<U>) {
+      if (index == 0 && note != nullptr) *note = x;
+    } else {
+      if (note != nullptr) view = *note;
+    }
     const int64_t row = index >> log_runs;
     const int first = static_cast<int>(index - (row << log_runs)) * kColumns;
     Run& run = *reinterpret_cast<Run*>(permuted.Find(row, kColumns << log_runs) + first);
@@ -59,6 +65,10 @@ struct Permute {
   PermutedRows<T> permuted;
   // The pitch is kColumns << log_runs.
   int log_runs;
+  // If set, the copy of b writes x here, and the copy out takes that for its view. So a graph is
+  // given other arrays by changing one launch.
+  DenseView<T>* note = nullptr;
+  DenseView<T> x = {};
 };
 
 }  // namespace occator::internal

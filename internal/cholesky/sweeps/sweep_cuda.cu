@@ -14,7 +14,7 @@ template <typename T, Direction kDirection, int kOutputs, int kInputs, int kWarp
           bool kWalks>
 __global__ void __launch_bounds__(kWarps* kWarpSize,
                                   kWalks ? 1 : ResidentWarps(kColumns, kWarps) / kWarps)
-    SweepKernel(const SweepLevel<T> level) {
+    SweepKernel(const __grid_constant__ SweepLevel<T> level) {
   constexpr bool kForward = kDirection == Direction::kForward;
   using Tile =
       std::conditional_t<kColumns == kTensorColumns, TensorTile<kDirection, kOutputs, kInputs>,
@@ -42,6 +42,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
     const SweepTask task = level.tasks[round + warp];
     const int end_input = task.end_input(kDirection, kOutputs);
     const int end_output = task.rank == 0 ? task.end_output(kDirection, kOutputs) : 0;
+    const int step = task.group * kInputs;
     int first = task.first_input(kDirection) + task.rank * kInputs;
     inputs.Find(level, task, first, 0, end_input);
     outputs.Find(level, task, task.first_output, task.width, kForward ? end_output : 0);
@@ -49,6 +50,9 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
     if (kWalks && round >= level.num_blocks * kWarps) {
       __syncthreads();
     } else {
+      // Without this check the assembler puts the wait ahead of those loads, and a solve takes up
+      // to a quarter longer.
+      if (level.pitch > kMaxPitch) __trap();
       WaitForPreviousKernel();
     }
 
@@ -57,7 +61,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
     inputs.Read(level, task, work, items);
     if constexpr (kForward && kReadsEarly) outputs.Read(level, task, work, sums);
     while (true) {
-      first += task.group * kInputs;
+      first += step;
       if (first < end_input) inputs.Find(level, task, first, 0, end_input);
       tile.Multiply(items, staged[warp]);
       if (first >= end_input) break;

@@ -33,7 +33,7 @@ class TensorTile {
 #pragma unroll
       for (int i = 0; i < kDown; ++i) {
         const bool wanted = row + i * kRows < task.height && column + j * kColumns < task.width;
-        entries_[i][j] = LoadPair(wanted, entry + int64_t{j * kColumns} * task.stride + i * kRows);
+        entries_[i][j] = LoadPair(wanted, entry + j * kColumns * task.stride + i * kRows);
       }
     }
   }

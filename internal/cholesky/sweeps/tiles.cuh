@@ -21,14 +21,14 @@ __device__ Pair<T> LoadPair(bool wanted, const T* address) {
   Pair<T> pair = {0, 0};
   if constexpr (std::is_same_v<T, float>) {
     if (wanted)
-      asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v2.f32 {%0, %1}, [%2];"
-                   : "=f"(pair.x), "=f"(pair.y)
-                   : "l"(address));
+      asm("ld.global.nc.L1::no_allocate.L2::128B.v2.f32 {%0, %1}, [%2];"
+          : "=f"(pair.x), "=f"(pair.y)
+          : "l"(address));
   } else {
     if (wanted)
-      asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v2.f64 {%0, %1}, [%2];"
-                   : "=d"(pair.x), "=d"(pair.y)
-                   : "l"(address));
+      asm("ld.global.nc.L1::no_allocate.L2::128B.v2.f64 {%0, %1}, [%2];"
+          : "=d"(pair.x), "=d"(pair.y)
+          : "l"(address));
   }
   return pair;
 }
@@ -46,7 +46,7 @@ class ForwardTile {
     const T* entry = factor + task.values + int64_t{column} * task.stride + row;
 #pragma unroll
     for (int k = 0; k < kLoads; ++k) {
-      entries_[k] = LoadPair(k * kParts < count, entry + int64_t{k * kParts} * task.stride);
+      entries_[k] = LoadPair(k * kParts < count, entry + k * kParts * task.stride);
     }
   }
 
@@ -104,8 +104,7 @@ class BackwardTile {
       const int count = column + j * kParts < task.width ? task.height - row : 0;
 #pragma unroll
       for (int k = 0; k < kDepth; ++k) {
-        entries_[j][k] =
-            LoadPair(k * kRows < count, entry + int64_t{j * kParts} * task.stride + k * kRows);
+        entries_[j][k] = LoadPair(k * kRows < count, entry + j * kParts * task.stride + k * kRows);
       }
     }
   }
