@@ -26,12 +26,12 @@ FactorizerRig<T> Multifrontal(const LowerMatrix& matrix, const FactorLayout& lay
           /*takes_host_values=*/false};
 }
 
-struct Reference {
+struct CholmodsFactor {
   Shares<double> factor;
   double log_determinant;
 };
 
-Reference ByCholmod(const LowerMatrix& matrix, const FactorLayout& layout) {
+CholmodsFactor ByCholmod(const LowerMatrix& matrix, const FactorLayout& layout) {
   FactorizerRig rig(internal::MakeCholmodFactorizer<double>(matrix.pattern, layout, 1), layout,
                     std::vector<int>(layout.num_shares(), kHost), /*takes_host_values=*/true);
   const double log_determinant = rig.Factorize(matrix.values).log_determinant;
@@ -39,7 +39,7 @@ Reference ByCholmod(const LowerMatrix& matrix, const FactorLayout& layout) {
 }
 
 template <typename T>
-void ExpectToMatch(FactorizerRig<T> rig, const LowerMatrix& matrix, const Reference& expected,
+void ExpectToMatch(FactorizerRig<T> rig, const LowerMatrix& matrix, const CholmodsFactor& expected,
                    double tolerance) {
   const internal::FactorizationResult result = rig.Factorize(matrix.values);
   EXPECT_EQ(result.failed_column, -1);
@@ -62,7 +62,7 @@ class MultifrontalTest : public BackendTest {
   void ExpectToMatchCholmod(const LowerMatrix& matrix, const LayoutOptions& options,
                             int64_t least_workspace = 1 << 22) const {
     const FactorLayout layout = MakeLayout(matrix, options);
-    const Reference expected = ByCholmod(matrix, layout);
+    const CholmodsFactor expected = ByCholmod(matrix, layout);
     const std::vector<int> devices(options.num_shares, device_id());
     ExpectToMatch(Multifrontal<double>(matrix, layout, devices, {false, 2, least_workspace}),
                   matrix, expected, 1e-14);
@@ -80,6 +80,12 @@ TEST_P(MultifrontalTest, MatchesCholmodOnFrontsAroundEveryTileSize) {
       ExpectToMatchCholmod(OneFront(width, below), {/*keep_order=*/true, /*merging=*/0});
     }
   }
+}
+
+// Every kind of task, in few enough for a race checker.
+TEST_P(MultifrontalTest, MatchesCholmodOnASmallTreeAndALongSum) {
+  ExpectToMatchCholmod(GridMatrix(8, 7, 6), {false, /*merging=*/1000});
+  ExpectToMatchCholmod(OneFront(515, 3), {/*keep_order=*/true, /*merging=*/0});
 }
 
 TEST_P(MultifrontalTest, MatchesCholmodOnGrids) {
@@ -189,7 +195,7 @@ TEST(MultifrontalOnPretendGpusTest, MatchesCholmodInAnyOrderOfEvents) {
   const LowerMatrix matrix = GridMatrix(11, 10, 9);
   for (const int count : {2, 3, 4, 8}) {
     const FactorLayout layout = MakeLayout(matrix, {false, 1000, 30, count});
-    const Reference expected = ByCholmod(matrix, layout);
+    const CholmodsFactor expected = ByCholmod(matrix, layout);
     std::vector<int> devices(count);
     std::iota(devices.rbegin(), devices.rend(), 0);
     for (const uint64_t seed : {1, 2, 3, 4}) {

@@ -26,15 +26,15 @@ Span<const T> PartOf(const Buffer<T>& table, const IndexRange& range) {
   return {table.data() + range.begin, SizeOf(range)};
 }
 
-// About half of the factor, less the room that A takes, but enough that small systems never wait
-// for it.
+// About half of the factor, less the room that A and its tables take, but enough that small systems
+// never wait for it.
 std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorLayout& layout,
                                       const MultifrontalOptions& options) {
-  const int64_t for_matrix = int64_t{pattern.num_entries()} * 3 / 2 / layout.num_shares();
+  const int64_t for_matrix = int64_t{pattern.num_entries()} * 3 / layout.num_shares();
   std::vector<int64_t> budgets;
   budgets.reserve(layout.num_shares());
   for (const int64_t size : layout.share_size) {
-    budgets.push_back(std::max(size * 6 / 10 - for_matrix, options.least_workspace));
+    budgets.push_back(std::max(size * 55 / 100 - for_matrix, options.least_workspace));
   }
   return budgets;
 }
@@ -93,7 +93,9 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     }
     QueueWaves();
     for (Share& share : shares_) {
-      if (share.counters.size() > 0) share.queue.Copy(share.report.data(), share.pivots.data(), 1);
+      if (share.counters.size() > 0) {
+        ForEach(share.queue, 1, ReportPivots{share.pivots.data(), share.report.data()});
+      }
       if (&share == &first) continue;
       share.queue.Record(share.reached);
       first.queue.Wait(share.reached);

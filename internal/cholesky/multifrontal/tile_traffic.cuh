@@ -229,17 +229,21 @@ __device__ __forceinline__ void StoreStrip(const Real* tile, int first, const Re
   StripSums<Real> strip;
   strip.Read(tile + first * kPitch);
   Real* corner = &to(LaneRow(0), first + LaneColumn(0));
-  Real* image = &mirrored(mirrored.rows - 1 - first - LaneColumn(0), LaneRow(0));
+  const bool has_row[2] = {LaneRow(0) < to.rows, LaneRow(1) < to.rows};
 #pragma unroll
   for (int n = 0; n < kLaneColumns; ++n) {
-    const int j = n / 2 * 8 + n % 2;
+    Real* column = corner + (n / 2 * 8 + n % 2) * to.stride;
+    const bool has_column = first + LaneColumn(n) < to.columns;
+    StoreIf(has_row[0] && has_column, column, strip(0, n));
+    StoreIf(has_row[1] && has_column, column + 8, strip(1, n));
+  }
+  if (mirrored.rows == 0) return;
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const bool has_row = LaneRow(half) < to.rows;
-      StoreIf(has_row && first + LaneColumn(n) < to.columns, corner + j * to.stride + 8 * half,
-              strip(half, n));
-      StoreIf(has_row && mirrored.rows > 0, image + 8 * half * mirrored.stride - j, strip(half, n));
-    }
+  for (int half = 0; half < 2; ++half) {
+    Real* image = &mirrored(mirrored.rows - 1 - first - LaneColumn(0), LaneRow(half));
+#pragma unroll
+    for (int n = 0; n < kLaneColumns; ++n)
+      StoreIf(has_row[half], image - (n / 2 * 8 + n % 2), strip(half, n));
   }
 }
 

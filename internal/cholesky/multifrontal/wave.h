@@ -94,6 +94,13 @@ struct ResetProgress {
   }
 };
 
+// Into pinned memory. A copy would hold up the kernels behind it for longer.
+struct ReportPivots {
+  const PivotRecord* pivots;
+  PivotRecord* report;
+  OCCATOR_HOST_DEVICE void operator()(int64_t /*index*/) const { *report = *pivots; }
+};
+
 }  // namespace occator::internal::multifrontal
 
 #endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_WAVE_H_

@@ -13,6 +13,7 @@ template <typename Real>
 constexpr int kSharedBytes = (kTile * kPitch + Triangle<Real>::kSize) * sizeof(Real);
 constexpr int kStages = 3;
 constexpr int kBlocksAtOnce = 3;
+constexpr int kTasksAhead = 256;
 
 extern __shared__ double2 shared_memory[];
 
@@ -32,7 +33,8 @@ __device__ __forceinline__ void AddAndRelease(int* counter) {
 template <typename Real>
 class BlockWorker {
  public:
-  __device__ explicit BlockWorker(const ShareData<Real>& data) : data_(data) {}
+  __device__ BlockWorker(const ShareData<Real>& data, TaskKind kind)
+      : data_(data), releaser_(kind == TaskKind::kWholeFront ? kThreads - 1 : 0) {}
 
   // A's values are older than the first wave, so their loads can overlap the previous one.
   __device__ __forceinline__ void Start(IndexRange runs, int ones) {
@@ -164,7 +166,7 @@ class BlockWorker {
   }
 
   __device__ __forceinline__ void NotePivots(int width, int first_column) {
-    if (Warp() == kWarps - 1) RecordPivots(result(), width, first_column, data_.pivots);
+    if (Warp() == kWarps - 2) RecordPivots(result(), width, first_column, data_.pivots);
   }
 
   __device__ __forceinline__ void Invert(int width, int height) {
@@ -236,16 +238,12 @@ class BlockWorker {
 
   __device__ __forceinline__ void Advance(int* counter) {
     __syncthreads();
-    if (threadIdx.x == 0) AddAndRelease(counter);
+    if (threadIdx.x == releaser_) AddAndRelease(counter);
   }
 
  private:
-  __device__ __forceinline__ static Real* result() {
-    return reinterpret_cast<Real*>(shared_memory);
-  }
-  __device__ __forceinline__ static Triangle<Real> triangle() {
-    return {result() + kTile * kPitch};
-  }
+  __device__ __forceinline__ Real* result() const { return reinterpret_cast<Real*>(shared_memory); }
+  __device__ __forceinline__ Triangle<Real> triangle() const { return {result() + kTile * kPitch}; }
 
   // Subtracts result resultᵀ, over those strips before `end` that it has not had yet.
   __device__ __forceinline__ void SubtractSquares(int end, int rows) {
@@ -257,9 +255,35 @@ class BlockWorker {
   }
 
   const ShareData<Real>& data_;
+  // The thread that waits for the block's stores: one of the warp with the least to do next.
+  int releaser_;
   int num_squared_ = 0;
   WarpSums<Real> sums_;
 };
+
+__device__ __forceinline__ void Prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
+// A task starts with five loads that each need the last. One warp brings them into L2 in advance.
+template <typename Real>
+__device__ __forceinline__ void PrefetchTask(const ShareData<Real>& data, const Task& task) {
+  if (Lane() < 2)
+    Prefetch(reinterpret_cast<const char*>(data.fronts + task.front + Lane()) - Lane());
+  if (Lane() < task.contributions.end - task.contributions.begin) {
+    Prefetch(data.contributions + task.contributions.begin + Lane());
+  }
+  constexpr int kRunsOfLane = 4;
+  int sources[kRunsOfLane];
+#pragma unroll
+  for (int i = 0; i < kRunsOfLane; ++i) {
+    const int index = Lane() + i * kWarpSize;
+    sources[i] =
+        index < task.runs.end - task.runs.begin ? data.runs[task.runs.begin + index].source : 0;
+  }
+#pragma unroll
+  for (const int source : sources) Prefetch(data.values + source);
+}
 
 template <typename Real>
 __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
@@ -273,9 +297,11 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
         data.tasks[launch.wave.first_task + atomicAdd(data.counters + launch.index, 1)];
     front = data.fronts[drawn.front];
     task = drawn;
+  } else if (Warp() == 1 && blockIdx.x + kTasksAhead < launch.wave.num_tasks) {
+    PrefetchTask(data, data.tasks[launch.wave.first_task + blockIdx.x + kTasksAhead]);
   }
   __syncthreads();
-  BlockWorker<Real> worker(data);
+  BlockWorker<Real> worker(data, task.kind);
   TileTask(data, task, front, worker).Run();
 }
 
@@ -302,5 +328,6 @@ namespace occator::internal {
 
 OCCATOR_FOR_EACH_ON_CUDA(multifrontal::GatherValues);
 OCCATOR_FOR_EACH_ON_CUDA(multifrontal::ResetProgress);
+OCCATOR_FOR_EACH_ON_CUDA(multifrontal::ReportPivots);
 
 }  // namespace occator::internal

@@ -88,8 +88,8 @@ class HostWorker {
       result(j, j) = 1 / std::sqrt(sum(j, j));
       ScaleIntoResult(j, {j + 1, height}, result(j, j));
     }
-    for (int j = width; j < height; j += kStrip) {
-      SubtractColumns(lower, {0, width}, {j, std::min(j + kStrip, height)}, {j, height});
+    for (int j = width; j < height; j += kColumnsAtOnce) {
+      SubtractColumns(lower, {0, width}, {j, std::min(j + kColumnsAtOnce, height)}, {j, height});
     }
   }
 
@@ -142,7 +142,7 @@ class HostWorker {
 
  private:
   using Tile = std::array<Real, size_t{kTile} * kTile>;
-  static constexpr int kStrip = 4;
+  static constexpr int kColumnsAtOnce = 4;
 
   Real& sum(int row, int column) { return sums_[column * kTile + row]; }
   Real& result(int row, int column) { return result_[column * kTile + row]; }
@@ -189,9 +189,9 @@ class HostWorker {
 
   // For one column after another. Those before a strip are taken from all of it at once.
   void SubtractEarlierColumns(const Rectangle<Real>& lower, int j, IndexRange rows) {
-    if (j % kStrip == 0)
-      SubtractColumns(lower, {0, j}, {j, std::min(j + kStrip, lower.columns)}, rows);
-    SubtractColumns(lower, {j - j % kStrip, j}, {j, j + 1}, rows);
+    if (j % kColumnsAtOnce == 0)
+      SubtractColumns(lower, {0, j}, {j, std::min(j + kColumnsAtOnce, lower.columns)}, rows);
+    SubtractColumns(lower, {j - j % kColumnsAtOnce, j}, {j, j + 1}, rows);
   }
 
   void ScaleIntoResult(int j, IndexRange rows, Real factor) {
