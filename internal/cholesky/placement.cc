@@ -44,8 +44,12 @@ double FactorizationFlops(const SupernodalTree& tree, int s) {
 template <typename T>
 class Placer {
  public:
-  Placer(const SymmetricInput& input, const SparseCholeskyOptions& options, bool is_automatic)
-      : input_(input), options_(options), is_automatic_(is_automatic) {}
+  Placer(const SymmetricInput& input, const SparseCholeskyOptions& options, bool is_automatic,
+         int device_of_arrays)
+      : input_(input),
+        options_(options),
+        is_automatic_(is_automatic),
+        device_of_arrays_(device_of_arrays) {}
 
   std::unique_ptr<Placement<T>> OnHost() {
     Analyze(/*on_gpu=*/false);
@@ -201,8 +205,11 @@ class Placer {
   // A's values, and what gathers and probes them.
   int64_t InputBytes() const {
     const LowerPattern& pattern = input_.pattern();
+    // Values are expected where their pattern is, but a limit must hold wherever they come from.
+    const bool values_on_that_gpu = options_.memory_limit == 0 && device_of_arrays_ != kHost &&
+                                    device_of_arrays_ == placement_->plan.devices[0];
     return pattern.num_entries() * int64_t{sizeof(double)} +
-           input_.GatherBytes(/*values_on_that_gpu=*/false) +
+           input_.GatherBytes(values_on_that_gpu) +
            (options_.check_factor ? ConditionProbe<T>::Bytes(pattern.num_rows()) : 0);
   }
 
@@ -252,6 +259,7 @@ class Placer {
   const SymmetricInput& input_;
   const SparseCholeskyOptions& options_;
   bool is_automatic_;
+  int device_of_arrays_;
   SymbolicAnalysis symbolic_;
   bool analyzed_for_gpu_ = false;
   std::unique_ptr<Placement<T>> placement_;
@@ -284,7 +292,7 @@ std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
                                           const SparseCholeskyOptions& options,
                                           int device_of_arrays) {
   const std::vector<int> requested = RequestedDevices(options.devices);
-  Placer<T> placer(input, options, /*is_automatic=*/requested.empty());
+  Placer<T> placer(input, options, /*is_automatic=*/requested.empty(), device_of_arrays);
   if (requested.empty()) {
     const bool worth_a_gpu = input.pattern().num_entries() >= kEntriesWorthAGpu;
     return PlaceAutomatically(placer, AutomaticDevice(device_of_arrays, worth_a_gpu));

@@ -26,7 +26,7 @@ Span<const T> PartOf(const Buffer<T>& table, const IndexRange& range) {
   return {table.data() + range.begin, SizeOf(range)};
 }
 
-// About half of the factor, less the room that A and its tables take, but enough that small systems
+// Under half of the factor, less the room that A and its tables take, but enough that small systems
 // never wait for it.
 std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorLayout& layout,
                                       const MultifrontalOptions& options) {
@@ -34,7 +34,7 @@ std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorL
   std::vector<int64_t> budgets;
   budgets.reserve(layout.num_shares());
   for (const int64_t size : layout.share_size) {
-    budgets.push_back(std::max(size * 55 / 100 - for_matrix, options.least_workspace));
+    budgets.push_back(std::max(size * 45 / 100 - for_matrix, options.least_workspace));
   }
   return budgets;
 }
