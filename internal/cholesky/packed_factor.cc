@@ -44,7 +44,7 @@ int64_t PackedFactor<T>::SolveBytes(const FactorPlan& plan, int share) {
   const int64_t indices = SizeOf(tables.table) + SizeOf(tables.sum_offsets) +
                           SizeOf(tables.sum_sources) + SizeOf(plan.sweeps.position);
   return plan.layout.share_size[share] * int64_t{sizeof(T)} + indices * int64_t{sizeof(int)} +
-         WorkspaceBytes<T>(plan, share, plan.tilings[share], 1);
+         int64_t{sizeof(DenseView<T>)} + WorkspaceBytes<T>(plan, share, plan.tilings[share], 1);
 }
 
 template <typename T>
@@ -59,7 +59,7 @@ PackedFactor<T>::PackedFactor(const FactorPlan& plan, std::vector<int64_t> spare
     const Queue q = queue;
     shares_.push_back({std::move(queue), std::move(values), Array<int>(q, tables.table),
                        Array<int>(q, tables.sum_offsets), Array<int>(q, tables.sum_sources),
-                       Array<int>()});
+                       Array<DenseView<T>>(q.device(), 1), Array<int>()});
   }
   AddWorkspace(1);
   RouteFor(workspaces_.at(1), 0, 0);
@@ -147,8 +147,7 @@ typename PackedFactor<T>::Route& PackedFactor<T>::RouteFor(Workspace& work, int 
     Array<T>& port = work.shares[side].port;
     if (port.size() == 0) port = Array<T>(queue(side).device(), NumPortRows(plan_) * work.pitch);
   }
-  Route route = {source, sink, WriteSweepProgram(plan_.layout, plan_.sweeps, source, sink),
-                 {},     {},   {}};
+  Route route = {source, sink, WriteSweepProgram(plan_.layout, plan_.sweeps, source, sink), {}, {}};
   for (const SweepProgram::Message& message : route.program.messages) {
     route.links.emplace_back(queue(message.from.share).device(), queue(message.to.share).device(),
                              int64_t{message.num_rows} * work.pitch * sizeof(T));
@@ -255,7 +254,8 @@ template <typename T>
 template <typename U, typename Use>
 void PackedFactor<T>::WithPermute(int side, const Pass& pass, DenseView<U> view, const Use& use) {
   Workspace& work = pass.work;
-  DenseView<T>* note = pass.route.note.data();
+  const bool has_both = side != kHostSide && pass.route.source == pass.route.sink;
+  DenseView<T>* note = has_both ? shares_[side].note.data() : nullptr;
   PermutedRows<T> rows = {plan_.sweeps.position.data(), 0, 0, nullptr, work.host_port.data()};
   if (side != kHostSide) {
     const SweepPlan::Share& own = plan_.sweeps.shares[side];
