@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import enum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 
@@ -42,7 +42,13 @@ class _CholeskySolver:
     _dtype: ClassVar[str]
 
     def __init__(
-        self, n_rows: int, ii: Any, jj: Any, x: Any, type: MatrixType, deviceID: int | None = None
+        self,
+        n_rows: SupportsIndex,
+        ii: Any,
+        jj: Any,
+        x: Any,
+        type: MatrixType,
+        deviceID: int | None = None,
     ) -> None:
         """Factorizes a symmetric positive definite matrix, where its arrays are.
 
