@@ -61,9 +61,8 @@ void IncompleteFactor<T>::Schedule(const Queue& queue, const std::vector<int>& l
   const Array<int> offsets = DownloadPinned(queue, index_.offsets);
   for (const int row : level_starts) levels_.push_back({row, offsets.data()[row]});
 
-  const IncompleteSweepPlan plan =
-      PlanIncompleteSweeps(level_starts, offsets.data(), DownloadPinned(queue, diagonal_).data(),
-                           summary_.block_size, queue.num_threads());
+  const IncompleteSweepPlan plan = PlanIncompleteSweeps(
+      level_starts, offsets.data(), DownloadPinned(queue, diagonal_).data(), summary_.block_size);
   chunks_ = Array<SweepChunk>(queue, plan.chunks);
   step_starts_ = Array<int>(queue, plan.step_starts);
   done_at_ = plan.done_at;

@@ -50,7 +50,7 @@ struct IncompleteSweepPlan {
 
 // From a FactorTable's arrays, on the host.
 IncompleteSweepPlan PlanIncompleteSweeps(const std::vector<int>& level_starts, const int* offsets,
-                                         const int* diagonal, int block_size, int num_threads);
+                                         const int* diagonal, int block_size);
 
 // A row's terms are values[·] * work[·]. `work` holds y and then z, in the factor's order.
 template <typename T>
