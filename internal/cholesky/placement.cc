@@ -25,9 +25,11 @@ constexpr int kEntriesWorthAGpu = 100'000;
 // Wider supernodes take longer to invert than a few solves gain from it.
 constexpr int kWidthForFewSolves = 2048;
 
-MergeCosts GpuMergeCosts(Workload workload) {
+MergeCosts GpuMergeCosts(Workload workload, int64_t nonzeros) {
+  // Zeros cost more in a factor several times the size of the L2 cache, which is read from memory.
+  constexpr int64_t kFarBeyondCache = 1 << 24;
   MergeCosts costs;
-  costs.supernode = 256;
+  costs.supernode = nonzeros < kFarBeyondCache ? 256 : 128;
   costs.update_row = 2;
   costs.update_entry = workload == Workload::kManySolves ? 0.02 : 0.1;
   costs.level = workload == Workload::kManySolves ? 500'000 : 100'000;
@@ -106,7 +108,8 @@ class Placer {
     analyzed_for_gpu_ = on_gpu;
     if (!on_gpu) return;
     SupernodalTree& tree = symbolic_.tree;
-    tree = MergeSupernodes(tree, GpuMergeCosts(options_.workload), options_.num_threads);
+    tree = MergeSupernodes(tree, GpuMergeCosts(options_.workload, symbolic_.nonzeros),
+                           options_.num_threads);
     if (options_.workload == Workload::kFewSolves) {
       tree = LimitWidth(std::move(tree), kWidthForFewSolves);
     }

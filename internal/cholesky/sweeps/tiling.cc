@@ -124,7 +124,7 @@ class LevelTiler {
   // them. The weights are fitted to timings of each shape on each level.
   static double EstimateTime(const std::map<int, double>& strips, const Choice& choice,
                              const TileChoices& choices) {
-    constexpr double kStart = 2.5;
+    constexpr double kStart = 1.2;
     constexpr double kTile = 0.25;
     const double inputs = choice.shape.inputs / 48.0;
     const int warps = choice.shape.warps_per_block;
