@@ -13,7 +13,9 @@ namespace occator::internal {
 
 int ResolveNumThreads(int requested) {
   Require(requested >= 0, "the number of threads is ", requested, "; use 0 for every core");
-  return requested == 0 ? omp_get_max_threads() : requested;
+  // OpenMP ends the process when it cannot start a thread.
+  constexpr int kMostThreads = 1024;
+  return requested == 0 ? omp_get_max_threads() : std::min(requested, kMostThreads);
 }
 
 void RunRanges(int num_threads, int64_t count, int64_t grain, RangeFunction function,

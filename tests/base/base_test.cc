@@ -80,5 +80,10 @@ TEST(StandingTeamTest, WakesItsMembersAfterAPause) {
   EXPECT_EQ(joined, 7);
 }
 
+TEST(NumThreadsTest, AnAbsurdNumberIsCutToOneThatCanBeStarted) {
+  EXPECT_EQ(internal::ResolveNumThreads(3), 3);
+  EXPECT_EQ(internal::ResolveNumThreads(1'000'000), 1024);
+}
+
 }  // namespace
 }  // namespace occator::internal
