@@ -23,9 +23,6 @@ struct Rates {
 constexpr Rates kGpuRates = {1e-13, 1e-10, 3e-7, 7e-12, 4e-6};
 constexpr Rates kCpuRates = {1e-11, 2e-8, 0, 2e-9, 0};
 
-// The sum of the squares up to n.
-double SumOfSquares(double n) { return n * (n + 1) * (2 * n + 1) / 6; }
-
 // AMD goes over a vertex's neighbors whenever it eliminates one of them. That is quadratic for a
 // hub, unless the hub is so large that AMD sets it aside.
 double HubSeconds(const Graph& graph) {
@@ -40,6 +37,11 @@ double HubSeconds(const Graph& graph) {
 }
 
 }  // namespace
+
+double FactorizationFlops(int width, int num_below) {
+  const auto squares_up_to = [](double k) { return k * (k + 1) * (2 * k + 1) / 6; };
+  return squares_up_to(width + num_below) - squares_up_to(num_below);
+}
 
 FactorSize MeasureFactor(const EliminationTree& tree) {
   // A chain of narrow supernodes makes one level for about this many columns.
@@ -56,7 +58,7 @@ FactorSize MeasureFactor(const EliminationTree& tree) {
     const int below = tree.num_below[node];
     const int parent = tree.parent[node];
     size.nonzeros += width * (width + 1) / 2 + width * below;
-    size.flops += SumOfSquares(static_cast<double>(below + width)) - SumOfSquares(below);
+    size.flops += FactorizationFlops(tree.width[node], below);
 
     Path path = longest_below[node];
     path.columns += tree.width[node];

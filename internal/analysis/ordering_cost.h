@@ -9,6 +9,9 @@
 
 namespace occator::internal {
 
+// Σ k² over the columns of a supernode, k being the column's length.
+double FactorizationFlops(int width, int num_below);
+
 // What an ordering leads to.
 struct FactorSize {
   int64_t nonzeros = 0;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "internal/analysis/merging.h"
+#include "internal/analysis/ordering_cost.h"
 #include "internal/analysis/owners.h"
 #include "internal/analysis/panels.h"
 #include "internal/analysis/symbolic_analysis.h"
@@ -35,12 +36,6 @@ MergeCosts GpuMergeCosts(Workload workload, int64_t nonzeros) {
   costs.level = workload == Workload::kManySolves ? 500'000 : 100'000;
   costs.max_growth = workload == Workload::kManySolves ? 2 : 0.5;
   return costs;
-}
-
-// Σ k² over the columns of a supernode, k being the column's length.
-double FactorizationFlops(const SupernodalTree& tree, int s) {
-  const auto squares_up_to = [](double k) { return k * (k + 1) * (2 * k + 1) / 6; };
-  return squares_up_to(tree.height(s)) - squares_up_to(tree.num_below(s));
 }
 
 template <typename T>
@@ -131,7 +126,7 @@ class Placer {
     }
     for (int s = 0; s < tree.size(); ++s) {
       SparseCholeskySummary::Share& share = summary.shares[layout.owner[s]];
-      share.factorization_flops += FactorizationFlops(tree, s);
+      share.factorization_flops += FactorizationFlops(tree.width(s), tree.num_below(s));
       share.solve_flops += 2.0 * tree.width(s) * (tree.height(s) + tree.num_below(s) + 1.0);
     }
   }

@@ -13,6 +13,7 @@
 #include "internal/cholesky/dense.h"
 #include "internal/cholesky/guarded_factor.h"
 #include "internal/device/trace.h"
+#include "internal/sparse/operands.h"
 
 namespace occator {
 
@@ -56,8 +57,9 @@ class SparseCholesky<T>::Impl {
   void Factorize(const SparseMatrixView<V>& matrix, Stream stream) {
     factorized_ = false;
     const SparsePatternView& pattern = matrix.pattern;
-    CheckValues(matrix.values,
-                (pattern.format == SparseFormat::kCsc ? pattern.rows : pattern.columns).size());
+    internal::RequireValues(
+        matrix.values,
+        (pattern.format == SparseFormat::kCsc ? pattern.rows : pattern.columns).size());
     if (!factor_ || !input_->HasPattern(pattern, stream)) {
       Analyze(pattern, DeviceOf(matrix.values.data()), stream);
     }
@@ -69,7 +71,7 @@ class SparseCholesky<T>::Impl {
     const internal::ScopedTrace trace("factorize");
     factorized_ = false;
     Require(factor_.has_value(), "no pattern has been analyzed");
-    CheckValues(values, input_->num_values());
+    internal::RequireValues(values, input_->num_values());
     CheckDevice("the array of values", DeviceOf(values.data()));
     factor_->Factorize(values, stream);
     factorized_ = true;
@@ -117,13 +119,6 @@ class SparseCholesky<T>::Impl {
     Require(std::is_same_v<T, float>, "factorize_in_float needs SparseCholesky<float>");
     Require(options_.factorizer != Factorizer::kCholmod, "CHOLMOD does not factorize in float");
     options_.factorizer = Factorizer::kMultifrontal;
-  }
-
-  template <typename V>
-  static void CheckValues(Span<const V> values, int64_t expected) {
-    Require(values.size() == expected, "there are ", values.size(), " values for ", expected,
-            " entries");
-    Require(values.data() != nullptr || values.empty(), "the array of values is null");
   }
 
   // An array elsewhere is copied if the devices were Occator's choice, and else is a mistake.

@@ -210,18 +210,6 @@ struct TakeStep {
   }
 };
 
-// *result = xᵀy.
-struct DotProduct {
-  static constexpr int kNumSums = 1;
-  const double* x;
-  const double* y;
-  double* result;
-
-  OCCATOR_HOST_DEVICE static bool Begin() { return true; }
-  OCCATOR_HOST_DEVICE void operator()(int64_t i, double* sums) const { sums[0] += x[i] * y[i]; }
-  OCCATOR_HOST_DEVICE void Finish(const double* sums) const { *result = sums[0]; }
-};
-
 }  // namespace occator::internal
 
 #endif  // OCCATOR_INTERNAL_ITERATIVE_CG_STEPS_H_

@@ -13,7 +13,6 @@ OCCATOR_REDUCE_ON_CUDA(ComputeStep<float>);
 OCCATOR_REDUCE_ON_CUDA(ComputeStep<double>);
 OCCATOR_REDUCE_ON_CUDA(TakeStep<float>);
 OCCATOR_REDUCE_ON_CUDA(TakeStep<double>);
-OCCATOR_REDUCE_ON_CUDA(DotProduct);
 OCCATOR_FOR_EACH_ON_CUDA(UpdateDirection<float>);
 OCCATOR_FOR_EACH_ON_CUDA(UpdateDirection<double>);
 

@@ -52,8 +52,8 @@ struct CountBlockEntries {
   }
 };
 
-// For each value of the blocks at (rows[e], columns[e]). Without those arrays, block e is at (e,
-// e).
+// For each value of the blocks at (rows[e], columns[e]). Without those arrays, they are those of
+// the diagonal.
 template <typename T>
 struct ReadBlocks {
   CsrTable<T> matrix;

@@ -40,10 +40,6 @@ void RefuseOtherGpus(const Queue& queue, const SparseMatrixView<T>& view) {
   NeedsCopy(queue, view.values.data(), view.values.size(), "the array of values");
 }
 
-void RequireValues(int64_t given, int64_t expected) {
-  Require(given == expected, "there are ", given, " values for ", expected, " entries");
-}
-
 }  // namespace
 
 template <typename T>
@@ -53,7 +49,7 @@ template <typename T>
 auto CsrMatrix<T>::Copy(const Queue& queue, const SparseMatrixView<T>& view) -> Pointer {
   RefuseOtherGpus(queue, view);
   const HostPattern pattern(view.pattern, queue.stream(), queue.num_threads());
-  RequireValues(view.values.size(), pattern.num_entries());
+  RequireValues(view.values, pattern.num_entries());
   if (!IsRowIndex(pattern)) {
     Buffer<int> rows(pattern.num_entries());
     Buffer<int> columns(pattern.num_entries());
@@ -131,7 +127,7 @@ void CsrMatrix<T>::SetValues(const Queue& queue, Span<const T> values) {
   const bool on_host = NeedsCopy(queue, values.data(), values.size(), "the array of values");
   if (symmetric_source_.input) return GatherSymmetric(queue, values);
   if (assembler_.has_map()) return assembler_.SetValues(queue, index_, values, values_);
-  RequireValues(values.size(), index_.num_entries);
+  RequireValues(values, index_.num_entries);
   RequireFinite(on_host ? Queue(GetDevice(kHost), nullptr, queue.num_threads()) : queue,
                 values.data(), values.size());
   if (values.data() != values_) queue.Copy(values_, values.data(), values.size());
@@ -176,7 +172,7 @@ void CsrMatrix<T>::SetTriangle(const Queue& queue, Triangle triangle) {
 template <typename T>
 void CsrMatrix<T>::GatherSymmetric(const Queue& queue, Span<const T> values) {
   SymmetricInput& input = *symmetric_source_.input;
-  RequireValues(values.size(), input.num_values());
+  RequireValues(values, input.num_values());
   Array<double> lower(queue.device(), input.pattern().num_entries());
   input.Gather(queue, values, /*must_fit_float=*/std::is_same_v<T, float>, lower.data());
   queue.Synchronize();

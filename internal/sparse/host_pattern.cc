@@ -1,18 +1,16 @@
 #include "internal/sparse/host_pattern.h"
 
-#include <limits>
 #include <type_traits>
 #include <utility>
 
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
 #include "internal/device/queue.h"
+#include "internal/sparse/operands.h"
 
 namespace occator::internal {
 namespace {
 
-// One less than an int holds, so that an array of offsets can be indexed by one too.
-constexpr int64_t kMaxSize = std::numeric_limits<int>::max() - 1;
 constexpr int64_t kGrain = 1 << 15;
 
 // What one of a view's two arrays must hold.

@@ -1,7 +1,5 @@
 #include "internal/sparse/operands.h"
 
-#include <limits>
-
 namespace occator::internal {
 
 Queue QueueOn(const Context& context, Stream stream) {
@@ -9,10 +7,8 @@ Queue QueueOn(const Context& context, Stream stream) {
 }
 
 int CheckedCount(int64_t count, const char* things) {
-  // One less than an int holds, so that an array of offsets can be indexed by one too.
-  constexpr int kLimit = std::numeric_limits<int>::max() - 1;
   Require(count >= 0, "the number of ", things, " is ", count);
-  Require(count <= kLimit, "there are ", count, " ", things, "; the limit is ", kLimit);
+  Require(count <= kMaxSize, "there are ", count, " ", things, "; the limit is ", kMaxSize);
   return static_cast<int>(count);
 }
 

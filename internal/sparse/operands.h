@@ -1,10 +1,11 @@
-// What the public matrices and iterative methods check about their callers' arrays.
+// What the public matrices and solvers check about their callers' arrays.
 
 #ifndef OCCATOR_INTERNAL_SPARSE_OPERANDS_H_
 #define OCCATOR_INTERNAL_SPARSE_OPERANDS_H_
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 
 #include "internal/base/error.h"
 #include "internal/device/array.h"
@@ -14,6 +15,10 @@
 
 namespace occator::internal {
 
+// The most rows, columns or entries. It is one less than an int holds, so that an array of offsets
+// can be indexed by one too.
+inline constexpr int64_t kMaxSize = std::numeric_limits<int>::max() - 1;
+
 // The context's queue with another stream.
 Queue QueueOn(const Context& context, Stream stream);
 
@@ -21,6 +26,14 @@ Queue QueueOn(const Context& context, Stream stream);
 int CheckedCount(int64_t count, const char* things);
 
 void RequireSquare(int64_t num_rows, int64_t num_columns);
+
+// Fails unless there is a value for each entry.
+template <typename T>
+void RequireValues(Span<const T> values, int64_t num_entries) {
+  Require(values.size() == num_entries, "there are ", values.size(), " values for ", num_entries,
+          " entries");
+  Require(values.data() != nullptr || values.empty(), "the array of values is null");
+}
 
 // Whether the array is in host memory while the queue is a GPU's. Fails if it is null, or on
 // another GPU than the queue's.

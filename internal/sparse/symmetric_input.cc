@@ -12,6 +12,7 @@
 #include "internal/sparse/folded_pattern.h"
 #include "internal/sparse/gather.h"
 #include "internal/sparse/host_pattern.h"
+#include "internal/sparse/operands.h"
 #include "internal/sparse/pattern_fingerprint.h"
 
 namespace occator::internal {
@@ -65,9 +66,7 @@ class SymmetricInput::Impl {
 
   template <typename V>
   void Gather(const Queue& queue, Span<const V> values, bool must_fit_float, double* lower) {
-    Require(values.size() == num_values_, "there are ", values.size(), " values for ", num_values_,
-            " entries");
-    Require(values.empty() || values.data() != nullptr, "the array of values is null");
+    RequireValues(values, num_values_);
     if (report_.size() == 0) Prepare(queue);
     const GatherValues<V> gather = {tables_, OnDevice(queue, values, lower), must_fit_float, lower,
                                     first_fault_.data()};
@@ -131,8 +130,7 @@ class SymmetricInput::Impl {
 };
 
 SymmetricInput::SymmetricInput(const SparsePatternView& view, Stream stream, int num_threads) {
-  Require(view.num_rows == view.num_columns, "the matrix is ", view.num_rows, " x ",
-          view.num_columns, "; it must be square");
+  RequireSquare(view.num_rows, view.num_columns);
   impl_ =
       std::make_unique<Impl>(HostPattern(view, stream, num_threads), view.triangle, num_threads);
 }
