@@ -56,11 +56,11 @@ class Diffusion final : public occator::LinearOperator<double> {
 int main() {
   constexpr int kSize = 10000;
   std::vector<occator::DeviceInfo> devices;
-  const int device = occator::ListDevices(&devices).ok() ? devices.back().id : occator::kHost;
+  occator::Status status = occator::ListDevices(&devices);
   const std::vector<double> b(kSize, 1);
   std::vector<double> x(kSize);
   occator::ConjugateGradients<double> solver;
-  const occator::Status status = solver.Solve(Diffusion(device, kSize), b, x);
+  if (status.ok()) status = solver.Solve(Diffusion(devices.back().id, kSize), b, x);
   if (!status.ok()) {
     std::cerr << status.message() << '\n';
     return 1;

@@ -20,7 +20,12 @@ enum class StatusCode {
 const char* ToString(StatusCode code);
 
 // The outcome of a call. Occator reports every failure this way: it neither throws nor aborts.
+#ifdef __CUDACC__
+// nvcc would warn that `status = Call();` discards a Status.
+class Status {
+#else
 class [[nodiscard]] Status {
+#endif
  public:
   Status() = default;
   Status(StatusCode code, std::string message) : code_(code), message_(std::move(message)) {}

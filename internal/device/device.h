@@ -14,10 +14,9 @@ namespace occator::internal {
 struct DeviceProperties {
   std::string name;
   int64_t total_bytes = 0;
-  // 90 for sm_90. This and the next two are 0 on the host.
+  // 90 for sm_90. Both are 0 on the host.
   int compute_capability = 0;
   int num_multiprocessors = 0;
-  int max_shared_bytes_per_block = 0;
 };
 
 // Lives as long as the process. Every method makes the device current while it runs, is safe to

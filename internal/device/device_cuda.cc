@@ -47,7 +47,7 @@ DeviceProperties ReadProperties(int id) {
   cudaDeviceProp gpu = {};
   CheckCuda(cudaGetDeviceProperties(&gpu, id), "reading a GPU's properties");
   return {gpu.name, static_cast<int64_t>(gpu.totalGlobalMem), 10 * gpu.major + gpu.minor,
-          gpu.multiProcessorCount, static_cast<int>(gpu.sharedMemPerBlockOptin)};
+          gpu.multiProcessorCount};
 }
 
 // Null is the default stream, which cannot be captured.

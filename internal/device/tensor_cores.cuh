@@ -6,8 +6,8 @@
 namespace occator::internal {
 
 // C += A B by a whole warp, for A of 16 x 4 and B of 4 x 8. With g = lane / 4 and t = lane % 4, a
-// lane has A(g, t), A(g + 8, t) and B(t, g), and of C the rows g and g + 8 in the columns 2t, 2t
-// + 1.
+// lane has A(g, t), A(g + 8, t) and B(t, g), and of C the rows g and g + 8 in the columns
+// 2t and 2t + 1.
 __device__ __forceinline__ void MultiplyFragments(double (&c)[4], double top, double bottom,
                                                   double b) {
 #if __CUDA_ARCH__ >= 900

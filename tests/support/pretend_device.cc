@@ -21,7 +21,7 @@ class PretendDevice final : public internal::Device {
         machine_(machine),
         arena_(machine.arenas[id]),
         default_line_(machine.AddLine(id)),
-        properties_{"Pretend GPU", bytes, 90, 16, 96 << 10} {}
+        properties_{"Pretend GPU", bytes, 90, 16} {}
 
   bool is_cuda() const override { return false; }
   const internal::DeviceProperties& properties() const override { return properties_; }

@@ -34,7 +34,6 @@ class Scheduler {
   // whether the wait would have added anything.
   bool Postpone(int stream, const Frontier& awaited);
 
-  const std::set<int>& busy_streams() const { return busy_; }
   int64_t pending_tasks() const;
 
  private:
