@@ -1,7 +1,5 @@
 #include "internal/cholesky/multifrontal/assembly_tree.h"
 
-#include "internal/sparse/counting_sort.h"
-
 namespace occator::internal::multifrontal {
 namespace {
 
@@ -24,13 +22,7 @@ AssemblyTree::AssemblyTree(const SupernodalTree& tree) {
   for (int& parent : parent_) {
     if (parent != kNoParent) parent = node_of[parent];
   }
-  auto by_parent = CountByKey<int>(size(), size(), 1, [&](int64_t begin, int64_t end, auto emit) {
-    for (auto node = static_cast<int>(begin); node < end; ++node) {
-      if (parent_[node] != kNoParent) emit(parent_[node], node);
-    }
-  });
-  children_.resize(by_parent.num_items());
-  first_child_ = by_parent.PlaceItems([&](int slot, int node) { children_[slot] = node; });
+  children_ = Grouping(parent_, size());
 }
 
 }  // namespace occator::internal::multifrontal

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "internal/analysis/grouping.h"
 #include "internal/analysis/supernodal_tree.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "occator/views.h"
@@ -23,9 +24,7 @@ class AssemblyTree {
   int size() const { return static_cast<int>(parent_.size()); }
   int parent(int node) const { return parent_[node]; }
   // Ascending.
-  Span<const int> children(int node) const {
-    return {children_.data() + first_child_[node], first_child_[node + 1] - first_child_[node]};
-  }
+  Span<const int> children(int node) const { return children_[node]; }
   int first_panel(int node) const { return first_panel_[node]; }
   int last_panel(int node) const { return first_panel_[node + 1] - 1; }
   int num_panels(int node) const { return first_panel_[node + 1] - first_panel_[node]; }
@@ -33,8 +32,7 @@ class AssemblyTree {
  private:
   std::vector<int> first_panel_ = {0};
   std::vector<int> parent_;
-  std::vector<int> first_child_;
-  std::vector<int> children_;
+  Grouping children_{{}, 0};
 };
 
 }  // namespace occator::internal::multifrontal
