@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "internal/base/error.h"
+#include "internal/cholesky/blas.h"
 #include "internal/problems/file_problem.h"
 #include "occator/ceres.h"
 #include "tests/benchmarks/problem_races.h"
@@ -66,16 +67,8 @@ class LeastSquaresRace {
   void FindCeresFastest() {
     const std::vector<ceres::LinearSolverType> candidates = Candidates();
     for (const ceres::LinearSolverType type : candidates) {
-      const auto solve = [&](ceres::Solver::Options& options, ceres::Solver::Summary* summary) {
-        if (ceres_) options.max_solver_time_in_seconds = 1e-3 * ceres_->timing.median_ms;
-        ceres::Solve(options, input_.problem(), summary);
-      };
-      const Outcome outcome = Run(type, solve, /*may_run_once=*/true);
-      if (!ceres_ || outcome.timing.median_ms < ceres_->timing.median_ms) {
-        ceres_ = outcome;
-        type_ = type;
-      }
-      if (std::isnan(cost_to_reach_)) cost_to_reach_ = outcome.final_cost;
+      TryCeres(type, 1);
+      if (OptionsWith(type).num_threads > 1) TryCeres(type, race_.num_threads());
     }
     cost_to_reach_ = ceres_->final_cost;
     ceres_->timing.error = 0;
@@ -115,6 +108,22 @@ class LeastSquaresRace {
 
  private:
   using SolveFunction = std::function<void(ceres::Solver::Options&, ceres::Solver::Summary*)>;
+
+  // Left on, CHOLMOD's OpenMP loops fight with OpenBLAS and can make Ceres ten times slower.
+  void TryCeres(ceres::LinearSolverType type, int blas_threads) {
+    const auto solve = [&](ceres::Solver::Options& options, ceres::Solver::Summary* summary) {
+      const internal::ScopedBlasThreads threads(blas_threads,
+                                                internal::ScopedBlasThreads::kCholmod);
+      if (ceres_) options.max_solver_time_in_seconds = 1e-3 * ceres_->timing.median_ms;
+      ceres::Solve(options, input_.problem(), summary);
+    };
+    const Outcome outcome = Run(type, solve, /*may_run_once=*/true);
+    if (!ceres_ || outcome.timing.median_ms < ceres_->timing.median_ms) {
+      ceres_ = outcome;
+      type_ = type;
+    }
+    if (std::isnan(cost_to_reach_)) cost_to_reach_ = outcome.final_cost;
+  }
 
   std::vector<ceres::LinearSolverType> Candidates() const {
     const auto named = race_.settings().linear_solvers.find(race_.input());
