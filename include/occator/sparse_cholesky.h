@@ -54,8 +54,8 @@ struct SparseCholeskyOptions {
   // Factorizes in float, for GPUs with slow double precision. Needs kMultifrontal and
   // SparseCholesky<float>, and can lose several digits.
   bool factorize_in_float = false;
-  // Tests each new factor, at about the cost of a solve: warns if the matrix is nearly singular,
-  // and turns on iterative refinement if solves need it.
+  // Tests each new factor with one solve, or several if it is ill-conditioned: warns if the matrix
+  // is nearly singular, and turns on iterative refinement if solves need it.
   bool check_factor = true;
 };
 
