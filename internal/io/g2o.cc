@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -36,6 +37,36 @@ constexpr std::string_view kOffsetTag = "PARAMS_SE3OFFSET";
 
 const Layout& LayoutOf(G2oKind kind) { return kLayouts[static_cast<int>(kind)]; }
 
+// Numbers ids from 0, as they are first seen. Most files count their vertices up by one, and ids
+// that do so from the start need no table.
+class IdNumbering {
+ public:
+  std::optional<int> Find(int64_t id) const {
+    if (Distance(id) < num_consecutive_) return static_cast<int>(Distance(id));
+    const auto found = others_.find(id);
+    return found == others_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  // The id is new.
+  int Add(int64_t id) {
+    const int index = static_cast<int>(num_consecutive_ + others_.size());
+    if (index == 0) first_ = id;
+    if (others_.empty() && Distance(id) == num_consecutive_) {
+      ++num_consecutive_;
+    } else {
+      others_.emplace(id, index);
+    }
+    return index;
+  }
+
+ private:
+  uint64_t Distance(int64_t id) const { return static_cast<uint64_t>(id) - first_; }
+
+  uint64_t first_ = 0;
+  uint64_t num_consecutive_ = 0;
+  std::unordered_map<int64_t, int> others_;
+};
+
 // Records come in any order, so a vertex or an offset is numbered where it is first named.
 class G2oParser {
  public:
@@ -44,10 +75,9 @@ class G2oParser {
   G2oGraph Parse() && {
     while (reader_.FindField()) ReadRecord();
     for (const auto& [id, line] : fixed_) {
-      const auto found = vertex_indices_.find(id);
-      if (found == vertex_indices_.end())
-        reader_.RejectAt(line, "there is no vertex ", id, " to FIX");
-      graph_.vertices[found->second].fixed = true;
+      const std::optional<int> index = vertex_indices_.Find(id);
+      if (!index) reader_.RejectAt(line, "there is no vertex ", id, " to FIX");
+      graph_.vertices[*index].fixed = true;
     }
     for (const auto& [id, use] : offsets_) {
       if (!use.defined) reader_.RejectAt(use.line, "there is no ", kOffsetTag, " ", id);
@@ -92,18 +122,19 @@ class G2oParser {
 
   int ReadVertexId(G2oKind kind) {
     const int64_t id = reader_.Integer("a vertex id");
-    const auto [entry, is_new] = vertex_indices_.try_emplace(id, graph_.vertices.size());
-    if (is_new) {
+    const std::optional<int> index = vertex_indices_.Find(id);
+    if (!index) {
       if (SizeOf(graph_.vertices) == kMaxCount)
         reader_.Reject("more than ", kMaxCount, " vertices");
       graph_.vertices.push_back({id, kind});
+      return vertex_indices_.Add(id);
     }
-    const G2oKind earlier = graph_.vertices[entry->second].kind;
+    const G2oKind earlier = graph_.vertices[*index].kind;
     if (earlier != kind) {
       reader_.Reject("vertex ", id, " is a ", LayoutOf(kind).vertex_tag, " here, but a ",
                      LayoutOf(earlier).vertex_tag, " on an earlier line");
     }
-    return entry->second;
+    return *index;
   }
 
   OffsetUse& ReadOffsetId() {
@@ -153,10 +184,13 @@ class G2oParser {
 
   void SortVertices() {
     std::vector<G2oGraph::Vertex>& vertices = graph_.vertices;
-    std::sort(vertices.begin(), vertices.end(),
-              [](const auto& a, const auto& b) { return a.id < b.id; });
+    const auto by_id = [](const auto& a, const auto& b) { return a.id < b.id; };
+    if (std::is_sorted(vertices.begin(), vertices.end(), by_id)) return;
+    std::sort(vertices.begin(), vertices.end(), by_id);
     std::vector<int> sorted_index(vertices.size());
-    for (int i = 0; i < SizeOf(vertices); ++i) sorted_index[vertex_indices_[vertices[i].id]] = i;
+    for (int i = 0; i < SizeOf(vertices); ++i) {
+      sorted_index[vertex_indices_.Find(vertices[i].id).value()] = i;
+    }
     for (G2oGraph::Edge& edge : graph_.edges) {
       edge.from = sorted_index[edge.from];
       edge.to = sorted_index[edge.to];
@@ -165,7 +199,7 @@ class G2oParser {
 
   TextReader& reader_;
   G2oGraph graph_;
-  std::unordered_map<int64_t, int> vertex_indices_;
+  IdNumbering vertex_indices_;
   std::map<int64_t, OffsetUse> offsets_;
   // Ids, each with its line.
   std::vector<std::pair<int64_t, int64_t>> fixed_;

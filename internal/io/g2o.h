@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -61,7 +62,8 @@ struct G2oGraph {
   // In the order of their ids.
   std::vector<Vertex> vertices;
   std::vector<Offset> offsets;
-  std::vector<Edge> edges;
+  // A file does not say how many it has, and a growing vector would touch thrice the memory.
+  std::deque<Edge> edges;
   std::vector<std::string> comments;
 };
 

@@ -1,6 +1,7 @@
 #include "internal/io/text_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -14,14 +15,25 @@ namespace {
 
 constexpr int64_t kFirstBufferBytes = 1 << 15;
 
-bool IsBlank(char c) { return c == ' ' || c == '\t'; }
-bool EndsLine(char c) { return c == '\n' || c == '\r'; }
 char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 // std::from_chars does not take a plus.
 std::string_view WithoutPlus(std::string_view word) {
   return word.size() > 1 && word[0] == '+' && word[1] != '-' ? word.substr(1) : word;
 }
+
+// Appends the digits at `text` to `value`, and returns their end. Too many digits wrap around.
+const char* TakeDigits(const char* text, uint64_t* value) {
+  uint64_t sum = *value;
+  for (; *text >= '0' && *text <= '9'; ++text) sum = 10 * sum + (*text - '0');
+  *value = sum;
+  return text;
+}
+
+// A double holds every whole number of 15 digits, and these powers, exactly.
+constexpr int kMaxExactDigits = 15;
+constexpr std::array<double, kMaxExactDigits + 1> kPowersOfTen = {
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
 const char* HintFor(std::string_view word) {
   if (word.find_first_of(",;") == std::string_view::npos) return "";
@@ -48,8 +60,8 @@ std::string Quote(std::string_view text) {
 }
 
 bool SameWord(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](char x, char y) { return Lower(x) == Lower(y); });
+  return a == b || std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                              [](char x, char y) { return Lower(x) == Lower(y); });
 }
 
 TextReader::TextReader(std::string path)
@@ -114,13 +126,6 @@ bool TextReader::FindField() {
   return false;
 }
 
-bool TextReader::EndsField(char c) const { return IsBlank(c) || EndsLine(c) || c == comment_mark_; }
-
-bool TextReader::AtEndOfLine() {
-  while (IsBlank(*cursor_)) ++cursor_;
-  return EndsField(*cursor_);
-}
-
 void TextReader::EndLine(std::string_view expected) {
   if (!AtEndOfLine()) Reject("unexpected ", Quote(PeekWord()), " after ", expected);
 }
@@ -153,20 +158,42 @@ double TextReader::ParseNumber(std::string_view word, std::string_view what) con
 }
 
 double TextReader::Number(std::string_view what) {
-  // Nearly every field is in the plain form, which is read in place and in one pass.
-  if (!AtEndOfLine()) {
-    double value = 0;
-    const auto [end, error] = std::from_chars(cursor_, lines_end_, value);
-    if (error == std::errc() && EndsField(*end) && std::isfinite(value)) {
-      cursor_ = end;
-      return value;
-    }
+  SkipBlanks();
+  // Most fields of a pose graph are short decimals, on which std::from_chars takes three times as
+  // long. One division of exact operands rounds as it does (Clinger, 1990).
+  const bool negative = *cursor_ == '-';
+  const char* const first = cursor_ + negative;
+  uint64_t digits = 0;
+  const char* const point = TakeDigits(first, &digits);
+  const char* const fraction = point + (*point == '.');
+  const char* const end = TakeDigits(fraction, &digits);
+  const int64_t num_digits = (point - first) + (end - fraction);
+  if (num_digits == 0 || num_digits > kMaxExactDigits || !EndsField(*end)) return AnyNumber(what);
+  cursor_ = end;
+  return std::copysign(static_cast<double>(digits) / kPowersOfTen[end - fraction],
+                       1 - 2 * negative);
+}
+
+double TextReader::AnyNumber(std::string_view what) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(cursor_, lines_end_, value);
+  if (error != std::errc() || !EndsField(*end) || !std::isfinite(value)) {
+    return ParseNumber(Word(what), what);
   }
-  return ParseNumber(Word(what), what);
+  cursor_ = end;
+  return value;
 }
 
 int64_t TextReader::Integer(std::string_view what) {
-  const std::string_view word = Word(what);
+  SkipBlanks();
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(cursor_, lines_end_, value);
+  if (error != std::errc() || !EndsField(*end)) return ParseInteger(Word(what), what);
+  cursor_ = end;
+  return value;
+}
+
+int64_t TextReader::ParseInteger(std::string_view word, std::string_view what) const {
   const std::string_view digits = WithoutPlus(word);
   int64_t value = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);

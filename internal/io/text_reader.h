@@ -33,7 +33,10 @@ class TextReader {
 
   // Moves to the next field, on this line or a later one. False at the end of the file.
   bool FindField();
-  bool AtEndOfLine();
+  bool AtEndOfLine() {
+    SkipBlanks();
+    return EndsField(*cursor_);
+  }
   // Fails if the line has more fields than `expected` describes.
   void EndLine(std::string_view expected);
 
@@ -62,8 +65,17 @@ class TextReader {
   }
 
  private:
+  static bool IsBlank(char c) { return c == ' ' || c == '\t'; }
+  static bool EndsLine(char c) { return c == '\n' || c == '\r'; }
+  bool EndsField(char c) const { return IsBlank(c) || EndsLine(c) || c == comment_mark_; }
+  void SkipBlanks() {
+    while (IsBlank(*cursor_)) ++cursor_;
+  }
+
   bool Refill();
-  bool EndsField(char c) const;
+  double AnyNumber(std::string_view what);
+  // For the spellings that std::from_chars does not take, and for the messages.
+  int64_t ParseInteger(std::string_view word, std::string_view what) const;
   double ParseNumber(std::string_view word, std::string_view what) const;
 
   InputFile file_;

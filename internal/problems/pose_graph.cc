@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <deque>
 #include <functional>
 #include <numeric>
 #include <queue>
@@ -87,7 +88,7 @@ class PoseSpreader {
   }
 
   std::vector<G2oGraph::Vertex>& vertices_;
-  const std::vector<G2oGraph::Edge>& edges_;
+  const std::deque<G2oGraph::Edge>& edges_;
   std::vector<std::vector<Candidate>> incident_;
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> frontier_;
 };

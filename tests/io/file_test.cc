@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <locale>
 #include <string>
@@ -168,6 +169,28 @@ TEST(TextTest, CountsLinesAcrossItsBuffers) {
       EXPECT_EQ(reader.line(), kNumLines);
     }
   }
+}
+
+TEST(TextTest, RoundsDecimalsOfAnyLengthAsStrtodDoes) {
+  std::mt19937_64 random(2);
+  Names words = {"-0", "-0.0", "5.", "-.5", "999999999999999", "9007199254740993", "0.1e1"};
+  while (words.size() < 50000) {
+    std::string word(1 + random() % 24, '0');
+    for (char& digit : word) digit = static_cast<char>('0' + random() % 10);
+    if (random() % 8 != 0) word.insert(random() % (word.size() + 1), ".");
+    words.push_back(random() % 2 == 0 ? word : "-" + word);
+  }
+  std::string text;
+  for (const std::string& word : words) text.append(word).append("\n");
+  TextReader reader(test::ScratchFolder().Write("text", text + "-.\n"));
+  for (const std::string& word : words) {
+    ASSERT_TRUE(reader.FindField());
+    const double value = reader.Number("a number");
+    ASSERT_EQ(value, std::strtod(word.c_str(), nullptr)) << word;
+    ASSERT_EQ(std::signbit(value), word[0] == '-') << word;
+  }
+  ASSERT_TRUE(reader.FindField());
+  EXPECT_TRUE(Refuses([&] { reader.Number("a number"); }, "but found \"-.\""));
 }
 
 TEST(TextTest, RefusesWhatIsNotLinesOfText) {

@@ -125,6 +125,23 @@ TEST(G2oTest, TakesRecordsInAnyOrder) {
   EXPECT_EQ(graph.edges.at(0).information[5], 9);
 }
 
+TEST(G2oTest, JoinsTheRightVerticesHoweverTheirIdsRun) {
+  using Ids = std::vector<int64_t>;
+  for (const Ids& ids : {Ids{0, 1, 2, 3}, Ids{5, 6, 9, 7, 8, 4}, Ids{-2, -1, 0, 1, 3},
+                         Ids{INT64_MAX - 1, INT64_MAX, INT64_MIN, 0}}) {
+    std::string text;
+    for (size_t i = 0; i < ids.size(); ++i) {
+      text += Concat("EDGE_SE2 ", ids[i], " ", ids[(i + 1) % ids.size()], " 0 0 0 1 0 0 1 0 1\n");
+    }
+    const auto graph = std::get<G2oGraph>(Read(text));
+    ASSERT_EQ(graph.vertices.size(), ids.size());
+    for (size_t i = 0; i < ids.size(); ++i) {
+      EXPECT_EQ(graph.vertices.at(graph.edges.at(i).from).id, ids[i]);
+      EXPECT_EQ(graph.vertices.at(graph.edges.at(i).to).id, ids[(i + 1) % ids.size()]);
+    }
+  }
+}
+
 TEST(G2oTest, WritesWhatReadsBackToTheSameDoubles) {
   std::mt19937_64 random(4);
   auto graph = std::get<G2oGraph>(Read(kG2o));
