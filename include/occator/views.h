@@ -9,16 +9,32 @@
 #include <utility>
 
 namespace occator {
+namespace internal {
 
-// `size` consecutive elements. Converts from anything with data() and size().
+// Eigen's rows, blocks and maps have data() and size() even if their elements are not consecutive.
+template <typename Container, typename = void>
+inline constexpr bool kIsConsecutive = true;
+template <typename Dense>
+inline constexpr bool
+    kIsConsecutive<Dense, std::void_t<decltype(Dense::InnerStrideAtCompileTime)>> =
+        Dense::IsVectorAtCompileTime == 1 && Dense::InnerStrideAtCompileTime == 1;
+
+template <typename Container>
+using ElementOf =
+    std::enable_if_t<kIsConsecutive<std::decay_t<Container>>,
+                     std::remove_pointer_t<decltype(std::declval<Container&>().data())>>;
+
+}  // namespace internal
+
+// `size` consecutive elements. Converts from a container that has data() and size(), such as a
+// std::vector, a DeviceBuffer, or a vector of Eigen's that has no stride.
 template <typename T>
 class Span {
  public:
   constexpr Span() = default;
   constexpr Span(T* data, int64_t size) : data_(data), size_(size) {}
-  template <typename Container,
-            typename = std::enable_if_t<std::is_convertible_v<
-                std::remove_pointer_t<decltype(std::declval<Container&>().data())> (*)[], T (*)[]>>>
+  template <typename Container, typename = std::enable_if_t<std::is_convertible_v<
+                                    internal::ElementOf<Container> (*)[], T (*)[]>>>
   constexpr Span(Container&& container)  // NOLINT(bugprone-forwarding-reference-overload)
       : data_(container.data()), size_(static_cast<int64_t>(container.size())) {}
 
@@ -45,7 +61,7 @@ class IndexSpan {
                       (sizeof(Index) == 4 || sizeof(Index) == 8),
                   "indices are signed integers of 32 or 64 bits");
   }
-  template <typename Container, typename = decltype(std::declval<const Container&>().data())>
+  template <typename Container, typename = internal::ElementOf<const Container>>
   IndexSpan(const Container& container)
       : IndexSpan(container.data(), static_cast<int64_t>(container.size())) {}
 
@@ -103,7 +119,7 @@ struct SparseMatrixView {
 };
 
 // A dense matrix with entry (i, j) at data[i * row_stride + j * column_stride].
-// Anything with data() and size() converts to a single column.
+// Whatever converts to a Span converts to a single column.
 template <typename T>
 struct DenseView {
   constexpr DenseView() = default;

@@ -32,6 +32,22 @@ double Distance(const MatrixXd& x, const MatrixXd& expected) {
   return (x - expected).norm() / expected.norm();
 }
 
+template <typename Dense>
+constexpr int kNumViews = std::is_convertible_v<Dense, Span<const double>> +
+                          std::is_convertible_v<Dense, DenseView<const double>>;
+
+TEST(EigenViewsTest, ConvertOnlyFromConsecutiveElements) {
+  MatrixXd m(2, 3);
+  EXPECT_EQ(kNumViews<VectorXd&>, 2);
+  EXPECT_EQ(kNumViews<Eigen::Ref<const VectorXd>>, 2);
+  EXPECT_EQ(kNumViews<decltype(m.col(1).tail(1))>, 2);
+  EXPECT_EQ(kNumViews<decltype(m.row(0))>, 0);
+  EXPECT_EQ(kNumViews<decltype(m.diagonal())>, 0);
+  EXPECT_EQ(kNumViews<decltype(m.topRows(1))>, 0);
+  EXPECT_TRUE((std::is_convertible_v<Eigen::VectorXi, IndexSpan>));
+  EXPECT_FALSE((std::is_convertible_v<Eigen::MatrixXi::RowXpr, IndexSpan>));
+}
+
 class EigenTest : public SolverTest {
  protected:
   const EigenSparse lower_ = ToEigenSparse(RandomMatrix(60, 4, 1));
