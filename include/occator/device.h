@@ -23,9 +23,10 @@ using Stream = CUstream_st*;
 // device exists shows at the first use. Every call restores the calling thread's current GPU.
 class Context {
  public:
-  // The host, with one thread for each core.
+  // The host.
   Context() = default;
-  // The stream belongs to the device. `num_threads` bounds the CPU threads; 0 is one for each core.
+  // The stream belongs to the device. `num_threads` bounds the CPU threads. Here and in all
+  // options, 0 is OMP_NUM_THREADS, or else one for each core.
   explicit Context(int device, Stream stream = nullptr, int num_threads = 0)
       : device_(device), stream_(stream), num_threads_(num_threads) {}
 

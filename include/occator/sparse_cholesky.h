@@ -51,8 +51,8 @@ struct SparseCholeskyOptions {
   std::vector<int> block_sizes;
 
   Factorizer factorizer = Factorizer::kAuto;
-  // Factorizes in float, for GPUs with slow double precision. Needs kMultifrontal and
-  // SparseCholesky<float>, and can lose several digits.
+  // Factorizes in float, for GPUs with slow double precision, and can lose several digits. It is
+  // for SparseCholesky<float>, and not for kCholmod.
   bool factorize_in_float = false;
   // Tests each new factor with one solve, or several if it is ill-conditioned: warns if the matrix
   // is nearly singular, and turns on iterative refinement if solves need it.
