@@ -64,6 +64,14 @@ Status CatchAsStatus(Body&& body) {
   }
 }
 
+// Runs `allocate`. False if it ran out of memory; other failures pass through.
+template <typename Allocate>
+bool HasRoomFor(const Allocate& allocate) {
+  const Status status = CatchAsStatus(allocate);
+  if (status.code() != StatusCode::kOutOfMemory) ThrowIfFailed(status);
+  return status.ok();
+}
+
 }  // namespace occator::internal
 
 #endif  // OCCATOR_INTERNAL_BASE_ERROR_H_

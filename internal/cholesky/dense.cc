@@ -92,12 +92,6 @@ void UploadRows(const Queue& queue, const std::vector<T>& rows, DenseView<T> vie
   queue.Synchronize();
 }
 
-bool HasRoomFor(const std::function<void()>& allocate) {
-  const Status status = CatchAsStatus(allocate);
-  if (status.code() != StatusCode::kOutOfMemory) ThrowIfFailed(status);
-  return status.ok();
-}
-
 void RequireNotCapturing(const Queue& queue) {
   Require(!queue.IsCapturing(), "a solve can be captured only with b and x on a GPU of the ",
           "factor, and after a solve of the same shape outside the capture");

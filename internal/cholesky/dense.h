@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "internal/device/for_each.h"
@@ -55,9 +54,6 @@ template <typename T>
 std::vector<T> DownloadRows(const Queue& queue, DenseView<const T> view);
 template <typename T>
 void UploadRows(const Queue& queue, const std::vector<T>& rows, DenseView<T> view);
-
-// Runs `allocate`. False if it ran out of memory; other failures pass through.
-bool HasRoomFor(const std::function<void()>& allocate);
 
 // For a solve that must allocate or wait, which a stream capture does not allow.
 void RequireNotCapturing(const Queue& queue);

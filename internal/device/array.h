@@ -64,6 +64,35 @@ class Array {
   int64_t size_ = 0;
 };
 
+// Gives the array at least `size` elements. If it has to grow, it loses its contents.
+template <typename T>
+void GrowTo(Device& device, int64_t size, Array<T>* array) {
+  if (array->size() >= size) return;
+  // An array that has had to grow once gets some room to do so again.
+  const int64_t slack = array->size() > 0 ? size / 8 : 0;
+  *array = {};
+  *array = Array<T>(device, size + slack);
+}
+
+// A copy on the host. It is in pinned memory, whose cached pages cost no faults. Waits for the
+// queue.
+template <typename T>
+Array<T> DownloadPinned(const Queue& queue, const Array<T>& array) {
+  Array<T> copy = Array<T>::Pinned(queue.device(), array.size());
+  queue.Copy(copy.data(), array.data(), array.size());
+  queue.Synchronize();
+  return copy;
+}
+
+// One element of the device's memory. Waits for the queue.
+template <typename T>
+T DownloadElement(const Queue& queue, const T* element) {
+  T copy;
+  queue.Copy(&copy, element, 1);
+  queue.Synchronize();
+  return copy;
+}
+
 }  // namespace occator::internal
 
 #endif  // OCCATOR_INTERNAL_DEVICE_ARRAY_H_

@@ -12,6 +12,8 @@
 #ifndef OCCATOR_INTERNAL_DEVICE_FOR_EACH_H_
 #define OCCATOR_INTERNAL_DEVICE_FOR_EACH_H_
 
+#include <cfloat>
+#include <cmath>
 #include <cstdint>
 
 #include "internal/base/parallel.h"
@@ -24,6 +26,8 @@
 #endif
 
 namespace occator::internal {
+
+OCCATOR_HOST_DEVICE inline bool IsFinite(double value) { return fabs(value) <= DBL_MAX; }
 
 template <typename Body>
 void LaunchForEach(const CudaQueue& queue, int64_t count, const Body& body);

@@ -46,7 +46,7 @@ struct CgState {
 };
 
 OCCATOR_HOST_DEVICE inline CgStop StopUnlessPositive(double value, CgStop otherwise) {
-  if (!(fabs(value) <= DBL_MAX)) return CgStop::kNotFinite;
+  if (!IsFinite(value)) return CgStop::kNotFinite;
   return value > 0 ? CgStop::kRunning : otherwise;
 }
 

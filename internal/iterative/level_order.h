@@ -11,16 +11,6 @@
 
 namespace occator::internal {
 
-// A copy on the host. It is in pinned memory, whose cached pages cost no faults. Waits for the
-// queue.
-template <typename T>
-Array<T> DownloadPinned(const Queue& queue, const Array<T>& array) {
-  Array<T> copy = Array<T>::Pinned(queue.device(), array.size());
-  queue.Copy(copy.data(), array.data(), array.size());
-  queue.Synchronize();
-  return copy;
-}
-
 struct LevelOrder {
   int num_levels() const { return static_cast<int>(level_starts.size()) - 1; }
 

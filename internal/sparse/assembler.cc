@@ -79,8 +79,8 @@ class FieldReader {
 
 std::string DescribeTriplet(const Queue& queue, const TripletPositions& positions, int64_t k) {
   const auto fetch = [&](const StridedField& field) -> int64_t {
-    return field.element_bytes == sizeof(int) ? FirstFault::Fetch(queue, field.At<int>(k))
-                                              : FirstFault::Fetch(queue, field.At<int64_t>(k));
+    return field.element_bytes == sizeof(int) ? DownloadElement(queue, field.At<int>(k))
+                                              : DownloadElement(queue, field.At<int64_t>(k));
   };
   return Concat("triplet ", k, " is at (", fetch(positions.rows), ", ", fetch(positions.columns),
                 ")");
@@ -165,8 +165,8 @@ bool Assembler<T>::Sum(const Queue& queue, const RowIndex& index, const MappedTr
   if (*fault == SumTriplets<T>::kMoved) return false;
   const int64_t entry = *fault - 1;
   Fail(StatusCode::kInvalidInput, "the value at (",
-       FirstFault::Fetch(queue, map_.rows.data() + entry), ", ",
-       FirstFault::Fetch(queue, index.columns + entry), ") is not finite");
+       DownloadElement(queue, map_.rows.data() + entry), ", ",
+       DownloadElement(queue, index.columns + entry), ") is not finite");
 }
 
 template <typename T>

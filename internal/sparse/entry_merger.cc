@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "internal/base/error.h"
-#include "internal/sparse/faults.h"
 #include "internal/sparse/merge_kernels.h"
 #include "internal/sparse/operands.h"
 
@@ -30,7 +29,7 @@ MergedEntries EntryMerger::Merge() && {
   if (count > 0) {
     ForEach(queue_, count, MarkRuns{sort_.keys.data(), dropped, runs});
     Dispatch(queue_, [&](const auto& q) { RunningSum(q, runs, count, &sort_.scratch); });
-    num_entries = FirstFault::Fetch(queue_, runs + count - 1);
+    num_entries = DownloadElement(queue_, runs + count - 1);
   }
 
   MergedEntries merged = {

@@ -1,8 +1,6 @@
 #ifndef OCCATOR_INTERNAL_SPARSE_FAULTS_H_
 #define OCCATOR_INTERNAL_SPARSE_FAULTS_H_
 
-#include <cfloat>
-#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -24,19 +22,10 @@ class FirstFault {
 
   // Waits for the queue, and forgets the fault.
   std::optional<int64_t> Take(const Queue& queue) {
-    const AtomicWord fault = Fetch(queue, word());
+    const AtomicWord fault = DownloadElement(queue, word());
     if (fault == kNone) return std::nullopt;
     Clear(queue);
     return static_cast<int64_t>(fault);
-  }
-
-  // One element of the device's memory. Waits for the queue.
-  template <typename T>
-  static T Fetch(const Queue& queue, const T* element) {
-    T copy;
-    queue.Copy(&copy, element, 1);
-    queue.Synchronize();
-    return copy;
   }
 
  private:
@@ -44,8 +33,6 @@ class FirstFault {
 
   Array<AtomicWord> word_;
 };
-
-OCCATOR_HOST_DEVICE inline bool IsFinite(double value) { return fabs(value) <= DBL_MAX; }
 
 template <typename T>
 struct FindNotFinite {

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
-#include "internal/sparse/integer_atomics.h"
+#include "internal/sparse/faults.h"
 
 namespace occator::internal {
 
@@ -33,8 +33,6 @@ struct GatheredEntry {
   double below = 0;
   double above = 0;
 };
-
-inline constexpr AtomicWord kNoFault = ~AtomicWord{0};
 
 template <typename V>
 struct GatherValues {
@@ -83,7 +81,7 @@ struct GatherValues {
       const double value = values[source < 0 ? ~source : source];
       sums.below += source < 0 ? 0 : value;
       sums.above += source < 0 ? value : 0;
-      if (!(fabs(value) <= DBL_MAX)) sums.fault = ValueFault::kNotFinite;
+      if (!IsFinite(value)) sums.fault = ValueFault::kNotFinite;
     }
     return sums;
   }
@@ -115,8 +113,8 @@ struct ReportFirstFault {
 
   OCCATOR_HOST_DEVICE void operator()(int64_t /*index*/) const {
     const AtomicWord first = *gather.first_fault;
-    *report = first == kNoFault ? GatheredEntry{} : gather.Check(static_cast<int>(first));
-    *gather.first_fault = kNoFault;
+    *report = first == FirstFault::kNone ? GatheredEntry{} : gather.Check(static_cast<int>(first));
+    *gather.first_fault = FirstFault::kNone;
   }
 };
 

@@ -16,12 +16,12 @@ RowIndex CheckRowIndex(const Queue& queue, int64_t num_rows, int64_t num_columns
   ForEach(queue, offsets.size(), FindBadOffset{index, fault.word()});
   if (const auto row = fault.Take(queue)) {
     Fail(StatusCode::kInvalidInput, "row offset ", *row, " is ",
-         FirstFault::Fetch(queue, index.offsets + *row), "; offsets go from 0 to the ",
+         DownloadElement(queue, index.offsets + *row), "; offsets go from 0 to the ",
          index.num_entries, " entries, and never decrease");
   }
   ForEach(queue, columns.size(), FindBadColumn{index, fault.word()});
   if (const auto entry = fault.Take(queue)) {
-    const int column = FirstFault::Fetch(queue, index.columns + *entry);
+    const int column = DownloadElement(queue, index.columns + *entry);
     Require(column >= 0 && column < num_columns, "entry ", *entry, " has column index ", column,
             ", out of range for ", num_columns, " columns that count from 0");
     Fail(StatusCode::kInvalidInput, "entry ", *entry, " has column index ", column,

@@ -35,15 +35,6 @@ void SortKeys(const CudaQueue& queue, int bits, KeySort* sort);
 void RunningSum(const HostQueue& queue, int* elements, int count, Array<char>* scratch);
 void RunningSum(const CudaQueue& queue, int* elements, int count, Array<char>* scratch);
 
-template <typename T>
-void GrowTo(Device& device, int64_t size, Array<T>* array) {
-  if (array->size() >= size) return;
-  // An array that has had to grow once gets some room to do so again.
-  const int64_t slack = array->size() > 0 ? size / 8 : 0;
-  *array = {};
-  *array = Array<T>(device, size + slack);
-}
-
 }  // namespace occator::internal
 
 #endif  // OCCATOR_INTERNAL_SPARSE_KEY_SORT_H_

@@ -95,7 +95,7 @@ class SymmetricInput::Impl {
       tables_.rows = place(pattern().rows);
       tables_.num_rows = pattern().num_rows();
     }
-    first_fault_ = Array<AtomicWord>(queue, {&kNoFault, 1});
+    first_fault_ = Array<AtomicWord>(queue, {&FirstFault::kNone, 1});
     report_ = Array<GatheredEntry>::Pinned(queue.device(), 1);
   }
 
