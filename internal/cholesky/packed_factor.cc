@@ -29,6 +29,16 @@ bool IsSameView(const DenseView<T>& a, const DenseView<T>& b) {
          a.column_stride == b.column_stride;
 }
 
+// compute-sanitizer's initcheck tests the sources of a graph's copies at the launch, before the
+// graph's kernels have written them. So on a GPU these rows start as zeros.
+template <typename T>
+Array<T> NewWorkRows(const Queue& queue, int64_t size) {
+  Array<T> rows(queue.device(), size);
+  if (queue.device().is_cuda()) queue.Zero(rows.data(), size);
+  queue.Synchronize();
+  return rows;
+}
+
 }  // namespace
 
 int PitchFor(int64_t num_columns) {
@@ -120,8 +130,7 @@ void PackedFactor<T>::AddWorkspace(int pitch) {
     }
     share.tasks = Array<SweepTask>(q, (pitch > 1 ? share.tiling : plan_.tilings[k]).tasks);
     share.tiling.tasks = std::vector<SweepTask>();
-    share.rows = Array<T>(q.device(), int64_t{plan_.sweeps.shares[k].num_work_rows} * pitch);
-    q.Synchronize();
+    share.rows = NewWorkRows<T>(q, int64_t{plan_.sweeps.shares[k].num_work_rows} * pitch);
   }
   workspaces_.emplace(pitch, std::move(work));
   for (size_t k = 0; k < shares_.size(); ++k) shares_[k].wide_bytes += wide_bytes[k];
@@ -145,7 +154,7 @@ typename PackedFactor<T>::Route& PackedFactor<T>::RouteFor(Workspace& work, int 
       shares_[side].position = std::move(position);
     }
     Array<T>& port = work.shares[side].port;
-    if (port.size() == 0) port = Array<T>(queue(side).device(), NumPortRows(plan_) * work.pitch);
+    if (port.size() == 0) port = NewWorkRows<T>(queue(side), NumPortRows(plan_) * work.pitch);
   }
   Route route = {source, sink, WriteSweepProgram(plan_.layout, plan_.sweeps, source, sink), {}, {}};
   for (const SweepProgram::Message& message : route.program.messages) {
