@@ -26,6 +26,11 @@ ceres::LinearSolverType LinearSolverNamed(const std::string& name) {
   return type;
 }
 
+// The others call no BLAS.
+bool IsExact(ceres::LinearSolverType type) {
+  return type != ceres::ITERATIVE_SCHUR && type != ceres::CGNR;
+}
+
 // The values of a problem's parameters, to start each solve from.
 class Start {
  public:
@@ -67,8 +72,8 @@ class LeastSquaresRace {
   void FindCeresFastest() {
     const std::vector<ceres::LinearSolverType> candidates = Candidates();
     for (const ceres::LinearSolverType type : candidates) {
+      if (IsExact(type) && OptionsWith(type).num_threads > 1) TryCeres(type, race_.num_threads());
       TryCeres(type, 1);
-      if (OptionsWith(type).num_threads > 1) TryCeres(type, race_.num_threads());
     }
     cost_to_reach_ = ceres_->final_cost;
     ceres_->timing.error = 0;
@@ -100,9 +105,11 @@ class LeastSquaresRace {
     race_.results().AddRatio({"ceres", "optimize"}, series);
     race_.results().AddRatio({"occator", measure + "_host_bytes"},
                              {"ceres", "optimize_host_bytes"});
-    if (ceres_ && type_ != ceres::ITERATIVE_SCHUR && type_ != ceres::CGNR) {
+    if (ceres_ && IsExact(type_)) {
       race_.Figure({"occator", measure + "_first_costs_difference"},
-                   FirstCostsDifference(outcome.summary));
+                   FirstCostsDifference(outcome.summary, /*with_rejected=*/true));
+      race_.Figure({"occator", measure + "_accepted_costs_difference"},
+                   FirstCostsDifference(outcome.summary, /*with_rejected=*/false));
     }
   }
 
@@ -118,6 +125,9 @@ class LeastSquaresRace {
       ceres::Solve(options, input_.problem(), summary);
     };
     const Outcome outcome = Run(type, solve, /*may_run_once=*/true);
+    std::fprintf(stderr, "%s: Ceres's %s with %d BLAS threads: %.0f ms, cost %.7g\n",
+                 race_.input().c_str(), ceres::LinearSolverTypeToString(type), blas_threads,
+                 1e3 * outcome.summary.total_time_in_seconds, outcome.final_cost);
     if (!ceres_ || outcome.timing.median_ms < ceres_->timing.median_ms) {
       ceres_ = outcome;
       type_ = type;
@@ -183,13 +193,14 @@ class LeastSquaresRace {
     return input_.problem()->Evaluate(options, &cost, nullptr, nullptr, nullptr) ? cost : NAN;
   }
 
-  double FirstCostsDifference(const ceres::Solver::Summary& summary) const {
+  double FirstCostsDifference(const ceres::Solver::Summary& summary, bool with_rejected) const {
     const auto& ours = summary.iterations;
     const auto& theirs = ceres_->summary.iterations;
     const size_t count = std::min(kNumComparedIterations + 1, theirs.size());
     if (ours.size() < count) return INFINITY;
     double largest = 0;
     for (size_t i = 0; i < count; ++i) {
+      if (!with_rejected && !ours[i].step_is_successful && !theirs[i].step_is_successful) continue;
       largest = std::max(largest, std::abs(ours[i].cost / theirs[i].cost - 1));
     }
     return largest;
