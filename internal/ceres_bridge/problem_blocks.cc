@@ -1,5 +1,6 @@
 #include "internal/ceres_bridge/problem_blocks.h"
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
@@ -126,6 +127,16 @@ std::vector<int> NumberColumns(int num_threads, ProblemBlocks& blocks) {
   return columns;
 }
 
+bool HasRepeats(const int* begin, const int* end) {
+  constexpr int kFewToSort = 16;
+  if (end - begin > kFewToSort) {
+    std::vector<int> sorted(begin, end);
+    std::sort(sorted.begin(), sorted.end());
+    return std::adjacent_find(sorted.begin(), sorted.end()) != sorted.end();
+  }
+  return std::any_of(begin, end, [&](const int& it) { return std::count(begin, &it, it) > 0; });
+}
+
 void FindPattern(const Buffer<int>& heights, int num_threads, ProblemBlocks& blocks) {
   const ScopedTrace trace("find pattern");
   constexpr int64_t kGrain = 8 * kBlockGrain;
@@ -168,6 +179,9 @@ void FindPattern(const Buffer<int>& heights, int num_threads, ProblemBlocks& blo
         blocks.fixed_residuals[residual - row] = residual;
         continue;
       }
+      // Ceres lets this pass with Problem::Options::disable_all_safety_checks.
+      Require(!HasRepeats(pattern.cell_columns.data() + first, pattern.cell_columns.data() + cell),
+              "residual block ", residual, " lists a variable parameter block twice");
       blocks.row_residuals[row] = residual;
       pattern.heights[row] = heights[residual];
       pattern.row_cells[row++] = first;

@@ -50,7 +50,8 @@ struct ProblemBlocks {
   bool has_bounds = false;
 };
 
-// Fails with kInvalidInput if a parameter is not finite or its bounds cannot be met.
+// Fails with kInvalidInput if a parameter is not finite, its bounds cannot be met, or a
+// residual block lists a variable twice.
 ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads);
 
 }  // namespace occator::internal

@@ -29,6 +29,13 @@ bool IsDense(const JacobianLayout& layout) {
   return 2 * int64_t{layout.num_values()} > int64_t{layout.num_residuals()} * layout.num_unknowns();
 }
 
+int UsableThreads(int requested) {
+  if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  // A low OMP_NUM_THREADS is meant for other libraries, and does not hold Ceres back either.
+  const int available = std::max(omp_get_num_procs(), omp_get_max_threads());
+  return std::min({requested, available, omp_get_thread_limit()});
+}
+
 // One call of Solve.
 class SolveCall {
  public:
@@ -63,9 +70,7 @@ class SolveCall {
     report_.handover_reason = FindUnsupportedOption(options_);
     if (!report_.handover_reason.empty()) return HandOver();
     RequireValidOptions(options_);
-    // A low OMP_NUM_THREADS is meant for other libraries, and does not hold Ceres back either.
-    const int num_threads =
-        std::min(options_.num_threads, std::max(omp_get_num_procs(), omp_get_max_threads()));
+    const int num_threads = UsableThreads(options_.num_threads);
     try {
       WithStandingTeam(BlasUsesOpenMp() ? 1 : num_threads, [&] { RunOwnLoop(num_threads); });
     } catch (const TooLarge& limit) {
@@ -85,9 +90,13 @@ class SolveCall {
     ceres::Solve(options, &problem_, &summary_);
     // The parameters have changed by now, so a lack of memory must not make this a failure.
     static_cast<void>(CatchAsStatus([&] {
-      summary_.message += Concat(" Occator handed the problem to ceres::Solve, because ",
-                                 report_.handover_reason, ".");
+      summary_.message += " Occator handed the problem to ceres::Solve, because ";
+      summary_.message += report_.handover_reason;
+      EndMessageWithWarnings();
     }));
+    // Ceres leaves this time negative if it refuses the options or the problem.
+    Require(summary_.minimizer_time_in_seconds >= 0 || summary_.IsSolutionUsable(),
+            summary_.message);
   }
 
   void RunOwnLoop(int num_threads) {
@@ -165,6 +174,10 @@ class SolveCall {
       summary_.message += Concat(&device == report_.devices.data() ? " " : ", ",
                                  device == kHost ? "the CPU" : DeviceName(device));
     }
+    EndMessageWithWarnings();
+  }
+
+  void EndMessageWithWarnings() {
     for (const std::string& warning : report_.warnings) summary_.message += "; " + warning;
     summary_.message += ".";
   }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <gmock/gmock.h>
+#include <omp.h>
 
 #include <array>
 #include <cmath>
@@ -110,6 +111,83 @@ TEST_P(ProblemTest, ObeysALocalParameterization) {
 #endif
 
 OCCATOR_ON_EVERY_BACKEND(ProblemTest);
+
+// Two points and a spring between them.
+class SpringTest : public ::testing::Test {
+ protected:
+  SpringTest() {
+    ceres::Problem::Options unchecked;
+    unchecked.disable_all_safety_checks = true;
+    problem_ = ceres::Problem(unchecked);
+    problem_.AddResidualBlock(new SpringCost, nullptr, a_.data(), b_.data());
+    options_.logging_type = ceres::SILENT;
+  }
+  LeastSquaresReport Solve() { return occator::Solve(options_, {}, &problem_, &summary_); }
+
+  std::array<double, 2> a_ = {};
+  std::array<double, 2> b_ = {};
+  ceres::Problem problem_;
+  ceres::Solver::Options options_;
+  ceres::Solver::Summary summary_;
+};
+
+class ManyArgumentsCost final : public ceres::CostFunction {
+ public:
+  explicit ManyArgumentsCost(int count) {
+    set_num_residuals(1);
+    mutable_parameter_block_sizes()->assign(count, 1);
+  }
+  bool Evaluate(const double* const* x, double* residuals, double** /*jacobians*/) const override {
+    residuals[0] = x[0][0];
+    return true;
+  }
+};
+
+TEST_F(SpringTest, RefusesAResidualBlockThatListsAVariableTwice) {
+  for (const int count : {2, 40}) {
+    std::vector<double> values(count - 1);
+    std::vector<double*> blocks(count);
+    for (int i = 0; i < count; ++i) blocks[i] = &values[i % (count - 1)];
+    problem_.AddResidualBlock(new ManyArgumentsCost(count), nullptr, blocks);
+    EXPECT_TRUE(FailedWith(Solve().status, StatusCode::kInvalidInput, "residual block 1 lists"));
+    for (double& value : values) problem_.SetParameterBlockConstant(&value);
+    EXPECT_OK(Solve().status);
+    for (double& value : values) problem_.RemoveParameterBlock(&value);
+  }
+}
+
+TEST_F(SpringTest, WhatCeresRefusesAfterAHandoverIsInvalidInput) {
+  options_.linear_solver_type = ceres::DENSE_QR;
+  a_[0] = 1e3;
+  EXPECT_OK(Solve().status);
+  EXPECT_EQ(summary_.termination_type, ceres::FAILURE);
+  a_[0] = NAN;
+  EXPECT_TRUE(FailedWith(Solve().status, StatusCode::kInvalidInput, "invalid value"));
+  options_.eta = -1;
+  EXPECT_TRUE(FailedWith(Solve().status, StatusCode::kInvalidInput, "eta"));
+  EXPECT_THAT(summary_.message, ::testing::HasSubstr("handed the problem"));
+}
+
+TEST_F(SpringTest, AHandoverReplacesALibraryThatCeresLacksAndSaysSo) {
+  options_.linear_solver_type = ceres::DENSE_QR;
+  options_.sparse_linear_algebra_library_type = ceres::ACCELERATE_SPARSE;
+  const LeastSquaresReport report = Solve();
+  EXPECT_EQ(summary_.termination_type, ceres::CONVERGENCE);
+  ASSERT_EQ(report.warnings.size(), 1);
+  EXPECT_THAT(summary_.message, ::testing::HasSubstr(report.warnings[0]));
+}
+
+TEST_F(SpringTest, ReportsOneThreadInsideAParallelRegion) {
+  options_.num_threads = 2;
+  const int levels = omp_get_max_active_levels();
+  omp_set_max_active_levels(1);
+#pragma omp parallel num_threads(2)
+#pragma omp master
+  Solve();
+  omp_set_max_active_levels(levels);
+  EXPECT_EQ(summary_.termination_type, ceres::CONVERGENCE);
+  EXPECT_EQ(summary_.num_threads_used, 1);
+}
 
 TEST(LinkingTest, BindsOpenBlasAheadOfTheBlasThatCeresBrings) {
   for (const char* routine : {"dgemm_", "dpotrf_"}) {

@@ -88,6 +88,15 @@ TEST_F(ShapesTest, AResidualBlockMayBeEmpty) {
   ExpectCeresAgrees();
 }
 
+// Like points that one camera sees, once the damping is lost in rounding.
+TEST_F(ShapesTest, EliminatesBlocksWithFewerResidualsThanUnknowns) {
+  for (int i = 0; i < 50; ++i) AddFit(1, 2, 3);
+  options_.linear_solver_type = ceres::SPARSE_SCHUR;
+  options_.initial_trust_region_radius = options_.max_trust_region_radius;
+  Solve();
+  EXPECT_LT(summary_.final_cost, 1e-12 * summary_.initial_cost);
+}
+
 TEST_F(ShapesTest, AWideBlockTakesAFewTimesItsJacobian) {
   constexpr int kRows = 2000;
   constexpr int kWidth = 400;
