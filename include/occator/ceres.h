@@ -31,7 +31,7 @@ struct LeastSquaresReport {
   // Not ok for invalid input, or if a device was missing, full or failed and the run could not go
   // on. The summary then says FAILURE. How the minimization itself ended is in the summary alone.
   Status status;
-  // False if the problem was handed to ceres::Solve, or if the options were refused.
+  // False if the problem was handed to ceres::Solve, or if the run did not get to start.
   bool ran_own_loop = false;
   // What made Occator hand the problem to ceres::Solve. Empty if it did not.
   std::string handover_reason;
@@ -44,7 +44,7 @@ struct LeastSquaresReport {
 
 // Minimizes the problem as ceres::Solve does, with the same arguments and by the same rules.
 // docs/ceres.md says what becomes of each option. An exception from the caller's own cost
-// functions or callbacks passes through.
+// functions or callbacks passes through, unless it is std::bad_alloc.
 void Solve(const ceres::Solver::Options& options, ceres::Problem* problem,
            ceres::Solver::Summary* summary);
 
