@@ -1,5 +1,6 @@
-// Each allocation and each call to a device fails in turn. Pretend GPUs find the leaks of device
-// memory, streams and events, and the address sanitizer those of the host.
+// Each allocation and each call to a device fails in turn: once, and from then on. The caller gets
+// a status, its inputs are intact, the next call works, and nothing leaks. Pretend GPUs find the
+// leaks of device memory, streams and events, and the address sanitizer those of the host's arrays.
 
 #include <gtest/gtest.h>
 
@@ -18,14 +19,16 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
  protected:
   struct Fault {
     StatusCode code;
-    std::function<void(PretendGpus&, int64_t skipped)> arm;
+    std::function<void(PretendGpus&, int64_t skipped, bool lasts)> arm;
     // Returns how many of kNever events have passed, and whether the fault has struck.
     std::function<std::pair<int64_t, bool>(PretendGpus&)> disarm;
   };
 
   static Fault OnHost(Allocator allocator) {
     return {StatusCode::kOutOfMemory,
-            [=](PretendGpus&, int64_t skipped) { FailHostAllocation(allocator, skipped); },
+            [=](PretendGpus&, int64_t skipped, bool lasts) {
+              FailHostAllocation(allocator, skipped, lasts);
+            },
             [](PretendGpus&) {
               const int64_t left = CallOffHostFailure();
               return std::pair(left < 0 ? 0 : kNever - left, left < 0);
@@ -34,36 +37,59 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
 
   static Fault OnGpus(StatusCode code, void (PretendGpus::*fail)(int64_t),
                       int64_t PretendCounts::*count) {
-    return {code, fail, [=](PretendGpus& gpus) {
-              return std::pair(gpus.counts().*count, gpus.fault_struck());
+    return {code, [=](PretendGpus& gpus, int64_t skipped, bool) { (gpus.*fail)(skipped); },
+            [=](PretendGpus& gpus) {
+              const std::pair result(gpus.counts().*count, gpus.fault_struck());
+              (gpus.*fail)(-1);
+              return result;
             }};
   }
 
   static void StrikeEach(const Fault& fault) {
-    const std::vector<JobSetup> setups = {{.devices = {kHost}, .side = 3},
+    // The first is large enough to be dissected.
+    const std::vector<JobSetup> setups = {{.devices = {kHost}, .side = 3, .num_layers = 12},
                                           {.devices = {1}, .side = 3},
                                           {.devices = {2, 1}, .arrays = 1, .side = 4}};
     for (const JobSetup& setup : setups) {
       SCOPED_TRACE(::testing::PrintToString(setup.devices));
-      // The first run also makes what lasts as long as the process.
-      Strike(fault, setup, kNever);
-      for (const int64_t skipped : EventsToStrike(Strike(fault, setup, kNever))) {
-        if (!HasFailure()) Strike(fault, setup, skipped);
+      const std::vector<int64_t> events = EventsToStrike(CountEvents(fault, setup));
+      for (size_t k = 0; k < events.size() && !HasFailure(); ++k) {
+        Strike(fault, setup, events[k], /*lasts=*/false);
+        // These differ only in how they end, so a part of them will do.
+        if (k % 4 == 0) Strike(fault, setup, events[k], /*lasts=*/true);
       }
     }
   }
 
- private:
+  static int64_t CountEvents(const Fault& fault, const JobSetup& setup) {
+    // The first run also makes what lasts as long as the process.
+    RunStruck(fault, setup, kNever, /*lasts=*/false);
+    return Strike(fault, setup, kNever, /*lasts=*/false);
+  }
+
   // Returns the number of events.
-  static int64_t Strike(const Fault& fault, const JobSetup& setup, int64_t skipped) {
-    SCOPED_TRACE(skipped);
-    PretendGpus gpus({.count = 3, .seed = static_cast<uint64_t>(skipped)});
-    const std::unique_ptr<Job> job = GetParam().make(setup);
-    fault.arm(gpus, skipped);
+  static int64_t Strike(const Fault& fault, const JobSetup& setup, int64_t skipped, bool lasts) {
+    SCOPED_TRACE(::testing::Message() << (lasts ? "from event " : "event ") << skipped);
+    const int64_t blocks = LiveHostBlocks();
+    const int64_t count = RunStruck(fault, setup, skipped, lasts);
+    EXPECT_TRUE(HasFailure() || LiveHostBlocks() == blocks) << "the host's memory leaked";
+    return count;
+  }
+
+ private:
+  static int64_t RunStruck(const Fault& fault, const JobSetup& setup, int64_t skipped, bool lasts) {
+    PretendGpus gpus({.count = 3, .seed = static_cast<uint64_t>(skipped), .faults_last = lasts});
+    std::unique_ptr<Job> job = GetParam().make(setup);
+    fault.arm(gpus, skipped, lasts);
     const Status status = job->Run();
     const auto [count, struck] = fault.disarm(gpus);
-    EXPECT_EQ(struck, skipped != kNever);
+    // What threads allocate depends on which of them gets which work.
+    EXPECT_TRUE(struck == (skipped != kNever) || setup.num_threads > 1);
     EXPECT_TRUE(Recovers(*job, status, struck ? fault.code : StatusCode::kSuccess));
+    // Destructors have no status to return.
+    fault.arm(gpus, 0, lasts);
+    job.reset();
+    fault.disarm(gpus);
     return count;
   }
 };
@@ -81,6 +107,17 @@ TEST_P(FaultTest, SurvivesEachFailureOfADeviceAllocation) {
 
 TEST_P(FaultTest, SurvivesEachFailureOfADeviceCall) {
   StrikeEach(OnGpus(StatusCode::kDeviceFailure, &PretendGpus::FailCall, &PretendCounts::calls));
+}
+
+// An exception that left an OpenMP region or task would end the process.
+TEST_P(FaultTest, SurvivesFailuresOfNewInParallelRegions) {
+  constexpr int kStrikes = 4;
+  const Fault fault = OnHost(Allocator::kNew);
+  const JobSetup setup = {.devices = {kHost}, .side = 4, .num_layers = 160, .num_threads = 3};
+  const int64_t count = CountEvents(fault, setup);
+  for (int k = 0; k < kStrikes; ++k) {
+    Strike(fault, setup, count * (2 * k + 1) / (2 * kStrikes), /*lasts=*/k % 2 == 0);
+  }
 }
 
 OCCATOR_FOR_EVERY_JOB(FaultTest);

@@ -3,30 +3,42 @@
 #include <SuiteSparse_config.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <new>
-#include <utility>
 
 #include "tests/support/pretend_machine.h"
 
 namespace occator::test {
 namespace {
 
-thread_local Allocator failing_allocator = Allocator::kNew;
-thread_local int64_t calls_to_skip = -1;
+std::atomic<bool> armed = false;
+Allocator failing_allocator = Allocator::kNew;
+bool failure_lasts = false;
+std::atomic<int64_t> calls_to_skip = 0;
+std::atomic<int64_t> live_blocks = 0;
 
 bool Fails(Allocator allocator) {
-  return calls_to_skip >= 0 && allocator == failing_allocator &&
-         !PretendMachine::Mutex::is_held() && calls_to_skip-- == 0;
+  if (!armed || PretendMachine::Mutex::is_held()) return false;
+  if (allocator == failing_allocator && calls_to_skip-- == 0) return true;
+  return failure_lasts && calls_to_skip < 0;
 }
 
-void* CholmodMalloc(size_t bytes) {
-  return Fails(Allocator::kCholmod) ? nullptr : std::malloc(bytes);
+// A stronger order would hide races from the thread sanitizer.
+void* Counted(void* memory, int change) {
+  if (memory != nullptr) live_blocks.fetch_add(change, std::memory_order_relaxed);
+  return memory;
 }
+
+void* Allocate(size_t bytes) { return Counted(std::malloc(std::max<size_t>(bytes, 1)), 1); }
+
+void Free(void* memory) { std::free(Counted(memory, -1)); }
+
+void* CholmodMalloc(size_t bytes) { return Fails(Allocator::kCholmod) ? nullptr : Allocate(bytes); }
 
 void* CholmodCalloc(size_t count, size_t bytes) {
-  return Fails(Allocator::kCholmod) ? nullptr : std::calloc(count, bytes);
+  return Fails(Allocator::kCholmod) ? nullptr : Counted(std::calloc(count, bytes), 1);
 }
 
 void* CholmodRealloc(void* memory, size_t bytes) {
@@ -38,22 +50,34 @@ void ReplaceCholmodsAllocator() {
   SuiteSparse_config_malloc_func_set(CholmodMalloc);
   SuiteSparse_config_calloc_func_set(CholmodCalloc);
   SuiteSparse_config_realloc_func_set(CholmodRealloc);
+  SuiteSparse_config_free_func_set(Free);
 #else
   SuiteSparse_config.malloc_func = CholmodMalloc;
   SuiteSparse_config.calloc_func = CholmodCalloc;
   SuiteSparse_config.realloc_func = CholmodRealloc;
+  SuiteSparse_config.free_func = Free;
 #endif
 }
 
 }  // namespace
 
-void FailHostAllocation(Allocator allocator, int64_t skipped) {
+void FailHostAllocation(Allocator allocator, int64_t skipped, bool lasts) {
   ReplaceCholmodsAllocator();
   failing_allocator = allocator;
+  failure_lasts = lasts;
   calls_to_skip = skipped;
+  armed = true;
 }
 
-int64_t CallOffHostFailure() { return std::exchange(calls_to_skip, -1); }
+int64_t CallOffHostFailure() {
+  armed = false;
+  return calls_to_skip;
+}
+
+int64_t LiveHostBlocks() {
+  ReplaceCholmodsAllocator();
+  return live_blocks;
+}
 
 extern "C" int __real_posix_memalign(void** memory, size_t alignment, size_t bytes);
 extern "C" int __wrap_posix_memalign(void** memory, size_t alignment, size_t bytes) {
@@ -64,19 +88,19 @@ extern "C" int __wrap_posix_memalign(void** memory, size_t alignment, size_t byt
 
 void* operator new(size_t bytes) {
   const bool fails = occator::test::Fails(occator::test::Allocator::kNew);
-  void* memory = fails ? nullptr : std::malloc(std::max<size_t>(bytes, 1));
+  void* memory = fails ? nullptr : occator::test::Allocate(bytes);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
 
 // Its callers can do without, so it never fails on purpose.
 void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  return std::malloc(std::max<size_t>(bytes, 1));
+  return occator::test::Allocate(bytes);
 }
 
 // Inlined, these would look to the compiler like a mismatch of new and free.
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory) noexcept { occator::test::Free(memory); }
 
 [[gnu::noinline]] void operator delete(void* memory, size_t /*bytes*/) noexcept {
-  std::free(memory);
+  occator::test::Free(memory);
 }

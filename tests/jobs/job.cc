@@ -14,12 +14,18 @@
 namespace occator::test {
 namespace {
 
-// The grid's Laplacian plus the identity, and right-hand sides for the known solution.
+// The grid's Laplacian plus the identity, and right-hand sides for the known solution. A last block
+// of `kernel_rows` is so ill-conditioned that direct solves need refinement.
 struct GridSystem {
-  GridSystem(int side, int num_columns)
-      : size(side * side * side), num_columns(num_columns), b(size_t{1} * size * num_columns) {
-    for (int i = 0; i < size; ++i) Add(i, i, 1);
-    for (const auto& [i, j] : GridEdges(side)) {
+  GridSystem(const JobSetup& setup, int num_columns, int kernel_rows)
+      : size(setup.num_nodes() + kernel_rows),
+        num_columns(num_columns),
+        b(size_t{1} * size * num_columns) {
+    for (int i = 0; i < size; ++i) Add(i, i, i < setup.num_nodes() ? 1 : 1e-8);
+    for (int i = setup.num_nodes(); i < size; ++i) {
+      for (int j = i; j < size; ++j) Add(j, i, std::exp(-0.01 * (i - j) * (i - j)));
+    }
+    for (const auto& [i, j] : GridEdges(setup)) {
       Add(i, i, 1);
       Add(j, j, 1);
       Add(i, j, -1);
@@ -54,8 +60,8 @@ bool HasElements(const DeviceBuffer<T>& buffer, const std::vector<T>& expected) 
 template <typename T>
 class ArrayJob : public Job {
  public:
-  ArrayJob(const JobSetup& setup, int device_of_arrays, int num_columns)
-      : system_(setup.side, num_columns),
+  ArrayJob(const JobSetup& setup, int device_of_arrays, int num_columns, int kernel_rows = 0)
+      : system_(setup, num_columns, kernel_rows),
         context_(device_of_arrays, nullptr, setup.num_threads),
         host_b_(system_.b.begin(), system_.b.end()),
         host_x_(host_b_.size()) {}
@@ -120,12 +126,62 @@ class VectorJob final : public ArrayJob<double> {
   }
 };
 
-SparseCholeskyOptions CholeskyOptions(const JobSetup& setup, Factorizer factorizer) {
+// x = Aᵀ b − A b + b, by three kinds of matrix.
+class ProductsJob final : public ArrayJob<double> {
+ public:
+  explicit ProductsJob(const JobSetup& setup)
+      : ArrayJob(setup, setup.devices.back(), 1),
+        block_size_(setup.side),
+        identities_(size_t{1} * system_.size * block_size_),
+        rows_reversed_(system_.rows.rbegin(), system_.rows.rend()),
+        columns_reversed_(system_.columns.rbegin(), system_.columns.rend()),
+        values_reversed_(system_.values.rbegin(), system_.values.rend()) {
+    for (int i = 0; i < system_.size; ++i) {
+      host_b_[i] = KnownSolution(i);
+      identities_[size_t{1} * i * block_size_ + i % block_size_] = 1;
+    }
+  }
+
+ private:
+  Status Solve() override {
+    using Triplets = TripletView<double>;
+    Status status = matrix_.Assemble(system_.size, system_.size,
+                                     Triplets::Arrays(rows_, columns_, values_), Triangle::kLower);
+    if (status.ok()) status = blocks_.Assign(matrix_, block_size_);
+    if (status.ok()) status = identity_.Assign(block_size_, identities_);
+    if (status.ok()) status = product_.Assign(&identity_, &identity_, &blocks_);
+    if (status.ok()) status = product_.Apply(b_.data(), x_.data(), nullptr);
+    if (status.ok()) status = x_.Scale(-1);
+    if (status.ok()) {
+      status =
+          matrix_.Reassemble(Triplets::Arrays(rows_reversed_, columns_reversed_, values_reversed_));
+    }
+    if (status.ok()) status = matrix_.SetValues(values_reversed_);
+    if (status.ok()) status = copy_.Assign(matrix_.view());
+    if (status.ok()) status = copy_.TransposeMultiplyAdd(b_, x_);
+    if (status.ok()) status = identity_.MultiplyAdd(b_, x_);
+    return status;
+  }
+
+  int block_size_;
+  std::vector<double> identities_;
+  std::vector<int> rows_reversed_;
+  std::vector<int> columns_reversed_;
+  std::vector<double> values_reversed_;
+  DeviceSparseMatrix<double> matrix_{context_};
+  DeviceSparseMatrix<double> copy_{context_};
+  BlockSparseMatrix<double> blocks_{context_};
+  BlockDiagonalMatrix<double> identity_{context_};
+  BlockTripleProduct<double> product_;
+};
+
+SparseCholeskyOptions CholeskyOptions(const JobSetup& setup, Factorizer factorizer,
+                                      Workload workload = Workload::kManySolves) {
   SparseCholeskyOptions options;
+  options.workload = workload;
   options.devices = setup.devices;
   options.num_threads = setup.num_threads;
   options.factorizer = factorizer;
-  // METIS uses the state of the whole process.
   if (factorizer == Factorizer::kMultifrontal) options.ordering = Ordering::kNestedDissection;
   return options;
 }
@@ -133,9 +189,17 @@ SparseCholeskyOptions CholeskyOptions(const JobSetup& setup, Factorizer factoriz
 template <typename T>
 class CholeskyJob final : public ArrayJob<T> {
  public:
-  CholeskyJob(const JobSetup& setup, Factorizer factorizer, int num_columns)
-      : ArrayJob<T>(setup, setup.arrays, num_columns),
-        solver_(CholeskyOptions(setup, factorizer)) {}
+  CholeskyJob(const JobSetup& setup, Factorizer factorizer, int num_columns,
+              Workload workload = Workload::kManySolves, int kernel_rows = 0)
+      : ArrayJob<T>(setup, setup.arrays, num_columns, kernel_rows),
+        is_refined_(kernel_rows > 0),
+        solver_(CholeskyOptions(setup, factorizer, workload)) {}
+
+  std::vector<double> solution() const override {
+    EXPECT_TRUE(!is_refined_ || solver_.summary().refinement_steps > 0);
+    return ArrayJob<T>::solution();
+  }
+  double tolerance() const override { return is_refined_ ? 1e-5 : ArrayJob<T>::tolerance(); }
 
  private:
   Status Solve() override {
@@ -151,6 +215,7 @@ class CholeskyJob final : public ArrayJob<T> {
     return status;
   }
 
+  bool is_refined_;
   SparseCholesky<T> solver_;
 };
 
@@ -208,8 +273,11 @@ std::ostream& operator<<(std::ostream& stream, const JobKind& kind) { return str
 std::vector<JobKind> AllJobKinds() {
   std::vector<JobKind> kinds = {
       KindOf<VectorJob>("Vector"),
+      KindOf<ProductsJob>("Products"),
       KindOf<CholeskyJob<double>>("Multifrontal", Factorizer::kMultifrontal, 1),
       KindOf<CholeskyJob<double>>("Cholmod", Factorizer::kCholmod, 3),
+      KindOf<CholeskyJob<double>>("FewSolves", Factorizer::kCholmod, 1, Workload::kFewSolves),
+      KindOf<CholeskyJob<double>>("Refined", Factorizer::kAuto, 2, Workload::kManySolves, 70),
       KindOf<CholeskyJob<float>>("FloatCholesky", Factorizer::kAuto, 20),
       KindOf<IterativeJob>("JacobiCg", Preconditioner::kJacobi),
       KindOf<IterativeJob>("BlockJacobiCg", Preconditioner::kBlockJacobi),
@@ -221,12 +289,13 @@ std::vector<JobKind> AllJobKinds() {
   return kinds;
 }
 
-std::vector<std::pair<int, int>> GridEdges(int side) {
+std::vector<std::pair<int, int>> GridEdges(const JobSetup& setup) {
+  const int side = setup.side;
   std::vector<std::pair<int, int>> edges;
-  for (int node = 0; node < side * side * side; ++node) {
-    for (const int stride : {1, side, side * side}) {
-      if (node / stride % side > 0) edges.emplace_back(node, node - stride);
-    }
+  for (int node = 0; node < setup.num_nodes(); ++node) {
+    if (node % side > 0) edges.emplace_back(node, node - 1);
+    if (node / side % side > 0) edges.emplace_back(node, node - side);
+    if (node >= side * side) edges.emplace_back(node, node - side * side);
   }
   return edges;
 }

@@ -23,9 +23,12 @@ struct JobSetup {
   std::vector<int> devices;
   // The device of b and x. Jobs that cannot choose it ignore it.
   int arrays = kHost;
-  // Of the cubic grid that the job is posed on.
+  // The job is posed on a grid of square layers.
   int side = 5;
+  int num_layers = side;
   int num_threads = 1;
+
+  int num_nodes() const { return side * side * num_layers; }
 };
 
 class Job {
@@ -61,7 +64,7 @@ std::vector<JobKind> LeastSquaresJobKinds();
 inline double KnownSolution(int64_t i) { return std::sin(static_cast<double>(i) + 1); }
 
 // The pairs of neighbours in the grid, the later one first.
-std::vector<std::pair<int, int>> GridEdges(int side);
+std::vector<std::pair<int, int>> GridEdges(const JobSetup& setup);
 
 ::testing::AssertionResult HasTheKnownSolution(const Job& job);
 ::testing::AssertionResult RunsToTheKnownSolution(Job& job);

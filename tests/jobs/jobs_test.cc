@@ -77,9 +77,15 @@ TEST_P(JobTest, SurvivesPeerCopiesThatAreRefusedOrCorrupt) {
 }
 
 TEST_P(JobTest, EightThreadsGiveTheBitsThatEachGivesAlone) {
-  std::vector<JobSetup> setups(8, {.devices = {kHost}});
-  for (int i = 0; i < 8; ++i) setups[i].side = 4 + i / 2;
+  std::vector<JobSetup> setups(8, {.devices = {kHost}, .side = 4});
+  for (int i = 0; i < 8; ++i) setups[i].num_layers = 4 + 2 * i;
   ExpectSameBitsAtOnce(setups);
+}
+
+// Large enough for most loops to be divided.
+TEST_P(JobTest, ReachesTheKnownSolutionOnSeveralThreads) {
+  EXPECT_TRUE(RunsToTheKnownSolution(
+      *Make({.devices = {kHost}, .side = 6, .num_layers = 500, .num_threads = 4})));
 }
 
 TEST_P(JobTest, SolversInSeveralThreadsShareNothing) {
@@ -114,7 +120,9 @@ TEST_P(EveryJobTest, RunsInSeveralProcessesAtOnce) {
   const std::string filter = "--gtest_filter=EveryJobTest.ReachesTheKnownSolution/" +
                              BackendName({GetParam(), /*an_index=*/0});
   const auto run = [&] {
-    const ProgramResult result = RunProgram({program, filter});
+    // A child that took a shard of its one test might run none.
+    const ProgramResult result =
+        RunProgram({"env", "-u", "GTEST_TOTAL_SHARDS", "-u", "GTEST_SHARD_INDEX", program, filter});
     EXPECT_THAT(result.output, ::testing::HasSubstr("[  PASSED  ] 1 test"));
   };
   std::thread other(run);

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "ceres/loss_function.h"
+#include "ceres/manifold.h"
 #include "ceres/sized_cost_function.h"
 #include "occator/ceres.h"
 #include "tests/jobs/job.h"
@@ -38,23 +40,32 @@ class Coupling final : public ceres::SizedCostFunction<2 * kBlockSize, kBlockSiz
   int blocks_[2];
 };
 
+enum class Variant { kPlain, kDogleg, kBoundedWithReusedFactor };
+
 // The grid's nodes stand for cameras, and its edges for points that two of them see.
 class LeastSquaresJob final : public Job {
  public:
   LeastSquaresJob(const JobSetup& setup, ceres::LinearSolverType type,
-                  ceres::TrustRegionStrategyType strategy = ceres::LEVENBERG_MARQUARDT) {
-    const std::vector<std::pair<int, int>> edges = GridEdges(setup.side);
-    int point = setup.side * setup.side * setup.side;
+                  Variant variant = Variant::kPlain) {
+    const bool bounded = variant == Variant::kBoundedWithReusedFactor;
+    const std::vector<std::pair<int, int>> edges = GridEdges(setup);
+    int point = setup.num_nodes();
     x_.resize((point + edges.size()) * kBlockSize);
     for (const auto& [first, second] : edges) {
       for (const int camera : {first, second}) {
-        problem_.AddResidualBlock(new Coupling(camera, point), nullptr, Block(camera),
+        problem_.AddResidualBlock(new Coupling(camera, point),
+                                  bounded ? new ceres::HuberLoss(1) : nullptr, Block(camera),
                                   Block(point));
       }
       ++point;
     }
     options_.linear_solver_type = type;
-    options_.trust_region_strategy_type = strategy;
+    if (variant == Variant::kDogleg) options_.trust_region_strategy_type = ceres::DOGLEG;
+    if (bounded) {
+      problem_.SetParameterUpperBound(Block(0), 0, 1);
+      problem_.SetManifold(Block(1), new ceres::EuclideanManifold<kBlockSize>);
+    }
+    occator_options_.reuse_factor = bounded;
     options_.num_threads = setup.num_threads;
     options_.logging_type = ceres::SILENT;
     options_.eta = 1e-3;
@@ -87,7 +98,9 @@ class LeastSquaresJob final : public Job {
 std::vector<JobKind> LeastSquaresJobKinds() {
   return {KindOf<LeastSquaresJob>("NormalEquations", ceres::SPARSE_NORMAL_CHOLESKY),
           KindOf<LeastSquaresJob>("SparseSchur", ceres::SPARSE_SCHUR),
-          KindOf<LeastSquaresJob>("Dogleg", ceres::SPARSE_SCHUR, ceres::DOGLEG),
+          KindOf<LeastSquaresJob>("Dogleg", ceres::SPARSE_SCHUR, Variant::kDogleg),
+          KindOf<LeastSquaresJob>("Bounded", ceres::DENSE_SCHUR, Variant::kBoundedWithReusedFactor),
+          KindOf<LeastSquaresJob>("Cgnr", ceres::CGNR),
           KindOf<LeastSquaresJob>("IterativeSchur", ceres::ITERATIVE_SCHUR)};
 }
 

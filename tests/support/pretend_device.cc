@@ -158,7 +158,7 @@ class PretendDevice final : public internal::Device {
   }
 
   bool Strikes(Countdown& fault) {
-    if (!fault.Strikes()) return false;
+    if (!fault.Strikes(machine_.options.faults_last)) return false;
     machine_.fault_struck = true;
     return true;
   }

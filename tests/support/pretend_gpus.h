@@ -30,6 +30,8 @@ struct PretendOptions {
   int current = 0;
   // The memory of the first GPUs, where it is not bytes_each.
   std::vector<int64_t> bytes = {};
+  // Whether a fault that has struck goes on striking until it is called off.
+  bool faults_last = false;
 };
 
 // What happened since the machine was made, or since ResetCounts.
@@ -66,7 +68,7 @@ class PretendGpus {
   // The kernels and copies that are queued and have not run.
   int64_t pending_work() const;
 
-  // Each of these strikes once, after `skipped` more events of its kind have gone well.
+  // Each of these strikes after `skipped` more events of its kind have gone well.
   // A negative number calls it off.
   void FailAllocation(int64_t skipped);
   void FailCall(int64_t skipped);

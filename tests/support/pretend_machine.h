@@ -18,11 +18,11 @@
 
 namespace occator::test {
 
-// Strikes once, after a number of events.
+// Strikes after a number of events: once, or from then on.
 class Countdown {
  public:
   void Set(int64_t skipped) { left_ = skipped; }
-  bool Strikes() { return left_ >= 0 && left_-- == 0; }
+  bool Strikes(bool lasts) { return (lasts && left_ == 0) || (left_ >= 0 && left_-- == 0); }
 
  private:
   int64_t left_ = -1;
