@@ -182,7 +182,14 @@ Status ConjugateGradients<T>::Run(const LinearOperator<T>& a,
       workspace_.reset();
       workspace_ = std::make_unique<Workspace>(queue, size);
     }
-    const internal::CgResult result = workspace_->Solve(queue, a, preconditioner, rules, b, x);
+    internal::CgResult result;
+    try {
+      result = workspace_->Solve(queue, a, preconditioner, rules, b, x);
+    } catch (...) {
+      // The iterations that are queued still write x and the work vectors.
+      static_cast<void>(internal::CatchAsStatus([&] { queue.Synchronize(); }));
+      throw;
+    }
     summary_.iterations = result.iterations;
     summary_.residual_norm = result.residual_norm;
     summary_.relative_residual = result.rhs_norm == 0 ? 0 : result.residual_norm / result.rhs_norm;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <stdexcept>
 
 #include "internal/device/array.h"
 #include "internal/iterative/cg_solver.h"
@@ -165,6 +166,18 @@ TEST_P(ConjugateGradientsTest, TheLimitAndTheCallbackStopAtTheSameIterate) {
   EXPECT_EQ(seen, solver_.summary().residual_history);
 }
 
+TEST_P(ConjugateGradientsTest, TheDefaultLimitIsTheSizeOrAThousand) {
+  for (const int size : {300, 1200}) {
+    // Rounding makes so wide a spectrum take many times the iterations that the size allows.
+    Entries diagonal = {size, size};
+    for (int i = 0; i < size; ++i) diagonal.Add(i, i, std::pow(1e14, 1.0 * i / size));
+    Vector x(size, 1);
+    EXPECT_TRUE(FailedWith(solver_.Solve(OnDevice(diagonal), x, x), StatusCode::kNotConverged,
+                           "iteration limit"));
+    EXPECT_EQ(solver_.summary().iterations, std::max(size, 1000));
+  }
+}
+
 TEST_P(ConjugateGradientsTest, ReportsWhatIsNotPositiveDefinite) {
   constexpr StatusCode kIndefinite = StatusCode::kNotPositiveDefinite;
   const Vector b = {1, -1};
@@ -206,6 +219,40 @@ TEST_P(ConjugateGradientsTest, HandsAUsersOperatorTheStreamAndPassesOnItsFailure
   calls_left = 20;
   EXPECT_TRUE(FailedWith(solver_.Solve(wrapped, b_, x_, own.stream()), StatusCode::kDeviceFailure,
                          "the user's kernel"));
+}
+
+TEST_P(ConjugateGradientsTest, AnExceptionOfTheUsersEndsTheSolveAndAllItsWork) {
+  const auto a = OnDevice(grid_);
+  JacobiPreconditioner<double> jacobi;
+  ASSERT_OK(jacobi.Compute(a));
+  int calls_left = 0;
+  bool is_standard = true;
+  const auto call = [&](Stream) {
+    if (--calls_left != 0) return Status();
+    if (is_standard) throw std::domain_error("mine");
+    throw 7;
+  };
+  const Wrapped wrapped(a, call);
+  const Wrapped preconditioner(jacobi, call);
+  const Array<double> b(queue(), b_);
+  Array<double> x(device(), b.size());
+  ASSERT_OK(solver_.Solve(wrapped, preconditioner, b, x));
+  const Vector undisturbed = x.Download(queue());
+  for (const int calls : {1, 2, 41, 42}) {
+    calls_left = calls;
+    is_standard = true;
+    EXPECT_TRUE(FailedWith(solver_.Solve(wrapped, preconditioner, b, x), kInvalid, "mine"));
+    // The caller may now free x, or solve on another stream.
+    EXPECT_TRUE(pretend_gpus() == nullptr || pretend_gpus()->pending_work() == 0);
+    calls_left = calls;
+    is_standard = false;
+    EXPECT_THROW(static_cast<void>(solver_.Solve(wrapped, preconditioner, b, x)), int);
+    ASSERT_OK(solver_.Solve(wrapped, preconditioner, b, x));
+    EXPECT_TRUE(x.Download(queue()) == undisturbed);
+  }
+  solver_.options().callback = [](int64_t, double) -> bool { throw std::bad_alloc(); };
+  EXPECT_TRUE(FailedWith(solver_.Solve(a, b, x), StatusCode::kOutOfMemory));
+  EXPECT_TRUE(b.Download(queue()) == b_);
 }
 
 TEST_P(ConjugateGradientsTest, TheModelRuleStopsWhereItsDefinitionSays) {
