@@ -18,12 +18,10 @@ namespace {
 // harmless, and above it a test solve decides.
 constexpr double kHarmlessGrowth = 50;
 constexpr double kHarmlessGlobalGrowth = 1000;
-// The rounding of long sums costs accuracy too, however well-conditioned the matrix is.
-constexpr int kHugeFrontRows = 8000;
 
-bool HasHugeFront(const SupernodalTree& tree) {
+bool HasFrontOf(const SupernodalTree& tree, int rows) {
   for (int s = 0; s < tree.size(); ++s) {
-    if (tree.height(s) >= kHugeFrontRows) return true;
+    if (tree.height(s) >= rows) return true;
   }
   return false;
 }
@@ -32,11 +30,11 @@ bool HasHugeFront(const SupernodalTree& tree) {
 
 template <typename T>
 GuardedFactor<T>::GuardedFactor(SymmetricInput& input, std::unique_ptr<Placement<T>> placement,
-                                const SparseCholeskyOptions& options)
+                                const SparseCholeskyOptions& options, int huge_front_rows)
     : input_(input),
       options_(options),
       factor_(input.pattern(), std::move(placement), options.num_threads),
-      has_huge_front_(HasHugeFront(factor_.placement().plan.layout.tree)),
+      has_huge_front_(HasFrontOf(factor_.placement().plan.layout.tree, huge_front_rows)),
       summary_(factor_.placement().summary) {
   const Queue& queue = factor_.values_queue();
   if (options.check_factor && summary_.num_rows > 0) {

@@ -17,9 +17,12 @@ namespace occator::internal {
 template <typename T>
 class GuardedFactor {
  public:
+  // The rounding of long sums costs accuracy too, however well-conditioned the matrix is.
+  static constexpr int kHugeFrontRows = 8000;
+
   // The input and the options must outlive it.
   GuardedFactor(SymmetricInput& input, std::unique_ptr<Placement<T>> placement,
-                const SparseCholeskyOptions& options);
+                const SparseCholeskyOptions& options, int huge_front_rows = kHugeFrontRows);
   ~GuardedFactor();
 
   bool Reaches(int device) const { return factor_.Reaches(device); }

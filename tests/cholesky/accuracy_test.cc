@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
+#include "internal/cholesky/guarded_factor.h"
 #include "tests/cholesky/solver_test.h"
 
 namespace occator::test {
@@ -64,7 +66,41 @@ TEST_P(AccuracyTest, HoldsOrWarnsOnKernelsCutIntoPanels) {
   }
 }
 
+// Test solves need the matrix by rows, so they show in the peak.
+TEST_P(AccuracyTest, TestsAWellConditionedFactorOnlyIfAFrontIsHuge) {
+  const Triplets a = DenseMatrix(100);
+  const SparseCholeskyOptions chosen = On({device_id()});
+  for (const int huge_front_rows : {100, 101}) {
+    internal::SymmetricInput input(a.view().pattern, nullptr, 1);
+    internal::GuardedFactor<double> factor(
+        input, internal::PlaceFactor<double>(input, chosen, kHost), chosen, huge_front_rows);
+    const int64_t peak = factor.summary().shares[0].peak_bytes;
+    factor.Factorize<double>(a.values, nullptr);
+    EXPECT_EQ(factor.summary().shares[0].peak_bytes > peak, huge_front_rows == 100);
+  }
+}
+
 OCCATOR_ON_EVERY_BACKEND(AccuracyTest);
+
+// Too much work for a CPU.
+TEST(AccuracyOnCudaTest, HoldsOnFrontsOfEightThousandRows) {
+  OCCATOR_SKIP_WITHOUT_GPU();
+  const internal::Queue queue(internal::GetDevice(0), nullptr, 1);
+  for (const int size : {7999, 8000}) {
+    // With its dense row first, an arrow fills in.
+    const Triplets a = Arrow(size);
+    SparseCholeskyOptions natural = On({0});
+    natural.permutation.resize(size);
+    std::iota(natural.permutation.begin(), natural.permutation.end(), 0);
+    SparseCholesky<double> solver(natural);
+    ASSERT_OK(solver.Analyze(a.view().pattern));
+    const int64_t peak = solver.summary().shares[0].peak_bytes;
+    ASSERT_OK(solver.Refactorize(a.values));
+    EXPECT_EQ(solver.summary().shares[0].peak_bytes > peak, size == 8000);
+    const std::vector<double> b = Multiply(a, std::vector<double>(size, 1));
+    EXPECT_LT(BackwardError(a, b, SolveOn(queue, solver, b)), kTolerance<double>);
+  }
+}
 
 }  // namespace
 }  // namespace occator::test
