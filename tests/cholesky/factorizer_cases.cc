@@ -9,6 +9,7 @@
 #include "internal/analysis/panels.h"
 #include "internal/analysis/symbolic_analysis.h"
 #include "internal/base/integers.h"
+#include "tests/cholesky/far_offsets.h"
 
 namespace occator::test {
 
@@ -89,14 +90,15 @@ internal::FactorLayout MakeLayout(const LowerMatrix& matrix, const LayoutOptions
 template <typename T>
 FactorizerRig<T>::FactorizerRig(std::unique_ptr<internal::NumericFactorizer<T>> factorizer,
                                 const internal::FactorLayout& layout,
-                                const std::vector<int>& devices, bool takes_host_values)
+                                const std::vector<int>& devices, bool takes_host_values,
+                                bool is_far)
     : values_queue_(GetDevice(kHost), nullptr, 1), factorizer_(std::move(factorizer)) {
   std::vector<internal::FactorShare<T>> shares;
   for (int share = 0; share < layout.num_shares(); ++share) {
     const internal::Queue& queue = queues_.emplace_back(GetDevice(devices[share]), 2);
     Array<T>& values = shares_.emplace_back(queue.device(), layout.share_size[share]);
     queue.Zero(values.data(), values.size());
-    shares.push_back({queue, values.data()});
+    shares.push_back({queue, is_far ? StartOfFarArray(values.data()) : values.data()});
   }
   if (!takes_host_values) values_queue_ = queues_[0];
   factorizer_->Attach(std::move(shares));

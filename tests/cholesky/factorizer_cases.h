@@ -44,13 +44,14 @@ internal::FactorLayout MakeLayout(const LowerMatrix& matrix, const LayoutOptions
 template <typename T>
 using Shares = std::vector<std::vector<T>>;
 
-// A factorizer, attached to arrays on the given devices.
+// A factorizer, attached to arrays on the given devices. If it `is_far`, it was made for
+// MovedFar(layout).
 template <typename T>
 class FactorizerRig {
  public:
   FactorizerRig(std::unique_ptr<internal::NumericFactorizer<T>> factorizer,
                 const internal::FactorLayout& layout, const std::vector<int>& devices,
-                bool takes_host_values);
+                bool takes_host_values, bool is_far = false);
 
   void Upload(const std::vector<double>& values);
   internal::FactorizationResult Factorize();

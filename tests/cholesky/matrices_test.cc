@@ -55,6 +55,14 @@ TEST_P(MatricesTest, NamesTheIndefiniteColumnInTheCallersNumbering) {
   ::testing::internal::CaptureStdout();
   ExpectRefused(FromRows({{1, 2}, {2, 1}}), StatusCode::kNotPositiveDefinite, "column");
   EXPECT_EQ(::testing::internal::GetCapturedStdout(), "");
+  for (SparseCholeskyOptions path : EveryPath()) {
+    for (const int last : {0, 1}) {
+      path.permutation = {1 - last, last};
+      SparseCholesky<double> solver(path);
+      EXPECT_FALSE(Factorize(solver, FromRows({{1, 2}, {2, 1}})).ok());
+      EXPECT_EQ(solver.summary().failed_column, last);
+    }
+  }
   Triplets a = Grid(20, 20);
   a.Add(137, 137, -5);
   ExpectRefused(a, StatusCode::kNotPositiveDefinite, "column 137,");
@@ -177,6 +185,19 @@ TEST_P(MatricesTest, SolvesTheSameInEveryFormat) {
   }
 }
 
+TEST_P(MatricesTest, KeepsAnExplicitZeroInThePattern) {
+  Triplets a = Grid(9, 9);
+  a.Add(80, 0, 0);
+  for (const SparseCholeskyOptions& path : EveryPath()) {
+    SparseCholesky<double> solver(path);
+    a.values.back() = 0;
+    ASSERT_OK(Factorize(solver, a));
+    a.values.back() = -1;
+    ASSERT_OK(solver.Refactorize(a.values));
+    EXPECT_LT(ErrorOf(solver, a), 1e-14);
+  }
+}
+
 TEST_P(MatricesTest, SolvesDegenerateShapes) {
   for (const Triplets& a :
        {Triplets(), Grid(1), Arrow(100, 0), Grid(700), DenseMatrix(150), Arrow(3000),
@@ -186,13 +207,15 @@ TEST_P(MatricesTest, SolvesDegenerateShapes) {
   }
 }
 
-TEST_P(MatricesTest, KeepsLongChainsAndArrowsSmall) {
+TEST_P(MatricesTest, KeepsLongChainsArrowsAndForestsSmall) {
   constexpr int kSize = 100'000;
   SparseCholeskyOptions natural = options();
   natural.permutation.resize(kSize);
   std::iota(natural.permutation.begin(), natural.permutation.end(), 0);
   for (const auto& [a, chosen] :
-       {std::pair(Grid(kSize), natural), std::pair(Arrow(kSize), options())}) {
+       {std::pair(Grid(kSize), natural), std::pair(Arrow(kSize), options()),
+        std::pair(Arrow(kSize, 0), options()),
+        std::pair(BlockDiagonal(std::vector(kSize / 10, Grid(10))), options())}) {
     SparseCholesky<double> solver(chosen);
     ASSERT_OK(solver.Factorize(a.view()));
     EXPECT_LT(ErrorOf(solver, a), 1e-14);
@@ -209,6 +232,12 @@ TEST_P(MatricesTest, AnalyzesADifferentPatternOfTheSameSizeAgain) {
     ASSERT_OK(Factorize(solver, a));
     EXPECT_LT(ErrorOf(solver, a), 1e-14);
   }
+  // The same arrays, changed in place.
+  Triplets changed = first;
+  ASSERT_OK(solver.Factorize(changed.view()));
+  changed.rows.back() = 2;
+  ASSERT_OK(solver.Factorize(changed.view()));
+  EXPECT_LT(ErrorOf(solver, second), 1e-14);
   EXPECT_TRUE(FailedWith(solver.Refactorize(std::vector<double>(5, 1)), StatusCode::kInvalidInput));
 }
 

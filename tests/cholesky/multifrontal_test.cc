@@ -8,6 +8,7 @@
 #include "internal/cholesky/numeric_factorizer.h"
 #include "internal/device/link.h"
 #include "tests/cholesky/factorizer_cases.h"
+#include "tests/cholesky/far_offsets.h"
 #include "tests/support/backend.h"
 #include "tests/support/pretend_gpus.h"
 
@@ -122,6 +123,23 @@ TEST_P(MultifrontalTest, MatchesCholmodOnSeveralSharesByBothRoutes) {
 
 TEST_P(MultifrontalTest, MatchesCholmodWhenWorkspaceIsUsedAgain) {
   ExpectToMatchCholmod(GridMatrix(12, 12, 12), {false, /*merging=*/0}, /*least_workspace=*/0);
+}
+
+TEST_P(MultifrontalTest, BothFactorizersWriteAtOffsetsBeyond32Bits) {
+  const LowerMatrix matrix = GridMatrix(11, 10, 9);
+  const FactorLayout layout = MakeLayout(matrix, {false, 1000, 70, /*num_shares=*/2});
+  const FactorLayout far = MovedFar(layout);
+  const CholmodsFactor expected = ByCholmod(matrix, layout);
+  const auto check = [&](auto factorizer, bool takes_host_values, double tolerance) {
+    ExpectToMatch(FactorizerRig(std::move(factorizer), layout, {device_id(), device_id()},
+                                takes_host_values, /*is_far=*/true),
+                  matrix, expected, tolerance);
+  };
+  check(internal::MakeMultifrontalFactorizer<double>(matrix.pattern, far, {false, 2}), false,
+        1e-14);
+  check(internal::MakeMultifrontalFactorizer<float>(matrix.pattern, far, {false, 2}), false, 6e-8);
+  check(internal::MakeMultifrontalFactorizer<float>(matrix.pattern, far, {true, 2}), false, 5e-6);
+  check(internal::MakeCholmodFactorizer<double>(matrix.pattern, far, 2), true, 1e-14);
 }
 
 TEST(MultifrontalPlanTest, KeepsItsWorkspaceUnderThreeQuartersOfTheFactor) {

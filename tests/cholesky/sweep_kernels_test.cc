@@ -1,4 +1,5 @@
-// Every tile shape of the sweeps, also those that no small matrix would be given.
+// Every tile shape of the sweeps, also those that no small matrix would be given, at
+// offsets beyond 32 bits.
 
 #include <gtest/gtest.h>
 
@@ -11,6 +12,7 @@
 #include "internal/analysis/symbolic_analysis.h"
 #include "internal/cholesky/sweeps/tiling.h"
 #include "internal/sparse/symmetric_input.h"
+#include "tests/cholesky/far_offsets.h"
 #include "tests/cholesky/solver_test.h"
 
 namespace occator::test {
@@ -100,7 +102,7 @@ class SweepKernelsTest : public BackendTest {
                            const std::vector<double>& b, int pitch) const {
     const internal::SweepPlan plan = PlanSweeps(layout_, internal::WalkLimitsOf(device()), 1);
     const internal::SweepPlan::Share& share = plan.shares[0];
-    const internal::Tiling tiling = TileShare(layout_, plan, 0, choices, 1);
+    const internal::Tiling tiling = TileShare(MovedFar(layout_), plan, 0, choices, 1);
     // A row that is read before it is written spoils the result.
     std::vector<T> rows(b.begin(), b.end());
     rows.resize(int64_t{share.num_work_rows} * pitch, std::numeric_limits<T>::quiet_NaN());
@@ -116,7 +118,7 @@ class SweepKernelsTest : public BackendTest {
       const internal::Tiling::Launch& launch = tiling.launch(direction, index);
       const internal::SweepLevel<T> level = {
           direction,         launch.shape,     tasks.data() + launch.first_task,
-          launch.num_blocks, launch.has_walks, factor.data(),
+          launch.num_blocks, launch.has_walks, StartOfFarArray(factor.data()),
           table.data(),      work.data(),      pitch,
           share.num_pivots};
       Dispatch(q, [&](const auto& typed) { Sweep(typed, level); });
