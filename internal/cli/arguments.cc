@@ -128,8 +128,7 @@ class Parser {
 
   void AddOptimizeOptions(CLI::App* optimize) {
     AddText(optimize, "PROBLEM", &arguments_.input, "FILE", "A BAL or g2o file")->required();
-    AddText(optimize, "--linear-solver", &arguments_.linear_solver, "TYPE",
-            "sparse_schur, dense_schur, iterative_schur, sparse_normal_cholesky or cgnr");
+    AddText(optimize, "--linear-solver", &arguments_.linear_solver, "TYPE", kLinearSolverNames);
     AddText(optimize, "--loss", &arguments_.loss, "NAME:SCALE",
             "huber, cauchy or soft_l1, as in huber:1.0; by default, none");
     AddText(optimize, "--plot", &arguments_.plot, "FILE.svg",

@@ -10,6 +10,10 @@
 
 namespace occator::internal {
 
+inline constexpr const char* kLinearSolverNames =
+    "sparse_schur, dense_schur, iterative_schur, sparse_normal_cholesky, dense_normal_cholesky, "
+    "cgnr or dense_qr";
+
 enum class Command { kSolve, kOptimize, kDevices };
 enum class Precision { kDouble, kSingle };
 enum class Method { kCholesky, kPcg };

@@ -44,8 +44,7 @@ std::optional<ceres::LinearSolverType> ChosenLinearSolver(const Arguments& argum
   std::replace(name.begin(), name.end(), '-', '_');
   ceres::LinearSolverType type = ceres::SPARSE_NORMAL_CHOLESKY;
   Require(ceres::StringToLinearSolverType(name, &type), "unknown linear solver ",
-          Quote(arguments.linear_solver),
-          "; use sparse_schur, dense_schur, iterative_schur, sparse_normal_cholesky or cgnr");
+          Quote(arguments.linear_solver), "; use ", kLinearSolverNames);
   const bool has_factor =
       type != ceres::ITERATIVE_SCHUR && type != ceres::CGNR && type != ceres::DENSE_QR;
   Require(has_factor || !(arguments.factorizer || arguments.reuse_factor),

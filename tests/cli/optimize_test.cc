@@ -33,8 +33,8 @@ class OptimizeTest : public ProgramTest {
 OCCATOR_ON_CPU_AND_GPU(OptimizeTest);
 
 TEST_P(OptimizeTest, BringsASceneDownToItsNoiseWithEveryLinearSolver) {
-  for (const char* solver :
-       {"sparse_schur", "dense_schur", "iterative_schur", "sparse_normal_cholesky", "cgnr"}) {
+  for (const char* solver : {"sparse_schur", "dense_schur", "iterative_schur",
+                             "sparse_normal_cholesky", "dense_normal_cholesky", "cgnr"}) {
     const Outcome outcome = OccatorOnDevice({"optimize", Scene(), "--linear-solver", solver});
     ASSERT_TRUE(Succeeded(outcome));
     EXPECT_EQ(outcome.texts.at("minimizer"), "occator");
