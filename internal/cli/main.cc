@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -35,8 +34,7 @@ void RunCommand(const Arguments& arguments, Report* report) {
 }
 
 int Run(int argc, char** argv) {
-  // A limit on the size of files then fails the write, which is reported and cleaned up.
-  std::signal(SIGXFSZ, SIG_IGN);
+  CleanUpOutputOnSignals();
   // Found here because a usage error, too, is reported as JSON.
   const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
   Report report;

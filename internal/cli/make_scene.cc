@@ -17,6 +17,7 @@ void MakeScene(int argc, char** argv) {
       (argc == 2 || (argc == 3 && *end == '\0')) && argv[1][0] != '-' && side >= 2 && side <= 200,
       "give FILE [SIDE]: SIDE x SIDE cameras as BAL, or crossings for a FILE named *.g2o. SIDE "
       "is from 2 to 200, and by default 16");
+  CleanUpOutputOnSignals();
   if (FormatExtension(argv[1]) == ".g2o") {
     WriteG2o(CityDrive(static_cast<int>(side)), argv[1]);
   } else {

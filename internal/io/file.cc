@@ -3,12 +3,17 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <boost/iostreams/device/file_descriptor.hpp>
 #include <boost/iostreams/filter/bzip2.hpp>
 #include <boost/iostreams/filter/gzip.hpp>
 #include <boost/iostreams/filter/lzma.hpp>
 #include <boost/iostreams/filtering_streambuf.hpp>
 #include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <locale>
 #include <random>
@@ -32,9 +37,15 @@ void RequireSystem(bool succeeded, const std::string& path, const char* action) 
   Fail(StatusCode::kInvalidInput, path, ": cannot ", action, ": ", reason);
 }
 
+std::string LowerCaseExtension(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = std::tolower(c, std::locale::classic());
+  return extension;
+}
+
 template <typename Gzip, typename Bzip2, typename Xz, typename Chain>
 void PushFilterFor(const std::string& path, Chain* chain) {
-  const fs::path extension = fs::path(path).extension();
+  const std::string extension = LowerCaseExtension(path);
   if (extension == ".gz") chain->push(Gzip(), kBufferBytes);
   if (extension == ".bz2") chain->push(Bzip2(), kBufferBytes);
   if (extension == ".xz") chain->push(Xz(), kBufferBytes);
@@ -60,6 +71,34 @@ bool IsReplaceable(const std::string& path) {
   std::error_code missing;
   const fs::file_status status = fs::status(path, missing);
   return !fs::is_other(status) && !fs::is_directory(status);
+}
+
+// The end of a chain of symbolic links, which need not exist yet.
+fs::path BehindLinks(fs::path path) {
+  std::error_code missing;
+  if (fs::exists(path, missing)) return fs::canonical(path);
+  // A loop of links has another status, and ends this at once.
+  while (fs::status(path, missing).type() == fs::file_type::not_found &&
+         fs::is_symlink(path, missing)) {
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return path;
+}
+
+// For the signal handler, which may run on any thread, and so must not read what can be freed.
+std::array<char, PATH_MAX> latest_draft;
+std::atomic<bool> has_latest_draft = false;
+
+void NoteDraft(const std::string& path) {
+  has_latest_draft = false;
+  std::snprintf(latest_draft.data(), latest_draft.size(), "%s", path.c_str());
+  has_latest_draft = true;
+}
+
+void RemoveDraftAndEnd(int signal) {
+  if (has_latest_draft) unlink(latest_draft.data());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
 }  // namespace
@@ -117,11 +156,12 @@ OutputFile::OutputFile(std::string path)
     const fs::file_status existing = fs::status(path_, missing);
     RequireSystem(!fs::exists(existing) || access(path_.c_str(), W_OK) == 0, path_, "write");
     // A symbolic link stays, and the file behind it is replaced.
-    state_->target = fs::exists(existing) ? fs::canonical(path_) : fs::path(path_);
+    state_->target = BehindLinks(path_);
     std::string name = state_->target.parent_path() / Concat(".occator-", std::random_device()());
     draft.descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     RequireSystem(draft.descriptor >= 0, path_, "write");
     draft.path = std::move(name);
+    NoteDraft(draft.path);
     if (fs::exists(existing)) fs::permissions(draft.path, existing.permissions(), missing);
   } else {
     draft.descriptor = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
@@ -151,14 +191,18 @@ void OutputFile::Commit() {
   draft.path.clear();
 }
 
-std::string FormatExtension(const std::string& path) {
-  fs::path name = fs::path(path).filename();
-  if (name.extension() == ".gz" || name.extension() == ".bz2" || name.extension() == ".xz") {
-    name = name.stem();
+void CleanUpOutputOnSignals() {
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    // One that is ignored, as under nohup, stays so.
+    if (std::signal(signal, SIG_IGN) != SIG_IGN) std::signal(signal, RemoveDraftAndEnd);
   }
-  std::string extension = name.extension();
-  for (char& c : extension) c = std::tolower(c, std::locale::classic());
-  return extension;
+}
+
+std::string FormatExtension(const std::string& path) {
+  const std::string last = LowerCaseExtension(path);
+  const bool compressed = last == ".gz" || last == ".bz2" || last == ".xz";
+  return compressed ? LowerCaseExtension(fs::path(path).stem()) : last;
 }
 
 void RequireWritable(const std::string& path) {

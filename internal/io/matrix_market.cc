@@ -43,7 +43,8 @@ Header ReadBanner(TextReader* reader) {
   header.vector = Keyword(reader, "matrix or vector", {"matrix", "vector"}) == "vector";
   header.coordinate = Keyword(reader, "coordinate or array", {"coordinate", "array"}) != "array";
   const std::string_view field =
-      Keyword(reader, "real or integer", {"real", "double", "integer", "complex", "pattern"});
+      Keyword(reader, "real or integer",
+              {"real", "double", "integer", "unsigned-integer", "complex", "pattern"});
   if (field == "complex") reader->Reject("the matrix is complex; Occator solves real systems");
   if (field == "pattern") reader->Reject("the matrix is only a pattern, with no values");
   const std::string_view symmetry = Keyword(

@@ -73,6 +73,8 @@ TextReader::TextReader(std::string path)
   Refill();
   const std::string_view start(cursor_, data_end_ - cursor_);
   if (start.substr(0, 256).find('\0') != std::string_view::npos) {
+    // The SuiteSparse Matrix Collection hands out its files in these.
+    if (FormatExtension(file_.path()) == ".tar") Reject("this is a tar archive; unpack it first");
     Reject(
         "not plain text; save it as ASCII or UTF-8, not UTF-16, and name a compressed file "
         "*.gz, *.bz2 or *.xz");

@@ -45,8 +45,10 @@ std::string RandomBytes(size_t size) {
 TEST(FileTest, CompressesAsTheExtensionSays) {
   const test::ScratchFolder folder;
   const std::string bytes = RandomBytes(200000);
-  for (const auto& [name, magic] :
-       {std::pair("a.gz", "\x1f\x8b"), {"a.bz2", "BZh"}, {"a.xz", "\xfd\x37zXZ"}}) {
+  for (const auto& [name, magic] : {std::pair("a.gz", "\x1f\x8b"),
+                                    {"a.bz2", "BZh"},
+                                    {"a.xz", "\xfd\x37zXZ"},
+                                    {"A.GZ", "\x1f\x8b"}}) {
     WriteAll(folder.Path(name), bytes);
     const std::string packed = folder.Read(name);
     EXPECT_EQ(packed.find(magic), 0) << name;
@@ -126,13 +128,14 @@ TEST(FileTest, AFullDiskLeavesTheOldFile) {
   }
 }
 
-TEST(FileTest, AnInterruptLeavesTheOldFile) {
+TEST(FileTest, AnInterruptLeavesTheOldFileAndNoOther) {
   const test::ScratchFolder folder;
   const std::string path = folder.Write("out", "old");
-  for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGKILL}) {
     const auto write = [&] {
       // A shell's background jobs start with SIGINT ignored.
       std::signal(signal, SIG_DFL);
+      CleanUpOutputOnSignals();
       OutputFile file(path);
       file.Write(RandomBytes(200000));
       std::raise(signal);
@@ -140,7 +143,19 @@ TEST(FileTest, AnInterruptLeavesTheOldFile) {
     };
     EXPECT_EXIT(write(), ::testing::KilledBySignal(signal), "");
     EXPECT_EQ(folder.Read("out"), "old");
+    // No program can clean up after SIGKILL.
+    EXPECT_EQ(folder.List().size(), signal == SIGKILL ? 2 : 1);
   }
+}
+
+TEST(FileTest, AHangUpThatIsIgnoredStaysSo) {
+  const auto run = [] {
+    std::signal(SIGHUP, SIG_IGN);
+    CleanUpOutputOnSignals();
+    std::raise(SIGHUP);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(run(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(FileTest, KeepsALinkAndThePermissionsOfWhatItReplaces) {
@@ -152,6 +167,9 @@ TEST(FileTest, KeepsALinkAndThePermissionsOfWhatItReplaces) {
   EXPECT_TRUE(fs::is_symlink(folder.Path("link")));
   EXPECT_EQ(folder.Read("real"), "new");
   EXPECT_EQ(fs::status(folder.Path("real")).permissions(), secret);
+  fs::create_symlink("later", folder.Path("ahead"));
+  WriteAll(folder.Path("ahead"), "first");
+  EXPECT_EQ(folder.Read("later"), "first");
 }
 
 TEST(TextTest, CountsLinesAcrossItsBuffers) {
@@ -202,6 +220,9 @@ TEST(TextTest, RefusesWhatIsNotLinesOfText) {
   EXPECT_OK(CatchAsStatus([&] { read("a\n" + longest); }));
   EXPECT_TRUE(Refuses([&] { read("a\nx" + longest + "\n"); }, "text:2: the line is longer than"));
   EXPECT_TRUE(Refuses([&] { read(std::string("\xFF\xFE\x31\0\n\0", 6)); }, "UTF-16"));
+  const test::ScratchFolder folder;
+  WriteAll(folder.Path("a.tar.gz"), std::string("a/a.mtx").append(505, '\0'));
+  EXPECT_TRUE(Refuses([&] { TextReader(folder.Path("a.tar.gz")); }, "unpack it first"));
 }
 
 TEST(TextTest, IgnoresTheLocale) {

@@ -108,6 +108,7 @@ TEST(MatrixMarketTest, NamesTheLineAndTheCauseOfEachFault) {
 }
 
 TEST(MatrixMarketTest, ReadsRightHandSidesInEveryLayout) {
+  EXPECT_EQ(Dense("matrix array unsigned-integer general\n1 1\n7\n", 1), Values{7});
   EXPECT_EQ(Dense("matrix array integer general\n2 2\n1\n2\n3\n4\n", 2), (Values{1, 2, 3, 4}));
   EXPECT_EQ(Dense("matrix array real symmetric\n2 2\n1\n2\n4\n", 2), (Values{1, 2, 2, 4}));
   EXPECT_EQ(Dense("matrix coordinate real general\n2 2 2\n1 2 3\n1 2 4\n", 2),
