@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "internal/analysis/scramble.h"
 #include "internal/base/integers.h"
 
 namespace occator::internal {

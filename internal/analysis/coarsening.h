@@ -8,13 +8,6 @@
 
 namespace occator::internal {
 
-// Pseudo-random bits that depend on `key` alone.
-inline uint32_t Scramble(uint32_t key) {
-  key = (key ^ key >> 16) * 0x45d9f3b;
-  key = (key ^ key >> 16) * 0x45d9f3b;
-  return key ^ key >> 16;
-}
-
 struct CoarseGraph {
   Graph graph;
   // For each vertex of the finer graph.

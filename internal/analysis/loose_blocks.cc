@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <numeric>
 
-#include "internal/analysis/coarsening.h"
+#include "internal/analysis/scramble.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 

@@ -3,17 +3,11 @@
 
 #include "internal/analysis/graph.h"
 #include "internal/sparse/buffer.h"
-#include "occator/views.h"
 
 namespace occator::internal {
 
 // The vertices in the order of AMD, which takes them all to weigh the same.
 Buffer<int> OrderByMinimumDegree(const Graph& graph);
-
-// Orders a few of a graph's vertices, in place, for elimination ahead of all their other neighbors.
-// Those count in the degrees, which are exact and weighted. The time is quadratic in the number of
-// vertices. `slots` has an element for every vertex of the graph, which is -1 before and after.
-void OrderLeaf(const Graph& graph, Span<int> vertices, int* slots);
 
 }  // namespace occator::internal
 

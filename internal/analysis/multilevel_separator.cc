@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "internal/analysis/coarsening.h"
+#include "internal/analysis/scramble.h"
 
 namespace occator::internal {
 namespace {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "internal/analysis/leaf_order.h"
 #include "internal/analysis/minimum_degree.h"
 #include "internal/analysis/multilevel_separator.h"
 #include "internal/analysis/task_team.h"
