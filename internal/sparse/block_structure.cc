@@ -1,12 +1,19 @@
 #include "internal/sparse/block_structure.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "internal/base/error.h"
 
 namespace occator::internal {
+namespace {
 
+using BlockFill = std::array<double, kMaxFoundBlockSize + 1>;
+
+// For each block size, the share of the values in the pattern's blocks that are its entries,
+// estimated from a fixed sample. It is exactly 1 if all the blocks are full, and 0 for a size that
+// does not divide both dimensions.
 BlockFill EstimateBlockFill(const Queue& queue, const RowIndex& index) {
   constexpr int kSamples = CountBlockEntries::kSamples;
   BlockFill fill = {0, 1};
@@ -24,6 +31,8 @@ BlockFill EstimateBlockFill(const Queue& queue, const RowIndex& index) {
   }
   return fill;
 }
+
+}  // namespace
 
 int MostCompactBlockSize(const Queue& queue, const RowIndex& index, int value_bytes) {
   const BlockFill fill = EstimateBlockFill(queue, index);

@@ -3,7 +3,6 @@
 #ifndef OCCATOR_INTERNAL_SPARSE_BLOCK_STRUCTURE_H_
 #define OCCATOR_INTERNAL_SPARSE_BLOCK_STRUCTURE_H_
 
-#include <array>
 #include <cstdint>
 
 #include "internal/device/for_each.h"
@@ -13,12 +12,6 @@
 namespace occator::internal {
 
 inline constexpr int kMaxFoundBlockSize = 16;
-
-// For each block size, the share of the values in the pattern's blocks that are its entries,
-// estimated from a fixed sample. It is exactly 1 if all the blocks are full, and 0 for a size that
-// does not divide both dimensions.
-using BlockFill = std::array<double, kMaxFoundBlockSize + 1>;
-BlockFill EstimateBlockFill(const Queue& queue, const RowIndex& index);
 
 // The block size that stores the matrix in the fewest bytes.
 int MostCompactBlockSize(const Queue& queue, const RowIndex& index, int value_bytes);

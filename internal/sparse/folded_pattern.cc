@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <limits>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -12,6 +11,7 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/sparse/counting_sort.h"
+#include "internal/sparse/operands.h"
 
 namespace occator::internal {
 namespace {
@@ -141,8 +141,8 @@ std::vector<int> SortColumns(int num_threads, FoldedPattern* folded) {
   };
   ParallelRanges(num_threads, lower.num_rows(), ColumnGrain(lower), sort_range);
   const int64_t total = std::accumulate(offsets.begin(), offsets.end(), int64_t{0});
-  Require(total < std::numeric_limits<int>::max(), "with its diagonal the matrix has ", total,
-          " entries; the limit is ", std::numeric_limits<int>::max() - 1);
+  Require(total <= kMaxSize, "with its diagonal the matrix has ", total, " entries; the limit is ",
+          kMaxSize);
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   return offsets;
 }

@@ -23,9 +23,6 @@ struct ArrayRule {
 };
 
 void CheckLength(IndexSpan array, const ArrayRule& rule) {
-  Require(rule.dimension >= 0, "the number of ", rule.name, "s is ", rule.dimension);
-  Require(rule.dimension <= kMaxSize, "the matrix has ", rule.dimension, " ", rule.name,
-          "s; the limit is ", kMaxSize);
   Require(array.size() >= 0 && (array.size() == 0 || array.data() != nullptr), "the array of ",
           rule.name, "s has a length of ", array.size(), " and no data");
   if (rule.holds_offsets) {
@@ -102,15 +99,13 @@ HostPattern::HostPattern(const SparsePatternView& view, Stream stream, int num_t
   const bool csr = view.format == SparseFormat::kCsr;
   const bool csc = view.format == SparseFormat::kCsc;
   Require(csr || csc || view.format == SparseFormat::kCoo, "the format is not COO, CSR or CSC");
-  const int64_t num_entries = (csr ? view.columns : view.rows).size();
-  Require(num_entries <= kMaxSize, "the matrix has ", num_entries, " entries; the limit is ",
-          kMaxSize);
+  num_rows_ = CheckedCount(view.num_rows, "rows");
+  num_columns_ = CheckedCount(view.num_columns, "columns");
+  const int num_entries = CheckedCount((csr ? view.columns : view.rows).size(), "entries");
   const ArrayRule row_rule = {"row", view.num_rows, csr, num_entries};
   const ArrayRule column_rule = {"column", view.num_columns, csc, num_entries};
   CheckLength(view.rows, row_rule);
   CheckLength(view.columns, column_rule);
-  num_rows_ = static_cast<int>(view.num_rows);
-  num_columns_ = static_cast<int>(view.num_columns);
 
   const auto read = [&](IndexSpan array, const ArrayRule& rule, Buffer<int>* copy) {
     return array.index_bytes() == sizeof(int)
