@@ -3,24 +3,15 @@
 #include <occator/conjugate_gradients.h>
 #include <occator/preconditioners.h>
 
-#include <cstdlib>
 #include <iostream>
 #include <vector>
 
-namespace {
+#include "set_up.h"
 
-void Check(const occator::Status& status) {
-  if (status.ok()) return;
-  std::cerr << status.message() << '\n';
-  std::exit(1);
-}
-
-}  // namespace
+using example::Check;
 
 int main() {
-  std::vector<occator::DeviceInfo> devices;
-  Check(occator::ListDevices(&devices));
-  const occator::Context context(devices.back().id);
+  const occator::Context context = example::LastDevice();
 
   // The lower triangle of a grid's Laplacian.
   constexpr int kSide = 50;

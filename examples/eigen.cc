@@ -1,6 +1,6 @@
 // Solves a small heat equation with Eigen's types.
 
-#include "occator/eigen.h"
+#include <occator/eigen.h>
 
 #include <iostream>
 

@@ -5,24 +5,15 @@
 #include <occator/device_sparse_matrix.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 #include <vector>
 
-namespace {
+#include "set_up.h"
 
-void Check(const occator::Status& status) {
-  if (status.ok()) return;
-  std::cerr << status.message() << '\n';
-  std::exit(1);
-}
-
-}  // namespace
+using example::Check;
 
 int main() {
-  std::vector<occator::DeviceInfo> devices;
-  Check(occator::ListDevices(&devices));
-  const occator::Context context(devices.back().id);
+  const occator::Context context = example::LastDevice();
   occator::DeviceBuffer<double> x(context);
   occator::DeviceBuffer<double> y(context);
   Check(x.Assign(std::vector{1.0, 2.0, 3.0, 4.0}));
