@@ -6,7 +6,6 @@
 
 #include <optional>
 #include <string>
-#include <type_traits>
 #include <variant>
 
 #include "internal/python/array.h"
@@ -74,13 +73,9 @@ class Iteration {
 
   template <typename FactorScalar>
   Status SolveWithFactor(SparseCholesky<FactorScalar>* cholesky) {
-    if constexpr (sizeof(FactorScalar) <= sizeof(T)) {
-      CholeskyPreconditioner<T, FactorScalar> preconditioner(context_);
-      const Status status = preconditioner.Assign(cholesky);
-      return status.ok() ? Solve(preconditioner) : status;
-    } else {
-      return {StatusCode::kInvalidInput, "M has dtype float64; expected float32, as b has"};
-    }
+    CholeskyPreconditioner<T, FactorScalar> preconditioner(context_);
+    const Status status = preconditioner.Assign(cholesky);
+    return status.ok() ? Solve(preconditioner) : status;
   }
 
   Status Solve(const LinearOperator<T>& preconditioner) {

@@ -42,9 +42,11 @@ def test_better_preconditioners_take_fewer_iterations(device: Any) -> None:
 
 
 def test_iterates_in_the_precision_of_b(device: Any) -> None:
-    x, _ = occator.cg(A, B.astype("f4"), M="ic0", device=device)
-    assert x.dtype == np.float32
-    assert residual(x) < 2e-5
+    preconditioners: list[Any] = ["ic0", occator.cholesky(A, device)]
+    for M in preconditioners:
+        x, _ = occator.cg(A, B.astype("f4"), M=M, device=device)
+        assert x.dtype == np.float32
+        assert residual(x) < 2e-5
 
 
 def test_starts_from_a_strided_guess_and_leaves_it_alone(device: Any) -> None:
@@ -75,7 +77,6 @@ def test_raises_with_the_last_iterate_if_it_does_not_converge() -> None:
         ({"M": "ilu"}, ValueError, "M is 'ilu'; expected"),
         ({"M": occator.cholesky(grid(2))}, ValueError, "4 x 4 and the operator is 400 x 400"),
         ({"M": occator.cholesky(A, "cpu"), "device": 0}, ValueError, "expected cpu, where M is"),
-        ({"M": occator.cholesky(A), "b": B.astype("f4")}, TypeError, "M has dtype float64"),
         ({"rtol": -1}, ValueError, "tolerance"),
     ],
 )

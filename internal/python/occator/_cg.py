@@ -60,11 +60,9 @@ def _choose_device(device: Device | None, M: object, operands: Sequence[Array]) 
     return chosen
 
 
-def _preconditioner(M: object, dtype: str) -> str | _core.Factor:
+def _preconditioner(M: object) -> str | _core.Factor:
     if isinstance(M, Cholesky):
         M._solver.require_factor()
-        if dtype == "float32" and M.dtype != dtype:
-            raise TypeError(f"M has dtype {M.dtype}; expected float32, as b has")
         return M._solver.factor
     if M is None:
         return "none"
@@ -109,7 +107,7 @@ def cg(
     b_view = _vector_of(b, "b", matrix.num_rows, FLOATS)
     dtype = (b_view.dtype,)
     guess = None if x0 is None else _vector_of(x0, "x0", matrix.num_rows, dtype)
-    preconditioner = _preconditioner(M, b_view.dtype)
+    preconditioner = _preconditioner(M)
     operands = [b_view, *matrix.arrays(), *([] if guess is None else [guess])]
     chosen = _choose_device(device, M, operands)
 
