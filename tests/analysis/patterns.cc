@@ -21,8 +21,8 @@ using internal::SupernodalTree;
 
 namespace {
 
-// CHOLMOD's analysis by single columns of the identity stored in `pattern`. Without an `order` it
-// takes METIS's.
+// CHOLMOD's simplicial factor of the identity, stored with the entries of `pattern`. Without an
+// `order` it takes METIS's.
 class Reference {
  public:
   Reference(const LowerPattern& pattern, const std::vector<int>& order)
@@ -107,15 +107,7 @@ Edges EdgesOf(const LowerPattern& pattern) {
   return edges;
 }
 
-LowerPattern Grid(int x, int y, int z) {
-  Edges edges;
-  for (int v = 0; v < x * y * z; ++v) {
-    if (v % x > 0) edges.emplace_back(v, v - 1);
-    if (v / x % y > 0) edges.emplace_back(v, v - x);
-    if (v >= x * y) edges.emplace_back(v, v - x * y);
-  }
-  return PatternOf(x * y * z, edges);
-}
+LowerPattern Grid(int x, int y, int z) { return PatternOf(x * y * z, GridEdges(x, y, z)); }
 
 LowerPattern Mesh(int num_rows, unsigned seed) {
   constexpr int kReach = 1000;

@@ -5,15 +5,13 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "internal/analysis/supernodal_tree.h"
 #include "internal/sparse/lower_pattern.h"
+#include "tests/support/generators.h"
 
 namespace occator::test {
-
-using Edges = std::vector<std::pair<int, int>>;
 
 // Edges may repeat, and go either way.
 internal::LowerPattern PatternOf(int num_rows, const Edges& edges);

@@ -70,12 +70,8 @@ Triplets FromRows(const std::vector<std::vector<double>>& rows) {
 
 Triplets Grid(int x, int y, int z) {
   Triplets a = {x * y * z};
-  for (int i = 0; i < a.size; ++i) {
-    if (i >= x * y) a.Add(i, i - x * y, -1);
-    if (i / x % y > 0) a.Add(i, i - x, -1);
-    if (i % x > 0) a.Add(i, i - 1, -1);
-    a.Add(i, i, 2 + (y > 1 ? 2 : 0) + (z > 1 ? 2 : 0));
-  }
+  for (const auto& [i, j] : GridEdges(x, y, z)) a.Add(i, j, -1);
+  for (int i = 0; i < a.size; ++i) a.Add(i, i, 2 + (y > 1 ? 2 : 0) + (z > 1 ? 2 : 0));
   return a;
 }
 
@@ -126,14 +122,6 @@ Triplets BlockDiagonal(const std::vector<Triplets>& blocks) {
 Triplets ReadTriplets(const std::string& name) {
   const internal::CoordinateMatrix m = internal::ReadSquareMatrix(DataPath(name));
   return {static_cast<int>(m.num_rows), m.rows, m.columns, m.values};
-}
-
-std::vector<double> RandomVector(int64_t size, uint64_t seed) {
-  std::mt19937_64 random(seed);
-  std::uniform_real_distribution<double> value(-1, 1);
-  std::vector<double> vector(size);
-  for (double& entry : vector) entry = value(random);
-  return vector;
 }
 
 std::vector<double> Multiply(const Triplets& a, const std::vector<double>& x) {

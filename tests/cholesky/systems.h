@@ -9,6 +9,7 @@
 
 #include "internal/device/array.h"
 #include "occator/sparse_cholesky.h"
+#include "tests/support/generators.h"
 
 namespace occator::test {
 
@@ -40,7 +41,6 @@ Triplets BlockDiagonal(const std::vector<Triplets>& blocks);
 // From the public data.
 Triplets ReadTriplets(const std::string& name);
 
-std::vector<double> RandomVector(int64_t size, uint64_t seed);
 // These take any number of columns, one after another.
 std::vector<double> Multiply(const Triplets& a, const std::vector<double>& x);
 double BackwardError(const Triplets& a, const std::vector<double>& b, const std::vector<double>& x);

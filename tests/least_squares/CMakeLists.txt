@@ -1,0 +1,1 @@
+# The minimizer is tested in tests/ceres_bridge, against Ceres itself.

@@ -28,17 +28,6 @@ class BlockMatricesTest : public MatrixTest {
     EXPECT_OK(matrix.Assign(OnDevice(entries), block_size));
     return matrix;
   }
-
-  template <typename Matrix>
-  void ExpectActsAs(const Matrix& matrix, const Entries& entries) const {
-    const Vector x = RandomVector(entries.num_columns, 1);
-    const Vector y = RandomVector(entries.num_rows, 2);
-    const Vector product = EigenProduct(entries, x);
-    EXPECT_LT(Distance(Apply(matrix, x), product), 1e-13);
-    Array<double> sum(queue(), y);
-    EXPECT_OK(matrix.MultiplyAdd(Array<double>(queue(), x), sum));
-    EXPECT_LT(Distance(sum.Download(queue()), Combine(y, 1, product)), 1e-13);
-  }
 };
 OCCATOR_ON_EVERY_BACKEND(BlockMatricesTest);
 
@@ -63,12 +52,12 @@ TEST_P(BlockMatricesTest, ProductsMatchEigenForAnyBlockSize) {
     SCOPED_TRACE(testing::Message() << rows << " x " << columns << " blocks of " << size);
     const Entries z_entries = RandomBlocks(rows, columns, size, per_row, size);
     const BlockSparseMatrix<double> z = InBlocks(z_entries, size);
-    ExpectActsAs(z, z_entries);
+    ExpectProductsOf(z, z_entries);
 
     const Entries d_entries = RandomBlockDiagonal(rows, size);
     BlockDiagonalMatrix<double> d(context());
     ASSERT_OK(d.Assign(size, d_entries.values));
-    ExpectActsAs(d, d_entries);
+    ExpectProductsOf(d, d_entries);
 
     const Vector x = RandomVector(z_entries.num_columns, 3);
     const Vector zx = EigenProduct(z_entries, x);
@@ -99,7 +88,7 @@ TEST_P(BlockMatricesTest, FindsTheBlockSize) {
     }
     const BlockSparseMatrix<double> padded = InBlocks(entries, 0);
     EXPECT_EQ(padded.block_size(), size);
-    ExpectActsAs(padded, entries);
+    ExpectProductsOf(padded, entries);
   }
   EXPECT_EQ(InBlocks(GridLaplacian(24, 24), 0).block_size(), 1);
 }
@@ -111,7 +100,7 @@ TEST_P(BlockMatricesTest, ConvertsBothTrianglesOfASymmetricMatrix) {
   BlockSparseMatrix<double> blocks(context());
   ASSERT_OK(blocks.Assign(lower));
   EXPECT_EQ(blocks.block_size(), 3);
-  ExpectActsAs(blocks, full);
+  ExpectProductsOf(blocks, full);
 }
 
 TEST_P(BlockMatricesTest, TakesBlocksByRowsAndNamesWhatIsWrong) {
@@ -127,7 +116,7 @@ TEST_P(BlockMatricesTest, TakesBlocksByRowsAndNamesWhatIsWrong) {
                          "does not divide"));
   EXPECT_TRUE(FailedWith(z.Assign(OnDevice(GridLaplacian(2, 2)), -1), StatusCode::kInvalidInput,
                          "block size"));
-  ExpectActsAs(z, FromRows({{0, 0, 1, 2}, {0, 0, 3, 4}}));
+  ExpectProductsOf(z, FromRows({{0, 0, 1, 2}, {0, 0, 3, 4}}));
 
   BlockDiagonalMatrix<double> d(context());
   EXPECT_TRUE(FailedWith(d.Assign(3, block), StatusCode::kInvalidInput, "whole number"));

@@ -36,16 +36,10 @@ class DeviceSparseMatrixTest : public MatrixTest {
   }
 
   void ExpectActsAs(const Matrix& matrix, const Entries& entries) const {
+    ExpectProductsOf(matrix, entries);
     const Vector x = RandomVector(entries.num_columns, 1);
     const Vector y = RandomVector(entries.num_rows, 2);
-    const Vector product = EigenProduct(entries, x);
-    EXPECT_LT(Distance(Apply(matrix, x), product), 1e-13);
-
-    Array<double> sum(queue(), y);
-    EXPECT_OK(matrix.MultiplyAdd(Array<double>(queue(), x), sum));
-    EXPECT_LT(Distance(sum.Download(queue()), Combine(y, 1, product)), 1e-13);
-
-    sum = Array<double>(queue(), x);
+    Array<double> sum(queue(), x);
     EXPECT_OK(matrix.TransposeMultiplyAdd(Array<double>(queue(), y), sum));
     EXPECT_LT(Distance(sum.Download(queue()), Combine(x, 1, EigenProduct(entries.Transposed(), y))),
               1e-13);

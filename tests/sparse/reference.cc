@@ -69,13 +69,6 @@ Entries FromRows(const std::vector<Vector>& rows) {
   return matrix;
 }
 
-Vector RandomVector(int64_t size, int seed) {
-  std::mt19937 random(seed);
-  Vector x(size);
-  for (double& element : x) element = std::uniform_real_distribution<double>(-1, 1)(random);
-  return x;
-}
-
 Entries RandomBlocks(int block_rows, int block_columns, int block_size, int per_row, int seed) {
   std::mt19937 random(seed);
   std::vector<std::pair<int, int>> blocks;
@@ -118,13 +111,10 @@ Entries RandomPositiveDefinite(int block_rows, int block_size, int per_row, int 
 
 Entries GridLaplacian(int width, int height) {
   Entries matrix = {width * height, width * height};
-  for (int i = 0; i < matrix.num_rows; ++i) {
-    matrix.Add(i, i, 4);
-    for (const int j : {i % width > 0 ? i - 1 : -1, i - width}) {
-      if (j < 0) continue;
-      matrix.Add(i, j, -1);
-      matrix.Add(j, i, -1);
-    }
+  for (int i = 0; i < matrix.num_rows; ++i) matrix.Add(i, i, 4);
+  for (const auto& [i, j] : GridEdges(width, height, 1)) {
+    matrix.Add(i, j, -1);
+    matrix.Add(j, i, -1);
   }
   return matrix;
 }

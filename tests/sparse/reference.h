@@ -6,11 +6,14 @@
 #include <cstdint>
 #include <vector>
 
+#include "internal/device/array.h"
 #include "occator/device_sparse_matrix.h"
 #include "occator/linear_operator.h"
 #include "occator/triplets.h"
 #include "occator/views.h"
 #include "tests/support/backend.h"
+#include "tests/support/generators.h"
+#include "tests/support/status.h"
 
 namespace occator::test {
 
@@ -43,7 +46,6 @@ struct Compressed {
 
 // Zeros are left out.
 Entries FromRows(const std::vector<Vector>& rows);
-Vector RandomVector(int64_t size, int seed);
 // Full blocks in a shuffled order, with repeats. A third of the block rows are empty, one is
 // full, and the others have up to `per_row` blocks.
 Entries RandomBlocks(int block_rows, int block_columns, int block_size, int per_row, int seed);
@@ -72,6 +74,18 @@ class MatrixTest : public BackendTest {
   DeviceSparseMatrix<float> OnDeviceInFloat(const Entries& entries) const;
   Vector Apply(const LinearOperator<double>& matrix, const Vector& x) const;
   Vector Apply(const LinearOperator<float>& matrix, const Vector& x) const;
+
+  // Both Apply and MultiplyAdd agree with Eigen's product.
+  template <typename Matrix>
+  void ExpectProductsOf(const Matrix& matrix, const Entries& entries) const {
+    const Vector x = RandomVector(entries.num_columns, 1);
+    const Vector y = RandomVector(entries.num_rows, 2);
+    const Vector product = EigenProduct(entries, x);
+    EXPECT_LT(Distance(Apply(matrix, x), product), 1e-13);
+    internal::Array<double> sum(queue(), y);
+    EXPECT_OK(matrix.MultiplyAdd(internal::Array<double>(queue(), x), sum));
+    EXPECT_LT(Distance(sum.Download(queue()), Combine(y, 1, product)), 1e-13);
+  }
 
   template <typename T>
   std::vector<T> Download(const T* elements, int64_t size) const {

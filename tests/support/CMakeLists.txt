@@ -1,5 +1,4 @@
-occator_add_library(occator_test_support backend.cc data.cc pretend_device.cc pretend_gpus.cc
-                    pretend_memory.cc pretend_scheduler.cc)
+occator_add_library(occator_test_support backend.cc data.cc generators.cc pretend_device.cc
+                    pretend_gpus.cc pretend_memory.cc pretend_scheduler.cc scratch.cc)
 target_link_libraries(occator_test_support PUBLIC occator GTest::gmock)
-occator_sources(occator_test_support scratch.cc)
 target_compile_options(occator_test_support PRIVATE ${OCCATOR_TEST_OPTIMIZATION})
