@@ -217,6 +217,7 @@ class LeastSquaresRace {
     figure("_evaluation_share", (summary.residual_evaluation_time_in_seconds +
                                  summary.jacobian_evaluation_time_in_seconds) /
                                     summary.total_time_in_seconds);
+    figure("_set_up_share", summary.preprocessor_time_in_seconds / summary.total_time_in_seconds);
     figure("_host_bytes", static_cast<double>(outcome.host_bytes));
   }
 
