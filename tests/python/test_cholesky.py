@@ -151,9 +151,10 @@ def test_devices_share_a_factor(gpu: int) -> None:
     assert len(factor.summary.factor_bytes) == 2
 
 
+@pytest.mark.parametrize("scale", [1, 1e-60, 1e60])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_preconditions_scipys_cg(dtype: str, device: Any) -> None:
-    matrix, b = grid(20), random_array(400)
+def test_preconditions_scipys_cg(dtype: str, scale: float, device: Any) -> None:
+    matrix, b = grid(20), scale * random_array(400)
     factor = occator.cholesky(matrix, device, dtype=dtype)
     x, info = scipy.sparse.linalg.cg(matrix, b, M=factor, rtol=1e-12, maxiter=4)
     assert info == 0

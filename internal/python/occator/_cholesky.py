@@ -89,6 +89,11 @@ class Cholesky:
 
     def matvec(self, b: Any) -> Any:
         """`solve` for NumPy or CuPy arrays of either precision, as SciPy calls its `M`."""
+        if b.dtype == "float64" and self.dtype == "float32" and b.size > 0:
+            # The residuals of an iteration can be too small or too large for float32.
+            scale = abs(b).max()
+            scale += scale == 0
+            return self.solve((b / scale).astype(self.dtype)).astype(b.dtype) * scale
         x = self.solve(b if b.dtype.kind == "c" else b.astype(self.dtype, copy=False))
         return x.astype(np.result_type(b.dtype, self.dtype), copy=False)
 
