@@ -9,6 +9,7 @@
 #include "internal/base/parallel.h"
 #include "internal/ceres_bridge/ceres_version.h"
 #include "internal/device/trace.h"
+#include "internal/least_squares/independent_set.h"
 
 namespace occator::internal {
 namespace {

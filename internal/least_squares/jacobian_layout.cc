@@ -7,17 +7,11 @@
 #include "internal/base/parallel.h"
 #include "internal/device/trace.h"
 #include "internal/sparse/counting_sort.h"
-#include "occator/views.h"
 
 namespace occator::internal {
 namespace {
 
 constexpr int64_t kGrain = 2048;
-
-Span<const int> ColumnsOfRow(const BlockPattern& pattern, int64_t row) {
-  const int first = pattern.row_cells[row];
-  return {pattern.cell_columns.data() + first, pattern.row_cells[row + 1] - first};
-}
 
 // The indices from 0 up to `count`, in the order of their keys, and where each key's begin.
 template <typename Key>
@@ -30,54 +24,6 @@ std::vector<int> SortByKey(int count, int num_keys, int num_threads, const Key& 
                          })
       .PlaceItems([&](int position, int index) { order[position] = index; });
 }
-
-// Which columns share a row.
-class ColumnGraph {
- public:
-  ColumnGraph(const BlockPattern& pattern, int num_threads)
-      : pattern_(pattern), rows_(pattern.cell_columns.size()) {
-    const auto produce = [&](int64_t begin, int64_t end, const auto& emit) {
-      for (int64_t row = begin; row < end; ++row) {
-        for (const int column : ColumnsOfRow(pattern, row)) emit(column, static_cast<int>(row));
-      }
-    };
-    column_rows_ = CountByKey<int>(pattern.num_columns(), pattern.num_rows(), num_threads, produce)
-                       .PlaceItems([&](int position, int row) { rows_[position] = row; });
-  }
-
-  // Visits the column itself too, and each neighbour once for every row that they share.
-  template <typename Visit>
-  void ForEachNeighbour(int64_t column, const Visit& visit) const {
-    for (int i = column_rows_[column]; i < column_rows_[column + 1]; ++i) {
-      for (const int neighbour : ColumnsOfRow(pattern_, rows_[i])) visit(neighbour);
-    }
-  }
-
-  Buffer<int> Degrees(int num_threads) const {
-    const int num_columns = pattern_.num_columns();
-    Buffer<int> degrees(num_columns);
-    std::vector<std::vector<int>> last_seen(num_threads);
-    // The columns with most rows tend to be adjacent, so each range takes every so-manyth column.
-    const int num_strands = rows_.size() < 8 * kGrain ? 1 : 16 * num_threads;
-    ParallelRanges(num_threads, num_strands, 1, [&](int64_t strand, int64_t, int thread) {
-      std::vector<int>& seen_by = last_seen[thread];
-      seen_by.resize(num_columns, -1);
-      for (int column = static_cast<int>(strand); column < num_columns; column += num_strands) {
-        int degree = 0;
-        ForEachNeighbour(column, [&](int neighbour) {
-          degree += std::exchange(seen_by[neighbour], column) != column ? 1 : 0;
-        });
-        degrees[column] = degree;
-      }
-    });
-    return degrees;
-  }
-
- private:
-  const BlockPattern& pattern_;
-  std::vector<int> column_rows_;
-  Buffer<int> rows_;
-};
 
 // Completes a matrix that has its rows and the columns of its cells.
 void PlaceCells(const JacobianLayout& layout, int num_threads, CellMatrix& matrix) {
@@ -108,7 +54,7 @@ std::vector<char> FindSharedColumns(const BlockPattern& pattern) {
   constexpr int kSamples = 255;
   std::vector<unsigned char> counts(pattern.num_columns());
   for (int64_t sample = 0; pattern.num_rows() > 0 && sample < kSamples; ++sample) {
-    for (const int column : ColumnsOfRow(pattern, sample * pattern.num_rows() / kSamples))
+    for (const int column : pattern.ColumnsOf(sample * pattern.num_rows() / kSamples))
       ++counts[column];
   }
   std::vector<char> shared(counts.size());
@@ -153,53 +99,6 @@ void SizesToOffsets(Buffer<int>& sizes) {
   CheckedInt(total);
 }
 
-std::vector<char> FindIndependentColumns(const BlockPattern& pattern, int num_threads) {
-  const int num_columns = pattern.num_columns();
-  const ColumnGraph graph(pattern, num_threads);
-  const Buffer<int> degrees = graph.Degrees(num_threads);
-  Buffer<int> order;
-  const auto degree = [&](int64_t column) { return degrees[column]; };
-  SortByKey(num_columns, num_columns + 1, 1, degree, order);
-
-  std::vector<char> chosen(num_columns);
-  std::vector<char> excluded(num_columns);
-  for (const int column : order) {
-    if (excluded[column]) continue;
-    chosen[column] = 1;
-    graph.ForEachNeighbour(column, [&](int neighbour) { excluded[neighbour] = 1; });
-  }
-  return chosen;
-}
-
-std::vector<char> FindPointLikeColumns(const BlockPattern& pattern, int num_threads) {
-  constexpr int kLongestTypicalTrack = 64;
-  std::vector<char> chosen = FindIndependentColumns(pattern, num_threads);
-  std::vector<int> num_rows(pattern.num_columns());
-  for (const int column : pattern.cell_columns) ++num_rows[column];
-  int64_t kept = 0;
-  int64_t eliminated = 0;
-  int64_t cells = 0;
-  int64_t pairs = 0;
-  for (int column = 0; column < pattern.num_columns(); ++column) {
-    (chosen[column] ? eliminated : kept) += pattern.widths[column];
-    if (!chosen[column]) continue;
-    cells += num_rows[column];
-    pairs += int64_t{num_rows[column]} * num_rows[column];
-  }
-  const bool pays = kept > 0 && eliminated >= 2 * kept && pairs <= kLongestTypicalTrack * cells;
-  if (!pays) std::fill(chosen.begin(), chosen.end(), 0);
-  return chosen;
-}
-
-bool AreIndependent(const BlockPattern& pattern, const std::vector<char>& columns) {
-  for (int row = 0; row < pattern.num_rows(); ++row) {
-    int count = 0;
-    for (const int column : ColumnsOfRow(pattern, row)) count += columns[column];
-    if (count > 1) return false;
-  }
-  return true;
-}
-
 JacobianLayout LayOutJacobian(const BlockPattern& pattern, const std::vector<char>& eliminated,
                               int num_threads) {
   const ScopedTrace trace("lay out Jacobian");
@@ -208,7 +107,7 @@ JacobianLayout LayOutJacobian(const BlockPattern& pattern, const std::vector<cha
   const int num_rows = pattern.num_rows();
   const int no_group = layout.num_eliminated();
   const auto group_of = [&](int64_t row) {
-    for (const int column : ColumnsOfRow(pattern, row)) {
+    for (const int column : pattern.ColumnsOf(row)) {
       if (eliminated[column]) return new_index[column] - layout.num_kept;
     }
     return no_group;
@@ -225,7 +124,7 @@ JacobianLayout LayOutJacobian(const BlockPattern& pattern, const std::vector<cha
     const int group = group_of(source);
     const int64_t e_width = group == no_group ? 0 : layout.width(layout.num_kept + group);
     f.row_offsets[row] = pattern.heights[source];
-    f.row_cells[row] = static_cast<int>(ColumnsOfRow(pattern, source).size()) - (e_width ? 1 : 0);
+    f.row_cells[row] = static_cast<int>(pattern.ColumnsOf(source).size()) - (e_width ? 1 : 0);
     layout.e_values[row] = CheckedInt(pattern.heights[source] * e_width);
   });
   SizesToOffsets(f.row_offsets);
@@ -235,7 +134,7 @@ JacobianLayout LayOutJacobian(const BlockPattern& pattern, const std::vector<cha
   f.cell_columns.resize(f.row_cells.back());
   ParallelFor(num_threads, num_rows, kGrain, [&](int64_t row) {
     int cell = f.row_cells[row];
-    for (const int column : ColumnsOfRow(pattern, layout.row_order[row])) {
+    for (const int column : pattern.ColumnsOf(layout.row_order[row])) {
       if (!eliminated[column]) f.cell_columns[cell++] = new_index[column];
     }
   });

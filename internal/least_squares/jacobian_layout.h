@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "internal/sparse/buffer.h"
+#include "occator/views.h"
 
 namespace occator::internal {
 
@@ -33,6 +34,9 @@ void SizesToOffsets(Buffer<int>& sizes);
 struct BlockPattern {
   int num_rows() const { return static_cast<int>(heights.size()); }
   int num_columns() const { return static_cast<int>(widths.size()); }
+  Span<const int> ColumnsOf(int64_t row) const {
+    return {cell_columns.data() + row_cells[row], row_cells[row + 1] - row_cells[row]};
+  }
 
   Buffer<int> heights;
   Buffer<int> widths;
@@ -103,16 +107,6 @@ struct JacobianLayout {
   // Where each row's cell of E starts, and then their total size.
   Buffer<int> e_values;
 };
-
-// Flags the columns of a maximal set of which no two share a row. It is chosen as Ceres chooses
-// it: greedily, those with the fewest neighbours first.
-std::vector<char> FindIndependentColumns(const BlockPattern& pattern, int num_threads);
-
-// The same if those columns are most of the unknowns and have few rows each, as the points of a
-// scene do, so that eliminating them beats leaving them to a sparse factorization. Otherwise none.
-std::vector<char> FindPointLikeColumns(const BlockPattern& pattern, int num_threads);
-
-bool AreIndependent(const BlockPattern& pattern, const std::vector<char>& columns);
 
 // `eliminated` flags the columns of E, which must be independent.
 JacobianLayout LayOutJacobian(const BlockPattern& pattern, const std::vector<char>& eliminated,

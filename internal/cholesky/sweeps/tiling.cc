@@ -16,7 +16,8 @@ namespace {
 template <typename T, int kColumns = BlockColumns<T>(kMaxPitch)>
 std::array<std::vector<TileShape>, 2> GpuShapes(int pitch) {
   if constexpr (kColumns > 1) {
-    if (pitch < kColumns) return GpuShapes < T, kColumns == 4 ? 1 : kColumns / 2 > (pitch);
+    constexpr int kFewerColumns = kColumns == 4 ? 1 : kColumns / 2;
+    if (pitch < kColumns) return GpuShapes<T, kFewerColumns>(pitch);
   }
   constexpr auto kForward = GpuTileShapes<T, Direction::kForward, kColumns>();
   constexpr auto kBackward = GpuTileShapes<T, Direction::kBackward, kColumns>();
