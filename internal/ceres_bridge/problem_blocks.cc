@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <set>
 
 #include "ceres/cost_function.h"
 #include "ceres/manifold.h"
@@ -128,12 +129,8 @@ std::vector<int> NumberColumns(int num_threads, ProblemBlocks& blocks) {
 }
 
 bool HasRepeats(const int* begin, const int* end) {
-  constexpr int kFewToSort = 16;
-  if (end - begin > kFewToSort) {
-    std::vector<int> sorted(begin, end);
-    std::sort(sorted.begin(), sorted.end());
-    return std::adjacent_find(sorted.begin(), sorted.end()) != sorted.end();
-  }
+  constexpr int kFewToCompare = 64;
+  if (end - begin > kFewToCompare) return SizeOf(std::set<int>(begin, end)) < end - begin;
   return std::any_of(begin, end, [&](const int& it) { return std::count(begin, &it, it) > 0; });
 }
 

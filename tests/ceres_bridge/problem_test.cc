@@ -144,7 +144,7 @@ class ManyArgumentsCost final : public ceres::CostFunction {
 };
 
 TEST_F(SpringTest, RefusesAResidualBlockThatListsAVariableTwice) {
-  for (const int count : {2, 40}) {
+  for (const int count : {2, 100}) {
     std::vector<double> values(count - 1);
     std::vector<double*> blocks(count);
     for (int i = 0; i < count; ++i) blocks[i] = &values[i % (count - 1)];
