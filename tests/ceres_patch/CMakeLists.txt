@@ -2,10 +2,20 @@ set(OCCATOR_CERES_SOURCE_DIR ${PROJECT_BINARY_DIR}/ceres-source CACHE PATH
     "The unpatched source of the Ceres in use, such as fetch-source unpacks")
 
 occator_add_test(ceres_patch plug_in_test.cc)
+target_link_libraries(ceres_patch_test PRIVATE occator_ceres occator_problems)
 
 # A shared Ceres hides the symbols that the patched file needs, and would not call it.
 get_target_property(ceres_type Ceres::ceres TYPE)
 set(original ${OCCATOR_CERES_SOURCE_DIR}/internal/ceres/sparse_cholesky.cc)
+if(EXISTS ${original} AND NOT ceres_type STREQUAL STATIC_LIBRARY)
+  # Debian 13 exports the shared library, and keeps the static one beside it.
+  get_target_property(shared_ceres Ceres::ceres LOCATION)
+  cmake_path(REPLACE_FILENAME shared_ceres libceres.a OUTPUT_VARIABLE static_ceres)
+  if(EXISTS ${static_ceres})
+    set(ceres_type STATIC_LIBRARY)
+    target_link_libraries(ceres_patch_test PRIVATE ${static_ceres} occator::cholmod)
+  endif()
+endif()
 if(EXISTS ${original} AND ceres_type STREQUAL STATIC_LIBRARY)
   set(patch ${PROJECT_SOURCE_DIR}/cmake/ceres-external-cholesky.patch)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${patch} ${original})
@@ -33,4 +43,3 @@ if(EXISTS ${original} AND ceres_type STREQUAL STATIC_LIBRARY)
   target_link_libraries(ceres_patch_test PRIVATE patched_ceres)
   occator_sources(ceres_patch_test ${PROJECT_SOURCE_DIR}/internal/ceres_bridge/plug_in.cc)
 endif()
-target_link_libraries(ceres_patch_test PRIVATE occator_ceres occator_problems)

@@ -100,7 +100,7 @@ class ScopedPlug {
 };
 
 #define SKIP_WITHOUT_THE_PATCH() \
-  if (!kCeresIsPatched) GTEST_SKIP() << "needs a static Ceres and OCCATOR_CERES_SOURCE_DIR"
+  if (!kCeresIsPatched) GTEST_SKIP() << "needs libceres.a and OCCATOR_CERES_SOURCE_DIR"
 
 class PatchedCeresTest : public BackendTest {};
 
