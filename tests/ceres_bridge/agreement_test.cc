@@ -144,6 +144,25 @@ TEST_P(AgreementTest, LargerProblemsWithEverySolver) {
   }
 }
 
+// As COLMAP sets them. The last iterations work on rounding errors, so only the end is compared.
+TEST_P(AgreementTest, TolerancesOfZeroEndAtTheSameCost) {
+  const LeastSquaresOptions own = OnThisDevice();
+  for (const auto solver : {ceres::DENSE_SCHUR, ceres::SPARSE_SCHUR, ceres::ITERATIVE_SCHUR}) {
+    SCOPED_TRACE(ceres::LinearSolverTypeToString(solver));
+    ceres::Solver::Options options = BriefOptions(solver, 1000);
+    options.function_tolerance = options.gradient_tolerance = options.parameter_tolerance = 0;
+    options.max_num_consecutive_invalid_steps = 10;
+    options.preconditioner_type = ceres::SCHUR_JACOBI;
+    options.initial_trust_region_radius = 0.1;
+    const Solved ours(3, {4, 8, false}, options, true, &own);
+    const Solved theirs(3, {4, 8, false}, options, true, nullptr);
+    EXPECT_TRUE(ours.report.ran_own_loop);
+    EXPECT_EQ(ours.summary.termination_type, ceres::CONVERGENCE);
+    EXPECT_NEAR(ours.summary.final_cost, theirs.summary.final_cost,
+                1e-12 * theirs.summary.final_cost);
+  }
+}
+
 TEST_P(AgreementTest, GivesTheSameBitsWithAnyNumberOfThreads) {
   const LeastSquaresOptions own = OnThisDevice();
   ceres::Solver::Options options = BriefOptions(ceres::ITERATIVE_SCHUR, 4);

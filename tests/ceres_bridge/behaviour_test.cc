@@ -21,10 +21,6 @@
 #include "tests/support/backend.h"
 #include "tests/support/status.h"
 
-#if OCCATOR_CERES_IS_2_1
-#include "ceres/local_parameterization.h"
-#endif
-
 namespace occator::test {
 namespace {
 
@@ -199,35 +195,46 @@ TEST_P(SolveTest, TheUsersExceptionPassesThroughAndLeavesTheStart) {
   EXPECT_EQ(problem.values(), start);
 }
 
-// Computes the residual that the cost function then only copies.
-struct CachedLogarithm final : ceres::EvaluationCallback {
+// Computes the residuals that the cost functions then only copy.
+struct CachedLogarithms final : ceres::EvaluationCallback {
+  struct Term {
+    double x = 10;
+    double residual = kNan;
+    double slope = kNan;
+  };
+
   void PrepareForEvaluation(bool jacobians, bool new_point) override {
     calls.emplace_back(jacobians, new_point);
-    if (new_point) residual = std::log(x);
-    slope = jacobians ? 1 / x : kNan;
+    for (Term& term : terms) {
+      if (new_point) term.residual = std::log(term.x);
+      term.slope = jacobians ? 1 / term.x : kNan;
+    }
   }
 
-  double x = 10;
-  double residual = kNan;
-  double slope = kNan;
+  // Enough for several threads.
+  std::vector<Term> terms = std::vector<Term>(3000);
   std::vector<std::pair<bool, bool>> calls;
 };
 
 TEST_P(SolveTest, CallsAnEvaluationCallbackAsCeresDoes) {
-  std::array<CachedLogarithm, 2> caches;
+  std::array<CachedLogarithms, 2> caches;
   std::array<ceres::Problem, 2> problems;
   for (int i = 0; i < 2; ++i) {
     ceres::Problem::Options options;
     options.evaluation_callback = &caches[i];
     problems[i] = ceres::Problem(options);
-    const auto cached = [&cache = caches[i]](double, double& r, double* slope) {
-      r = cache.residual;
-      if (slope != nullptr) *slope = cache.slope;
-      return std::isfinite(r);
-    };
-    problems[i].AddResidualBlock(new ScalarCost(cached), nullptr, &caches[i].x);
+    for (CachedLogarithms::Term& term : caches[i].terms) {
+      const auto cached = [&term](double, double& r, double* slope) {
+        r = term.residual;
+        if (slope != nullptr) *slope = term.slope;
+        return std::isfinite(r);
+      };
+      problems[i].AddResidualBlock(new ScalarCost(cached), nullptr, &term.x);
+    }
+    problems[i].SetParameterBlockConstant(&caches[i].terms[7].x);
   }
   options_.max_num_iterations = 8;
+  options_.num_threads = 2;
   ceres::Solver::Summary expected;
   ceres::Solve(options_, &problems[1], &expected);
   EXPECT_TRUE(Solve(problems.data()).ran_own_loop);
@@ -318,25 +325,6 @@ TEST_P(SolveTest, ServesTheCudaLibraryTypeItself) {
     EXPECT_TRUE(summary_.IsSolutionUsable());
   }
 }
-
-#if OCCATOR_CERES_IS_2_1
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-TEST_P(SolveTest, TakesALocalParameterization) {
-  std::array<RandomProblem, 2> problems = {RandomProblem(1, {3, 4, false}),
-                                           RandomProblem(1, {3, 4, false})};
-  for (RandomProblem& each : problems) {
-    each.problem()->SetParameterization(each.point(0), new ceres::SubsetParameterization(3, {1}));
-  }
-  const double held = problems[0].point(0)[1];
-  ceres::Solver::Summary expected;
-  ceres::Solve(options_, problems[1].problem(), &expected);
-  EXPECT_TRUE(Solve(problems[0].problem()).ran_own_loop);
-  EXPECT_TRUE(SameRun(summary_, expected));
-  EXPECT_EQ(problems[0].point(0)[1], held);
-}
-#pragma GCC diagnostic pop
-#endif
 
 TEST_P(SolveTest, HandsWhatItLacksToCeresAndSaysSo) {
   using Options = ceres::Solver::Options;
