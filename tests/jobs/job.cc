@@ -25,7 +25,7 @@ struct GridSystem {
     for (int i = setup.num_nodes(); i < size; ++i) {
       for (int j = i; j < size; ++j) Add(j, i, std::exp(-0.01 * (i - j) * (i - j)));
     }
-    for (const auto& [i, j] : GridEdges(setup)) {
+    for (const auto& [i, j] : setup.edges()) {
       Add(i, i, 1);
       Add(j, j, 1);
       Add(i, j, -1);
@@ -287,17 +287,6 @@ std::vector<JobKind> AllJobKinds() {
     for (JobKind& kind : LeastSquaresJobKinds()) kinds.push_back(std::move(kind));
   }
   return kinds;
-}
-
-std::vector<std::pair<int, int>> GridEdges(const JobSetup& setup) {
-  const int side = setup.side;
-  std::vector<std::pair<int, int>> edges;
-  for (int node = 0; node < setup.num_nodes(); ++node) {
-    if (node % side > 0) edges.emplace_back(node, node - 1);
-    if (node / side % side > 0) edges.emplace_back(node, node - side);
-    if (node >= side * side) edges.emplace_back(node, node - side * side);
-  }
-  return edges;
 }
 
 ::testing::AssertionResult HasTheKnownSolution(const Job& job) {

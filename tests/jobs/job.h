@@ -11,11 +11,11 @@
 #include <memory>
 #include <ostream>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "occator/device.h"
 #include "occator/status.h"
+#include "tests/support/generators.h"
 
 namespace occator::test {
 
@@ -29,6 +29,7 @@ struct JobSetup {
   int num_threads = 1;
 
   int num_nodes() const { return side * side * num_layers; }
+  Edges edges() const { return GridEdges(side, side, num_layers); }
 };
 
 class Job {
@@ -62,9 +63,6 @@ std::vector<JobKind> LeastSquaresJobKinds();
 
 // Entry i of every job's solution.
 inline double KnownSolution(int64_t i) { return std::sin(static_cast<double>(i) + 1); }
-
-// The pairs of neighbours in the grid, the later one first.
-std::vector<std::pair<int, int>> GridEdges(const JobSetup& setup);
 
 ::testing::AssertionResult HasTheKnownSolution(const Job& job);
 ::testing::AssertionResult RunsToTheKnownSolution(Job& job);

@@ -48,7 +48,7 @@ class LeastSquaresJob final : public Job {
   LeastSquaresJob(const JobSetup& setup, ceres::LinearSolverType type,
                   Variant variant = Variant::kPlain) {
     const bool bounded = variant == Variant::kBoundedWithReusedFactor;
-    const std::vector<std::pair<int, int>> edges = GridEdges(setup);
+    const Edges edges = setup.edges();
     int point = setup.num_nodes();
     x_.resize((point + edges.size()) * kBlockSize);
     for (const auto& [first, second] : edges) {
