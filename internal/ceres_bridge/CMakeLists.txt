@@ -1,4 +1,3 @@
 occator_add_library(occator_ceres
-  problem_blocks.cc problem_objective.cc solve.cc solver_options.cc solver_summary.cc)
+  plug_in.cc problem_blocks.cc problem_objective.cc solve.cc solver_options.cc solver_summary.cc)
 target_link_libraries(occator_ceres PUBLIC occator Ceres::ceres)
-occator_sources(occator_ceres plug_in.cc)

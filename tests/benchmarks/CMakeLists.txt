@@ -1,11 +1,8 @@
-occator_add_executable(occator_benchmark)
-occator_sources(occator_benchmark
-  main.cc inputs.cc race.cc results.cc linear_system.cc resident_memory.cc
-  direct_trials.cc occator_race.cc cholmod_solver.cc cholmod_race.cc cusparse_race_cuda.cc
-  gpu_rates_cuda.cc least_squares_race.cc generated_problems.cc)
-occator_sources(occator_benchmark
-  assembly_race.cc cusparse_cuda.cc pcg_race.cc pcg_recipe_cuda.cc product_race.cc)
-occator_sources(occator_benchmark scale_inputs.cc)
+occator_add_executable(occator_benchmark
+  assembly_race.cc cholmod_race.cc cholmod_solver.cc cusparse_cuda.cc cusparse_race_cuda.cc
+  direct_trials.cc generated_problems.cc gpu_rates_cuda.cc inputs.cc least_squares_race.cc
+  linear_system.cc main.cc occator_race.cc pcg_race.cc pcg_recipe_cuda.cc product_race.cc race.cc
+  resident_memory.cc results.cc scale_inputs.cc)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
 target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator_ceres
                                                 occator_problems example_reconstruction)

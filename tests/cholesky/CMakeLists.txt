@@ -1,6 +1,5 @@
-occator_add_test(cholesky matrices_test.cc solve_test.cc systems.cc)
-occator_sources(cholesky_test devices_test.cc eigen_test.cc placement_test.cc)
-occator_sources(cholesky_test streams_cuda_test.cc sweep_kernels_test.cc)
+occator_add_test(cholesky
+  accuracy_test.cc devices_test.cc eigen_test.cc matrices_test.cc placement_test.cc solve_test.cc
+  streams_cuda_test.cc sweep_kernels_test.cc systems.cc)
 target_link_libraries(cholesky_test PRIVATE occator_io Eigen3::Eigen)
 occator_add_test(factorizer cholmod_factor_test.cc factorizer_cases.cc multifrontal_test.cc)
-occator_sources(cholesky_test accuracy_test.cc)
