@@ -192,7 +192,8 @@ LinearModelOptions ToLinearModelOptions(const ceres::Solver::Options& options,
   }
   solver.eta = options.eta;
   solver.min_iterations = options.min_linear_solver_iterations;
-  solver.max_iterations = options.max_linear_solver_iterations;
+  // Ceres 2.2 allows a limit of 0, and tests it only after an iteration.
+  solver.max_iterations = std::max(1, options.max_linear_solver_iterations);
   return result;
 }
 

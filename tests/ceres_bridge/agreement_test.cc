@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ceres/ordered_groups.h"
+#include "internal/ceres_bridge/ceres_version.h"
 #include "occator/ceres.h"
 #include "tests/ceres_bridge/random_problem.h"
 #include "tests/support/backend.h"
@@ -160,6 +161,20 @@ TEST_P(AgreementTest, TolerancesOfZeroEndAtTheSameCost) {
     EXPECT_EQ(ours.summary.termination_type, ceres::CONVERGENCE);
     EXPECT_NEAR(ours.summary.final_cost, theirs.summary.final_cost,
                 1e-12 * theirs.summary.final_cost);
+  }
+}
+
+TEST_P(AgreementTest, ALimitOfNoLinearIterationsStillTakesOne) {
+  const LeastSquaresOptions own = OnThisDevice();
+  for (const auto solver : {ceres::ITERATIVE_SCHUR, ceres::CGNR}) {
+    ceres::Solver::Options options = BriefOptions(solver, 4);
+    options.max_linear_solver_iterations = 0;
+    Solved ours(1, {}, options, true, &own);
+    if (OCCATOR_CERES_IS_2_1) {
+      EXPECT_TRUE(FailedWith(ours.report.status, StatusCode::kInvalidInput, "max_linear_solver"));
+    } else {
+      ExpectAgreement(ours, Solved(1, {}, options, true, nullptr));
+    }
   }
 }
 
