@@ -113,7 +113,9 @@ TEST_P(FaultTest, SurvivesEachFailureOfADeviceCall) {
 TEST_P(FaultTest, SurvivesFailuresOfNewInParallelRegions) {
   constexpr int kStrikes = 4;
   const Fault fault = OnHost(Allocator::kNew);
-  const JobSetup setup = {.devices = {kHost}, .side = 4, .num_layers = 160, .num_threads = 3};
+  const int num_layers = 120 / GetParam().unknowns_per_node;
+  const JobSetup setup = {
+      .devices = {kHost}, .side = 4, .num_layers = num_layers, .num_threads = 3};
   const int64_t count = CountEvents(fault, setup);
   for (int k = 0; k < kStrikes; ++k) {
     Strike(fault, setup, count * (2 * k + 1) / (2 * kStrikes), /*lasts=*/k % 2 == 0);

@@ -48,6 +48,8 @@ class Job {
 struct JobKind {
   std::string name;
   std::function<std::unique_ptr<Job>(const JobSetup&)> make;
+  // Roughly.
+  int unknowns_per_node = 1;
 };
 
 std::ostream& operator<<(std::ostream& stream, const JobKind& kind);

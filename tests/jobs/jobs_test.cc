@@ -84,8 +84,9 @@ TEST_P(JobTest, EightThreadsGiveTheBitsThatEachGivesAlone) {
 
 // Large enough for most loops to be divided.
 TEST_P(JobTest, ReachesTheKnownSolutionOnSeveralThreads) {
+  const int num_layers = 500 / GetParam().unknowns_per_node;
   EXPECT_TRUE(RunsToTheKnownSolution(
-      *Make({.devices = {kHost}, .side = 6, .num_layers = 500, .num_threads = 4})));
+      *Make({.devices = {kHost}, .side = 6, .num_layers = num_layers, .num_threads = 4})));
 }
 
 TEST_P(JobTest, SolversInSeveralThreadsShareNothing) {

@@ -96,12 +96,16 @@ class LeastSquaresJob final : public Job {
 }  // namespace
 
 std::vector<JobKind> LeastSquaresJobKinds() {
-  return {KindOf<LeastSquaresJob>("NormalEquations", ceres::SPARSE_NORMAL_CHOLESKY),
-          KindOf<LeastSquaresJob>("SparseSchur", ceres::SPARSE_SCHUR),
-          KindOf<LeastSquaresJob>("Dogleg", ceres::SPARSE_SCHUR, Variant::kDogleg),
-          KindOf<LeastSquaresJob>("Bounded", ceres::DENSE_SCHUR, Variant::kBoundedWithReusedFactor),
-          KindOf<LeastSquaresJob>("Cgnr", ceres::CGNR),
-          KindOf<LeastSquaresJob>("IterativeSchur", ceres::ITERATIVE_SCHUR)};
+  std::vector<JobKind> kinds = {
+      KindOf<LeastSquaresJob>("NormalEquations", ceres::SPARSE_NORMAL_CHOLESKY),
+      KindOf<LeastSquaresJob>("SparseSchur", ceres::SPARSE_SCHUR),
+      KindOf<LeastSquaresJob>("Dogleg", ceres::SPARSE_SCHUR, Variant::kDogleg),
+      KindOf<LeastSquaresJob>("Bounded", ceres::DENSE_SCHUR, Variant::kBoundedWithReusedFactor),
+      KindOf<LeastSquaresJob>("Cgnr", ceres::CGNR),
+      KindOf<LeastSquaresJob>("IterativeSchur", ceres::ITERATIVE_SCHUR)};
+  // A camera and three points.
+  for (JobKind& kind : kinds) kind.unknowns_per_node = 4 * kBlockSize;
+  return kinds;
 }
 
 }  // namespace occator::test
