@@ -29,8 +29,8 @@ bool IsSameView(const DenseView<T>& a, const DenseView<T>& b) {
          a.column_stride == b.column_stride;
 }
 
-// compute-sanitizer's initcheck tests the sources of a graph's copies at the launch, before the
-// graph's kernels have written them. So on a GPU these rows start as zeros.
+// compute-sanitizer's initcheck reports the rows that a graph copies between shares as unwritten,
+// though the graph's kernels write them first. So on a GPU they start as zeros.
 template <typename T>
 Array<T> NewWorkRows(const Queue& queue, int64_t size) {
   Array<T> rows(queue.device(), size);
