@@ -1,16 +1,23 @@
 #ifndef OCCATOR_INTERNAL_ANALYSIS_TASK_TEAM_H_
 #define OCCATOR_INTERNAL_ANALYSIS_TASK_TEAM_H_
 
+#include <atomic>
 #include <cstdint>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <mutex>
 #include <vector>
 
+#include "internal/base/waiting_room.h"
+
 namespace occator::internal {
 
 // Threads for a recursion whose calls can themselves have parallel loops: near its root the loops
 // keep them busy, and further down the calls do.
+//
+// It does without OpenMP's tasks, since LLVM's runtime corrupts its memory when a thread that has
+// spawned some ends.
 class TaskTeam {
  public:
   // Returns when `root` and all that it spawned are done. Throws what one of them threw.
@@ -33,14 +40,31 @@ class TaskTeam {
   int* Slots(int size);
 
  private:
+  // A loop whose caller would welcome more helpers.
+  struct Loop {
+    const std::function<void()>& work;
+    int64_t places;
+    std::atomic<int> helpers = 0;
+  };
+
   explicit TaskTeam(int num_threads) : slots_(num_threads) {}
 
+  // Works until no task is left.
+  void Serve() noexcept;
+  void RunToEnd(const std::function<void()>& task) noexcept;
   void Share(int64_t count, int64_t grain, const std::function<void(int, int)>& body);
   void RunCatching(const std::function<void()>& task) noexcept;
   void ThrowIfAnyFailed();
 
   std::vector<std::vector<int>> slots_;
+  // The tasks in the queue, and the places in the loops.
+  std::atomic<int64_t> num_offers_ = 0;
+  std::atomic<int64_t> num_unfinished_tasks_ = 0;
+  WaitingRoom waiting_;
+  // Guards the rest.
   std::mutex mutex_;
+  std::deque<std::function<void()>> tasks_;
+  std::vector<Loop*> loops_;
   std::exception_ptr failure_;
 };
 

@@ -3,57 +3,20 @@
 #include <omp.h>
 
 #include <atomic>
-#include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <exception>
-#include <mutex>
-#include <thread>
-#include <utility>
+
+#include "internal/base/waiting_room.h"
 
 namespace occator::internal {
 namespace {
 
-// Where threads wait for a change of atomic variables: first by yielding, and then asleep.
-class WaitingRoom {
- public:
-  template <typename Condition>
-  void Await(const Condition& condition) {
-    // Longer than most steps on a GPU, since waking a team takes as long as a short loop.
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
-    while (!condition()) {
-      std::this_thread::yield();
-      if (std::chrono::steady_clock::now() < deadline) continue;
-      std::unique_lock lock(mutex_);
-      ++sleepers_;
-      changed_.wait(lock, condition);
-      --sleepers_;
-    }
-  }
-
-  void Announce() {
-    if (sleepers_ == 0) return;
-    const std::lock_guard lock(mutex_);
-    changed_.notify_all();
-  }
-
- private:
-  std::atomic<int> sleepers_ = 0;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-};
-
 class StandingTeam {
  public:
   void Serve(int thread) {
-    int64_t rounds_of_tasks = 0;
     for (int64_t seen = 0; !dismissed_;) {
       members_.Await([&] { return calls_ != seen; });
       seen = calls_;
-      if (rounds_of_tasks != rounds_of_tasks_) {
-        ++rounds_of_tasks;
-        RunTasks();
-      }
       ++working_;
       const Loop* loop = loop_;
       if (loop != nullptr && thread < loop->num_threads) loop->work(thread);
@@ -78,15 +41,6 @@ class StandingTeam {
     idle_ = true;
   }
 
-  void ShareTasks(const std::function<void()>& root) {
-    idle_ = false;
-    ++rounds_of_tasks_;
-    Call();
-    root();
-    RunTasks();
-    idle_ = true;
-  }
-
   void Dismiss() {
     dismissed_ = true;
     Call();
@@ -100,17 +54,12 @@ class StandingTeam {
     const std::function<void(int)>& work;
   };
 
-  static void RunTasks() {
-#pragma omp barrier
-  }
-
   void Call() {
     ++calls_;
     members_.Announce();
   }
 
   alignas(64) std::atomic<int64_t> calls_ = 0;
-  std::atomic<int64_t> rounds_of_tasks_ = 0;
   std::atomic<const Loop*> loop_ = nullptr;
   std::atomic<bool> dismissed_ = false;
   // A member counts itself before it looks at loop_, so a loop outlives all who have seen it.
@@ -155,16 +104,6 @@ void ShareWork(int num_threads, const std::function<void(int thread)>& work) {
     // out.
 #pragma omp parallel num_threads(num_threads)
   work(omp_get_thread_num());
-}
-
-void ShareTasks(int num_threads, const std::function<void()>& root) {
-  if (led_team != nullptr && led_team->idle() && omp_get_level() == 1 &&
-      omp_get_num_threads() <= num_threads) {
-    return led_team->ShareTasks(root);
-  }
-#pragma omp parallel num_threads(num_threads)
-#pragma omp master
-  root();
 }
 
 }  // namespace occator::internal

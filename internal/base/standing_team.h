@@ -9,16 +9,12 @@
 
 namespace occator::internal {
 
-// Runs `job` on the calling thread, with a team that serves its calls of the next two functions.
+// Runs `job` on the calling thread, with a team that serves its calls of ShareWork.
 void WithStandingTeam(int num_threads, const std::function<void()>& job);
 
 // Calls work(thread) on the caller, and on any others that are ready before that call returns.
 // `thread` is below num_threads. `work` must not throw.
 void ShareWork(int num_threads, const std::function<void(int thread)>& work);
-
-// Calls `root` on the caller, while at most num_threads run the OpenMP tasks that it spawns. Waits
-// for those. `root` must not throw.
-void ShareTasks(int num_threads, const std::function<void()>& root);
 
 }  // namespace occator::internal
 

@@ -69,7 +69,6 @@ TEST(StandingTeamTest, ServesLoopsWithinTheirOwnBoundsAndPassesFailuresOn) {
 TEST(StandingTeamTest, WakesItsMembersAfterAPause) {
   std::atomic<int> joined = 0;
   WithStandingTeam(3, [&] {
-    ShareTasks(3, [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
     std::this_thread::sleep_for(std::chrono::milliseconds(30));
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     ShareWork(3, [&](int thread) {

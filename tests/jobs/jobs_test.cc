@@ -2,9 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
+#include <chrono>
 #include <filesystem>
 #include <thread>
 
+#include "internal/analysis/task_team.h"
 #include "internal/device/device.h"
 #include "tests/jobs/job.h"
 #include "tests/support/backend.h"
@@ -106,6 +109,28 @@ TEST_P(JobTest, SolversInSeveralThreadsShareNothingOnCuda) {
 }
 
 OCCATOR_FOR_EVERY_JOB(JobTest);
+
+// tests/sanitize runs this on LLVM's OpenMP, whose own tasks do not survive it.
+TEST(TaskTeamTest, RunsOnSeveralThreadsForCallersThatThenEnd) {
+  const auto call = [] {
+    std::atomic<int> visits = 0;
+    const auto visit = [&](int begin, int end) {
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+      visits += end - begin;
+    };
+    internal::TaskTeam::Run(3, [&](internal::TaskTeam& team) {
+      for (int k = 0; k < 20; ++k) team.Spawn([&] { team.ForRanges(5, 2, visit); });
+    });
+    EXPECT_EQ(visits, 100);
+  };
+  for (int round = 0; round < 100; ++round) {
+    std::thread first(call);
+    std::thread second(call);
+    call();
+    first.join();
+    second.join();
+  }
+}
 
 class EveryJobTest : public BackendTest {};
 
