@@ -53,13 +53,13 @@ class MatricesTest : public SolverTest {
 TEST_P(MatricesTest, NamesTheIndefiniteColumnInTheCallersNumbering) {
   // CHOLMOD would print a warning.
   ::testing::internal::CaptureStdout();
-  ExpectRefused(FromRows({{1, 2}, {2, 1}}), StatusCode::kNotPositiveDefinite, "column");
+  ExpectRefused(TripletsOf({{1, 2}, {2, 1}}), StatusCode::kNotPositiveDefinite, "column");
   EXPECT_EQ(::testing::internal::GetCapturedStdout(), "");
   for (SparseCholeskyOptions path : EveryPath()) {
     for (const int last : {0, 1}) {
       path.permutation = {1 - last, last};
       SparseCholesky<double> solver(path);
-      EXPECT_FALSE(Factorize(solver, FromRows({{1, 2}, {2, 1}})).ok());
+      EXPECT_FALSE(Factorize(solver, TripletsOf({{1, 2}, {2, 1}})).ok());
       EXPECT_EQ(solver.summary().failed_column, last);
     }
   }
@@ -72,7 +72,7 @@ TEST_P(MatricesTest, NamesTheIndefiniteColumnInTheCallersNumbering) {
 }
 
 TEST_P(MatricesTest, RefusesAZeroOrMissingDiagonalEntry) {
-  Triplets a = FromRows({{2, 0, 1}, {0, 0, 0}, {1, 0, 2}});
+  Triplets a = TripletsOf({{2, 0, 1}, {0, 0, 0}, {1, 0, 2}});
   ExpectRefused(a, StatusCode::kNotPositiveDefinite, "column 1");
   a.Add(1, 1, 0);
   ExpectRefused(a, StatusCode::kNotPositiveDefinite, "column 1");
@@ -84,7 +84,7 @@ TEST_P(MatricesTest, RefusesZenios) {
 }
 
 TEST_P(MatricesTest, NeverPlainlySucceedsOnASingularMatrix) {
-  std::vector<Triplets> laplacians = {FromRows({{2, -2}, {-2, 2}})};
+  std::vector<Triplets> laplacians = {TripletsOf({{2, -2}, {-2, 2}})};
   for (const std::vector<double>& weights :
        {std::vector{1000.0, 0.1, 0.1, 0.3}, RandomVector(50, 1), RandomVector(3000, 2)}) {
     Triplets& ring = laplacians.emplace_back(Triplets{static_cast<int>(weights.size())});
@@ -118,14 +118,14 @@ TEST_P(MatricesTest, NamesAValueThatIsNotFinite) {
                   "(2, 1)");
   }
   SparseCholesky<float> solver(options());
-  EXPECT_TRUE(FailedWith(Factorize(solver, FromRows({{1, 0}, {0, 1e39}})),
+  EXPECT_TRUE(FailedWith(Factorize(solver, TripletsOf({{1, 0}, {0, 1e39}})),
                          StatusCode::kInvalidInput, "(1, 1)"));
 }
 
 TEST_P(MatricesTest, RefusesAsymmetryButNotRounding) {
-  ExpectRefused(FromRows({{9, 1}, {3, 9}}), StatusCode::kInvalidInput, "not symmetric");
+  ExpectRefused(TripletsOf({{9, 1}, {3, 9}}), StatusCode::kInvalidInput, "not symmetric");
   SparseCholesky<double> solver(options());
-  EXPECT_OK(Factorize(solver, FromRows({{9, 0.1 + 0.2}, {0.3, 9}})));
+  EXPECT_OK(Factorize(solver, TripletsOf({{9, 0.1 + 0.2}, {0.3, 9}})));
 }
 
 TEST_P(MatricesTest, RefusesBadIndicesAndLengths) {

@@ -58,7 +58,7 @@ void Triplets::Add(int row, int column, double value) {
   values.push_back(value);
 }
 
-Triplets FromRows(const std::vector<std::vector<double>>& rows) {
+Triplets TripletsOf(const std::vector<std::vector<double>>& rows) {
   Triplets a = {static_cast<int>(rows.size())};
   for (int i = 0; i < a.size; ++i) {
     for (int j = 0; j < a.size; ++j) {

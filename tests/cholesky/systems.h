@@ -27,7 +27,7 @@ struct Triplets {
 };
 
 // All the entries that are not zero, in both triangles.
-Triplets FromRows(const std::vector<std::vector<double>>& rows);
+Triplets TripletsOf(const std::vector<std::vector<double>>& rows);
 // The Dirichlet Laplacian.
 Triplets Grid(int x, int y = 1, int z = 1);
 // Diagonally dominant, with about `degree` entries in a row.
