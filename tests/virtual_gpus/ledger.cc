@@ -15,6 +15,7 @@ struct Ledger {
   struct Entry {
     int gpu;
     uintptr_t last;
+    bool is_allocation;
   };
   std::mutex mutex;
   std::map<uintptr_t, Entry> owned;
@@ -24,6 +25,15 @@ struct Ledger {
 Ledger& GetLedger() {
   static auto& ledger = *new Ledger;
   return ledger;
+}
+
+Ledger::Entry Find(const void* address) {
+  const auto place = reinterpret_cast<uintptr_t>(address);
+  const std::lock_guard lock(GetLedger().mutex);
+  auto entry = GetLedger().owned.upper_bound(place);
+  if (entry == GetLedger().owned.begin() || place > (--entry)->second.last)
+    return {kHost, 0, false};
+  return entry->second;
 }
 
 thread_local int64_t calls_before_failure = -1;
@@ -47,7 +57,7 @@ int64_t UsesOf(int gpu) { return GetLedger().uses.at(gpu); }
 void Own(const void* address, int64_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(address);
   const std::lock_guard lock(GetLedger().mutex);
-  GetLedger().owned[first] = {UseCurrentGpu(), first + bytes - 1};
+  GetLedger().owned[first] = {UseCurrentGpu(), first + bytes - 1, bytes > 1};
 }
 
 void Disown(const void* address) {
@@ -55,14 +65,9 @@ void Disown(const void* address) {
   GetLedger().owned.erase(reinterpret_cast<uintptr_t>(address));
 }
 
-int OwnerOf(const void* address) {
-  const auto place = reinterpret_cast<uintptr_t>(address);
-  const std::lock_guard lock(GetLedger().mutex);
-  auto entry = GetLedger().owned.upper_bound(place);
-  if (entry == GetLedger().owned.begin()) return kHost;
-  --entry;
-  return place <= entry->second.last ? entry->second.gpu : kHost;
-}
+int OwnerOf(const void* address) { return Find(address).gpu; }
+
+bool IsAllocated(const void* address) { return Find(address).is_allocation; }
 
 int64_t CountOwned() {
   const std::lock_guard lock(GetLedger().mutex);
@@ -77,7 +82,8 @@ void CheckNotForeign(const void* address, const char* what) {
   const int current = UseCurrentGpu();
   const int owner = OwnerOf(address);
   if (owner == kHost || owner == current) return;
-  ADD_FAILURE() << what << " of GPU " << owner << " was used with GPU " << current << " current";
+  ADD_FAILURE() << what << " of GPU " << owner << " was used with GPU " << current
+                << " current: " << address;
 }
 
 }  // namespace occator::test::virtual_gpus

@@ -51,6 +51,7 @@ void CheckCopied(const void* address) {
 }
 
 // Any aligned word of an argument may be a pointer. Those in tables on the GPU are not seen.
+// A kernel takes no streams or events, but the stale bytes in an argument's padding can spell one.
 void CheckArguments(const void* kernel, void** arguments) {
   size_t offset = 0;
   size_t bytes = 0;
@@ -58,7 +59,7 @@ void CheckArguments(const void* kernel, void** arguments) {
     for (size_t at = 0; at + sizeof(void*) <= bytes; at += sizeof(void*)) {
       const void* word = nullptr;
       std::memcpy(&word, static_cast<const char*>(arguments[i]) + at, sizeof(word));
-      CheckNotForeign(word, "a kernel argument");
+      if (IsAllocated(word)) CheckNotForeign(word, "a kernel argument");
     }
   }
   // The end of the parameters is reported as an error.
