@@ -51,7 +51,8 @@ void CheckCopied(const void* address) {
 }
 
 // Any aligned word of an argument may be a pointer. Those in tables on the GPU are not seen.
-// A kernel takes no streams or events, but the stale bytes in an argument's padding can spell one.
+// The stale bytes in an argument's padding can spell a stream or an event, which no kernel takes,
+// or with a true bool before them an odd address, at which no array of numbers starts.
 void CheckArguments(const void* kernel, void** arguments) {
   size_t offset = 0;
   size_t bytes = 0;
@@ -59,7 +60,8 @@ void CheckArguments(const void* kernel, void** arguments) {
     for (size_t at = 0; at + sizeof(void*) <= bytes; at += sizeof(void*)) {
       const void* word = nullptr;
       std::memcpy(&word, static_cast<const char*>(arguments[i]) + at, sizeof(word));
-      if (IsAllocated(word)) CheckNotForeign(word, "a kernel argument");
+      const bool is_even = reinterpret_cast<uintptr_t>(word) % 2 == 0;
+      if (is_even && IsAllocated(word)) CheckNotForeign(word, "a kernel argument");
     }
   }
   // The end of the parameters is reported as an error.
