@@ -25,7 +25,7 @@ target_compile_features(occator PUBLIC cxx_std_17)
 target_include_directories(occator PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(occator PRIVATE ${OCCATOR_PRIVATE_LIBRARIES})
 
-set(OCCATOR_FOLDERS base device sparse analysis cholesky iterative least_squares)
+set(OCCATOR_FOLDERS base device primitives sparse analysis cholesky iterative least_squares)
 if(OCCATOR_WITH_CERES)
   list(APPEND OCCATOR_FOLDERS ceres_bridge)
 endif()

@@ -18,6 +18,8 @@ function(occator_add_test name)
 endfunction()
 
 add_subdirectory(support)
+# The primitives are tested through the matrices and solvers that use them.
+list(REMOVE_ITEM OCCATOR_FOLDERS primitives)
 foreach(folder IN LISTS OCCATOR_FOLDERS ITEMS install jobs layout)
   add_subdirectory(${folder})
 endforeach()

@@ -7,7 +7,7 @@
 
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
-#include "internal/sparse/counting_sort.h"
+#include "internal/primitives/counting_sort.h"
 
 namespace occator::internal {
 namespace {

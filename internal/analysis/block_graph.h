@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "internal/analysis/graph.h"
-#include "internal/sparse/lower_pattern.h"
+#include "internal/sparse/input/lower_pattern.h"
 #include "occator/views.h"
 
 namespace occator::internal {

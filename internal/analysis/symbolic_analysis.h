@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "internal/analysis/supernodal_tree.h"
-#include "internal/sparse/lower_pattern.h"
+#include "internal/sparse/input/lower_pattern.h"
 #include "occator/sparse_cholesky.h"
 
 namespace occator::internal {

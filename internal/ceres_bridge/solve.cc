@@ -14,7 +14,7 @@
 #include "internal/ceres_bridge/problem_objective.h"
 #include "internal/ceres_bridge/solver_options.h"
 #include "internal/ceres_bridge/solver_summary.h"
-#include "internal/cholesky/blas.h"
+#include "internal/cholesky/cholmod/blas.h"
 #include "internal/device/selection.h"
 #include "internal/least_squares/minimizer.h"
 #include "occator/ceres.h"

@@ -10,8 +10,8 @@
 #include "internal/base/parallel.h"
 #include "internal/base/standing_team.h"
 #include "internal/base/stopwatch.h"
-#include "internal/cholesky/dense.h"
-#include "internal/cholesky/guarded_factor.h"
+#include "internal/cholesky/accuracy/guarded_factor.h"
+#include "internal/cholesky/storage/dense.h"
 #include "internal/device/trace.h"
 #include "internal/sparse/operands.h"
 

@@ -10,7 +10,7 @@
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/stopwatch.h"
-#include "internal/cholesky/accuracy.h"
+#include "internal/cholesky/accuracy/tolerances.h"
 #include "internal/cli/commands.h"
 #include "internal/cli/linear_system.h"
 #include "internal/device/selection.h"

@@ -2,7 +2,7 @@
 
 #include "internal/device/launch.cuh"
 #include "internal/iterative/block_inverse.h"
-#include "internal/sparse/lanes.h"
+#include "internal/primitives/lanes.h"
 
 namespace occator::internal {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "internal/device/array.h"
 #include "internal/iterative/cg_steps.h"
-#include "internal/iterative/reduce.h"
+#include "internal/primitives/reduce.h"
 
 namespace occator::internal {
 

@@ -1,5 +1,5 @@
 #include "internal/iterative/cg_steps.h"
-#include "internal/iterative/reduce.cuh"
+#include "internal/primitives/reduce.cuh"
 
 namespace occator::internal {
 

@@ -4,7 +4,7 @@
 #include "internal/base/error.h"
 #include "internal/iterative/cg_steps.h"
 #include "internal/iterative/convert.h"
-#include "internal/iterative/reduce.h"
+#include "internal/primitives/reduce.h"
 #include "internal/sparse/operands.h"
 #include "occator/preconditioners.h"
 

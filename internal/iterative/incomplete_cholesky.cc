@@ -3,8 +3,8 @@
 #include "internal/base/error.h"
 #include "internal/device/trace.h"
 #include "internal/iterative/incomplete_factor.h"
-#include "internal/sparse/csr_matrix.h"
-#include "internal/sparse/matrix_access.h"
+#include "internal/sparse/matrices/csr_matrix.h"
+#include "internal/sparse/matrices/matrix_access.h"
 #include "occator/preconditioners.h"
 
 namespace occator {

@@ -6,8 +6,8 @@
 #include "internal/base/error.h"
 #include "internal/iterative/block_inverse.h"
 #include "internal/iterative/level_order.h"
-#include "internal/sparse/block_structure.h"
-#include "internal/sparse/entry_merger.h"
+#include "internal/sparse/matrices/block_structure.h"
+#include "internal/sparse/matrices/entry_merger.h"
 
 namespace occator::internal {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "internal/device/array.h"
 #include "internal/iterative/incomplete_sweeps.h"
+#include "internal/primitives/row_index.h"
 #include "internal/sparse/faults.h"
-#include "internal/sparse/row_index.h"
 #include "occator/preconditioners.h"
 
 namespace occator::internal {

@@ -12,8 +12,8 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/primitives/row_index.h"
 #include "internal/sparse/faults.h"
-#include "internal/sparse/row_index.h"
 
 namespace occator::internal {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "internal/sparse/lanes.h"
+#include "internal/primitives/lanes.h"
 
 namespace occator::internal {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "internal/device/launch.cuh"
 #include "internal/iterative/incomplete_sweeps.h"
-#include "internal/sparse/lanes.cuh"
+#include "internal/primitives/lanes.cuh"
 
 namespace occator::internal {
 namespace {

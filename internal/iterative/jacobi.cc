@@ -2,9 +2,9 @@
 
 #include "internal/base/error.h"
 #include "internal/iterative/block_inverse.h"
-#include "internal/sparse/block_structure.h"
-#include "internal/sparse/csr_matrix.h"
-#include "internal/sparse/matrix_access.h"
+#include "internal/sparse/matrices/block_structure.h"
+#include "internal/sparse/matrices/csr_matrix.h"
+#include "internal/sparse/matrices/matrix_access.h"
 #include "occator/preconditioners.h"
 
 namespace occator {

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
-#include "internal/sparse/entry_merger.h"
-#include "internal/sparse/row_index.h"
+#include "internal/primitives/row_index.h"
+#include "internal/sparse/matrices/entry_merger.h"
 
 namespace occator::internal {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "internal/device/array.h"
-#include "internal/sparse/row_index.h"
+#include "internal/primitives/row_index.h"
 #include "occator/preconditioners.h"
 
 namespace occator::internal {

@@ -6,7 +6,7 @@
 
 #include "internal/base/parallel.h"
 #include "internal/device/trace.h"
-#include "internal/sparse/counting_sort.h"
+#include "internal/primitives/counting_sort.h"
 
 namespace occator::internal {
 namespace {

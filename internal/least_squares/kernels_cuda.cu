@@ -1,7 +1,7 @@
 #include "internal/device/launch.cuh"
-#include "internal/iterative/reduce.cuh"
 #include "internal/least_squares/block_kernels.h"
 #include "internal/least_squares/product_kernels.h"
+#include "internal/primitives/reduce.cuh"
 
 namespace occator::internal {
 namespace {

@@ -9,9 +9,9 @@
 #include "internal/base/stopwatch.h"
 #include "internal/device/selection.h"
 #include "internal/device/trace.h"
-#include "internal/iterative/reduce.h"
 #include "internal/least_squares/evaluator.h"
 #include "internal/least_squares/vectors.h"
+#include "internal/primitives/reduce.h"
 
 namespace occator::internal {
 namespace {

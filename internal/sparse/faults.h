@@ -7,7 +7,7 @@
 #include "internal/base/error.h"
 #include "internal/device/array.h"
 #include "internal/device/for_each.h"
-#include "internal/sparse/integer_atomics.h"
+#include "internal/primitives/integer_atomics.h"
 
 namespace occator::internal {
 

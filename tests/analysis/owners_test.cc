@@ -1,13 +1,12 @@
 // How a factor is divided into shares.
 
-#include "internal/analysis/owners.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <numeric>
 #include <vector>
 
+#include "internal/analysis/subtree_mapping.h"
 #include "internal/analysis/symbolic_analysis.h"
 #include "tests/analysis/patterns.h"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "internal/analysis/supernodal_tree.h"
-#include "internal/sparse/lower_pattern.h"
+#include "internal/sparse/input/lower_pattern.h"
 #include "tests/support/generators.h"
 
 namespace occator::test {

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "internal/analysis/amalgamation.h"
 #include "internal/analysis/factor_layout.h"
 #include "internal/analysis/level_schedule.h"
-#include "internal/analysis/merging.h"
 #include "internal/analysis/panels.h"
 #include "internal/analysis/symbolic_analysis.h"
 #include "tests/analysis/patterns.h"

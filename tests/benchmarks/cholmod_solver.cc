@@ -1,7 +1,7 @@
 #include "tests/benchmarks/cholmod_solver.h"
 
 #include "internal/base/error.h"
-#include "internal/cholesky/blas.h"
+#include "internal/cholesky/cholmod/blas.h"
 
 namespace occator::benchmark {
 namespace {

@@ -10,7 +10,7 @@
 #include <functional>
 
 #include "internal/device/array.h"
-#include "internal/sparse/row_index.h"
+#include "internal/primitives/row_index.h"
 #include "tests/benchmarks/linear_system.h"
 #include "tests/benchmarks/peer_cuda.h"
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "internal/base/error.h"
-#include "internal/cholesky/blas.h"
+#include "internal/cholesky/cholmod/blas.h"
 #include "internal/problems/file_problem.h"
 #include "occator/ceres.h"
 #include "tests/benchmarks/problem_races.h"

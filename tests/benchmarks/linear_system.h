@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "internal/device/array.h"
-#include "internal/sparse/row_index.h"
+#include "internal/primitives/row_index.h"
 #include "occator/views.h"
 
 namespace occator::benchmark {

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include "internal/cholesky/guarded_factor.h"
+#include "internal/cholesky/accuracy/guarded_factor.h"
 #include "tests/cholesky/solver_test.h"
 
 namespace occator::test {

@@ -1,4 +1,4 @@
-#include "internal/cholesky/cholmod_factor.h"
+#include "internal/cholesky/cholmod/cholmod_factor.h"
 
 #include <gtest/gtest.h>
 #include <omp.h>

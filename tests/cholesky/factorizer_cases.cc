@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "internal/analysis/merging.h"
+#include "internal/analysis/amalgamation.h"
 #include "internal/analysis/panels.h"
 #include "internal/analysis/symbolic_analysis.h"
 #include "internal/base/integers.h"

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "internal/analysis/factor_layout.h"
-#include "internal/cholesky/numeric_factorizer.h"
+#include "internal/cholesky/storage/numeric_factorizer.h"
 #include "internal/device/array.h"
-#include "internal/sparse/lower_pattern.h"
+#include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::test {
 

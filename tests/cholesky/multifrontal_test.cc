@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include "internal/cholesky/numeric_factorizer.h"
+#include "internal/cholesky/storage/numeric_factorizer.h"
 #include "internal/device/link.h"
 #include "tests/cholesky/factorizer_cases.h"
 #include "tests/cholesky/far_offsets.h"

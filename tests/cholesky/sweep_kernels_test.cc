@@ -7,11 +7,11 @@
 #include <cmath>
 #include <limits>
 
-#include "internal/analysis/merging.h"
-#include "internal/analysis/owners.h"
+#include "internal/analysis/amalgamation.h"
+#include "internal/analysis/subtree_mapping.h"
 #include "internal/analysis/symbolic_analysis.h"
 #include "internal/cholesky/sweeps/tiling.h"
-#include "internal/sparse/symmetric_input.h"
+#include "internal/sparse/input/symmetric_input.h"
 #include "tests/cholesky/far_offsets.h"
 #include "tests/cholesky/solver_test.h"
 

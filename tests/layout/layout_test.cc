@@ -14,12 +14,12 @@ namespace occator::test {
 namespace {
 
 // A folder includes only from itself and from those before it.
-constexpr std::array<std::string_view, 13> kLayers = {
-    "include/occator/",    "internal/base/",          "internal/device/",
-    "internal/sparse/",    "internal/analysis/",      "internal/cholesky/",
-    "internal/iterative/", "internal/least_squares/", "internal/ceres_bridge/",
-    "internal/io/",        "internal/problems/",      "internal/cli/",
-    "internal/python/"};
+constexpr std::array<std::string_view, 14> kLayers = {
+    "include/occator/",       "internal/base/",      "internal/device/",
+    "internal/primitives/",   "internal/sparse/",    "internal/analysis/",
+    "internal/cholesky/",     "internal/iterative/", "internal/least_squares/",
+    "internal/ceres_bridge/", "internal/io/",        "internal/problems/",
+    "internal/cli/",          "internal/python/"};
 
 bool StartsWith(std::string_view text, std::string_view start) { return text.rfind(start, 0) == 0; }
 

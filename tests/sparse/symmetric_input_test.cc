@@ -1,4 +1,4 @@
-#include "internal/sparse/symmetric_input.h"
+#include "internal/sparse/input/symmetric_input.h"
 
 #include <gtest/gtest.h>
 

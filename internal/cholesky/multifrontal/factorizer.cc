@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/plan.h"
-#include "internal/cholesky/multifrontal/wave.h"
-#include "internal/cholesky/numeric_factorizer.h"
+#include "internal/cholesky/storage/numeric_factorizer.h"
 #include "internal/device/array.h"
 #include "internal/device/link.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "internal/sparse/counting_sort.h"
+#include "internal/primitives/counting_sort.h"
 
 namespace occator::internal::multifrontal {
 namespace {

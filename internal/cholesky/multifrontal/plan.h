@@ -9,7 +9,7 @@
 #include "internal/cholesky/multifrontal/storage.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/sparse/buffer.h"
-#include "internal/sparse/lower_pattern.h"
+#include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::internal::multifrontal {
 

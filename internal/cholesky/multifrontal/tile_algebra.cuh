@@ -5,8 +5,8 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TILE_ALGEBRA_CUH_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TILE_ALGEBRA_CUH_
 
+#include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/tile_sums.cuh"
-#include "internal/cholesky/multifrontal/wave.h"
 
 namespace occator::internal::multifrontal {
 

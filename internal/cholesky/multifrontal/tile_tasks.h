@@ -33,8 +33,8 @@
 
 #include <cstdint>
 
+#include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/tables.h"
-#include "internal/cholesky/multifrontal/wave.h"
 
 #ifdef __CUDACC__
 #define OCCATOR_ON_WORKER __device__ __forceinline__

@@ -1,0 +1,2 @@
+occator_sources(occator
+  blas.cc cholmod_factor.cc cholmod_factorizer.cc)

@@ -1,0 +1,41 @@
+// The little of BLAS that Occator calls itself, and the threads that BLAS and CHOLMOD may use.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_CHOLMOD_BLAS_H_
+#define OCCATOR_INTERNAL_CHOLESKY_CHOLMOD_BLAS_H_
+
+namespace occator::internal {
+
+// Whether OpenBLAS is built on OpenMP. It then has one thread inside a parallel region.
+bool BlasUsesOpenMp();
+
+// While it lives, OpenBLAS uses at most `num_threads`, and the calling thread's calls to CHOLMOD
+// use no more than that in all. The program's own setting comes back after the last scope.
+//
+// OpenBLAS has one thread count for the process, and its rounding depends on that count. So scopes
+// with the same count run together, and others take turns. Scopes must not be nested.
+class ScopedBlasThreads {
+ public:
+  enum Caller {
+    // CHOLMOD's OpenMP loops are made serial: they ignore every thread count, and their idle
+    // threads would spin on the cores that OpenBLAS needs.
+    kCholmod,
+    kOccator,
+  };
+
+  ScopedBlasThreads(int num_threads, Caller caller);
+  ScopedBlasThreads(const ScopedBlasThreads&) = delete;
+  ScopedBlasThreads& operator=(const ScopedBlasThreads&) = delete;
+  ~ScopedBlasThreads();
+
+ private:
+  int openmp_levels_;
+  int openmp_threads_;
+};
+
+// x = x L⁻¹, for x of rows x columns and a lower triangular L, both by columns.
+void DivideByLower(int rows, int columns, const double* lower, int lower_stride, double* x,
+                   int x_stride);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_CHOLMOD_BLAS_H_

@@ -1,0 +1,153 @@
+// The packed factor from CHOLMOD's L: M = [I; −L21] L11⁻¹, whose rows are independent.
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/cholesky/cholmod/blas.h"
+#include "internal/cholesky/cholmod/cholmod_factor.h"
+#include "internal/cholesky/storage/numeric_factorizer.h"
+
+namespace occator::internal {
+namespace {
+
+constexpr int kRowsAtOnce = 192;
+// The entries that go to a GPU at a time, unless one supernode has more.
+constexpr int64_t kChunkEntries = 1 << 22;
+
+// Up to kRowsAtOnce rows of one supernode.
+struct RowBlock {
+  int supernode;
+  int first_row;
+};
+
+// Supernodes that fill the entries [begin, end) of one share.
+struct Chunk {
+  int share;
+  int64_t begin;
+  int64_t end;
+  std::vector<RowBlock> blocks;
+};
+
+std::vector<Chunk> CutIntoChunks(const FactorLayout& layout) {
+  std::vector<Chunk> chunks;
+  std::vector<int> open_chunk(layout.num_shares(), -1);
+  for (int s = 0; s < layout.tree.size(); ++s) {
+    const int64_t end = layout.offset[s] + int64_t{layout.stride[s]} * layout.tree.width(s);
+    int& open = open_chunk[layout.owner[s]];
+    if (open < 0 || end - chunks[open].begin > kChunkEntries) {
+      open = static_cast<int>(chunks.size());
+      chunks.push_back({layout.owner[s], layout.offset[s], end, {}});
+    }
+    chunks[open].end = end;
+    for (int row = 0; row < layout.tree.height(s); row += kRowsAtOnce) {
+      chunks[open].blocks.push_back({s, row});
+    }
+  }
+  return chunks;
+}
+
+template <typename T>
+class CholmodFactorizer final : public NumericFactorizer<T> {
+ public:
+  CholmodFactorizer(const LowerPattern& pattern, const FactorLayout& layout, int num_threads)
+      : layout_(layout),
+        num_threads_(num_threads),
+        factor_(pattern, layout.tree, num_threads),
+        chunks_(CutIntoChunks(layout)),
+        rows_(num_threads) {}
+
+  int64_t workspace_bytes(int /*share*/) const override { return 0; }
+
+  void Attach(std::vector<FactorShare<T>> shares) override {
+    shares_ = std::move(shares);
+    events_.clear();
+    for (const FactorShare<T>& share : shares_) events_.emplace_back(share.queue.device());
+  }
+
+  void Start(const double* lower) override {
+    result_ = factor_.Factorize(lower);
+    if (result_.failed_column >= 0) return;
+    const Queue& first = shares_[0].queue;
+    first.Record(events_[0]);
+    for (size_t i = 1; i < shares_.size(); ++i) shares_[i].queue.Wait(events_[0]);
+    for (const Chunk& chunk : chunks_) Store(chunk);
+    for (size_t i = 1; i < shares_.size(); ++i) {
+      shares_[i].queue.Record(events_[i]);
+      first.Wait(events_[i]);
+    }
+  }
+
+  FactorizationResult Finish() override { return result_; }
+
+ private:
+  void Store(const Chunk& chunk) {
+    const FactorShare<T>& share = shares_[chunk.share];
+    if (share.queue.device().is_host()) return Pack(chunk, share.values + chunk.begin);
+    staging_.assign(chunk.end - chunk.begin, 0);
+    Pack(chunk, staging_.data());
+    share.queue.Copy(share.values + chunk.begin, staging_.data(), SizeOf(staging_));
+  }
+
+  void Pack(const Chunk& chunk, T* to) {
+    const ScopedBlasThreads threads(1, ScopedBlasThreads::kOccator);
+    const int64_t count = SizeOf(chunk.blocks);
+    ParallelRanges(num_threads_, count, DivideUp(count, 1024),
+                   [&](int64_t begin, int64_t end, int thread) {
+                     for (int64_t i = begin; i < end; ++i) {
+                       const RowBlock& block = chunk.blocks[i];
+                       T* packed = to + (layout_.offset[block.supernode] - chunk.begin);
+                       PackRows(block, rows_[thread], packed);
+                     }
+                   });
+  }
+
+  void PackRows(const RowBlock& block, std::vector<double>& rows, T* packed) const {
+    const auto [s, first] = block;
+    const int width = layout_.tree.width(s);
+    const int height = layout_.tree.height(s);
+    const int count = std::min(kRowsAtOnce, height - first);
+    const int num_columns = std::min(width, first + count);
+    const double* lower = factor_.block(s);
+    if (SizeOf(rows) < int64_t{count} * num_columns) rows.resize(int64_t{count} * num_columns);
+    for (int64_t j = 0; j < num_columns; ++j) {
+      for (int i = first; i < first + count; ++i) {
+        rows[j * count + i - first] = i < width ? (i == j ? 1.0 : 0.0) : -lower[j * height + i];
+      }
+    }
+    DivideByLower(count, num_columns, lower, height, rows.data(), count);
+    for (int64_t j = 0; j < num_columns; ++j) {
+      std::copy_n(rows.data() + j * count, count, packed + j * layout_.stride[s] + first);
+    }
+  }
+
+  const FactorLayout& layout_;
+  int num_threads_;
+  CholmodFactor factor_;
+  std::vector<Chunk> chunks_;
+  std::vector<FactorShare<T>> shares_;
+  std::vector<Event> events_;
+  // One block of rows in double, for each thread.
+  std::vector<std::vector<double>> rows_;
+  std::vector<T> staging_;
+  FactorizationResult result_;
+};
+
+}  // namespace
+
+template <typename T>
+std::unique_ptr<NumericFactorizer<T>> MakeCholmodFactorizer(const LowerPattern& pattern,
+                                                            const FactorLayout& layout,
+                                                            int num_threads) {
+  return std::make_unique<CholmodFactorizer<T>>(pattern, layout, num_threads);
+}
+
+template std::unique_ptr<NumericFactorizer<float>> MakeCholmodFactorizer(const LowerPattern&,
+                                                                         const FactorLayout&, int);
+template std::unique_ptr<NumericFactorizer<double>> MakeCholmodFactorizer(const LowerPattern&,
+                                                                          const FactorLayout&, int);
+
+}  // namespace occator::internal

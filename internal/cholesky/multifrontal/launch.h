@@ -1,0 +1,106 @@
+// The one kernel of the multifrontal factorization: it runs the tasks of a wave.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_LAUNCH_H_
+#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_LAUNCH_H_
+
+#include <cmath>
+#include <cstdint>
+
+#include "internal/cholesky/multifrontal/tables.h"
+#include "internal/device/for_each.h"
+#include "internal/device/queue.h"
+#include "internal/primitives/integer_atomics.h"
+
+namespace occator::internal::multifrontal {
+
+// What a share has seen of the pivots. The logarithms are summed in fixed
+// point, so that their order does not matter.
+struct PivotRecord {
+  static constexpr double kCoarseUnit = 0x1p-22;
+  static constexpr double kFineUnit = 0x1p-54;
+
+  // For the logarithms of some diagonal entries of L.
+  OCCATOR_HOST_DEVICE void AddLogarithms(double sum) {
+    const double units = rint(sum / kCoarseUnit);
+    AtomicAdd(&coarse, static_cast<int64_t>(units));
+    AtomicAdd(&fine, static_cast<int64_t>(rint((sum - units * kCoarseUnit) / kFineUnit)));
+  }
+  OCCATOR_HOST_DEVICE void AddFailure(int column) {
+    AtomicMin(&first_failure, static_cast<AtomicWord>(column));
+  }
+
+  double log_determinant() const {
+    return 2 * (static_cast<double>(static_cast<int64_t>(coarse)) * kCoarseUnit +
+                static_cast<double>(static_cast<int64_t>(fine)) * kFineUnit);
+  }
+
+  AtomicWord coarse = 0;
+  AtomicWord fine = 0;
+  AtomicWord first_failure = ~AtomicWord{0};
+};
+
+// The tables and arrays of one share, on its device. Real is the type of the arithmetic.
+template <typename Real>
+struct ShareData {
+  OCCATOR_HOST_DEVICE Real* At(Place place) const {
+    return place < 0 ? static_cast<Real*>(factor) + (place - InFactor(0)) : workspace + place;
+  }
+
+  const Task* tasks;
+  const Front* fronts;
+  const Contribution* contributions;
+  const EntryRun* runs;
+  const double* values;
+  Real* workspace;
+  void* factor;
+  // Whether the factor is in float and Real is not.
+  bool rounds_factor;
+  // Zero before the first wave.
+  int* counters;
+  PivotRecord* pivots;
+};
+
+struct WaveLaunch {
+  Wave wave;
+  // Also that of the counter from which its tickets are drawn.
+  int index;
+  // Whether it comes right after another wave in its queue, and so may start before that one ends.
+  bool follows_wave;
+};
+
+template <typename Real>
+void RunWave(const HostQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch);
+template <typename Real>
+void RunWave(const CudaQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch);
+
+// Puts together the values of A that another share assembles.
+struct GatherValues {
+  const double* values;
+  const GatheredRun* runs;
+  double* gathered;
+  OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
+    const GatheredRun run = runs[index];
+    for (int i = 0; i < run.length; ++i) gathered[run.target + i] = values[run.source + i];
+  }
+};
+
+// Readies a share for its first wave.
+struct ResetProgress {
+  int* counters;
+  PivotRecord* pivots;
+  OCCATOR_HOST_DEVICE void operator()(int64_t i) const {
+    counters[i] = 0;
+    if (i == 0) *pivots = {};
+  }
+};
+
+// Into pinned memory. A copy would hold up the kernels behind it for longer.
+struct ReportPivots {
+  const PivotRecord* pivots;
+  PivotRecord* report;
+  OCCATOR_HOST_DEVICE void operator()(int64_t /*index*/) const { *report = *pivots; }
+};
+
+}  // namespace occator::internal::multifrontal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_LAUNCH_H_

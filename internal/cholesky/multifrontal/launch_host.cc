@@ -1,0 +1,222 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <thread>
+
+#include "internal/base/parallel.h"
+#include "internal/cholesky/multifrontal/launch.h"
+#include "internal/cholesky/multifrontal/tile_product.h"
+#include "internal/cholesky/multifrontal/tile_tasks.h"
+
+namespace occator::internal::multifrontal {
+namespace {
+
+// See tile_tasks.h.
+template <typename Real>
+class HostWorker {
+ public:
+  explicit HostWorker(const ShareData<Real>& data) : data_(data) {}
+
+  void Start(IndexRange runs, int ones) {
+    sums_.fill(0);
+    for (int i = 0; i < ones; ++i) sum(i, ones - 1 - i) = 1;
+    for (int index = runs.begin; index < runs.end; ++index) {
+      const EntryRun& run = data_.runs[index];
+      for (int i = 0; i < run.length; ++i) {
+        sums_[run.position + i * run.step] = static_cast<Real>(data_.values[run.source + i]);
+      }
+    }
+  }
+
+  void Add(const Scattered<Real>& from, Real sign) {
+    ForEachEntry(from, [&](int i, int j, Real entry) { sum(i, j) += sign * entry; });
+  }
+  void StoreSums(const Scattered<Real>& to) {
+    ForEachEntry(to, [&](int i, int j, Real& entry) { entry = sum(i, j); });
+  }
+
+  void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b) {
+    // Copies stay in the cache whatever the strides, and have whole vectors.
+    alignas(64) Tile left;
+    alignas(64) Tile right;
+    for (int first = 0; first < a.columns; first += kTile) {
+      const int depth = std::min(kTile, a.columns - first);
+      for (int k = 0; k < depth; ++k) {
+        Real* end = std::copy_n(&a(0, first + k), a.rows, &left[k * kTile]);
+        std::fill_n(end, WholeVectors(a.rows) - a.rows, Real{0});
+        std::copy_n(&b(0, first + k), b.rows, &right[k * kTile]);
+      }
+      TileProduct<Real>{sums_.data(), b.rows, 0, a.rows, depth, left.data(), right.data(), kTile}
+          .Subtract();
+    }
+  }
+
+  void Divide(const Division<Real>& division) {
+    if (division.prepared != nullptr) Await(division.prepared, 1);
+    if (division.progress != nullptr) {
+      Await(division.progress, division.first_strip + DivideUp(division.lower.columns, kStrip));
+    }
+    Divide(division.lower, division.to.rows);
+    Store(division.to);
+    StoreMirrored(division.mirrored);
+  }
+  void Divide(const Rectangle<Real>& lower, int rows) {
+    for (int j = 0; j < lower.columns; ++j) {
+      SubtractEarlierColumns(lower, j, {0, rows});
+      ScaleIntoResult(j, {0, rows}, lower(j, j));
+    }
+  }
+
+  void StartDiagonal(const Rectangle<Real>& prepared) {
+    for (int j = 0; j < prepared.columns; ++j)
+      std::copy_n(&prepared(0, j), prepared.rows, &sum(0, j));
+    const Rectangle<Real> left = {result_.data(), kTile, prepared.rows, kTile};
+    SubtractProduct(left, left);
+  }
+
+  void Factorize(int width, int height, const Rectangle<Real>& to, int* progress) {
+    Factorize(width, height);
+    if (progress == nullptr) return;
+    Store(to);
+    for (int first = 0; first < width; first += kStrip) Advance(progress);
+  }
+  void Factorize(int width, int height) {
+    const Rectangle<Real> lower = {result_.data(), kTile, height, width};
+    for (int j = 0; j < width; ++j) {
+      SubtractEarlierColumns(lower, j, {j, height});
+      std::fill_n(&result(0, j), j, Real{0});
+      result(j, j) = 1 / std::sqrt(sum(j, j));
+      ScaleIntoResult(j, {j + 1, height}, result(j, j));
+    }
+    for (int j = width; j < height; j += kColumnsAtOnce) {
+      SubtractColumns(lower, {0, width}, {j, std::min(j + kColumnsAtOnce, height)}, {j, height});
+    }
+  }
+
+  void StoreComplement(int /*width*/, const Scattered<Real>& to) { StoreSums(to); }
+
+  void NotePivots(int width, int first_column) {
+    double total = 0;
+    for (int j = 0; j < width; ++j) {
+      const double logarithm = -std::log(static_cast<double>(result(j, j)));
+      if (!std::isfinite(logarithm)) return data_.pivots->AddFailure(first_column + j);
+      total += logarithm;
+    }
+    data_.pivots->AddLogarithms(total);
+  }
+
+  void Invert(int width, int height) {
+    Tile mirrored;
+    const Rectangle<Real> upper = {mirrored.data(), kTile, width, width};
+    StoreMirrored(upper);
+    for (int j = 0; j < width; ++j) {
+      for (int i = 0; i < height; ++i)
+        sum(i, width - 1 - j) = i < width ? Real(i == j) : -result(i, j);
+    }
+    Divide(upper.Reversed(), height);
+  }
+
+  template <typename T>
+  void Store(const Rectangle<T>& to) {
+    for (int j = 0; j < to.columns; ++j) std::copy_n(&result(0, j), to.rows, &to(0, j));
+  }
+  void StoreMirrored(const Rectangle<Real>& to) {
+    for (int j = 0; j < to.columns; ++j) {
+      for (int i = 0; i < to.rows; ++i) to(i, j) = result(j, to.rows - 1 - i);
+    }
+  }
+
+  void AwaitEarlierWaves() {}
+  void Await(const int* counter, int count) { AwaitBoth(counter, counter, count - 1); }
+
+  // Tasks are handed out in order, so what this waits for is running on another thread.
+  int AwaitBoth(const int* a, const int* b, int done) {
+    for (;; std::this_thread::yield()) {
+      const int least =
+          std::min(__atomic_load_n(a, __ATOMIC_ACQUIRE), __atomic_load_n(b, __ATOMIC_ACQUIRE));
+      if (least > done) return least;
+    }
+  }
+  // NOLINTNEXTLINE(readability-non-const-parameter): the built-in function writes through it.
+  void Advance(int* counter) { __atomic_fetch_add(counter, 1, __ATOMIC_RELEASE); }
+
+ private:
+  using Tile = std::array<Real, size_t{kTile} * kTile>;
+  static constexpr int kColumnsAtOnce = 4;
+
+  Real& sum(int row, int column) { return sums_[column * kTile + row]; }
+  Real& result(int row, int column) { return result_[column * kTile + row]; }
+
+  // Calls visit(row in the tile, column in the tile, entry).
+  template <typename Visit>
+  static void ForEachEntry(const Scattered<Real>& matrix, const Visit& visit) {
+    std::array<int, kTile> rows;
+    int num_rows = 0;
+    for (uint64_t left = matrix.rows; left != 0; left &= left - 1)
+      rows[num_rows++] = __builtin_ctzll(left);
+    if (num_rows == 0) return;
+    const int first_row = rows[0];
+    const bool has_gaps = rows[num_rows - 1] - first_row >= num_rows;
+    int column = 0;
+    int first = 0;
+    for (uint64_t columns = matrix.columns; columns != 0; columns &= columns - 1) {
+      const int j = __builtin_ctzll(columns);
+      Real* entries = matrix.data + matrix.ColumnOffset(column++);
+      while (matrix.is_diagonal && first < num_rows && rows[first] < j) ++first;
+      if (has_gaps) {
+        for (int k = first; k < num_rows; ++k) visit(rows[k], j, entries[k]);
+      } else {
+#pragma omp simd
+        for (int k = first; k < num_rows; ++k) visit(first_row + k, j, entries[k]);
+      }
+    }
+  }
+
+  // Takes from the `targets` of sums the `sources` of result, times their factors in `lower`.
+  void SubtractColumns(const Rectangle<Real>& lower, IndexRange sources, IndexRange targets,
+                       IndexRange rows) {
+    if (sources.begin == sources.end) return;
+    TileProduct<Real>{&sum(0, targets.begin),
+                      targets.end - targets.begin,
+                      rows.begin,
+                      rows.end,
+                      sources.end - sources.begin,
+                      &result(0, sources.begin),
+                      &lower(targets.begin, sources.begin),
+                      lower.stride}
+        .Subtract();
+  }
+
+  // For one column after another. Those before a strip are taken from all of it at once.
+  void SubtractEarlierColumns(const Rectangle<Real>& lower, int j, IndexRange rows) {
+    if (j % kColumnsAtOnce == 0)
+      SubtractColumns(lower, {0, j}, {j, std::min(j + kColumnsAtOnce, lower.columns)}, rows);
+    SubtractColumns(lower, {j - j % kColumnsAtOnce, j}, {j, j + 1}, rows);
+  }
+
+  void ScaleIntoResult(int j, IndexRange rows, Real factor) {
+    for (int i = rows.begin; i < WholeVectors(rows.end); ++i) result(i, j) = sum(i, j) * factor;
+  }
+
+  const ShareData<Real>& data_;
+  alignas(64) Tile sums_;
+  alignas(64) Tile result_;
+};
+
+}  // namespace
+
+template <typename Real>
+void RunWave(const HostQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch) {
+  queue.Run([data, wave = launch.wave, num_threads = queue.num_threads()] {
+    ParallelFor(num_threads, wave.num_tasks, 1, [&](int64_t index) {
+      const Task& task = data.tasks[wave.first_task + index];
+      HostWorker<Real> worker(data);
+      TileTask(data, task, data.fronts[task.front], worker).Run();
+    });
+  });
+}
+
+template void RunWave(const HostQueue&, const ShareData<float>&, const WaveLaunch&);
+template void RunWave(const HostQueue&, const ShareData<double>&, const WaveLaunch&);
+
+}  // namespace occator::internal::multifrontal

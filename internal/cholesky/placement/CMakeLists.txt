@@ -1,0 +1,2 @@
+occator_sources(occator
+  factor.cc placement.cc)

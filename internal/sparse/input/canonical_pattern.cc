@@ -1,0 +1,205 @@
+#include "internal/sparse/input/canonical_pattern.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "internal/base/error.h"
+#include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/primitives/counting_sort.h"
+#include "internal/sparse/operands.h"
+
+namespace occator::internal {
+namespace {
+
+constexpr int64_t kEntryGrain = 1 << 15;
+
+bool Counts(Triangle triangle, int row, int column) {
+  return triangle == Triangle::kAsGiven ||
+         (triangle == Triangle::kLower ? row >= column : row <= column);
+}
+
+// Nothing may be allocated for each row before this has passed.
+void RefuseNearlyEmptyDiagonal(const HostPattern& pattern) {
+  constexpr int64_t kHarmlessRows = 1 << 16;
+  if (pattern.num_rows() <= 2 * int64_t{pattern.num_entries()} + kHarmlessRows) return;
+  std::vector<bool> present(pattern.num_entries() + 1);
+  pattern.ForEachEntry(0, pattern.num_entries(), [&](int, int row, int column) {
+    if (row == column && row < SizeOf(present)) present[row] = true;
+  });
+  Fail(StatusCode::kNotPositiveDefinite, "the matrix is not positive definite: column ",
+       std::find(present.begin(), present.end(), false) - present.begin(),
+       " has no diagonal entry");
+}
+
+struct Survey {
+  std::atomic<int> num_below = 0;
+  std::atomic<int> num_above = 0;
+  // Whether the entries, once folded, ascend by column and then by row, without repeats.
+  std::atomic<bool> ascending = true;
+};
+
+void SurveyEntries(const HostPattern& pattern, int num_threads, Survey* survey) {
+  const auto survey_range = [&](int64_t begin, int64_t end, int /*thread*/) {
+    int64_t previous = -1;
+    const auto key = [](int row, int column) {
+      return int64_t{std::min(row, column)} << 32 | std::max(row, column);
+    };
+    pattern.ForEachEntry(std::max<int64_t>(begin - 1, 0), begin,
+                         [&](int, int row, int column) { previous = key(row, column); });
+    int below = 0;
+    int above = 0;
+    int descents = 0;
+    pattern.ForEachEntry(begin, end, [&](int, int row, int column) {
+      below += row > column;
+      above += row < column;
+      descents += std::exchange(previous, key(row, column)) >= key(row, column);
+    });
+    survey->num_below += below;
+    survey->num_above += above;
+    if (descents > 0) survey->ascending = false;
+  };
+  ParallelRanges(num_threads, pattern.num_entries(), kEntryGrain, survey_range);
+}
+
+// For entries that already are in the order of the result, with the whole diagonal.
+LowerPattern CopyEntries(const HostPattern& pattern, int num_threads) {
+  LowerPattern lower;
+  lower.offsets.resize(pattern.num_rows() + 1);
+  lower.offsets.back() = pattern.num_entries();
+  lower.rows.resize(pattern.num_entries());
+  ParallelRanges(num_threads, pattern.num_entries(), kEntryGrain,
+                 [&](int64_t begin, int64_t end, int /*thread*/) {
+                   pattern.ForEachEntry(begin, end, [&](int entry, int row, int column) {
+                     lower.rows[entry] = std::max(row, column);
+                     if (row == column) lower.offsets[column] = entry;
+                   });
+                 });
+  return lower;
+}
+
+// Leaves the columns of `folded->lower` unsorted, with repeats, and perhaps without a diagonal.
+void GroupByColumn(const HostPattern& pattern, Triangle triangle, int num_threads,
+                   FoldedPattern* folded) {
+  const auto produce = [&](int64_t begin, int64_t end, const auto& emit) {
+    pattern.ForEachEntry(begin, end, [&](int entry, int row, int column) {
+      if (!Counts(triangle, row, column)) return;
+      emit(std::min(row, column), std::max(row, column), row < column ? ~entry : entry);
+    });
+  };
+  auto sort = CountByKey<int>(pattern.num_rows(), pattern.num_entries(), num_threads, produce);
+  folded->lower.rows.resize(sort.num_items());
+  folded->sources.resize(sort.num_items());
+  folded->lower.offsets = sort.PlaceItems([folded](int position, int row, int source) {
+    folded->lower.rows[position] = row;
+    folded->sources[position] = source;
+  });
+}
+
+int64_t ColumnGrain(const LowerPattern& lower) {
+  return kEntryGrain * lower.num_rows() / (lower.num_entries() + int64_t{1}) + 1;
+}
+
+// Repeats keep their order. `scratch` holds pairs of a row and a source.
+void SortColumn(int size, int* rows, int* sources, std::vector<std::pair<int, int>>* scratch) {
+  const int* run_end = std::is_sorted_until(rows, rows + size);
+  if (run_end == rows + size) return;
+  scratch->resize(size);
+  for (int k = 0; k < size; ++k) (*scratch)[k] = {rows[k], sources[k]};
+  const auto by_row = [](const auto& a, const auto& b) { return a.first < b.first; };
+  // A sorted matrix with both triangles gives two runs.
+  const auto second_run = scratch->begin() + (run_end - rows);
+  if (!std::is_sorted(second_run, scratch->end(), by_row)) {
+    std::stable_sort(second_run, scratch->end(), by_row);
+  }
+  std::inplace_merge(scratch->begin(), second_run, scratch->end(), by_row);
+  for (int k = 0; k < size; ++k) {
+    rows[k] = (*scratch)[k].first;
+    sources[k] = (*scratch)[k].second;
+  }
+}
+
+// Returns the offsets that the columns will have with their diagonals and without repeats.
+std::vector<int> SortColumns(int num_threads, FoldedPattern* folded) {
+  LowerPattern& lower = folded->lower;
+  std::vector<int> offsets(lower.offsets.size());
+  const auto sort_range = [&](int64_t begin, int64_t end, int /*thread*/) {
+    std::vector<std::pair<int, int>> scratch;
+    for (int64_t column = begin; column < end; ++column) {
+      const int first = lower.offsets[column];
+      const int size = lower.offsets[column + 1] - first;
+      int* rows = lower.rows.data() + first;
+      SortColumn(size, rows, folded->sources.data() + first, &scratch);
+      int distinct = size > 0 && rows[0] != column ? 2 : 1;
+      for (int k = 1; k < size; ++k) distinct += rows[k] != rows[k - 1];
+      offsets[column + 1] = distinct;
+    }
+  };
+  ParallelRanges(num_threads, lower.num_rows(), ColumnGrain(lower), sort_range);
+  const int64_t total = std::accumulate(offsets.begin(), offsets.end(), int64_t{0});
+  Require(total <= kMaxSize, "with its diagonal the matrix has ", total, " entries; the limit is ",
+          kMaxSize);
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  return offsets;
+}
+
+// With the diagonal there, equal offsets leave no room for repeats.
+bool HasOneSourceEach(const LowerPattern& sorted, const std::vector<int>& merged_offsets) {
+  if (sorted.offsets != merged_offsets) return false;
+  for (int column = 0; column < sorted.num_rows(); ++column) {
+    if (sorted.rows[sorted.offsets[column]] != column) return false;
+  }
+  return true;
+}
+
+void MergeRepeats(std::vector<int> offsets, int num_threads, FoldedPattern* folded) {
+  const LowerPattern& sorted = folded->lower;
+  LowerPattern merged;
+  merged.offsets = std::move(offsets);
+  merged.rows.resize(merged.num_entries());
+  folded->first_source.resize(merged.num_entries() + 1);
+  folded->first_source.back() = sorted.num_entries();
+  ParallelFor(num_threads, sorted.num_rows(), ColumnGrain(sorted), [&](int64_t column) {
+    int entry = merged.offsets[column];
+    merged.rows[entry] = static_cast<int>(column);
+    folded->first_source[entry] = sorted.offsets[column];
+    for (int k = sorted.offsets[column]; k < sorted.offsets[column + 1]; ++k) {
+      if (sorted.rows[k] == merged.rows[entry]) continue;
+      merged.rows[++entry] = sorted.rows[k];
+      folded->first_source[entry] = k;
+    }
+  });
+  folded->lower = std::move(merged);
+}
+
+}  // namespace
+
+FoldedPattern FoldPattern(const HostPattern& pattern, Triangle triangle, int num_threads) {
+  RefuseNearlyEmptyDiagonal(pattern);
+  Survey survey;
+  SurveyEntries(pattern, num_threads, &survey);
+  FoldedPattern folded;
+  folded.has_below = survey.num_below > 0 && triangle != Triangle::kUpper;
+  folded.has_above = survey.num_above > 0 && triangle != Triangle::kLower;
+
+  const int off_diagonal = folded.has_below   ? survey.num_below.load()
+                           : folded.has_above ? survey.num_above.load()
+                                              : 0;
+  const bool one_side = off_diagonal == survey.num_below + survey.num_above;
+  if (survey.ascending && one_side && pattern.num_entries() - off_diagonal == pattern.num_rows()) {
+    folded.lower = CopyEntries(pattern, num_threads);
+    return folded;
+  }
+  GroupByColumn(pattern, triangle, num_threads, &folded);
+  std::vector<int> offsets = SortColumns(num_threads, &folded);
+  if (!HasOneSourceEach(folded.lower, offsets)) {
+    MergeRepeats(std::move(offsets), num_threads, &folded);
+  }
+  return folded;
+}
+
+}  // namespace occator::internal
