@@ -16,7 +16,7 @@ void RequireIndex(const TextReader& reader, std::string_view what, int64_t index
   }
 }
 
-BalScene::Observation ReadObservation(TextReader* reader, int num_cameras, int num_points) {
+void ReadObservation(TextReader* reader, int num_cameras, int num_points, BalScene* scene) {
   // A header that counts too many observations shows here, on the first line of the cameras.
   constexpr std::string_view kWhat = "an observation (camera, point, x, y)";
   const int64_t camera = reader->Integer(kWhat);
@@ -26,13 +26,13 @@ BalScene::Observation ReadObservation(TextReader* reader, int num_cameras, int n
   const double x = reader->Number(kWhat);
   const double y = reader->Number(kWhat);
   reader->EndLine(kWhat);
-  return {static_cast<int>(camera), static_cast<int>(point), x, y};
+  scene->AddObservation(static_cast<int>(camera), static_cast<int>(point), {x, y});
 }
 
 // Parameters come one to a line in the original files, and a block to a line in others.
 template <typename Block>
-std::vector<Block> ReadBlocks(TextReader* reader, int count, std::string_view plural) {
-  std::vector<Block> blocks;
+BulkVector<Block> ReadBlocks(TextReader* reader, int count, std::string_view plural) {
+  BulkVector<Block> blocks;
   while (SizeOf(blocks) < count) {
     Block block;
     for (double& value : block) {
@@ -47,7 +47,7 @@ std::vector<Block> ReadBlocks(TextReader* reader, int count, std::string_view pl
 }
 
 template <typename Block>
-void WriteBlocks(const std::vector<Block>& blocks, TextWriter* writer) {
+void WriteBlocks(const BulkVector<Block>& blocks, TextWriter* writer) {
   for (const Block& block : blocks) {
     for (const double value : block) writer->Number(value).EndLine();
   }
@@ -69,7 +69,7 @@ BalScene ReadBal(TextReader* reader) {
     if (!reader->FindField()) {
       reader->Reject("the file ends after ", i, " of its ", num_observations, " observations");
     }
-    scene.observations.push_back(ReadObservation(reader, num_cameras, num_points));
+    ReadObservation(reader, num_cameras, num_points, &scene);
   }
   scene.cameras = ReadBlocks<BalScene::Camera>(reader, num_cameras, "cameras");
   scene.points = ReadBlocks<BalScene::Point>(reader, num_points, "points");
@@ -83,10 +83,10 @@ BalScene ReadBal(TextReader* reader) {
 void WriteBal(const BalScene& scene, const std::string& path) {
   TextWriter writer(path);
   writer.Integer(SizeOf(scene.cameras)).Integer(SizeOf(scene.points));
-  writer.Integer(SizeOf(scene.observations)).EndLine();
-  for (const BalScene::Observation& observation : scene.observations) {
-    writer.Integer(observation.camera).Integer(observation.point);
-    writer.Number(observation.x).Number(observation.y).EndLine();
+  writer.Integer(scene.num_observations()).EndLine();
+  for (int64_t i = 0; i < scene.num_observations(); ++i) {
+    writer.Integer(scene.camera_indices[i]).Integer(scene.point_indices[i]);
+    writer.Numbers(scene.pixels[i].data(), 2).EndLine();
   }
   WriteBlocks(scene.cameras, &writer);
   WriteBlocks(scene.points, &writer);

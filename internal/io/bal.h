@@ -4,27 +4,36 @@
 #define OCCATOR_INTERNAL_IO_BAL_H_
 
 #include <array>
+#include <cstdint>
 #include <string>
-#include <vector>
+
+#include "internal/base/integers.h"
+#include "internal/io/bulk_vector.h"
 
 namespace occator::internal {
 
 class TextReader;
 
+// Plain arrays, which occator::Problem takes as they are.
 struct BalScene {
   // An angle-axis rotation, a translation, the focal length and two terms of radial distortion.
   using Camera = std::array<double, 9>;
   using Point = std::array<double, 3>;
-  struct Observation {
-    int camera = 0;
-    int point = 0;
-    double x = 0;
-    double y = 0;
-  };
+  using Pixel = std::array<double, 2>;
 
-  std::vector<Camera> cameras;
-  std::vector<Point> points;
-  std::vector<Observation> observations;
+  int64_t num_observations() const { return SizeOf(pixels); }
+  void AddObservation(int camera, int point, const Pixel& pixel) {
+    camera_indices.push_back(camera);
+    point_indices.push_back(point);
+    pixels.push_back(pixel);
+  }
+
+  BulkVector<Camera> cameras;
+  BulkVector<Point> points;
+  // These three have an element for each observation.
+  BulkVector<int> camera_indices;
+  BulkVector<int> point_indices;
+  BulkVector<Pixel> pixels;
 };
 
 // The reader is at the first field of the file.

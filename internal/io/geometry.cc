@@ -29,7 +29,7 @@ Geometry::Position CentreOf(const BalScene::Camera& camera) {
 Geometry Extract(const BalScene& scene) {
   Geometry geometry;
   for (const BalScene::Camera& camera : scene.cameras) geometry.poses.push_back(CentreOf(camera));
-  geometry.points = scene.points;
+  geometry.points.assign(scene.points.begin(), scene.points.end());
   return geometry;
 }
 

@@ -93,8 +93,8 @@ struct LandmarkError {
 
 }  // namespace
 
-std::unique_ptr<ceres::CostFunction> NewReprojectionCost(const BalScene::Observation& observation) {
-  return Differentiate<2, 9, 3>(ReprojectionError{observation.x, observation.y});
+std::unique_ptr<ceres::CostFunction> NewReprojectionCost(const BalScene::Pixel& pixel) {
+  return Differentiate<2, 9, 3>(ReprojectionError{pixel[0], pixel[1]});
 }
 
 EdgeWeight WeightOf(const G2oGraph& graph, const G2oGraph::Edge& edge) {

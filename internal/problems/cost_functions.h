@@ -11,7 +11,7 @@
 namespace occator::internal {
 
 // Over a camera and a point: where the camera sees the point, less where it was observed.
-std::unique_ptr<ceres::CostFunction> NewReprojectionCost(const BalScene::Observation& observation);
+std::unique_ptr<ceres::CostFunction> NewReprojectionCost(const BalScene::Pixel& pixel);
 
 // A matrix W whose WᵀW is an edge's information matrix, with any negative eigenvalue set to 0.
 struct EdgeWeight {

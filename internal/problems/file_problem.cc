@@ -64,8 +64,7 @@ int64_t CountFarFromUnitLength(const G2oGraph& graph) {
 }
 
 std::string NameOfTerm(const BalScene& scene, size_t index) {
-  const BalScene::Observation& observation = scene.observations[index];
-  return Concat("point ", observation.point, " in camera ", observation.camera);
+  return Concat("point ", scene.point_indices[index], " in camera ", scene.camera_indices[index]);
 }
 
 std::string NameOfTerm(const G2oGraph& graph, size_t index) {
@@ -84,7 +83,7 @@ class FileProblem::Impl {
   }
 
   template <typename Block>
-  std::vector<double*> InUse(std::vector<Block>* blocks) const {
+  std::vector<double*> InUse(BulkVector<Block>* blocks) const {
     std::vector<double*> used;
     for (Block& block : *blocks) {
       if (problem.HasParameterBlock(block.data())) used.push_back(block.data());
@@ -98,9 +97,10 @@ class FileProblem::Impl {
 
  private:
   void Add(BalScene* scene) {
-    for (const BalScene::Observation& observation : scene->observations) {
-      AddCost(NewReprojectionCost(observation), scene->cameras[observation.camera].data(),
-              scene->points[observation.point].data());
+    for (int64_t i = 0; i < scene->num_observations(); ++i) {
+      AddCost(NewReprojectionCost(scene->pixels[i]),
+              scene->cameras[scene->camera_indices[i]].data(),
+              scene->points[scene->point_indices[i]].data());
     }
     WarnOf("cameras that observe nothing, left as they are",
            SizeOf(scene->cameras) - SizeOf(InUse(&scene->cameras)));
@@ -192,8 +192,7 @@ ceres::LinearSolverType FileProblem::usual_linear_solver() const {
 std::shared_ptr<ceres::ParameterBlockOrdering> FileProblem::NewOrdering(
     ceres::LinearSolverType solver) {
   auto* scene = std::get_if<BalScene>(&impl_->file);
-  if (scene == nullptr || scene->observations.empty() || !ceres::IsSchurType(solver))
-    return nullptr;
+  if (scene == nullptr || scene->pixels.empty() || !ceres::IsSchurType(solver)) return nullptr;
   const std::vector<double*> cameras = impl_->InUse(&scene->cameras);
   const std::vector<double*> points = impl_->InUse(&scene->points);
   const bool keep_cameras =

@@ -52,9 +52,9 @@ void Observe(const BalScene::Point& point, const std::vector<Station>& stations,
     for (int column = first(point[0]); column <= last(point[0]); ++column) {
       const int camera = row * side + column;
       const auto [x, y, z] = stations[camera].InFrame(point);
-      scene->observations.push_back({camera, static_cast<int>(scene->points.size()),
-                                     -kFocalLength * x / z + random->Normal(kPixelNoise),
-                                     -kFocalLength * y / z + random->Normal(kPixelNoise)});
+      scene->AddObservation(camera, static_cast<int>(scene->points.size()),
+                            {-kFocalLength * x / z + random->Normal(kPixelNoise),
+                             -kFocalLength * y / z + random->Normal(kPixelNoise)});
     }
   }
 }

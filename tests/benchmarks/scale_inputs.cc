@@ -30,10 +30,10 @@ struct ReducedBlocks {
 // Cameras are coupled where they see one point. Observations come by point, and then by camera.
 ReducedBlocks ReducedBlocksOf(const internal::BalScene& scene) {
   std::set<std::pair<int, int>> coupled;
-  const auto& views = scene.observations;
-  for (int64_t i = 0; i < SizeOf(views); ++i) {
-    for (int64_t j = i; j >= 0 && views[j].point == views[i].point; --j) {
-      coupled.insert({views[i].camera, views[j].camera});
+  const auto& points = scene.point_indices;
+  for (int64_t i = 0; i < SizeOf(points); ++i) {
+    for (int64_t j = i; j >= 0 && points[j] == points[i]; --j) {
+      coupled.insert({scene.camera_indices[i], scene.camera_indices[j]});
     }
   }
   return {9, static_cast<int>(scene.cameras.size()), {coupled.begin(), coupled.end()}};

@@ -39,8 +39,7 @@ internal::BalScene Scene() {
       const double* blocks[] = {scene.cameras[camera].data(), scene.points[point].data()};
       double pixel[2];
       internal::NewReprojectionCost({})->Evaluate(blocks, pixel, nullptr);
-      scene.observations.push_back(
-          {camera, point, pixel[0] + uniform(random), pixel[1] + uniform(random)});
+      scene.AddObservation(camera, point, {pixel[0] + uniform(random), pixel[1] + uniform(random)});
     }
     for (double& entry : scene.points[point]) entry += 0.3 * uniform(random);
   }

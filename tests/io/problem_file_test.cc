@@ -76,25 +76,27 @@ TEST(ProblemFileTest, NamesAFileOfAnotherKind) {
 
 TEST(BalTest, PutsEachNumberInItsPlace) {
   const auto scene = std::get<BalScene>(Read(kBal));
-  ASSERT_EQ(scene.observations.size(), 1);
-  EXPECT_EQ(scene.observations[0].point, 1);
-  EXPECT_EQ(scene.observations[0].y, 1.5);
+  ASSERT_EQ(scene.num_observations(), 1);
+  EXPECT_EQ(scene.point_indices[0], 1);
+  EXPECT_EQ(scene.pixels[0][1], 1.5);
   EXPECT_EQ(scene.cameras.at(0)[6], 1000);
   EXPECT_EQ(scene.points.at(1), (BalScene::Point{13, 14, 15}));
 }
 
 TEST(BalTest, WritesWhatReadsBackToTheSameDoubles) {
   std::mt19937_64 random(3);
-  BalScene scene{std::vector<BalScene::Camera>(20), std::vector<BalScene::Point>(50), {}};
+  BalScene scene;
+  scene.cameras.resize(20, {});
+  scene.points.resize(50, {});
   for (int i = 0; i < 500; ++i) {
     scene.cameras[i % 20][i % 9] = test::RandomDouble(&random);
     scene.points[i % 50][i % 3] = test::RandomDouble(&random);
-    scene.observations.push_back({i % 20, i % 50, 0, test::RandomDouble(&random)});
+    scene.AddObservation(i % 20, i % 50, {0, test::RandomDouble(&random)});
   }
   const auto read = std::get<BalScene>(Read(Written(scene)));
   EXPECT_EQ(read.cameras, scene.cameras);
   EXPECT_EQ(read.points, scene.points);
-  for (int i = 0; i < 500; ++i) EXPECT_EQ(read.observations.at(i).y, scene.observations[i].y);
+  EXPECT_EQ(read.pixels, scene.pixels);
 }
 
 TEST(BalTest, NamesTheLineAndTheCauseOfEachFault) {

@@ -165,8 +165,10 @@ TEST(FileProblemTest, AppliesTheLoss) {
 
 TEST(FileProblemTest, EliminatesTheSideWithMoreParameters) {
   for (const int num_points : {2, 4}) {
-    BalScene scene{{{}}, std::vector<BalScene::Point>(num_points), {}};
-    for (int point = 0; point < num_points; ++point) scene.observations.push_back({0, point});
+    BalScene scene;
+    scene.cameras.resize(1, {});
+    scene.points.resize(num_points, {});
+    for (int point = 0; point < num_points; ++point) scene.AddObservation(0, point, {});
     FileProblem problem(scene);
     EXPECT_EQ(problem.NewOrdering(ceres::ITERATIVE_SCHUR)->GroupSize(0), num_points == 2 ? 1 : 4);
     EXPECT_EQ(problem.NewOrdering(ceres::CGNR), nullptr);
