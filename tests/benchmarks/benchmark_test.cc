@@ -1,3 +1,5 @@
+#include "benchmarks/harness/benchmark.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -6,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/benchmarks/linear_system.h"
-#include "tests/benchmarks/race.h"
+#include "benchmarks/linear/linear_system.h"
 #include "tests/support/scratch.h"
 
 namespace occator::benchmark {
@@ -19,7 +20,7 @@ using ::testing::IsSupersetOf;
 using ::testing::StartsWith;
 using ::testing::UnorderedElementsAre;
 
-ProgramResult Benchmark(std::vector<std::string> arguments) {
+ProgramResult RunBenchmark(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {test::ProgramPath("occator_benchmark"), "--budget", "0"});
   return test::RunProgram(arguments);
 }
@@ -45,10 +46,10 @@ EDGE_SE2 3 0 1 0 1.6 1 0 0 1 0 1
 EDGE_SE2 0 2 1 1 3.1 1 0 0 1 0 1
 )";
 
-TEST(BenchmarkTest, RacesEverySolverAndWritesBothTables) {
+TEST(BenchmarkTest, TimesEverySolverAndWritesBothTables) {
   const test::ScratchFolder folder;
-  const ProgramResult result = Benchmark({"--figures", folder.Path("figures.tsv"), "@grid",
-                                          folder.Write("square.g2o", kSquareWithADiagonal)});
+  const ProgramResult result = RunBenchmark({"--figures", folder.Path("figures.tsv"), "@grid",
+                                             folder.Write("square.g2o", kSquareWithADiagonal)});
   ASSERT_EQ(result.exit_status, 0) << result.errors;
   EXPECT_THAT(result.output, StartsWith("input\tsolver\tmeasure\tmedian_ms\terror\n"));
   EXPECT_THAT(Rows(result.output),
@@ -68,21 +69,21 @@ TEST(BenchmarkTest, RacesEverySolverAndWritesBothTables) {
 
 TEST(BenchmarkTest, RunsOnlyWhatIsSelected) {
   const ProgramResult result =
-      Benchmark({"--solvers", "cholmod", "--measures", "solve*,-solve32", "@grid"});
+      RunBenchmark({"--solvers", "cholmod", "--measures", "solve*,-solve32", "@grid"});
   EXPECT_THAT(Rows(result.output),
               UnorderedElementsAre("grid cholmod solve1", "grid cholmod solve3"));
 }
 
 TEST(BenchmarkTest, GeneratesInputsOfAGivenSize) {
   const ProgramResult result =
-      Benchmark({"--solvers", "occator", "--measures", "solve1,optimize,size", "@square:10",
-                 "@cube:10", "@survey:16", "@chain:300"});
+      RunBenchmark({"--solvers", "occator", "--measures", "solve1,optimize,size", "@square:10",
+                    "@cube:10", "@survey:16", "@chain:300"});
   ASSERT_EQ(result.exit_status, 0) << result.errors;
   EXPECT_THAT(Rows(result.output),
               UnorderedElementsAre("square:10 occator solve1", "cube:10 occator solve1",
                                    "survey:16 occator optimize", "chain:300 occator optimize"));
   EXPECT_THAT(result.errors, HasSubstr("cost_over_noise"));
-  EXPECT_EQ(Benchmark({"@cube:1e3"}).exit_status, 2);
+  EXPECT_EQ(RunBenchmark({"@cube:1e3"}).exit_status, 2);
 }
 
 TEST(BenchmarkTest, NamesAFailureAndGoesOn) {
@@ -90,8 +91,8 @@ TEST(BenchmarkTest, NamesAFailureAndGoesOn) {
   const std::string indefinite =
       folder.Write("indefinite.mtx",
                    "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 1\n2 1 2\n2 2 1\n");
-  const ProgramResult result = Benchmark({"--devices", "cpu", "--measures", "solve1", indefinite,
-                                          folder.Write("empty.txt", ""), "@grid"});
+  const ProgramResult result = RunBenchmark({"--devices", "cpu", "--measures", "solve1", indefinite,
+                                             folder.Write("empty.txt", ""), "@grid"});
   EXPECT_EQ(result.exit_status, 1);
   EXPECT_THAT(result.errors, HasSubstr("not positive definite"));
   EXPECT_THAT(result.errors, HasSubstr("empty.txt"));
@@ -106,19 +107,20 @@ TEST(BenchmarkTest, RefusesBadUsageBeforeAnyWork) {
                                                           {"--solvers", "cudds", "@grid"},
                                                           {}};
   for (const std::vector<std::string>& arguments : mistakes) {
-    const ProgramResult result = Benchmark(arguments);
+    const ProgramResult result = RunBenchmark(arguments);
     EXPECT_EQ(result.exit_status, 2) << result.errors;
     EXPECT_EQ(result.output, "");
   }
 }
 
-TEST(RaceTest, GivesAWrongResultNoTime) {
+TEST(TimingTest, GivesAWrongResultNoTime) {
   const Settings settings;
   Results results("");
-  Race race(settings, {internal::GetDevice(kHost), nullptr, 1}, results, "input");
+  Benchmark benchmark(settings, {internal::GetDevice(kHost), nullptr, 1}, results, "input");
   for (const double error : {2.0, std::nan("")}) {
     int num_runs = 0;
-    const Timing timing = race.Measure({nullptr, [&] { ++num_runs; }, [&] { return error; }, 1});
+    const Timing timing =
+        benchmark.Measure({nullptr, [&] { ++num_runs; }, [&] { return error; }, 1});
     EXPECT_TRUE(std::isnan(timing.median_ms));
     EXPECT_EQ(num_runs, 1);
   }

@@ -1,0 +1,34 @@
+occator_add_library(benchmark_harness
+  harness/benchmark.cc harness/resident_memory.cc harness/results.cc linear/linear_system.cc)
+target_link_libraries(benchmark_harness PUBLIC occator)
+
+occator_add_executable(occator_benchmark
+  inputs.cc main.cc
+  harness/gpu_rates_cuda.cc
+  least_squares/ceres_problems.cc least_squares/generated_problems.cc least_squares/scale_inputs.cc
+  linear/assembly.cc linear/cholmod.cc linear/cholmod_solver.cc linear/cusparse_cuda.cc
+  linear/cusparse_solve_cuda.cc linear/direct_trials.cc linear/occator.cc linear/pcg.cc
+  linear/pcg_recipe_cuda.cc linear/products.cc)
+# The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
+target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} benchmark_harness
+                      occator_ceres occator_problems example_reconstruction)
+
+set(with_cudss OFF)
+if(OCCATOR_WITH_CUDA)
+  target_link_libraries(occator_benchmark PRIVATE CUDA::cublas CUDA::cusparse)
+  find_path(OCCATOR_CUDSS_INCLUDE_DIR cudss.h PATH_SUFFIXES libcudss/${CUDAToolkit_VERSION_MAJOR})
+  if(OCCATOR_CUDSS_INCLUDE_DIR)
+    file(STRINGS ${OCCATOR_CUDSS_INCLUDE_DIR}/cudss.h cudss_1 REGEX "CUDSS_VERSION_MAJOR +1$")
+  endif()
+  if(cudss_1)
+    set(with_cudss ON)
+    occator_sources(occator_benchmark linear/cudss_cuda.cc)
+    target_include_directories(occator_benchmark SYSTEM PRIVATE ${OCCATOR_CUDSS_INCLUDE_DIR})
+    # The benchmark opens the library when it runs, and looks here among other places.
+    set_property(TARGET occator_benchmark APPEND PROPERTY
+                 BUILD_RPATH ${OCCATOR_CUDSS_INCLUDE_DIR}/../lib)
+  endif()
+endif()
+message(STATUS "The benchmark has cuDSS 1.x: ${with_cudss}")
+set_source_files_properties(inputs.cc PROPERTIES
+  COMPILE_DEFINITIONS OCCATOR_WITH_CUDSS=$<BOOL:${with_cudss}>)

@@ -1,0 +1,190 @@
+#include "benchmarks/inputs.h"
+
+#include <charconv>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+#include <memory>
+
+#include "benchmarks/harness/resident_memory.h"
+#include "benchmarks/least_squares/benchmarks.h"
+#include "benchmarks/least_squares/scale_inputs.h"
+#include "benchmarks/linear/benchmarks.h"
+#include "benchmarks/linear/linear_system.h"
+#include "benchmarks/linear/pcg.h"
+#include "internal/base/error.h"
+#include "internal/base/parallel.h"
+#include "internal/io/file.h"
+#include "internal/io/matrix_market.h"
+#include "internal/io/problem_file.h"
+
+namespace occator::benchmark {
+namespace {
+
+using Benchmarks = std::function<void(Benchmark&)>;
+
+constexpr bool kBuiltWithCudss = OCCATOR_WITH_CUDSS;
+
+// Tries to load it on the first call, and says how that went.
+bool HasCudss() {
+  static const bool loaded = [] {
+    std::string version;
+    const Status status = internal::CatchAsStatus([&] {
+      internal::Require(kBuiltWithCudss, "CMake did not find it");
+      if constexpr (kBuiltWithCudss) version = LoadCudss();
+    });
+    std::fprintf(stderr, "cuDSS %s%s\n",
+                 status.ok() ? version.c_str() : "is left out: ", status.message().c_str());
+    return status.ok();
+  }();
+  return loaded;
+}
+
+void BenchmarkCudssIfThere(Benchmark& benchmark, const LinearSystem& system) {
+  if (!benchmark.on_gpu() || !benchmark.WantsSolver("cudss") || !HasCudss()) return;
+  if constexpr (kBuiltWithCudss)
+    benchmark.Guard("cuDSS", [&] { BenchmarkCudss(benchmark, system); });
+}
+
+void BenchmarkOnSystem(Benchmark& benchmark, const LinearSystem& system) {
+  const std::optional<Ordering> cpu_ordering = BenchmarkOccator(benchmark, system);
+  BenchmarkCudssIfThere(benchmark, system);
+  benchmark.Guard("CHOLMOD or cuSPARSE",
+                  [&] { BenchmarkCholmod(benchmark, system, cpu_ordering); });
+  benchmark.Guard("IC(0)", [&] { BenchmarkIncompleteCholesky(benchmark, system); });
+}
+
+LinearSystem SystemOf(const internal::CoordinateMatrix& matrix) {
+  internal::Require(matrix.num_rows > 0, "the matrix is empty");
+  return {matrix.view(), internal::ResolveNumThreads(0)};
+}
+
+Benchmarks BenchmarksOn(const internal::CoordinateMatrix& matrix) {
+  return [system = std::make_shared<LinearSystem>(SystemOf(matrix))](Benchmark& benchmark) {
+    BenchmarkOnSystem(benchmark, *system);
+  };
+}
+
+internal::CoordinateMatrix SmallGrid() { return GridLaplacian(12, 3); }
+
+Benchmarks SmallBenchmarks() {
+  return [on_grid = BenchmarksOn(SmallGrid())](Benchmark& benchmark) {
+    on_grid(benchmark);
+    BenchmarkProducts(benchmark, 1e5);
+    BenchmarkAssembly(benchmark, 1e4);
+  };
+}
+
+Benchmarks BenchmarksOnGrid(int side, int num_dimensions) {
+  return [benchmarks = BenchmarksOn(GridLaplacian(side, num_dimensions))](Benchmark& benchmark) {
+    const ResidentMemoryWatch memory;
+    benchmarks(benchmark);
+    if (!benchmark.Wants({"occator", "size"})) return;
+    benchmark.Figure({"occator", "host_bytes"}, static_cast<double>(memory.growth_bytes()));
+  };
+}
+
+void BenchmarkOnMachine(Benchmark& benchmark) {
+  internal::Require(benchmark.on_gpu(), "it needs a GPU");
+  if constexpr (internal::kBuiltWithCuda) MeasureGpuRates(benchmark);
+}
+
+const std::map<std::string, Benchmarks (*)()>& GeneratedInputs() {
+  static const std::map<std::string, Benchmarks (*)()> inputs = {
+      {"@blocks",
+       [] {
+         return Benchmarks([](Benchmark& benchmark) { BenchmarkProducts(benchmark, 512e6); });
+       }},
+      {"@cartographer", SubmapGraphBenchmark},
+      {"@colmap", GlobalAdjustmentBenchmark},
+      {"@grid", SmallBenchmarks},
+      {"@local", LocalAdjustmentBenchmark},
+      {"@machine", [] { return Benchmarks(BenchmarkOnMachine); }},
+      {"@triplets",
+       [] { return Benchmarks([](Benchmark& benchmark) { BenchmarkAssembly(benchmark, 50e6); }); }},
+  };
+  return inputs;
+}
+
+// Each is followed by its size.
+const std::map<std::string, Benchmarks (*)(int)>& SizedInputs() {
+  static const std::map<std::string, Benchmarks (*)(int)> inputs = {
+      {"@chain:", ChainBenchmark},
+      {"@cube:", [](int side) { return BenchmarksOnGrid(side, 3); }},
+      {"@square:", [](int side) { return BenchmarksOnGrid(side, 2); }},
+      {"@survey:", SurveyBenchmark},
+  };
+  return inputs;
+}
+
+// Empty if the argument names no generated input.
+std::function<Benchmarks()> GeneratorOf(const std::string& argument) {
+  if (GeneratedInputs().count(argument) > 0) return GeneratedInputs().at(argument);
+  const auto sized = SizedInputs().find(argument.substr(0, argument.find(':') + 1));
+  if (sized == SizedInputs().end()) return nullptr;
+  int size = 0;
+  const char* end = argument.data() + argument.size();
+  const char* parsed = std::from_chars(argument.data() + sized->first.size(), end, size).ptr;
+  internal::Require(parsed == end && size >= 10, argument, ": give a size of at least 10");
+  return [generate = sized->second, size] { return generate(size); };
+}
+
+// The error is 0: the readers' tests check what they read.
+void TimeReading(Benchmark& benchmark, const std::string& path, bool is_matrix) {
+  const Series series = {"occator", "read"};
+  if (!benchmark.Wants(series)) return;
+  const auto read = [&] {
+    if (is_matrix) {
+      internal::ReadSquareMatrix(path);
+    } else {
+      internal::ReadProblemFile(path);
+    }
+  };
+  const Timing timing =
+      benchmark.Measure({nullptr, read, [] { return 0.0; }, 0, /*may_run_once=*/true});
+  benchmark.Record(series, timing);
+  benchmark.Figure({"occator", "read_bytes_per_second"},
+                   1e3 * static_cast<double>(std::filesystem::file_size(path)) / timing.median_ms);
+}
+
+std::filesystem::path Uncompressed(const std::filesystem::path& path) {
+  const std::string extension = path.extension();
+  const bool compressed = extension == ".gz" || extension == ".bz2" || extension == ".xz";
+  return compressed ? path.stem() : path.filename();
+}
+
+}  // namespace
+
+std::string InputName(const std::string& argument) {
+  return GeneratorOf(argument) ? argument.substr(1) : Uncompressed(argument).stem().string();
+}
+
+void RequireInput(const std::string& argument) {
+  std::string names;
+  for (const auto& [name, generate] : GeneratedInputs()) names += " " + name;
+  for (const auto& [name, generate] : SizedInputs()) names += " " + name + "N";
+  internal::Require(GeneratorOf(argument) || std::filesystem::exists(argument), argument,
+                    " is not a file, nor one of", names);
+  internal::Require(InputName(argument).find_first_of("\t\r\n") == std::string::npos,
+                    "a tab or a line break in the name of ", argument, " would break the table");
+}
+
+Benchmarks LoadInput(const std::string& argument) {
+  if (const auto generate = GeneratorOf(argument)) return generate();
+  const bool is_matrix = internal::FormatExtension(argument) == ".mtx";
+  const Benchmarks benchmarks = is_matrix ? BenchmarksOn(internal::ReadSquareMatrix(argument))
+                                          : ReadLeastSquaresBenchmark(argument);
+  return [=](Benchmark& benchmark) {
+    TimeReading(benchmark, argument, is_matrix);
+    benchmarks(benchmark);
+  };
+}
+
+void StartSolvers(Benchmark& benchmark) {
+  const LinearSystem system = SystemOf(SmallGrid());
+  BenchmarkOccator(benchmark, system);
+  BenchmarkCudssIfThere(benchmark, system);
+  BenchmarkIncompleteCholesky(benchmark, system);
+}
+
+}  // namespace occator::benchmark

@@ -1,0 +1,147 @@
+#include <cmath>
+#include <map>
+
+#include "benchmarks/linear/benchmarks.h"
+#include "benchmarks/linear/cholmod_solver.h"
+#include "internal/base/error.h"
+
+namespace occator::benchmark {
+namespace {
+
+// Above this much work in a factorization, one thread of OpenBLAS is not worth a try.
+constexpr double kFlopsForThreads = 1e10;
+
+// CHOLMOD with one ordering. Its phases take seconds, so each is timed once, for all the measures
+// that need it.
+class CholmodRun {
+ public:
+  CholmodRun(const Benchmark& benchmark, const LinearSystem& system, Ordering ordering)
+      : benchmark_(benchmark),
+        trials_(system, {internal::GetDevice(kHost), nullptr, 1}, kPeerTolerance),
+        solver_(system.lower().view(), ordering) {
+    // The check of the first factorization stands for this one too.
+    Trial analyze = trials_.Analyze(solver_);
+    analyze.error = [] { return 0.0; };
+    analyze_ms_ = benchmark.Measure(analyze).median_ms;
+  }
+
+  CholmodSolver& analyzed() { return solver_; }
+  CholmodSolver& factorized() {
+    Factorize();
+    return solver_;
+  }
+  const DirectTrials& trials() const { return trials_; }
+
+  Timing Analyze() {
+    const Timing factorize = Factorize();
+    return {std::isnan(factorize.median_ms) ? NAN : analyze_ms_, factorize.error};
+  }
+
+  Timing Factorize() {
+    if (!factorize_) {
+      Trial trial = trials_.Factorize(solver_);
+      trial.prepare = [this] { solver_.DropValues(); };
+      factorize_ = WithBestThreads(trial);
+    }
+    return *factorize_;
+  }
+
+  Timing Solve(int num_columns) {
+    if (solves_.count(num_columns) == 0) {
+      solves_[num_columns] =
+          WithBestThreads(trials_.Solve(factorized().solve_function(), num_columns));
+    }
+    return solves_[num_columns];
+  }
+
+  Timing FirstSolution() {
+    return {analyze_ms_ + Factorize().median_ms + Solve(1).median_ms, Solve(1).error};
+  }
+
+ private:
+  Timing WithBestThreads(const Trial& trial) {
+    solver_.set_blas_threads(benchmark_.num_threads());
+    const Timing threaded = benchmark_.Measure(trial);
+    if (solver_.flops() > kFlopsForThreads || benchmark_.num_threads() == 1) return threaded;
+    solver_.set_blas_threads(1);
+    const Timing serial = benchmark_.Measure(trial);
+    return serial.median_ms < threaded.median_ms ? serial : threaded;
+  }
+
+  const Benchmark& benchmark_;
+  DirectTrials trials_;
+  CholmodSolver solver_;
+  double analyze_ms_ = 0;
+  std::optional<Timing> factorize_;
+  std::map<int, Timing> solves_;
+};
+
+// Starts each run when it is first asked for.
+class CholmodRuns {
+ public:
+  CholmodRuns(const Benchmark& benchmark, const LinearSystem& system)
+      : benchmark_(benchmark), system_(system) {}
+  CholmodRun& With(Ordering ordering) {
+    return runs_.try_emplace(ordering, benchmark_, system_, ordering).first->second;
+  }
+
+ private:
+  const Benchmark& benchmark_;
+  const LinearSystem& system_;
+  std::map<Ordering, CholmodRun> runs_;
+};
+
+void RecordFigures(const Benchmark& benchmark, CholmodRuns& runs) {
+  const auto metis = [&]() -> CholmodRun& { return runs.With(Ordering::kNestedDissection); };
+  if (benchmark.Wants({"cholmod", "size"})) {
+    benchmark.Figure({"cholmod", "factor_nonzeros"}, metis().analyzed().nonzeros());
+    benchmark.Figure({"cholmod", "factorization_flops"}, metis().analyzed().flops());
+    benchmark.Figure({"cholmod", "xsize_bytes"},
+                     8 * static_cast<double>(metis().analyzed().xsize()));
+    benchmark.results().AddRatio({"occator", "factor_nonzeros"}, {"cholmod", "factor_nonzeros"});
+    benchmark.results().AddRatio({"occator", "solve_bytes"}, {"cholmod", "xsize_bytes"});
+  }
+  if (benchmark.Wants({"cholmod", "forward_error"})) {
+    metis().trials().RecordForwardErrors(benchmark, "cholmod", metis().factorized());
+    for (const char* figure : {"forward_error", "scaled_forward_error"}) {
+      benchmark.results().AddRatio({"occator", figure}, {"cholmod", figure});
+    }
+  }
+}
+
+}  // namespace
+
+void BenchmarkCholmod(Benchmark& benchmark, const LinearSystem& system,
+                      std::optional<Ordering> cpu_ordering) {
+  CholmodRuns runs(benchmark, system);
+  const auto record = [&](const std::string& measure, Ordering ordering, const auto& timing_of) {
+    const Series series = {"cholmod", measure};
+    if (benchmark.Wants(series)) benchmark.Record(series, timing_of(runs.With(ordering)));
+  };
+  const auto first_solution = [](CholmodRun& run) { return run.FirstSolution(); };
+  constexpr Ordering kMetis = Ordering::kNestedDissection;
+
+  record("analyze", kMetis, [](CholmodRun& run) { return run.Analyze(); });
+  record("factorize", kMetis, [](CholmodRun& run) { return run.Factorize(); });
+  for (const int num_columns : {1, 3, 32}) {
+    record(internal::Concat("solve", num_columns), kMetis,
+           [&](CholmodRun& run) { return run.Solve(num_columns); });
+  }
+  RecordFigures(benchmark, runs);
+
+  if (cpu_ordering) {
+    record("first_solution_cpu", *cpu_ordering, first_solution);
+    record("solve1_cpu", *cpu_ordering, [](CholmodRun& run) { return run.Solve(1); });
+  }
+  record("first_solution_defaults", Ordering::kAuto, first_solution);
+  benchmark.results().AddRatio({"cholmod", "first_solution_defaults"},
+                               {"occator", "first_solution_cpu"});
+
+  if constexpr (internal::kBuiltWithCuda) {
+    if (benchmark.on_gpu() && benchmark.Wants({"cusparse", "solve1"})) {
+      BenchmarkCusparse(benchmark, system, runs.With(kMetis).factorized());
+    }
+  }
+}
+
+}  // namespace occator::benchmark
