@@ -11,7 +11,7 @@
 #include "occator/ceres.h"
 #include "tests/ceres_bridge/random_problem.h"
 #include "tests/support/backend.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -230,7 +230,7 @@ ceres::Solver::Options ShortRun() {
 }
 
 // Later calls only release the GPU's memory, and their failure does no harm.
-int64_t CallsUntilTheLastIteration(PretendGpus& machine, const ProblemShape& shape,
+int64_t CallsUntilTheLastIteration(FakeGpus& machine, const ProblemShape& shape,
                                    const LeastSquaresOptions& own) {
   int64_t calls = 0;
   Callback count([&](const ceres::IterationSummary&) {
@@ -245,7 +245,7 @@ int64_t CallsUntilTheLastIteration(PretendGpus& machine, const ProblemShape& sha
 }
 
 TEST(LeastSquaresDevicesTest, AWindowOfTenFramesTouchesNoGpu) {
-  const PretendGpus machine;
+  const FakeGpus machine;
   const LeastSquaresOptions automatic;
   const Solved ours(1, {10, 2000, false}, ShortRun(), true, &automatic);
   EXPECT_EQ(ours.report.devices, std::vector{kHost});
@@ -253,7 +253,7 @@ TEST(LeastSquaresDevicesTest, AWindowOfTenFramesTouchesNoGpu) {
 }
 
 TEST(LeastSquaresDevicesTest, GoesOnOnTheCpuWhereverTheAutomaticGpuFails) {
-  PretendGpus machine({.count = 2, .current = 1});
+  FakeGpus machine({.count = 2, .current = 1});
   const LeastSquaresOptions automatic;
   const Solved theirs(1, kWorthAGpu, ShortRun(), true, nullptr);
   Solved undisturbed(1, kWorthAGpu, ShortRun(), true, &automatic);
@@ -276,7 +276,7 @@ TEST(LeastSquaresDevicesTest, GoesOnOnTheCpuWhereverTheAutomaticGpuFails) {
 }
 
 TEST(LeastSquaresDevicesTest, GoesOnOnTheCpuIfTheAutomaticGpuIsTooSmall) {
-  const PretendGpus machine({.bytes_each = 1 << 20});
+  const FakeGpus machine({.bytes_each = 1 << 20});
   const LeastSquaresOptions automatic;
   const Solved ours(1, kWorthAGpu, ShortRun(), true, &automatic);
   ASSERT_OK(ours.report.status);
@@ -286,7 +286,7 @@ TEST(LeastSquaresDevicesTest, GoesOnOnTheCpuIfTheAutomaticGpuIsTooSmall) {
 }
 
 TEST(LeastSquaresDevicesTest, AnyFailureOfAChosenGpuEndsTheRunAndRestoresTheParameters) {
-  PretendGpus machine;
+  FakeGpus machine;
   LeastSquaresOptions own;
   own.devices = {0};
   const std::vector<double> initial = RandomProblem(1).values();
@@ -301,7 +301,7 @@ TEST(LeastSquaresDevicesTest, AnyFailureOfAChosenGpuEndsTheRunAndRestoresThePara
 }
 
 TEST(LeastSquaresDevicesTest, StaysWithinTheMemoryLimitOrSaysSo) {
-  PretendGpus machine;
+  FakeGpus machine;
   LeastSquaresOptions own;
   own.devices = {0};
   own.memory_limit = 1 << 16;
@@ -318,7 +318,7 @@ TEST(LeastSquaresDevicesTest, StaysWithinTheMemoryLimitOrSaysSo) {
 }
 
 TEST(LeastSquaresDevicesTest, RefusesAGpuThatIsNotThere) {
-  const PretendGpus machine;
+  const FakeGpus machine;
   LeastSquaresOptions own;
   own.devices = {3};
   const Solved ours(1, {}, ShortRun(), false, &own);
@@ -330,7 +330,7 @@ TEST(LeastSquaresDevicesTest, SharesTheFactorAmongSeveralGpus) {
   const Solved theirs(1, {60, 80, false}, ShortRun(), true, nullptr);
   for (const std::vector<int>& devices : {std::vector{2, 1}, {1, 2, 3}, {8, 7, 6, 5, 4, 3, 2, 1}}) {
     const bool odd = devices.size() % 2 == 1;
-    const PretendGpus machine(
+    const FakeGpus machine(
         {.count = 9, .peer_copies = odd ? PeerCopies::kAreCorrupted : PeerCopies::kWork});
     LeastSquaresOptions own;
     own.devices = devices;
@@ -348,7 +348,7 @@ TEST(LeastSquaresDevicesTest, AddsGpusByItselfWhenTheFactorDoesNotFit) {
   const ceres::Solver::Options options = BriefOptions(ceres::SPARSE_SCHUR, 1);
   LeastSquaresOptions automatic;
   automatic.factorizer = Factorizer::kCholmod;
-  const PretendGpus machine({.count = 3, .current = 1});
+  const FakeGpus machine({.count = 3, .current = 1});
   ASSERT_EQ(Solved(1, shape, options, true, &automatic).report.devices, std::vector{1});
   automatic.memory_limit = machine.counts().peak_bytes[1] * 19 / 20;
   Solved ours(1, shape, options, true, &automatic);

@@ -11,7 +11,7 @@
 #include "ceres/cost_function.h"
 #include "occator/ceres.h"
 #include "tests/ceres_bridge/random_problem.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -101,7 +101,7 @@ TEST_F(ShapesTest, AWideBlockTakesAFewTimesItsJacobian) {
   constexpr int kRows = 2000;
   constexpr int kWidth = 400;
   AddFit(kRows, 1, kWidth);
-  const PretendGpus machine;
+  const FakeGpus machine;
   EXPECT_EQ(Solve().devices, std::vector{kHost});
   LeastSquaresOptions own;
   own.devices = {0};
@@ -112,7 +112,7 @@ TEST_F(ShapesTest, AWideBlockTakesAFewTimesItsJacobian) {
 
 TEST_F(ShapesTest, OneTallResidualBlockStaysOnTheCpu) {
   AddFit(1, 100'000, 6);
-  const PretendGpus machine;
+  const FakeGpus machine;
   EXPECT_EQ(Solve().devices, std::vector{kHost});
   ExpectCeresAgrees();
 }

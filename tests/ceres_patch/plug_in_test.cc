@@ -8,7 +8,7 @@
 #include "internal/problems/file_problem.h"
 #include "occator/ceres.h"
 #include "tests/support/backend.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -163,7 +163,7 @@ OCCATOR_ON_EVERY_BACKEND(PatchedCeresTest);
 
 TEST(PlugIntoCeresTest, ServesEveryMethodUntilUnplugged) {
   SKIP_WITHOUT_THE_PATCH();
-  PretendGpus machine;
+  FakeGpus machine;
   for (const Method& method : kMethods) {
     SCOPED_TRACE(Name(method));
     {
@@ -179,7 +179,7 @@ TEST(PlugIntoCeresTest, ServesEveryMethodUntilUnplugged) {
 
 TEST(PlugIntoCeresTest, EndsTheRunAtOnceWhenTheDeviceIsMissing) {
   SKIP_WITHOUT_THE_PATCH();
-  const PretendGpus machine;
+  const FakeGpus machine;
   const ScopedPlug plug(3);
   const ceres::Solver::Summary summary = Minimize({ceres::SPARSE_SCHUR});
   EXPECT_EQ(summary.termination_type, ceres::FAILURE);

@@ -7,7 +7,7 @@
 
 #include "internal/device/link.h"
 #include "tests/cholesky/solver_test.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 
 namespace occator::test {
 namespace {
@@ -64,7 +64,7 @@ class Job {
 struct Machine {
   const char* name;
   // 0 is the real GPU, listed four times.
-  int num_pretend_gpus;
+  int num_fake_gpus;
   PeerCopies peer_copies;
 };
 
@@ -73,19 +73,19 @@ std::ostream& operator<<(std::ostream& out, const Machine& machine) { return out
 class SeveralDevicesTest : public ::testing::TestWithParam<Machine> {
  protected:
   void SetUp() override {
-    if (GetParam().num_pretend_gpus > 0) return Restart(1);
+    if (GetParam().num_fake_gpus > 0) return Restart(1);
     OCCATOR_SKIP_WITHOUT_GPU();
     devices_.assign(4, 0);
     if (GetParam().peer_copies != PeerCopies::kWork) route_.emplace(ScopedLinkRoute::kThroughHost);
   }
 
-  // Pretend GPUs then run their work in another order. GPU 0 is never listed.
+  // Fake GPUs then run their work in another order. GPU 0 is never listed.
   void Restart(uint64_t seed) {
-    const int count = GetParam().num_pretend_gpus;
+    const int count = GetParam().num_fake_gpus;
     if (count == 0) return;
     TearDown();
     gpus_.emplace(
-        PretendOptions{.count = count + 1, .seed = seed, .peer_copies = GetParam().peer_copies});
+        FakeOptions{.count = count + 1, .seed = seed, .peer_copies = GetParam().peer_copies});
     devices_.clear();
     for (int id = count; id > 0; --id) devices_.push_back(id);
   }
@@ -106,7 +106,7 @@ class SeveralDevicesTest : public ::testing::TestWithParam<Machine> {
     }
   }
 
-  std::optional<PretendGpus> gpus_;
+  std::optional<FakeGpus> gpus_;
   std::optional<ScopedLinkRoute> route_;
   std::vector<int> devices_;
 };
@@ -206,15 +206,15 @@ TEST_P(SeveralDevicesTest, NamesABadColumnOfAnyShareAndRecovers) {
   EXPECT_TRUE(job.IsRight());
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    , SeveralDevicesTest,
-    ::testing::Values(Machine{"Pretend2", 2, PeerCopies::kWork},
-                      Machine{"Pretend3WithoutPeers", 3, PeerCopies::kAreRefused},
-                      Machine{"Pretend4WithBadPeers", 4, PeerCopies::kAreCorrupted},
-                      Machine{"Pretend8", 8, PeerCopies::kWork},
-                      Machine{"CudaDirect", 0, PeerCopies::kWork},
-                      Machine{"CudaThroughHost", 0, PeerCopies::kAreRefused}),
-    ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, SeveralDevicesTest,
+                         ::testing::Values(Machine{"Fake2", 2, PeerCopies::kWork},
+                                           Machine{"Fake3WithoutPeers", 3, PeerCopies::kAreRefused},
+                                           Machine{"Fake4WithBadPeers", 4,
+                                                   PeerCopies::kAreCorrupted},
+                                           Machine{"Fake8", 8, PeerCopies::kWork},
+                                           Machine{"CudaDirect", 0, PeerCopies::kWork},
+                                           Machine{"CudaThroughHost", 0, PeerCopies::kAreRefused}),
+                         ::testing::PrintToStringParamName());
 
 TEST(SharedFactorOnCudaTest, JoinsTheCallersGraph) {
   OCCATOR_SKIP_WITHOUT_GPU();
@@ -243,7 +243,7 @@ std::vector<int> FirstGpus(int count) {
 
 // Whether a solve from one place to another, or the solve before it, goes wrong without a wait.
 // Some waits guard only against an earlier solve from a certain device, so each is tried.
-bool NeedsWait(PretendGpus& gpus, SparseCholesky<double>& solver, const Triplets& a,
+bool NeedsWait(FakeGpus& gpus, SparseCholesky<double>& solver, const Triplets& a,
                std::pair<int, int> places, int64_t wait) {
   for (const SparseCholeskySummary::Share& share : solver.summary().shares) {
     // Work vectors then never hold the right answer already.
@@ -266,7 +266,7 @@ TEST(ScheduleTest, NeedsEveryOneOfItsWaits) {
   const Triplets a = Grid(24, 24);
   for (const PeerCopies route : {PeerCopies::kWork, PeerCopies::kAreRefused}) {
     for (const int count : {2, 3, 4, 8}) {
-      PretendGpus gpus({.count = count, .peer_copies = route});
+      FakeGpus gpus({.count = count, .peer_copies = route});
       SparseCholesky<double> solver(On(FirstGpus(count)));
       ASSERT_OK(solver.Factorize(a.view()));
       for (const auto& places : {std::pair(0, 0), {1, 0}, {kHost, kHost}, {kHost, 1}, {1, kHost}}) {
@@ -291,7 +291,7 @@ TEST(ScheduleTest, NeedsEveryOneOfItsWaits) {
 TEST(ScheduleTest, NeverMakesTheHostWaitForArraysOnGpus) {
   for (const PeerCopies route : {PeerCopies::kWork, PeerCopies::kAreCorrupted}) {
     for (const Triplets& a : {Grid(17, 16), IllConditioned()}) {
-      PretendGpus gpus({.count = 3, .peer_copies = route});
+      FakeGpus gpus({.count = 3, .peer_copies = route});
       SparseCholesky<double> solver(On({0, 1, 2}));
       ASSERT_OK(solver.Factorize(a.view()));
       std::vector<Job> jobs;
@@ -307,7 +307,7 @@ TEST(ScheduleTest, NeverMakesTheHostWaitForArraysOnGpus) {
 }
 
 struct Traffic {
-  explicit Traffic(const PretendCounts& counts) {
+  explicit Traffic(const FakeCounts& counts) {
     for (const auto& [ends, bytes] : counts.bytes_copied) {
       (ends.first == kHost ? from_host : ends.second == kHost ? to_host : between_gpus) += bytes;
     }
@@ -322,7 +322,7 @@ TEST(ScheduleTest, CopiesWhatTheSummarySaysAndEachEntryOfBAndXOnce) {
   const Triplets a = Grid(40, 40);
   const int64_t vector_bytes = a.size * int64_t{sizeof(double)};
   for (const auto route : {PeerCopies::kWork, PeerCopies::kAreRefused, PeerCopies::kAreCorrupted}) {
-    PretendGpus gpus({.count = 4, .peer_copies = route});
+    FakeGpus gpus({.count = 4, .peer_copies = route});
     SparseCholesky<double> solver(On(FirstGpus(4)));
     ASSERT_OK(solver.Factorize(a.view()));
     const int64_t exchanged = solver.summary().exchanged_bytes;
@@ -354,7 +354,7 @@ TEST(ScheduleTest, CopiesWhatTheSummarySaysAndEachEntryOfBAndXOnce) {
 TEST(ScheduleTest, SurvivesAFailureOfAnyCallOfASolve) {
   const Triplets a = IllConditioned();
   const std::vector<double> b = Multiply(a, RandomVector(a.size, 1));
-  PretendGpus gpus({.count = 3, .peer_copies = PeerCopies::kAreRefused});
+  FakeGpus gpus({.count = 3, .peer_copies = PeerCopies::kAreRefused});
   SparseCholesky<double> solver(On({0, 1, 2}));
   ASSERT_OK(solver.Factorize(a.view()));
   const Array<double> from(QueueOn(1), b);

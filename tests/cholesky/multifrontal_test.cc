@@ -10,7 +10,7 @@
 #include "tests/cholesky/factorizer_cases.h"
 #include "tests/cholesky/far_offsets.h"
 #include "tests/support/backend.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 
 namespace occator::test {
 namespace {
@@ -209,7 +209,7 @@ TEST(MultifrontalOnCudaTest, GivesTheSameBitsOnLargeFronts) {
   }
 }
 
-TEST(MultifrontalOnPretendGpusTest, MatchesCholmodInAnyOrderOfEvents) {
+TEST(MultifrontalOnFakeGpusTest, MatchesCholmodInAnyOrderOfEvents) {
   const LowerMatrix matrix = GridMatrix(11, 10, 9);
   for (const int count : {2, 3, 4, 8}) {
     const FactorLayout layout = MakeLayout(matrix, {false, 1000, 30, count});
@@ -217,7 +217,7 @@ TEST(MultifrontalOnPretendGpusTest, MatchesCholmodInAnyOrderOfEvents) {
     std::vector<int> devices(count);
     std::iota(devices.rbegin(), devices.rend(), 0);
     for (const uint64_t seed : {1, 2, 3, 4}) {
-      const PretendGpus machine(
+      const FakeGpus machine(
           {count, seed, int64_t{1} << 28, seed % 2 ? PeerCopies::kWork : PeerCopies::kAreRefused});
       ExpectToMatch(Multifrontal<double>(matrix, layout, devices, {false, 1, 0}), matrix, expected,
                     1e-14);
@@ -225,8 +225,8 @@ TEST(MultifrontalOnPretendGpusTest, MatchesCholmodInAnyOrderOfEvents) {
   }
 }
 
-TEST(MultifrontalOnPretendGpusTest, AllocatesWhatItSaysAndNothingToRefactorize) {
-  PretendGpus machine({2});
+TEST(MultifrontalOnFakeGpusTest, AllocatesWhatItSaysAndNothingToRefactorize) {
+  FakeGpus machine({2});
   const LowerMatrix matrix = GridMatrix(11, 10, 9);
   const FactorLayout layout = MakeLayout(matrix, {false, 1000, 30, 2});
   auto rig = Multifrontal<double>(matrix, layout, {0, 1});

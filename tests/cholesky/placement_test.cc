@@ -6,7 +6,7 @@
 
 #include "internal/base/error.h"
 #include "tests/cholesky/solver_test.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 
 namespace occator::test {
 namespace {
@@ -25,7 +25,7 @@ SparseCholeskyOptions Limited(const std::vector<int>& devices, int64_t memory_li
 }
 
 Share OnOneGpu(const Triplets& a) {
-  const PretendGpus gpus;
+  const FakeGpus gpus;
   SparseCholesky<double> solver(On({0}));
   EXPECT_OK(solver.Analyze(a.view().pattern));
   return solver.summary().shares.at(0);
@@ -51,7 +51,7 @@ TEST(PlacementTest, GivesNoDeviceTheWholeFactorEvenWhileLoading) {
   const Triplets a = Grid(20, 20, 20);
   const Share whole = OnOneGpu(a);
   for (const Factorizer factorizer : {Factorizer::kCholmod, Factorizer::kMultifrontal}) {
-    const PretendGpus gpus({.count = 4});
+    const FakeGpus gpus({.count = 4});
     SparseCholesky<double> solver(On({0, 1, 2, 3}, factorizer));
     ExpectSolved(solver, a);
     const SparseCholeskySummary summary = solver.summary();
@@ -74,7 +74,7 @@ TEST(PlacementTest, GivesNoDeviceTheWholeFactorEvenWhileLoading) {
 TEST(PlacementTest, MakesSharesFollowTheSizesOfTheDevices) {
   const Triplets a = Grid(120, 120);
   const double whole = static_cast<double>(OnOneGpu(a).factor_bytes);
-  const PretendGpus gpus({.count = 3, .bytes = {kPlenty, 5 * kPlenty, 2 * kPlenty}});
+  const FakeGpus gpus({.count = 3, .bytes = {kPlenty, 5 * kPlenty, 2 * kPlenty}});
   SparseCholesky<double> solver(On({0, 1, 2}));
   ExpectSolved(solver, a);
   const std::vector<Share> shares = solver.summary().shares;
@@ -89,7 +89,7 @@ TEST(PlacementTest, RefusesAListBeforeAnyWorkWithTheBytesNeededAndFree) {
   const int64_t room = whole / 4;
   for (const bool by_limit : {false, true}) {
     for (const std::vector<int>& devices : {std::vector{1}, {1, 2}}) {
-      const PretendGpus gpus({.count = 8, .bytes_each = by_limit ? kPlenty : room});
+      const FakeGpus gpus({.count = 8, .bytes_each = by_limit ? kPlenty : room});
       SparseCholesky<double> solver(Limited(devices, by_limit ? room : 0));
       const Status status = solver.Factorize(a.view());
       EXPECT_TRUE(
@@ -111,7 +111,7 @@ TEST(PlacementTest, StaysWithinEveryMemoryLimitThatItAccepts) {
     std::vector<std::string> warnings;
     int64_t limit = 2 * whole.peak_bytes;
     for (;; limit = limit * 3 / 4) {
-      const PretendGpus gpus({.count = 4});
+      const FakeGpus gpus({.count = 4});
       SparseCholesky<double> solver(Limited(devices, limit));
       const Status status = solver.Analyze(a.view().pattern);
       if (status.code() == StatusCode::kOutOfMemory) break;
@@ -137,7 +137,7 @@ TEST(PlacementTest, StaysWithinEveryMemoryLimitThatItAccepts) {
 TEST(PlacementTest, GivesLessToADeviceThatOthersHaveFilled) {
   const Triplets a = Grid(16, 16, 16);
   const int64_t whole = OnOneGpu(a).factor_bytes;
-  const PretendGpus gpus({.count = 2, .bytes_each = 8 * whole});
+  const FakeGpus gpus({.count = 2, .bytes_each = 8 * whole});
   const internal::Array<char> taken(internal::GetDevice(1), 8 * whole - whole / 3);
   SparseCholesky<double> solver(On({0, 1}));
   ExpectSolved(solver, a);
@@ -151,7 +151,7 @@ const Triplets& LargeMatrix() {
 }
 
 TEST(AutomaticPlacementTest, KeepsSmallSystemsOnTheCpuAndLargeOnesOnTheCurrentGpu) {
-  const PretendGpus gpus({.count = 3, .current = 2});
+  const FakeGpus gpus({.count = 3, .current = 2});
   SparseCholesky<double> solver(On({}));
   ASSERT_OK(solver.Analyze(Grid(30, 30).view().pattern));
   EXPECT_THAT(DevicesOf(solver), ElementsAre(kHost));
@@ -163,7 +163,7 @@ TEST(AutomaticPlacementTest, KeepsSmallSystemsOnTheCpuAndLargeOnesOnTheCurrentGp
 
 TEST(AutomaticPlacementTest, AddsGpusUntilTheFactorFitsAndPassesOverFullOnes) {
   const int64_t room = OnOneGpu(LargeMatrix()).solve_bytes * 3 / 4;
-  const PretendGpus gpus({.count = 5, .bytes_each = room, .current = 1});
+  const FakeGpus gpus({.count = 5, .bytes_each = room, .current = 1});
   const internal::Array<char> taken(internal::GetDevice(0), room - 1000);
   SparseCholesky<double> solver(On({}));
   ExpectSolved(solver, LargeMatrix());
@@ -175,7 +175,7 @@ TEST(AutomaticPlacementTest, DoesNotFillAGpuToTheBrimAsAListMay) {
   const Triplets a = Grid(16, 16, 16);
   const int64_t values_bytes = int64_t{sizeof(double)} * a.values.size();
   const int64_t needed = OnOneGpu(a).peak_bytes;
-  const PretendGpus gpus({.count = 2, .bytes = {needed + values_bytes, kPlenty}});
+  const FakeGpus gpus({.count = 2, .bytes = {needed + values_bytes, kPlenty}});
   const internal::Array<double> values({internal::GetDevice(0), nullptr, 1}, a.values);
   for (const std::vector<int>& devices : {std::vector{0}, {}}) {
     SparseCholesky<double> solver(On(devices, Factorizer::kMultifrontal));
@@ -186,7 +186,7 @@ TEST(AutomaticPlacementTest, DoesNotFillAGpuToTheBrimAsAListMay) {
 
 TEST(AutomaticPlacementTest, UsesTheCpuAndSaysSoIfNoGpusHaveRoom) {
   const Triplets a = Grid(16, 16, 16);
-  const PretendGpus gpus({.count = 2});
+  const FakeGpus gpus({.count = 2});
   const internal::Queue queue(internal::GetDevice(1), nullptr, 1);
   const internal::Array<double> values(queue, a.values);
   SparseCholesky<double> solver(Limited({}, OnOneGpu(a).factor_bytes / 4));

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "tests/cholesky/solver_test.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 
 namespace occator::test {
 namespace {
@@ -203,7 +203,7 @@ OCCATOR_ON_EVERY_BACKEND(SolveTest);
 
 TEST(AsynchronousSolveTest, NeitherWaitsNorAllocatesAfterTheFirstOfItsShape) {
   for (const Triplets& a : {Grid(30, 30), GaussianKernel(100, 0.02, 1e-12)}) {
-    PretendGpus machine({.count = 3});
+    FakeGpus machine({.count = 3});
     SparseCholeskyOptions options;
     options.devices = {2, 1};
     SparseCholesky<double> solver(options);
@@ -228,7 +228,7 @@ TEST(AsynchronousSolveTest, NeitherWaitsNorAllocatesAfterTheFirstOfItsShape) {
 }
 
 TEST(RefactorizationTest, WaitsOnceAndAllocatesNothing) {
-  PretendGpus machine;
+  FakeGpus machine;
   const Triplets a = Grid(30, 30);
   const OwnedQueue queue(internal::GetDevice(0), 1);
   const Array<double> values(queue, a.values);

@@ -12,7 +12,7 @@
 #include "internal/device/selection.h"
 #include "occator/device_vector.h"
 #include "tests/support/backend.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -141,7 +141,7 @@ TEST_P(DeviceVectorTest, RefusesAnOperandOfAnotherSize) {
 OCCATOR_ON_EVERY_BACKEND(DeviceVectorTest);
 
 TEST(DeviceVectorOnTwoGpusTest, RefusesAnotherDevicesMemoryWithBothIds) {
-  const PretendGpus machine({.count = 4});
+  const FakeGpus machine({.count = 4});
   DeviceVector<double> x(Context(2));
   DeviceVector<double> y(Context(3));
   ASSERT_OK(x.Resize(2));
@@ -155,7 +155,7 @@ TEST(DeviceVectorOnTwoGpusTest, RefusesAnotherDevicesMemoryWithBothIds) {
 }
 
 TEST(ListDevicesTest, ListsTheHostAndThenEachGpu) {
-  const PretendGpus machine({.count = 2, .bytes = {1000, 3000}});
+  const FakeGpus machine({.count = 2, .bytes = {1000, 3000}});
   std::vector<DeviceInfo> devices;
   ASSERT_OK(ListDevices(&devices));
   ASSERT_EQ(devices.size(), 3);
@@ -181,7 +181,7 @@ class SelectionTest : public ::testing::Test {
   static Status Request(const std::vector<int>& ids) {
     return CatchAsStatus([&] { internal::RequestedDevices(ids); });
   }
-  PretendGpus machine_{{.count = 3, .current = 2}};
+  FakeGpus machine_{{.count = 3, .current = 2}};
 };
 
 TEST_F(SelectionTest, ParsesListsAndNamesWhatIsNotOne) {
@@ -214,7 +214,7 @@ TEST_F(SelectionTest, AutoFollowsTheArraysAndThenTheCurrentGpu) {
   EXPECT_EQ(internal::AutomaticDevice(1, false), 1);
   EXPECT_EQ(internal::AutomaticDevice(kHost, true), 2);
   EXPECT_EQ(internal::AutomaticDevice(kHost, false), kHost);
-  const PretendGpus none({.count = 0});
+  const FakeGpus none({.count = 0});
   EXPECT_EQ(internal::AutomaticDevice(kHost, true), kHost);
 }
 

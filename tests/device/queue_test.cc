@@ -1,4 +1,4 @@
-// Links, cached launches and cached memory, and whether pretend GPUs catch what they promise to.
+// Links, cached launches and cached memory, and whether fake GPUs catch what they promise to.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest-spi.h>
@@ -12,7 +12,7 @@
 #include "internal/device/cached_launches.h"
 #include "internal/device/link.h"
 #include "tests/support/backend.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -99,7 +99,7 @@ OCCATOR_ON_EVERY_BACKEND(LinkTest);
 
 TEST(LinkBetweenGpusTest, GoesThroughTheHostUnlessPeerCopiesWork) {
   for (const auto peer : {PeerCopies::kWork, PeerCopies::kAreRefused, PeerCopies::kAreCorrupted}) {
-    PretendGpus machine({.count = 3, .peer_copies = peer});
+    FakeGpus machine({.count = 3, .peer_copies = peer});
     Relay relay(2, 1);
     machine.ResetCounts();
     relay.Enqueue(relay.receiver, 9);
@@ -110,7 +110,7 @@ TEST(LinkBetweenGpusTest, GoesThroughTheHostUnlessPeerCopiesWork) {
 }
 
 TEST(LinkBetweenGpusTest, TestsEachOrderedPairOnce) {
-  PretendGpus machine({.count = 2});
+  FakeGpus machine({.count = 2});
   const Link first(GetDevice(0), GetDevice(1), kBytes);
   machine.ResetCounts();
   const Link again(GetDevice(0), GetDevice(1), kBytes);
@@ -119,9 +119,9 @@ TEST(LinkBetweenGpusTest, TestsEachOrderedPairOnce) {
   EXPECT_GT(machine.counts().BytesCopied(1, 0), 0);
 }
 
-TEST(PretendGpusTest, OrderIsRandomAcrossStreamsAndFollowsTheSeed) {
+TEST(FakeGpusTest, OrderIsRandomAcrossStreamsAndFollowsTheSeed) {
   const auto order_for = [](uint64_t seed) {
-    const PretendGpus machine({.seed = seed});
+    const FakeGpus machine({.seed = seed});
     std::string order;
     const OwnedQueue first(GetDevice(0), 1);
     const OwnedQueue second(GetDevice(0), 1);
@@ -138,8 +138,8 @@ TEST(PretendGpusTest, OrderIsRandomAcrossStreamsAndFollowsTheSeed) {
   EXPECT_EQ(order_for(3), order_for(3));
 }
 
-TEST(PretendGpusTest, ReadsOrdinaryMemoryAtOnceAndPinnedMemoryLater) {
-  const PretendGpus machine;
+TEST(FakeGpusTest, ReadsOrdinaryMemoryAtOnceAndPinnedMemoryLater) {
+  const FakeGpus machine;
   const OwnedQueue queue(GetDevice(0), 1);
   Array<int> pinned = Array<int>::Pinned(queue.device(), 1);
   Array<int> on_gpu(queue.device(), 3);
@@ -150,9 +150,9 @@ TEST(PretendGpusTest, ReadsOrdinaryMemoryAtOnceAndPinnedMemoryLater) {
   EXPECT_THAT(on_gpu.Download(queue), ElementsAre(1, 2, -1));
 }
 
-TEST(PretendGpusTest, ADroppedWaitShowsWithEverySeed) {
+TEST(FakeGpusTest, ADroppedWaitShowsWithEverySeed) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
-    PretendGpus machine({.count = 2, .seed = seed});
+    FakeGpus machine({.count = 2, .seed = seed});
     Relay relay(0, 1);
     machine.DropWait(1);
     EXPECT_THAT(relay.Deliver(9), Each(static_cast<char>(-1)));
@@ -160,8 +160,8 @@ TEST(PretendGpusTest, ADroppedWaitShowsWithEverySeed) {
   }
 }
 
-TEST(PretendGpusTest, FailsTheChosenAllocationOnceAndCountsThePeak) {
-  PretendGpus machine({.bytes_each = 3 * kBytes});
+TEST(FakeGpusTest, FailsTheChosenAllocationOnceAndCountsThePeak) {
+  FakeGpus machine({.bytes_each = 3 * kBytes});
   const auto allocate = [](int bytes) {
     return CatchAsStatus([&] { const Array<char> array(GetDevice(0), bytes); });
   };
@@ -174,8 +174,8 @@ TEST(PretendGpusTest, FailsTheChosenAllocationOnceAndCountsThePeak) {
   EXPECT_EQ(machine.live_bytes(0), 0);
 }
 
-TEST(PretendGpusTest, FailsTheTestOnEachMisuse) {
-  const PretendGpus machine({.count = 2});
+TEST(FakeGpusTest, FailsTheTestOnEachMisuse) {
+  const FakeGpus machine({.count = 2});
   const OwnedQueue zero(GetDevice(0), 1);
   const Queue one(GetDevice(1), nullptr, 1);
   const Event event(zero.device());
@@ -194,14 +194,14 @@ TEST(PretendGpusTest, FailsTheTestOnEachMisuse) {
 }
 
 void TouchMemoryOfGpuZero(int toucher) {
-  const PretendGpus machine({.count = 2});
+  const FakeGpus machine({.count = 2});
   Array<char> memory(GetDevice(0), 1);
   const HostQueue queue({GetDevice(toucher), nullptr, 1});
   queue.Run([data = memory.data()] { *static_cast<volatile char*>(data) = 1; });
   queue.Synchronize();
 }
 
-TEST(PretendGpusDeathTest, OnlyAGpusOwnWorkCanTouchItsMemory) {
+TEST(FakeGpusDeathTest, OnlyAGpusOwnWorkCanTouchItsMemory) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   TouchMemoryOfGpuZero(0);
   EXPECT_DEATH(TouchMemoryOfGpuZero(1), "was touched");

@@ -10,7 +10,7 @@
 #include "internal/iterative/cg_solver.h"
 #include "occator/preconditioners.h"
 #include "tests/sparse/reference.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -243,7 +243,7 @@ TEST_P(ConjugateGradientsTest, AnExceptionOfTheUsersEndsTheSolveAndAllItsWork) {
     is_standard = true;
     EXPECT_TRUE(FailedWith(solver_.Solve(wrapped, preconditioner, b, x), kInvalid, "mine"));
     // The caller may now free x, or solve on another stream.
-    EXPECT_TRUE(pretend_gpus() == nullptr || pretend_gpus()->pending_work() == 0);
+    EXPECT_TRUE(fake_gpus() == nullptr || fake_gpus()->pending_work() == 0);
     calls_left = calls;
     is_standard = false;
     EXPECT_THROW(static_cast<void>(solver_.Solve(wrapped, preconditioner, b, x)), int);
@@ -284,8 +284,8 @@ TEST_P(ConjugateGradientsTest, TheModelRuleStopsWhereItsDefinitionSays) {
   EXPECT_EQ(solve(10, 9, 1000), 9);
 }
 
-TEST(ConjugateGradientsOnPretendGpus, NeitherAllocatesNorOftenWaitsInsideTheIteration) {
-  PretendGpus machine;
+TEST(ConjugateGradientsOnFakeGpus, NeitherAllocatesNorOftenWaitsInsideTheIteration) {
+  FakeGpus machine;
   const Entries grid = GridLaplacian(150, 150);
   DeviceSparseMatrix<double> a(Context(0));
   ASSERT_OK(a.Assign(grid.view()));
@@ -300,14 +300,14 @@ TEST(ConjugateGradientsOnPretendGpus, NeitherAllocatesNorOftenWaitsInsideTheIter
   solver.options().relative_tolerance = 1e-10;
   machine.ResetCounts();
   ASSERT_OK(solver.Solve(a, preconditioner, b, x));
-  const PretendCounts counts = machine.counts();
+  const FakeCounts counts = machine.counts();
   EXPECT_EQ(counts.allocations, 0);
   EXPECT_LT(counts.host_synchronizations, solver.summary().iterations / 3);
   EXPECT_LT(counts.BytesCopied(0, kHost) + counts.BytesCopied(kHost, 0), b.bytes() / 10);
 }
 
-TEST(ConjugateGradientsOnPretendGpus, AFailureOfAnyAllocationOrCallIsAStatusAndLeaksNothing) {
-  PretendGpus machine;
+TEST(ConjugateGradientsOnFakeGpus, AFailureOfAnyAllocationOrCallIsAStatusAndLeaksNothing) {
+  FakeGpus machine;
   const Entries entries = RandomPositiveDefinite(6, 2, 2, 1);
   const Vector b = RandomVector(entries.num_rows, 1);
   const auto run = [&] {
@@ -322,9 +322,8 @@ TEST(ConjugateGradientsOnPretendGpus, AFailureOfAnyAllocationOrCallIsAStatusAndL
     if (status.ok()) status = preconditioner.Compute(a);
     return status.ok() ? Solver().Solve(blocks, preconditioner, b, x) : status;
   };
-  for (const auto& [fail, code] :
-       {std::pair(&PretendGpus::FailAllocation, StatusCode::kOutOfMemory),
-        {&PretendGpus::FailCall, StatusCode::kDeviceFailure}}) {
+  for (const auto& [fail, code] : {std::pair(&FakeGpus::FailAllocation, StatusCode::kOutOfMemory),
+                                   {&FakeGpus::FailCall, StatusCode::kDeviceFailure}}) {
     for (int skipped = 0;; ++skipped) {
       (machine.*fail)(skipped);
       const Status status = run();

@@ -5,7 +5,7 @@
 
 #include "occator/conjugate_gradients.h"
 #include "tests/sparse/reference.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -280,8 +280,8 @@ TEST_P(PreconditionersTest, AFactorInFloatGivesASolutionInDouble) {
   }
 }
 
-TEST(PreconditionersOnPretendGpus, AFactorMayBeElsewhereUnlessItsDevicesLeaveOutTheIterationsGpu) {
-  const PretendGpus machine({3});
+TEST(PreconditionersOnFakeGpus, AFactorMayBeElsewhereUnlessItsDevicesLeaveOutTheIterationsGpu) {
+  const FakeGpus machine({3});
   const Entries grid = GridLaplacian(20, 20);
   const Vector b = RandomVector(grid.num_rows, 1);
   using Devices = std::vector<int>;
@@ -307,8 +307,8 @@ TEST(PreconditionersOnPretendGpus, AFactorMayBeElsewhereUnlessItsDevicesLeaveOut
   }
 }
 
-TEST(PreconditionersOnPretendGpus, AFactorOnSeveralGpusServesAnIterationThatAllocatesNothing) {
-  PretendGpus machine({3});
+TEST(PreconditionersOnFakeGpus, AFactorOnSeveralGpusServesAnIterationThatAllocatesNothing) {
+  FakeGpus machine({3});
   const Entries grid = GridLaplacian(60, 60);
   const Vector b = RandomVector(grid.num_rows, 1);
   SparseCholeskyOptions options;

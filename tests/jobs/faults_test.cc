@@ -1,5 +1,5 @@
 // Each allocation and each call to a device fails in turn: once, and from then on. The caller gets
-// a status, its inputs are intact, the next call works, and nothing leaks. Pretend GPUs find the
+// a status, its inputs are intact, the next call works, and nothing leaks. Fake GPUs find the
 // leaks of device memory, streams and events, and the address sanitizer those of the host's arrays.
 
 #include <gtest/gtest.h>
@@ -8,7 +8,7 @@
 
 #include "tests/jobs/host_faults.h"
 #include "tests/jobs/job.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 
 namespace occator::test {
 namespace {
@@ -19,26 +19,26 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
  protected:
   struct Fault {
     StatusCode code;
-    std::function<void(PretendGpus&, int64_t skipped, bool lasts)> arm;
+    std::function<void(FakeGpus&, int64_t skipped, bool lasts)> arm;
     // Returns how many of kNever events have passed, and whether the fault has struck.
-    std::function<std::pair<int64_t, bool>(PretendGpus&)> disarm;
+    std::function<std::pair<int64_t, bool>(FakeGpus&)> disarm;
   };
 
   static Fault OnHost(Allocator allocator) {
     return {StatusCode::kOutOfMemory,
-            [=](PretendGpus&, int64_t skipped, bool lasts) {
+            [=](FakeGpus&, int64_t skipped, bool lasts) {
               FailHostAllocation(allocator, skipped, lasts);
             },
-            [](PretendGpus&) {
+            [](FakeGpus&) {
               const int64_t left = CallOffHostFailure();
               return std::pair(left < 0 ? 0 : kNever - left, left < 0);
             }};
   }
 
-  static Fault OnGpus(StatusCode code, void (PretendGpus::*fail)(int64_t),
-                      int64_t PretendCounts::*count) {
-    return {code, [=](PretendGpus& gpus, int64_t skipped, bool) { (gpus.*fail)(skipped); },
-            [=](PretendGpus& gpus) {
+  static Fault OnGpus(StatusCode code, void (FakeGpus::*fail)(int64_t),
+                      int64_t FakeCounts::*count) {
+    return {code, [=](FakeGpus& gpus, int64_t skipped, bool) { (gpus.*fail)(skipped); },
+            [=](FakeGpus& gpus) {
               const std::pair result(gpus.counts().*count, gpus.fault_struck());
               (gpus.*fail)(-1);
               return result;
@@ -78,7 +78,7 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
 
  private:
   static int64_t RunStruck(const Fault& fault, const JobSetup& setup, int64_t skipped, bool lasts) {
-    PretendGpus gpus({.count = 3, .seed = static_cast<uint64_t>(skipped), .faults_last = lasts});
+    FakeGpus gpus({.count = 3, .seed = static_cast<uint64_t>(skipped), .faults_last = lasts});
     std::unique_ptr<Job> job = GetParam().make(setup);
     fault.arm(gpus, skipped, lasts);
     const Status status = job->Run();
@@ -101,12 +101,11 @@ TEST_P(FaultTest, SurvivesEachFailureOfAHostArray) { StrikeEach(OnHost(Allocator
 TEST_P(FaultTest, SurvivesEachFailureInCholmod) { StrikeEach(OnHost(Allocator::kCholmod)); }
 
 TEST_P(FaultTest, SurvivesEachFailureOfADeviceAllocation) {
-  StrikeEach(
-      OnGpus(StatusCode::kOutOfMemory, &PretendGpus::FailAllocation, &PretendCounts::allocations));
+  StrikeEach(OnGpus(StatusCode::kOutOfMemory, &FakeGpus::FailAllocation, &FakeCounts::allocations));
 }
 
 TEST_P(FaultTest, SurvivesEachFailureOfADeviceCall) {
-  StrikeEach(OnGpus(StatusCode::kDeviceFailure, &PretendGpus::FailCall, &PretendCounts::calls));
+  StrikeEach(OnGpus(StatusCode::kDeviceFailure, &FakeGpus::FailCall, &FakeCounts::calls));
 }
 
 // An exception that left an OpenMP region or task would end the process.

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "tests/support/pretend_machine.h"
+#include "tests/support/fake_machine.h"
 
 namespace occator::test {
 namespace {
@@ -20,7 +20,7 @@ std::atomic<int64_t> calls_to_skip = 0;
 std::atomic<int64_t> live_blocks = 0;
 
 bool Fails(Allocator allocator) {
-  if (!armed || PretendMachine::Mutex::is_held()) return false;
+  if (!armed || FakeMachine::Mutex::is_held()) return false;
   if (allocator == failing_allocator && calls_to_skip-- == 0) return true;
   return failure_lasts && calls_to_skip < 0;
 }

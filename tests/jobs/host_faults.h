@@ -10,7 +10,7 @@ namespace occator::test {
 enum class Allocator { kNew, kHostDevice, kCholmod };
 
 // Makes the allocator fail, on any thread, after `skipped` more calls. If the failure `lasts`,
-// every allocator fails from then on. What pretend GPUs allocate for themselves does not count.
+// every allocator fails from then on. What fake GPUs allocate for themselves does not count.
 void FailHostAllocation(Allocator allocator, int64_t skipped, bool lasts);
 
 // Returns how many calls were still to be skipped, or a negative number if the failure has struck.

@@ -11,7 +11,7 @@
 #include "internal/device/device.h"
 #include "tests/jobs/job.h"
 #include "tests/support/backend.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/scratch.h"
 #include "tests/support/status.h"
 
@@ -45,7 +45,7 @@ class JobTest : public ::testing::TestWithParam<JobKind> {
 
 TEST_P(JobTest, UsesOnlyTheListedGpusAndRestoresTheCallers) {
   for (const int arrays : {kHost, 2, 3}) {
-    const PretendGpus machine({.count = 4, .current = 1});
+    const FakeGpus machine({.count = 4, .current = 1});
     EXPECT_TRUE(RunsToTheKnownSolution(*Make({.devices = {2, 3}, .arrays = arrays})));
     EXPECT_EQ(internal::CurrentGpu(), 1);
     EXPECT_THAT(machine.counts().calls_on,
@@ -56,7 +56,7 @@ TEST_P(JobTest, UsesOnlyTheListedGpusAndRestoresTheCallers) {
 }
 
 TEST_P(JobTest, CopiesOrRefusesArraysOfAGpuThatIsNotListed) {
-  const PretendGpus machine({.count = 4});
+  const FakeGpus machine({.count = 4});
   const std::unique_ptr<Job> job = Make({.devices = {2}, .arrays = 3});
   const Status status = job->Run();
   if (status.ok()) {
@@ -68,13 +68,13 @@ TEST_P(JobTest, CopiesOrRefusesArraysOfAGpuThatIsNotListed) {
 }
 
 TEST_P(JobTest, RefusesAGpuThatIsMissing) {
-  const PretendGpus machine({.count = 2});
+  const FakeGpus machine({.count = 2});
   EXPECT_TRUE(FailedWith(Make({.devices = {2}})->Run(), StatusCode::kDeviceUnavailable, "GPU 2"));
 }
 
 TEST_P(JobTest, SurvivesPeerCopiesThatAreRefusedOrCorrupt) {
   for (const PeerCopies peer_copies : {PeerCopies::kAreRefused, PeerCopies::kAreCorrupted}) {
-    const PretendGpus machine({.count = 3, .peer_copies = peer_copies});
+    const FakeGpus machine({.count = 3, .peer_copies = peer_copies});
     EXPECT_TRUE(RunsToTheKnownSolution(*Make({.devices = {0, 1, 2}, .arrays = 1})));
   }
 }
@@ -93,7 +93,7 @@ TEST_P(JobTest, ReachesTheKnownSolutionOnSeveralThreads) {
 }
 
 TEST_P(JobTest, SolversInSeveralThreadsShareNothing) {
-  const PretendGpus machine({.count = 3});
+  const FakeGpus machine({.count = 3});
   ExpectSameBitsAtOnce({{.devices = {0}, .arrays = 0},
                         {.devices = {0}, .side = 6},
                         {.devices = {1, 2}, .arrays = 2},

@@ -9,7 +9,7 @@
 #include "internal/device/array.h"
 #include "occator/device_buffer.h"
 #include "tests/sparse/reference.h"
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -249,8 +249,8 @@ TEST_P(DeviceSparseMatrixTest, AssemblesMoreOfTheHostsTripletsThanOneCopyHolds) 
   ExpectStores(matrix, entries);
 }
 
-TEST(DeviceSparseMatrixOnPretendGpus, NewValuesOnTheSameTripletsTakeOneKernel) {
-  PretendGpus machine;
+TEST(DeviceSparseMatrixOnFakeGpus, NewValuesOnTheSameTripletsTakeOneKernel) {
+  FakeGpus machine;
   const Queue queue(internal::GetDevice(0), nullptr, 1);
   const Entries entries = RandomBlocks(50, 50, 1, 30, 1);
   const Array<int> rows(queue, entries.rows);
@@ -266,8 +266,8 @@ TEST(DeviceSparseMatrixOnPretendGpus, NewValuesOnTheSameTripletsTakeOneKernel) {
   EXPECT_EQ(machine.counts().allocations, 0);
 }
 
-TEST(DeviceSparseMatrixOnPretendGpus, RefusesVectorsInOtherMemoryWithBothNames) {
-  const PretendGpus machine({/*count=*/3});
+TEST(DeviceSparseMatrixOnFakeGpus, RefusesVectorsInOtherMemoryWithBothNames) {
+  const FakeGpus machine({/*count=*/3});
   Matrix matrix(Context(1));
   ASSERT_OK(matrix.Assign(FromRows({{1}}).view()));
   const Array<double> x(internal::GetDevice(2), 1);

@@ -2,30 +2,30 @@
 
 #include <optional>
 
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 
 namespace occator::test {
 namespace {
 
 // Not 0, so that code which assumes GPU 0 is caught.
-constexpr int kPretendGpu = 1;
+constexpr int kFakeGpu = 1;
 
 }  // namespace
 
 struct BackendTest::State {
-  std::optional<PretendGpus> machine;
+  std::optional<FakeGpus> machine;
 };
 
 std::string BackendName(const ::testing::TestParamInfo<Backend>& info) {
   if (info.param == Backend::kHost) return "Host";
-  return info.param == Backend::kPretend ? "Pretend" : "Cuda";
+  return info.param == Backend::kFake ? "Fake" : "Cuda";
 }
 
 BackendTest::BackendTest() : state_(std::make_unique<State>()) {
-  if (GetParam() != Backend::kPretend) return;
-  PretendOptions options;
-  options.count = kPretendGpu + 1;
-  options.current = kPretendGpu;
+  if (GetParam() != Backend::kFake) return;
+  FakeOptions options;
+  options.count = kFakeGpu + 1;
+  options.current = kFakeGpu;
   state_->machine.emplace(options);
 }
 
@@ -37,11 +37,9 @@ void BackendTest::SetUp() {
 
 int BackendTest::device_id() const {
   if (GetParam() == Backend::kHost) return kHost;
-  return GetParam() == Backend::kPretend ? kPretendGpu : 0;
+  return GetParam() == Backend::kFake ? kFakeGpu : 0;
 }
 
-PretendGpus* BackendTest::pretend_gpus() const {
-  return state_->machine ? &*state_->machine : nullptr;
-}
+FakeGpus* BackendTest::fake_gpus() const { return state_->machine ? &*state_->machine : nullptr; }
 
 }  // namespace occator::test

@@ -19,12 +19,12 @@ namespace occator::test {
 enum class Backend {
   kHost,
   // Runs the host twins as a GPU would: later, in memory that the host cannot touch.
-  kPretend,
+  kFake,
   // Skipped where there is no GPU.
   kCuda,
 };
 
-class PretendGpus;
+class FakeGpus;
 
 std::string BackendName(const ::testing::TestParamInfo<Backend>& info);
 
@@ -40,7 +40,7 @@ class BackendTest : public ::testing::TestWithParam<Backend> {
   // On the device's default stream, which is also what a null Stream means.
   internal::Queue queue() const { return {device(), nullptr, 2}; }
   // Null on the other back ends.
-  PretendGpus* pretend_gpus() const;
+  FakeGpus* fake_gpus() const;
 
  private:
   struct State;
@@ -52,11 +52,11 @@ class BackendTest : public ::testing::TestWithParam<Backend> {
     if (::occator::internal::NumGpus() == 0) GTEST_SKIP() << "no GPU"; \
   } while (false)
 
-#define OCCATOR_ON_EVERY_BACKEND(Suite)                                                      \
-  INSTANTIATE_TEST_SUITE_P(                                                                  \
-      , Suite,                                                                               \
-      ::testing::Values(::occator::test::Backend::kHost, ::occator::test::Backend::kPretend, \
-                        ::occator::test::Backend::kCuda),                                    \
+#define OCCATOR_ON_EVERY_BACKEND(Suite)                                                   \
+  INSTANTIATE_TEST_SUITE_P(                                                               \
+      , Suite,                                                                            \
+      ::testing::Values(::occator::test::Backend::kHost, ::occator::test::Backend::kFake, \
+                        ::occator::test::Backend::kCuda),                                 \
       ::occator::test::BackendName)
 
 }  // namespace occator::test

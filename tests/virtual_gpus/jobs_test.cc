@@ -73,7 +73,7 @@ TEST_P(VirtualGpusTest, SparesACaptureThatAnotherThreadHasBegun) {
   EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
 }
 
-// Pretend GPUs have no graphs, and no cache of memory.
+// Fake GPUs have no graphs, and no cache of memory.
 TEST_P(VirtualGpusTest, SurvivesEachFailureOfTheRuntime) {
   constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
   const auto strike = [](int64_t skipped) {

@@ -1,4 +1,4 @@
-#include "tests/support/pretend_memory.h"
+#include "tests/support/fake_memory.h"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "tests/support/pretend_gpus.h"
+#include "tests/support/fake_gpus.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "internal/base/integers.h"
-#include "tests/support/pretend_machine.h"
+#include "tests/support/fake_machine.h"
 
 namespace occator::test {
 namespace {
@@ -18,7 +18,7 @@ using internal::SizeOf;
 void ExplainFault(int /*signal*/, siginfo_t* fault, void* /*context*/) {
   if (internal::DeviceOf(fault->si_addr) == kHost) return;
   constexpr std::string_view kMessage =
-      "\nThe memory of a pretend GPU was touched by the host or by another GPU.\n";
+      "\nThe memory of a fake GPU was touched by the host or by another GPU.\n";
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
 }
 
@@ -31,50 +31,49 @@ void InstallFaultHandler() {
 
 }  // namespace
 
-int64_t PretendCounts::BytesCopied(int from, int to) const {
+int64_t FakeCounts::BytesCopied(int from, int to) const {
   const auto found = bytes_copied.find({from, to});
   return found == bytes_copied.end() ? 0 : found->second;
 }
 
-PretendMachine::PretendMachine(const PretendOptions& options)
-    : options(options), scheduler(options.seed) {
+FakeMachine::FakeMachine(const FakeOptions& options) : options(options), scheduler(options.seed) {
   for (int id = 0; id < options.count; ++id) {
     const int64_t bytes = id < SizeOf(options.bytes) ? options.bytes[id] : options.bytes_each;
     arenas.emplace_back(bytes);
-    gpus.push_back(MakePretendDevice(*this, id, bytes));
+    gpus.push_back(MakeFakeDevice(*this, id, bytes));
   }
   ResetCounts();
   InstallFaultHandler();
   replaced_ = internal::ReplaceGpus(this);
 }
 
-PretendMachine::~PretendMachine() {
-  EXPECT_EQ(LiveObjects(), 0) << "memory, streams or events of pretend GPUs were not released";
+FakeMachine::~FakeMachine() {
+  EXPECT_EQ(LiveObjects(), 0) << "memory, streams or events of fake GPUs were not released";
   internal::ReplaceGpus(replaced_);
 }
 
-int PretendMachine::Current() {
-  return EnteredPretendGpus().empty() ? options.current : EnteredPretendGpus().back();
+int FakeMachine::Current() {
+  return EnteredFakeGpus().empty() ? options.current : EnteredFakeGpus().back();
 }
 
-int PretendMachine::DeviceOf(const void* address) {
+int FakeMachine::DeviceOf(const void* address) {
   for (int id = 0; id < options.count; ++id) {
     if (arenas[id].Contains(address)) return id;
   }
   return kHost;
 }
 
-void PretendMachine::OpenOnly(int first, int second) {
+void FakeMachine::OpenOnly(int first, int second) {
   for (int id = 0; id < options.count; ++id) arenas[id].SetOpen(id == first || id == second);
 }
 
-void PretendMachine::BlockHostUntil(const Frontier& goal) {
+void FakeMachine::BlockHostUntil(const Frontier& goal) {
   ++counts.host_synchronizations;
   scheduler.Reach(goal);
   OpenOnly(kHost, kHost);
 }
 
-Frontier PretendMachine::AllWork(int gpu) const {
+Frontier FakeMachine::AllWork(int gpu) const {
   Frontier all;
   for (int line = 0; line < SizeOf(gpu_of_line); ++line) {
     if (gpu != kHost && gpu_of_line[line] != gpu) continue;
@@ -83,78 +82,77 @@ Frontier PretendMachine::AllWork(int gpu) const {
   return all;
 }
 
-int PretendMachine::AddLine(int gpu) {
+int FakeMachine::AddLine(int gpu) {
   gpu_of_line.push_back(gpu);
   return scheduler.AddStream();
 }
 
-int64_t PretendMachine::LiveObjects() const {
+int64_t FakeMachine::LiveObjects() const {
   int64_t count = SizeOf(streams) + SizeOf(events) + SizeOf(pinned);
   for (const Arena& arena : arenas) count += SizeOf(arena.allocations());
   return count;
 }
 
-void PretendMachine::ResetCounts() {
+void FakeMachine::ResetCounts() {
   counts = {};
   counts.calls_on.resize(options.count);
   for (const Arena& arena : arenas) counts.peak_bytes.push_back(arena.live_bytes());
 }
 
-PretendGpus::PretendGpus(const PretendOptions& options)
-    : machine_(std::make_unique<PretendMachine>(options)) {}
+FakeGpus::FakeGpus(const FakeOptions& options) : machine_(std::make_unique<FakeMachine>(options)) {}
 
-PretendGpus::~PretendGpus() = default;
+FakeGpus::~FakeGpus() = default;
 
-PretendCounts PretendGpus::counts() const {
+FakeCounts FakeGpus::counts() const {
   const std::lock_guard lock(machine_->mutex);
   return machine_->counts;
 }
 
-void PretendGpus::ResetCounts() {
+void FakeGpus::ResetCounts() {
   const std::lock_guard lock(machine_->mutex);
   machine_->ResetCounts();
 }
 
-int64_t PretendGpus::live_bytes(int gpu) const {
+int64_t FakeGpus::live_bytes(int gpu) const {
   const std::lock_guard lock(machine_->mutex);
   return machine_->arenas[gpu].live_bytes();
 }
 
-int64_t PretendGpus::live_objects() const {
+int64_t FakeGpus::live_objects() const {
   const std::lock_guard lock(machine_->mutex);
   return machine_->LiveObjects();
 }
 
-int64_t PretendGpus::pending_work() const {
+int64_t FakeGpus::pending_work() const {
   const std::lock_guard lock(machine_->mutex);
   return machine_->scheduler.pending_tasks();
 }
 
-void PretendGpus::FailAllocation(int64_t skipped) {
+void FakeGpus::FailAllocation(int64_t skipped) {
   const std::lock_guard lock(machine_->mutex);
   machine_->fault_struck = false;
   machine_->failing_allocation.Set(skipped);
 }
 
-void PretendGpus::FailCall(int64_t skipped) {
+void FakeGpus::FailCall(int64_t skipped) {
   const std::lock_guard lock(machine_->mutex);
   machine_->fault_struck = false;
   machine_->failing_call.Set(skipped);
 }
 
-void PretendGpus::DropWait(int64_t skipped) {
+void FakeGpus::DropWait(int64_t skipped) {
   const std::lock_guard lock(machine_->mutex);
   machine_->fault_struck = false;
   machine_->dropped_wait.Set(skipped);
   machine_->scheduler.BeLazy();
 }
 
-bool PretendGpus::fault_struck() const {
+bool FakeGpus::fault_struck() const {
   const std::lock_guard lock(machine_->mutex);
   return machine_->fault_struck;
 }
 
-bool PretendGpus::dropped_wait_ordered_work() const {
+bool FakeGpus::dropped_wait_ordered_work() const {
   const std::lock_guard lock(machine_->mutex);
   return machine_->dropped_wait_ordered_work;
 }

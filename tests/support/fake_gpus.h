@@ -1,6 +1,6 @@
 // GPUs made of host memory, for testing without hardware what CUDA would punish only sometimes:
 //
-//   PretendGpus machine({.count = 4, .seed = 7});
+//   FakeGpus machine({.count = 4, .seed = 7});
 //   ... GPU ids 0 to 3 now exist, and run the kernels' host twins ...
 //
 // Each has memory of its own, which starts as NaNs, and which only its own queued work can touch:
@@ -8,8 +8,8 @@
 // respects only streams and events. Using a stream, an event or memory with the wrong GPU fails the
 // test, as does writing past an allocation, or leaving anything allocated.
 
-#ifndef OCCATOR_TESTS_SUPPORT_PRETEND_GPUS_H_
-#define OCCATOR_TESTS_SUPPORT_PRETEND_GPUS_H_
+#ifndef OCCATOR_TESTS_SUPPORT_FAKE_GPUS_H_
+#define OCCATOR_TESTS_SUPPORT_FAKE_GPUS_H_
 
 #include <cstdint>
 #include <map>
@@ -21,7 +21,7 @@ namespace occator::test {
 
 enum class PeerCopies { kWork, kAreRefused, kAreCorrupted };
 
-struct PretendOptions {
+struct FakeOptions {
   int count = 1;
   uint64_t seed = 1;
   int64_t bytes_each = int64_t{8} << 30;
@@ -35,7 +35,7 @@ struct PretendOptions {
 };
 
 // What happened since the machine was made, or since ResetCounts.
-struct PretendCounts {
+struct FakeCounts {
   // Either side may be kHost.
   int64_t BytesCopied(int from, int to) const;
 
@@ -53,14 +53,14 @@ struct PretendCounts {
   std::vector<int64_t> peak_bytes;
 };
 
-class PretendMachine;
+class FakeMachine;
 
-class PretendGpus {
+class FakeGpus {
  public:
-  explicit PretendGpus(const PretendOptions& options = {});
-  ~PretendGpus();
+  explicit FakeGpus(const FakeOptions& options = {});
+  ~FakeGpus();
 
-  PretendCounts counts() const;
+  FakeCounts counts() const;
   void ResetCounts();
   int64_t live_bytes(int gpu) const;
   // The allocations, streams and events that have not been released.
@@ -80,9 +80,9 @@ class PretendGpus {
   bool dropped_wait_ordered_work() const;
 
  private:
-  std::unique_ptr<PretendMachine> machine_;
+  std::unique_ptr<FakeMachine> machine_;
 };
 
 }  // namespace occator::test
 
-#endif  // OCCATOR_TESTS_SUPPORT_PRETEND_GPUS_H_
+#endif  // OCCATOR_TESTS_SUPPORT_FAKE_GPUS_H_

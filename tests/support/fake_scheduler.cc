@@ -1,4 +1,4 @@
-#include "tests/support/pretend_scheduler.h"
+#include "tests/support/fake_scheduler.h"
 
 #include <algorithm>
 #include <utility>

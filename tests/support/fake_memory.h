@@ -1,5 +1,5 @@
-#ifndef OCCATOR_TESTS_SUPPORT_PRETEND_MEMORY_H_
-#define OCCATOR_TESTS_SUPPORT_PRETEND_MEMORY_H_
+#ifndef OCCATOR_TESTS_SUPPORT_FAKE_MEMORY_H_
+#define OCCATOR_TESTS_SUPPORT_FAKE_MEMORY_H_
 
 #include <cstdint>
 #include <map>
@@ -15,7 +15,7 @@ bool Holds(const Allocations& allocations, const void* address, int64_t bytes);
 // As a float or a double, NaN. As an index, -1.
 inline constexpr int kPoisonByte = 0xff;
 
-// The memory of one pretend GPU. Touching it while it is closed is a segmentation fault.
+// The memory of one fake GPU. Touching it while it is closed is a segmentation fault.
 class Arena {
  public:
   explicit Arena(int64_t capacity);
@@ -48,4 +48,4 @@ class Arena {
 
 }  // namespace occator::test
 
-#endif  // OCCATOR_TESTS_SUPPORT_PRETEND_MEMORY_H_
+#endif  // OCCATOR_TESTS_SUPPORT_FAKE_MEMORY_H_

@@ -1,7 +1,7 @@
-// The workings of PretendGpus.
+// The workings of FakeGpus.
 
-#ifndef OCCATOR_TESTS_SUPPORT_PRETEND_MACHINE_H_
-#define OCCATOR_TESTS_SUPPORT_PRETEND_MACHINE_H_
+#ifndef OCCATOR_TESTS_SUPPORT_FAKE_MACHINE_H_
+#define OCCATOR_TESTS_SUPPORT_FAKE_MACHINE_H_
 
 #include <deque>
 #include <functional>
@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "internal/device/gpu_set.h"
-#include "tests/support/pretend_gpus.h"
-#include "tests/support/pretend_memory.h"
-#include "tests/support/pretend_scheduler.h"
+#include "tests/support/fake_gpus.h"
+#include "tests/support/fake_memory.h"
+#include "tests/support/fake_scheduler.h"
 
 namespace occator::test {
 
@@ -29,7 +29,7 @@ class Countdown {
 };
 
 // What the GPUs of one machine share. `mutex` guards it all, and is held while work runs.
-class PretendMachine final : public internal::GpuSet {
+class FakeMachine final : public internal::GpuSet {
  public:
   struct StreamState {
     int gpu;
@@ -58,8 +58,8 @@ class PretendMachine final : public internal::GpuSet {
     std::mutex mutex_;
   };
 
-  explicit PretendMachine(const PretendOptions& options);
-  ~PretendMachine() override;
+  explicit FakeMachine(const FakeOptions& options);
+  ~FakeMachine() override;
 
   int Count() override { return options.count; }
   std::string WhyNone() override { return "this test has no GPU"; }
@@ -76,7 +76,7 @@ class PretendMachine final : public internal::GpuSet {
   int64_t LiveObjects() const;
   void ResetCounts();
 
-  const PretendOptions options;
+  const FakeOptions options;
   Mutex mutex;
   std::deque<Arena> arenas;
   std::vector<std::unique_ptr<internal::Device>> gpus;
@@ -87,7 +87,7 @@ class PretendMachine final : public internal::GpuSet {
   Allocations pinned;
   std::set<std::pair<int, int>> peers;
 
-  PretendCounts counts;
+  FakeCounts counts;
   Countdown failing_allocation;
   Countdown failing_call;
   Countdown dropped_wait;
@@ -98,11 +98,11 @@ class PretendMachine final : public internal::GpuSet {
   internal::GpuSet* replaced_;
 };
 
-std::unique_ptr<internal::Device> MakePretendDevice(PretendMachine& machine, int id, int64_t bytes);
+std::unique_ptr<internal::Device> MakeFakeDevice(FakeMachine& machine, int id, int64_t bytes);
 
 // The GPUs that this thread has entered and not left, the innermost last.
-std::vector<int>& EnteredPretendGpus();
+std::vector<int>& EnteredFakeGpus();
 
 }  // namespace occator::test
 
-#endif  // OCCATOR_TESTS_SUPPORT_PRETEND_MACHINE_H_
+#endif  // OCCATOR_TESTS_SUPPORT_FAKE_MACHINE_H_

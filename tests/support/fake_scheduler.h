@@ -1,5 +1,5 @@
-#ifndef OCCATOR_TESTS_SUPPORT_PRETEND_SCHEDULER_H_
-#define OCCATOR_TESTS_SUPPORT_PRETEND_SCHEDULER_H_
+#ifndef OCCATOR_TESTS_SUPPORT_FAKE_SCHEDULER_H_
+#define OCCATOR_TESTS_SUPPORT_FAKE_SCHEDULER_H_
 
 #include <cstdint>
 #include <deque>
@@ -65,4 +65,4 @@ class Scheduler {
 
 }  // namespace occator::test
 
-#endif  // OCCATOR_TESTS_SUPPORT_PRETEND_SCHEDULER_H_
+#endif  // OCCATOR_TESTS_SUPPORT_FAKE_SCHEDULER_H_

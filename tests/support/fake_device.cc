@@ -1,4 +1,4 @@
-// One pretend GPU, with CUDA's rules for streams, events, copies and freeing.
+// One fake GPU, with CUDA's rules for streams, events, copies and freeing.
 
 #include <gtest/gtest.h>
 
@@ -6,22 +6,22 @@
 #include <cstring>
 
 #include "internal/base/error.h"
-#include "tests/support/pretend_machine.h"
+#include "tests/support/fake_machine.h"
 
 namespace occator::test {
 namespace {
 
 using internal::DeviceName;
-using Lock = std::unique_lock<PretendMachine::Mutex>;
+using Lock = std::unique_lock<FakeMachine::Mutex>;
 
-class PretendDevice final : public internal::Device {
+class FakeDevice final : public internal::Device {
  public:
-  PretendDevice(PretendMachine& machine, int id, int64_t bytes)
+  FakeDevice(FakeMachine& machine, int id, int64_t bytes)
       : Device(id),
         machine_(machine),
         arena_(machine.arenas[id]),
         default_line_(machine.AddLine(id)),
-        properties_{"Pretend GPU", bytes, 90, 16} {}
+        properties_{"Fake GPU", bytes, 90, 16} {}
 
   bool is_cuda() const override { return false; }
   const internal::DeviceProperties& properties() const override { return properties_; }
@@ -31,8 +31,8 @@ class PretendDevice final : public internal::Device {
     return arena_.free_bytes();
   }
 
-  void Enter() override { EnteredPretendGpus().push_back(id()); }
-  void Leave() noexcept override { EnteredPretendGpus().pop_back(); }
+  void Enter() override { EnteredFakeGpus().push_back(id()); }
+  void Leave() noexcept override { EnteredFakeGpus().pop_back(); }
 
   void* Allocate(int64_t bytes) override {
     const Lock lock = BeginCall();
@@ -107,7 +107,7 @@ class PretendDevice final : public internal::Device {
 
   void Record(Stream stream, EventHandle event, bool /*across_graphs*/) override {
     const Lock lock = BeginCall();
-    PretendMachine::EventState& state = StateOf(event);
+    FakeMachine::EventState& state = StateOf(event);
     if (state.gpu != id()) Misuse("recorded an event of " + DeviceName(state.gpu));
     state.recorded = machine_.scheduler.End(LineOf(stream));
   }
@@ -205,7 +205,7 @@ class PretendDevice final : public internal::Device {
     return found->second->line;
   }
 
-  PretendMachine::EventState& StateOf(EventHandle event) const {
+  FakeMachine::EventState& StateOf(EventHandle event) const {
     const auto found = machine_.events.find(event);
     if (found == machine_.events.end()) Misuse("used an event that does not exist");
     return *found->second;
@@ -234,7 +234,7 @@ class PretendDevice final : public internal::Device {
     });
   }
 
-  PretendMachine& machine_;
+  FakeMachine& machine_;
   Arena& arena_;
   int default_line_;
   internal::DeviceProperties properties_;
@@ -242,12 +242,11 @@ class PretendDevice final : public internal::Device {
 
 }  // namespace
 
-std::unique_ptr<internal::Device> MakePretendDevice(PretendMachine& machine, int id,
-                                                    int64_t bytes) {
-  return std::make_unique<PretendDevice>(machine, id, bytes);
+std::unique_ptr<internal::Device> MakeFakeDevice(FakeMachine& machine, int id, int64_t bytes) {
+  return std::make_unique<FakeDevice>(machine, id, bytes);
 }
 
-std::vector<int>& EnteredPretendGpus() {
+std::vector<int>& EnteredFakeGpus() {
   thread_local std::vector<int> entered;
   return entered;
 }
