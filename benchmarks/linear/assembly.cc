@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "benchmarks/linear/benchmarks.h"
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
-#include "internal/sparse/buffer.h"
 #include "occator/device_sparse_matrix.h"
 
 namespace occator::benchmark {

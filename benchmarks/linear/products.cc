@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "benchmarks/linear/benchmarks.h"
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
-#include "internal/sparse/buffer.h"
 #include "occator/block_matrices.h"
 
 namespace occator::benchmark {

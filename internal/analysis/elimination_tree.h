@@ -2,7 +2,7 @@
 #define OCCATOR_INTERNAL_ANALYSIS_ELIMINATION_TREE_H_
 
 #include "internal/analysis/graph.h"
-#include "internal/sparse/buffer.h"
+#include "internal/base/buffer.h"
 
 namespace occator::internal {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "internal/sparse/buffer.h"
+#include "internal/base/buffer.h"
 #include "occator/views.h"
 
 namespace occator::internal {

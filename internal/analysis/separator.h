@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "internal/analysis/graph.h"
-#include "internal/sparse/buffer.h"
+#include "internal/base/buffer.h"
 
 namespace occator::internal {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "ceres/problem.h"
+#include "internal/base/buffer.h"
 #include "internal/least_squares/jacobian_layout.h"
-#include "internal/sparse/buffer.h"
 #include "occator/views.h"
 
 namespace occator::internal {

@@ -10,7 +10,7 @@
 #include <exception>
 #include <vector>
 
-#include "internal/sparse/buffer.h"
+#include "internal/base/buffer.h"
 #include "occator/views.h"
 
 namespace occator::internal {

@@ -3,11 +3,11 @@
 
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "internal/least_squares/jacobian_layout.h"
 #include "internal/least_squares/normal_equations.h"
 #include "internal/least_squares/product_sums.h"
 #include "internal/least_squares/workspace.h"
-#include "internal/sparse/buffer.h"
 #include "occator/views.h"
 
 namespace occator::internal {

@@ -6,12 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/device/array.h"
 #include "internal/device/queue.h"
 #include "internal/least_squares/staging.h"
-#include "internal/sparse/buffer.h"
 
 namespace occator::internal {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <new>
 
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/cholesky/accuracy/tolerances.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/primitives/counting_sort.h"
-#include "internal/sparse/buffer.h"
 
 namespace occator::internal {
 namespace {

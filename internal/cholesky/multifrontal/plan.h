@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "internal/analysis/factor_layout.h"
+#include "internal/base/buffer.h"
 #include "internal/cholesky/multifrontal/assembly_maps.h"
 #include "internal/cholesky/multifrontal/storage.h"
 #include "internal/cholesky/multifrontal/tables.h"
-#include "internal/sparse/buffer.h"
 #include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::internal::multifrontal {

@@ -1,7 +1,7 @@
 #ifndef OCCATOR_INTERNAL_SPARSE_INPUT_CANONICAL_PATTERN_H_
 #define OCCATOR_INTERNAL_SPARSE_INPUT_CANONICAL_PATTERN_H_
 
-#include "internal/sparse/buffer.h"
+#include "internal/base/buffer.h"
 #include "internal/sparse/input/host_pattern.h"
 #include "internal/sparse/input/lower_pattern.h"
 #include "occator/views.h"

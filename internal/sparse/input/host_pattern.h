@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "internal/sparse/buffer.h"
+#include "internal/base/buffer.h"
 #include "occator/device.h"
 #include "occator/views.h"
 

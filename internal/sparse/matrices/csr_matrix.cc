@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
-#include "internal/sparse/buffer.h"
 #include "internal/sparse/faults.h"
 #include "internal/sparse/input/host_pattern.h"
 #include "internal/sparse/matrices/merge_kernels.h"

@@ -1,5 +1,5 @@
-#ifndef OCCATOR_INTERNAL_SPARSE_BUFFER_H_
-#define OCCATOR_INTERNAL_SPARSE_BUFFER_H_
+#ifndef OCCATOR_INTERNAL_BASE_BUFFER_H_
+#define OCCATOR_INTERNAL_BASE_BUFFER_H_
 
 #include <memory>
 #include <utility>
@@ -32,4 +32,4 @@ using Buffer = std::vector<T, UninitializedAllocator<T>>;
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_SPARSE_BUFFER_H_
+#endif  // OCCATOR_INTERNAL_BASE_BUFFER_H_
