@@ -9,8 +9,6 @@ function(occator_require variable what package)
 endfunction()
 
 find_package(Threads REQUIRED)
-find_package(OpenMP COMPONENTS CXX)
-occator_require(OpenMP_CXX_FOUND OpenMP libomp-dev)
 
 include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
 find_path(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h PATH_SUFFIXES suitesparse)
@@ -19,8 +17,7 @@ occator_require(OCCATOR_CHOLMOD_LIBRARY CHOLMOD libsuitesparse-dev)
 occator_require(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h libsuitesparse-dev)
 
 # OpenBLAS comes first, so that CHOLMOD binds to it and not to whichever BLAS Ceres brings.
-set(OCCATOR_PRIVATE_LIBRARIES occator::openblas occator::cholmod OpenMP::OpenMP_CXX Threads::Threads
-                              ${CMAKE_DL_LIBS})
+set(OCCATOR_PRIVATE_LIBRARIES occator::openblas occator::cholmod Threads::Threads ${CMAKE_DL_LIBS})
 
 set(OCCATOR_WITH_CUDA OFF)
 if(OCCATOR_CUDA)
@@ -71,6 +68,9 @@ if(OCCATOR_BUILD_CLI)
 endif()
 
 if(OCCATOR_BUILD_TESTS)
+  # Some tests stand for programs that have parallel regions of their own.
+  find_package(OpenMP QUIET COMPONENTS CXX)
+  occator_require(OpenMP_CXX_FOUND OpenMP libomp-dev)
   find_package(GTest QUIET CONFIG)
   occator_require(GTest_FOUND GoogleTest "libgtest-dev libgmock-dev")
   find_package(Eigen3 QUIET CONFIG)

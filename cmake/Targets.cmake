@@ -11,6 +11,8 @@ function(occator_configure_target target)
   target_compile_definitions(${target} PRIVATE OCCATOR_WITH_CUDA=$<BOOL:${OCCATOR_WITH_CUDA}>)
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-sign-compare>
+    # For `#pragma omp simd`, which needs no runtime.
+    $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>
     # GCC takes the files of a unity build for headers.
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
     $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)

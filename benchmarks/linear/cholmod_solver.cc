@@ -80,7 +80,7 @@ void CholmodSolver::DropValues() {
 
 void CholmodSolver::Factorize() {
   if (factor_ == nullptr) DropValues();
-  const ScopedBlasThreads threads(blas_threads_, ScopedBlasThreads::kCholmod);
+  const ScopedBlasThreads threads(blas_threads_);
   cholmod_factorize(&matrix_, factor_, &common_);
   Check("the factorization");
 }
@@ -90,7 +90,7 @@ void CholmodSolver::Solve(const double* b, double* x, int num_columns) {
   cholmod_dense dense_x = AsCholmod(x, matrix_.nrow, num_columns);
   // CHOLMOD writes into an x of the right shape, and does not replace it.
   cholmod_dense* handle = &dense_x;
-  const ScopedBlasThreads threads(blas_threads_, ScopedBlasThreads::kCholmod);
+  const ScopedBlasThreads threads(blas_threads_);
   cholmod_solve2(CHOLMOD_A, factor_, &dense_b, nullptr, &handle, nullptr, &y_workspace_,
                  &e_workspace_, &common_);
   Check("a solve");

@@ -1,71 +1,55 @@
 #ifndef OCCATOR_INTERNAL_ANALYSIS_TASK_TEAM_H_
 #define OCCATOR_INTERNAL_ANALYSIS_TASK_TEAM_H_
 
-#include <atomic>
 #include <cstdint>
-#include <deque>
-#include <exception>
 #include <functional>
-#include <mutex>
+#include <utility>
 #include <vector>
 
-#include "internal/base/waiting_room.h"
+#include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/base/task_group.h"
 
 namespace occator::internal {
 
-// Threads for a recursion whose calls can themselves have parallel loops: near its root the loops
-// keep them busy, and further down the calls do.
-//
-// It does without OpenMP's tasks, since LLVM's runtime corrupts its memory when a thread that has
-// spawned some ends.
+// What each step of nested dissection is given: its tasks, its loops, and a table for each thread.
+// Near the root of the recursion the loops keep the threads busy, and further down the tasks do.
 class TaskTeam {
  public:
   // Returns when `root` and all that it spawned are done. Throws what one of them threw.
-  static void Run(int num_threads, const std::function<void(TaskTeam&)>& root);
+  static void Run(int num_threads, const std::function<void(TaskTeam&)>& root) {
+    TaskTeam team(num_threads);
+    TaskGroup::Run(num_threads, [&](TaskGroup& tasks) {
+      team.tasks_ = &tasks;
+      root(team);
+    });
+  }
 
-  void Spawn(std::function<void()> task);
+  void Spawn(std::function<void()> task) { tasks_->Spawn(std::move(task)); }
 
   // Calls body(begin, end) for the ranges of `grain` indices that make up [0, count), and waits.
   template <typename Body>
   void ForRanges(int64_t count, int64_t grain, const Body& body) {
-    if (count > grain) {
-      Share(count, grain, std::cref(body));
-    } else if (count > 0) {
-      body(0, static_cast<int>(count));
-    }
+    ParallelRanges(num_threads_, count, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
+      body(static_cast<int>(begin), static_cast<int>(end));
+    });
   }
 
   // The calling thread's table of at least `size` elements, which are -1 and must be left so.
   // It is valid until the thread next calls the team.
-  int* Slots(int size);
+  int* Slots(int size) {
+    std::vector<int>& slots = slots_[num_threads_ > 1 ? PoolThreadIndex() : 0];
+    if (SizeOf(slots) < size) slots.resize(size, -1);
+    return slots.data();
+  }
 
  private:
-  // A loop whose caller would welcome more helpers.
-  struct Loop {
-    const std::function<void()>& work;
-    int64_t places;
-    std::atomic<int> helpers = 0;
-  };
+  explicit TaskTeam(int num_threads)
+      : num_threads_(num_threads), slots_(num_threads > 1 ? kMaxThreads : 1) {}
 
-  explicit TaskTeam(int num_threads) : slots_(num_threads) {}
-
-  // Works until no task is left.
-  void Serve() noexcept;
-  void RunToEnd(const std::function<void()>& task) noexcept;
-  void Share(int64_t count, int64_t grain, const std::function<void(int, int)>& body);
-  void RunCatching(const std::function<void()>& task) noexcept;
-  void ThrowIfAnyFailed();
-
+  const int num_threads_;
+  TaskGroup* tasks_ = nullptr;
   std::vector<std::vector<int>> slots_;
-  // The tasks in the queue, and the places in the loops.
-  std::atomic<int64_t> num_offers_ = 0;
-  std::atomic<int64_t> num_unfinished_tasks_ = 0;
-  WaitingRoom waiting_;
-  // Guards the rest.
-  std::mutex mutex_;
-  std::deque<std::function<void()>> tasks_;
-  std::vector<Loop*> loops_;
-  std::exception_ptr failure_;
 };
 
 }  // namespace occator::internal

@@ -1,1 +1,1 @@
-occator_sources(occator error.cc parallel.cc standing_team.cc)
+occator_sources(occator cores.cc error.cc openmp.cc parallel.cc task_group.cc thread_pool.cc)

@@ -16,7 +16,8 @@ void RunRanges(int num_threads, int64_t count, int64_t grain, RangeFunction func
 // Calls body(begin, end, thread) for each of the ranges of `grain` indices that make up
 // [0, count). They are handed out in order, and do not depend on the number of threads. `thread`
 // is below num_threads. One thread, or one range, runs on the caller. If ranges throw, the
-// exception of the earliest is thrown again.
+// exception of the earliest is thrown again. A loop inside another is helped by the outer one's
+// idle threads.
 template <typename Body>
 void ParallelRanges(int num_threads, int64_t count, int64_t grain, const Body& body) {
   RunRanges(

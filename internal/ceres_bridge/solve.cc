@@ -1,5 +1,3 @@
-#include <omp.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <new>
@@ -7,14 +5,14 @@
 #include <utility>
 #include <vector>
 
+#include "internal/base/cores.h"
 #include "internal/base/error.h"
-#include "internal/base/standing_team.h"
+#include "internal/base/openmp.h"
 #include "internal/base/stopwatch.h"
 #include "internal/ceres_bridge/problem_blocks.h"
 #include "internal/ceres_bridge/problem_objective.h"
 #include "internal/ceres_bridge/solver_options.h"
 #include "internal/ceres_bridge/solver_summary.h"
-#include "internal/cholesky/cholmod/blas.h"
 #include "internal/device/selection.h"
 #include "internal/least_squares/minimizer.h"
 #include "occator/ceres.h"
@@ -30,10 +28,9 @@ bool IsDense(const JacobianLayout& layout) {
 }
 
 int UsableThreads(int requested) {
-  if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  if (IsInInnermostOpenMpRegion()) return 1;
   // A low OMP_NUM_THREADS is meant for other libraries, and does not hold Ceres back either.
-  const int available = std::max(omp_get_num_procs(), omp_get_max_threads());
-  return std::min({requested, available, omp_get_thread_limit()});
+  return std::min(requested, std::max(CountCores(), DefaultNumThreads()));
 }
 
 // One call of Solve.
@@ -72,7 +69,7 @@ class SolveCall {
     RequireValidOptions(options_);
     const int num_threads = UsableThreads(options_.num_threads);
     try {
-      WithStandingTeam(BlasUsesOpenMp() ? 1 : num_threads, [&] { RunOwnLoop(num_threads); });
+      RunOwnLoop(num_threads);
     } catch (const TooLarge& limit) {
       report_.handover_reason = limit.what();
     }

@@ -8,7 +8,6 @@
 
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
-#include "internal/base/standing_team.h"
 #include "internal/base/stopwatch.h"
 #include "internal/cholesky/accuracy/guarded_factor.h"
 #include "internal/cholesky/storage/dense.h"
@@ -41,15 +40,10 @@ class SparseCholesky<T>::Impl {
     factorized_ = false;
     factor_.reset();
     CheckOptions();
-    // A small pattern has no loop that is worth a second thread.
-    constexpr int64_t kWorthATeam = 1 << 14;
-    const bool is_small = pattern.rows.size() + pattern.columns.size() < kWorthATeam;
-    internal::WithStandingTeam(is_small ? 1 : options_.num_threads, [&] {
-      input_.emplace(pattern, stream, options_.num_threads);
-      const int device =
-          device_of_values != kHost ? device_of_values : DeviceOf(pattern.columns.data());
-      factor_.emplace(*input_, internal::PlaceFactor<T>(*input_, options_, device), options_);
-    });
+    input_.emplace(pattern, stream, options_.num_threads);
+    const int device =
+        device_of_values != kHost ? device_of_values : DeviceOf(pattern.columns.data());
+    factor_.emplace(*input_, internal::PlaceFactor<T>(*input_, options_, device), options_);
     analyze_seconds_ = stopwatch.seconds();
   }
 

@@ -98,7 +98,7 @@ class HostQueue : public Queue {
   explicit HostQueue(const Queue& queue) : Queue(queue) {}
 
   // A host twin does all its work in `kernel`, which must capture by value: the devices that
-  // tests fake to have run it later.
+  // tests pretend to have run it later.
   template <typename Kernel>
   void Run(Kernel&& kernel) const {
     if (device().is_host()) {

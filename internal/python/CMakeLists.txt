@@ -13,7 +13,7 @@ nanobind_add_module(occator_python NB_SUPPRESS_WARNINGS NB_DOMAIN occator PROTEC
 occator_sources(occator_python array.cc factor.cc iteration.cc module.cc)
 occator_configure_target(occator_python)
 target_compile_definitions(occator_python PRIVATE OCCATOR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(occator_python PRIVATE occator OpenMP::OpenMP_CXX)
+target_link_libraries(occator_python PRIVATE occator)
 # The process may hold another CUDA runtime, or another Occator.
 target_link_options(occator_python PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -1,7 +1,6 @@
 // occator._core: the library's public API, over DLPack. What depends on a framework is in Python.
 
 #include <nanobind/stl/string.h>
-#include <omp.h>
 
 #include <vector>
 
@@ -25,12 +24,6 @@ nb::dict DeviceNames() {
   return names;
 }
 
-// The child of a fork has none of GNU OpenMP's idle threads, and would wait for them for ever.
-void EndIdleThreadsBeforeForks() {
-  const nb::object end_threads = nb::cpp_function([] { omp_pause_resource_all(omp_pause_soft); });
-  nb::module_::import_("os").attr("register_at_fork")(nb::arg("before") = end_threads);
-}
-
 }  // namespace
 }  // namespace occator::python
 
@@ -40,7 +33,6 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   module.attr("VERSION") = OCCATOR_VERSION;
   module.attr("HOST") = occator::kHost;
-  python::EndIdleThreadsBeforeForks();
   python::DefineArrays(module);
   python::DefineFactor(module);
   python::DefineIteration(module);

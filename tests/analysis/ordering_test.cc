@@ -219,7 +219,7 @@ TEST(NestedDissectionTest, LeavesRandAndSignalHandlersAlone) {
 }
 // NOLINTEND(cert-msc*,concurrency-mt-unsafe)
 
-// OpenMP keeps a team's threads for as long as the thread that started it.
+// A pool's workers live as long as the thread that started them.
 TEST(NestedDissectionTest, StartsNoMoreThreadsThanItMay) {
   const auto list_threads = [] {
     const std::filesystem::directory_iterator tasks("/proc/self/task");

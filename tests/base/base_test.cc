@@ -8,7 +8,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
-#include "internal/base/standing_team.h"
+#include "internal/base/task_group.h"
 #include "tests/support/status.h"
 
 namespace occator::internal {
@@ -49,34 +49,65 @@ TEST(ParallelTest, ReportsTheEarliestFailure) {
   EXPECT_TRUE(FailedWith(status, StatusCode::kInvalidInput, "index 500."));
 }
 
-TEST(StandingTeamTest, ServesLoopsWithinTheirOwnBoundsAndPassesFailuresOn) {
+TEST(ParallelTest, NestedLoopsKeepTheirOwnBoundsOnSeveralThreads) {
   std::vector<int> visits(100);
-  const auto job = [&] {
-    for (int loop = 0; loop < 300; ++loop) {
-      const int threads = 2 + loop % 3;
-      ParallelRanges(threads, 100, 10, [&](int64_t begin, int64_t, int thread) {
-        EXPECT_LT(thread, threads);
-        ParallelFor(threads, 10, 1, [&](int64_t i) { ++visits[begin + i]; });
+  for (int loop = 0; loop < 900; ++loop) {
+    const int outer = 2 + loop % 3;
+    const int inner = 2 + loop / 3 % 3;
+    ParallelRanges(outer, 100, 10, [&](int64_t begin, int64_t, int thread) {
+      EXPECT_LT(thread, outer);
+      std::vector<std::atomic<int>> users(inner);
+      ParallelRanges(inner, 10, 1, [&](int64_t i, int64_t, int inner_thread) {
+        EXPECT_EQ(++users.at(inner_thread), 1);
+        EXPECT_LT(PoolThreadIndex(), outer);
+        ++visits[begin + i];
+        if (loop % 50 == 0) std::this_thread::yield();
+        --users[inner_thread];
       });
-    }
-    ParallelFor(3, 100, 1, [](int64_t i) { Require(i < 50, "index ", i, "."); });
-  };
-  EXPECT_TRUE(FailedWith(CatchAsStatus([&] { WithStandingTeam(3, job); }),
-                         StatusCode::kInvalidInput, "index 50."));
-  EXPECT_THAT(visits, ::testing::Each(300));
+    });
+  }
+  EXPECT_THAT(visits, ::testing::Each(900));
 }
 
-TEST(StandingTeamTest, WakesItsMembersAfterAPause) {
+// Whether a loop has that many threads at once.
+bool GetsThreads(int num_threads) {
   std::atomic<int> joined = 0;
-  WithStandingTeam(3, [&] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(30));
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-    ShareWork(3, [&](int thread) {
-      joined |= 1 << thread;
-      while (joined != 7 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-    });
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  const auto is_late = [&] { return std::chrono::steady_clock::now() > deadline; };
+  ParallelFor(num_threads, num_threads, 1, [&](int64_t) {
+    ++joined;
+    while (joined != num_threads && !is_late()) std::this_thread::yield();
   });
-  EXPECT_EQ(joined, 7);
+  return !is_late();
+}
+
+TEST(ParallelTest, WakesItsWorkersAfterAPause) {
+  EXPECT_TRUE(GetsThreads(3));
+  std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  EXPECT_TRUE(GetsThreads(3));
+}
+
+TEST(TaskGroupTest, RunsTasksOfTasksOnSeveralThreads) {
+  for (int round = 0; round < 300; ++round) {
+    std::atomic<int> leaves = 0;
+    const std::function<void(TaskGroup&, int)> branch = [&](TaskGroup& group, int depth) {
+      if (depth == 0) return ParallelFor(3, 4, 1, [&](int64_t) { ++leaves; });
+      for (int side = 0; side < 2; ++side) group.Spawn([&, depth] { branch(group, depth - 1); });
+    };
+    const auto run = [&](int64_t) {
+      TaskGroup::Run(1 + round % 4, [&](TaskGroup& group) { branch(group, 4); });
+    };
+    ParallelFor(1 + round % 3, 2, 1, run);
+    ASSERT_EQ(leaves, 2 * 16 * 4);
+  }
+}
+
+TEST(TaskGroupTest, HelpsTheLoopsOfItsTasksAndPassesFailuresOn) {
+  const auto root = [](TaskGroup& group) {
+    group.Spawn([] { Require(!GetsThreads(3), "all three"); });
+  };
+  EXPECT_TRUE(FailedWith(CatchAsStatus([&] { TaskGroup::Run(3, root); }), StatusCode::kInvalidInput,
+                         "all three"));
 }
 
 TEST(NumThreadsTest, AnAbsurdNumberIsCutToOneThatCanBeStarted) {

@@ -3,3 +3,4 @@ occator_add_test(cholesky
   streams_cuda_test.cc sweep_kernels_test.cc systems.cc)
 target_link_libraries(cholesky_test PRIVATE occator_io Eigen3::Eigen)
 occator_add_test(factorizer cholmod_factor_test.cc factorizer_cases.cc multifrontal_test.cc)
+target_link_libraries(factorizer_test PRIVATE OpenMP::OpenMP_CXX)

@@ -108,7 +108,7 @@ TEST_P(FaultTest, SurvivesEachFailureOfADeviceCall) {
   StrikeEach(OnGpus(StatusCode::kDeviceFailure, &FakeGpus::FailCall, &FakeCounts::calls));
 }
 
-// An exception that left an OpenMP region or task would end the process.
+// An exception that left a worker thread would end the process.
 TEST_P(FaultTest, SurvivesFailuresOfNewInParallelRegions) {
   constexpr int kStrikes = 4;
   const Fault fault = OnHost(Allocator::kNew);

@@ -110,7 +110,6 @@ TEST_P(JobTest, SolversInSeveralThreadsShareNothingOnCuda) {
 
 OCCATOR_FOR_EVERY_JOB(JobTest);
 
-// tests/sanitize runs this on LLVM's OpenMP, whose own tasks do not survive it.
 TEST(TaskTeamTest, RunsOnSeveralThreadsForCallersThatThenEnd) {
   const auto call = [] {
     std::atomic<int> visits = 0;

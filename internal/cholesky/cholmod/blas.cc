@@ -1,7 +1,5 @@
 #include "internal/cholesky/cholmod/blas.h"
 
-#include <omp.h>
-
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -60,30 +58,25 @@ ThreadCountGate& Gate() {
   return *gate;
 }
 
-}  // namespace
-
 bool BlasUsesOpenMp() {
   constexpr int kBuiltOnOpenMp = 2;
   return openblas_get_parallel() == kBuiltOnOpenMp;
 }
 
-ScopedBlasThreads::ScopedBlasThreads(int num_threads, Caller caller)
-    : openmp_levels_(omp_get_max_active_levels()), openmp_threads_(omp_get_max_threads()) {
+}  // namespace
+
+ScopedBlasThreads::ScopedBlasThreads(int num_threads) {
   // An OpenBLAS built on OpenMP shares its threads with CHOLMOD's loops, which take four, and it
   // hangs if it gets fewer than it asked for.
   constexpr int kCholmodsThreads = 4;
   const bool shares_threads = BlasUsesOpenMp();
-  if (shares_threads && (num_threads < kCholmodsThreads || omp_in_parallel())) num_threads = 1;
+  if (shares_threads && (num_threads < kCholmodsThreads || IsInInnermostOpenMpRegion()))
+    num_threads = 1;
+  openmp_.emplace(shares_threads ? num_threads : 1);
   Gate().Enter(num_threads);
-  omp_set_num_threads(num_threads);
-  if (caller == kCholmod && (!shares_threads || num_threads == 1)) omp_set_max_active_levels(0);
 }
 
-ScopedBlasThreads::~ScopedBlasThreads() {
-  Gate().Leave();
-  omp_set_max_active_levels(openmp_levels_);
-  omp_set_num_threads(openmp_threads_);
-}
+ScopedBlasThreads::~ScopedBlasThreads() { Gate().Leave(); }
 
 void DivideByLower(int rows, int columns, const double* lower, int lower_stride, double* x,
                    int x_stride) {
@@ -91,6 +84,7 @@ void DivideByLower(int rows, int columns, const double* lower, int lower_stride,
   constexpr int64_t kWorthACall = 8192;
   if (int64_t{rows} * columns * columns >= kWorthACall) {
     const double one = 1;
+    const ScopedOpenMpThreads serial(1);
     dtrsm_("R", "L", "N", "N", &rows, &columns, &one, lower, &lower_stride, x, &x_stride);
     return;
   }

@@ -3,10 +3,11 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_CHOLMOD_BLAS_H_
 #define OCCATOR_INTERNAL_CHOLESKY_CHOLMOD_BLAS_H_
 
-namespace occator::internal {
+#include <optional>
 
-// Whether OpenBLAS is built on OpenMP. It then has one thread inside a parallel region.
-bool BlasUsesOpenMp();
+#include "internal/base/openmp.h"
+
+namespace occator::internal {
 
 // While it lives, OpenBLAS uses at most `num_threads`, and the calling thread's calls to CHOLMOD
 // use no more than that in all. The program's own setting comes back after the last scope.
@@ -15,21 +16,16 @@ bool BlasUsesOpenMp();
 // with the same count run together, and others take turns. Scopes must not be nested.
 class ScopedBlasThreads {
  public:
-  enum Caller {
-    // CHOLMOD's OpenMP loops are made serial: they ignore every thread count, and their idle
-    // threads would spin on the cores that OpenBLAS needs.
-    kCholmod,
-    kOccator,
-  };
-
-  ScopedBlasThreads(int num_threads, Caller caller);
+  explicit ScopedBlasThreads(int num_threads);
   ScopedBlasThreads(const ScopedBlasThreads&) = delete;
   ScopedBlasThreads& operator=(const ScopedBlasThreads&) = delete;
   ~ScopedBlasThreads();
 
  private:
-  int openmp_levels_;
-  int openmp_threads_;
+  // CHOLMOD's OpenMP loops are made serial: they ignore every thread count, their idle threads
+  // would spin on the cores that OpenBLAS needs, and the child of a fork would wait for them for
+  // ever.
+  std::optional<ScopedOpenMpThreads> openmp_;
 };
 
 // x = x L⁻¹, for x of rows x columns and a lower triangular L, both by columns.

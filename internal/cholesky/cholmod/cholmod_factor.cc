@@ -118,7 +118,7 @@ class CholmodFactor::Impl {
     });
     cholmod_sparse matrix = PermutedMatrix();
     double shift[2] = {0, 0};
-    const ScopedBlasThreads threads(blas_threads_, ScopedBlasThreads::kCholmod);
+    const ScopedBlasThreads threads(blas_threads_);
     cholmod_l_super_numeric(&matrix, nullptr, shift, &factor_, common_.get());
     common_.Check("factorizing");
     return ReadPivots();
@@ -140,7 +140,7 @@ class CholmodFactor::Impl {
         entry = b.data[row * b.row_stride + column * b.column_stride];
       });
       {
-        const ScopedBlasThreads threads(blas_threads_, ScopedBlasThreads::kCholmod);
+        const ScopedBlasThreads threads(blas_threads_);
         cholmod_l_super_lsolve(&factor_, &solution, &work, common_.get());
         common_.Check("solving");
         cholmod_l_super_ltsolve(&factor_, &solution, &work, common_.get());

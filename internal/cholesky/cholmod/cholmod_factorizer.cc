@@ -93,7 +93,7 @@ class CholmodFactorizer final : public NumericFactorizer<T> {
   }
 
   void Pack(const Chunk& chunk, T* to) {
-    const ScopedBlasThreads threads(1, ScopedBlasThreads::kOccator);
+    const ScopedBlasThreads threads(1);
     const int64_t count = SizeOf(chunk.blocks);
     ParallelRanges(num_threads_, count, DivideUp(count, 1024),
                    [&](int64_t begin, int64_t end, int thread) {

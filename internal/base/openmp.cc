@@ -1,0 +1,52 @@
+#include "internal/base/openmp.h"
+
+#include <dlfcn.h>
+
+namespace occator::internal {
+namespace {
+
+template <typename Function>
+Function* FindFunction(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+struct OpenMpRuntime {
+  // All of these are in OpenMP 3.0, so a runtime that has the first has the rest.
+  int (*get_active_level)() = FindFunction<int()>("omp_get_active_level");
+  int (*get_max_active_levels)() = FindFunction<int()>("omp_get_max_active_levels");
+  void (*set_max_active_levels)(int) = FindFunction<void(int)>("omp_set_max_active_levels");
+  int (*get_max_threads)() = FindFunction<int()>("omp_get_max_threads");
+  void (*set_num_threads)(int) = FindFunction<void(int)>("omp_set_num_threads");
+};
+
+// Null if there is none.
+const OpenMpRuntime* OpenMp() {
+  static const OpenMpRuntime runtime;
+  return runtime.get_active_level != nullptr ? &runtime : nullptr;
+}
+
+}  // namespace
+
+bool IsInInnermostOpenMpRegion() {
+  const OpenMpRuntime* omp = OpenMp();
+  const int level = omp != nullptr ? omp->get_active_level() : 0;
+  return level > 0 && level >= omp->get_max_active_levels();
+}
+
+ScopedOpenMpThreads::ScopedOpenMpThreads(int num_threads) {
+  const OpenMpRuntime* omp = OpenMp();
+  if (omp == nullptr) return;
+  programs_levels_ = omp->get_max_active_levels();
+  programs_threads_ = omp->get_max_threads();
+  omp->set_num_threads(num_threads);
+  if (num_threads == 1) omp->set_max_active_levels(0);
+}
+
+ScopedOpenMpThreads::~ScopedOpenMpThreads() {
+  const OpenMpRuntime* omp = OpenMp();
+  if (omp == nullptr) return;
+  omp->set_max_active_levels(programs_levels_);
+  omp->set_num_threads(programs_threads_);
+}
+
+}  // namespace occator::internal
