@@ -16,6 +16,7 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/ceres_bridge/ceres_version.h"
+#include "internal/ceres_bridge/evaluation_callback.h"
 #include "internal/ceres_bridge/residual_algebra.h"
 #include "internal/device/trace.h"
 
@@ -23,15 +24,9 @@ namespace occator::internal {
 namespace {
 
 constexpr int64_t kBlocksPerRange = 512;
+constexpr int64_t kColumnsPerRange = 1024;
+constexpr int64_t kManifoldsPerRange = 128;
 constexpr double kFailed = std::numeric_limits<double>::quiet_NaN();
-
-bool MayHaveEvaluationCallback([[maybe_unused]] const ceres::Problem& problem) {
-#if OCCATOR_CERES_IS_2_1
-  return true;
-#else
-  return problem.options().evaluation_callback != nullptr;
-#endif
-}
 
 template <typename T>
 T* AtLeast(std::vector<T>& elements, int64_t count) {
@@ -49,7 +44,7 @@ ProblemObjective::ProblemObjective(const ceres::Problem& problem, const ProblemB
       blocks_(blocks),
       layout_(layout),
       num_threads_(num_threads),
-      may_have_callback_(MayHaveEvaluationCallback(problem)),
+      callback_(EvaluationCallbackOf(problem)),
       point_offsets_(layout.num_columns() + 1),
       columns_(layout.num_columns()),
       arguments_(blocks.parameters.size()),
@@ -69,10 +64,6 @@ ProblemObjective::ProblemObjective(const ceres::Problem& problem, const ProblemB
   point_.resize(point_offsets_.back());
   initial_point_.resize(point_offsets_.back());
   plus_jacobians_.resize(plus_offsets.back());
-  // A call of a manifold takes as long as copying many blocks.
-  columns_per_range_ = std::clamp<int64_t>(
-      kBlocksPerRange * 8 * layout.num_columns() / (1 + SizeOf(plus_jacobians_)), 64,
-      2 * kBlocksPerRange);
   ParallelFor(num_threads, layout.num_columns(), kBlocksPerRange, [&](int64_t column) {
     const ProblemBlocks::Parameter& parameter = ParameterOf(column);
     double* plus_jacobian = parameter.manifold ? &plus_jacobians_[plus_offsets[column]] : nullptr;
@@ -82,6 +73,9 @@ ProblemObjective::ProblemObjective(const ceres::Problem& problem, const ProblemB
         &point_[point_offsets_[column]], plus_jacobian, parameter.size, parameter.tangent_size,
         column >= layout.num_kept};
   });
+  for (int column = 0; !plus_jacobians_.empty() && column < layout.num_columns(); ++column) {
+    if (columns_[column].manifold != nullptr) manifold_columns_.push_back(column);
+  }
   if (blocks.has_bounds) ReadBounds();
 }
 
@@ -100,109 +94,91 @@ void ProblemObjective::ReadBounds() {
 }
 
 void ProblemObjective::Publish(const std::vector<double>& x) const {
-  ParallelRanges(num_threads_, layout_.num_columns(), columns_per_range_,
-                 [&](int64_t begin, int64_t end, int) { PublishColumns(x, begin, end); });
-}
-
-void ProblemObjective::PublishColumns(const std::vector<double>& x, int64_t begin,
-                                      int64_t end) const {
-  for (int64_t column = begin; column < end; ++column) {
+  ParallelFor(num_threads_, layout_.num_columns(), kColumnsPerRange, [&](int64_t column) {
     std::copy(x.data() + point_offsets_[column], x.data() + point_offsets_[column + 1],
               columns_[column].users_values);
-  }
+  });
 }
 
 double ProblemObjective::FixedCost() {
-  const std::vector<int>& fixed = blocks_.fixed_residuals;
-  if (fixed.empty()) return 0;
-  const bool notified =
-      NotifyEvaluationCallback(fixed.front(), /*jacobians=*/false, /*new_point=*/true);
+  if (callback_ != nullptr && !blocks_.fixed_residuals.empty()) {
+    callback_->PrepareForEvaluation(/*evaluate_jacobians=*/false, /*new_evaluation_point=*/true);
+  }
   double total = 0;
-  for (const int residual : fixed) {
-    const double cost = notified ? CostOf(residual, scratch_.front()) : kFailed;
-    Require(std::isfinite(cost), "residual block ", residual,
-            ", whose parameters are all constant, failed to evaluate");
+  for (const int residual : blocks_.fixed_residuals) {
+    const double cost = CostOf(residual, scratch_.front());
+    if (!std::isfinite(cost)) {
+      Fail(StatusCode::kInvalidInput,
+           "A residual block whose parameters are all constant failed to evaluate.",
+           DescribeFailedResidual(blocks_, residual, CurrentValues()));
+    }
     total += cost;
   }
   return total;
+}
+
+std::string ProblemObjective::DescribeFailure() const {
+  return linearization_failed_ ? DescribeFailedEvaluation(blocks_, CurrentValues()) : "";
 }
 
 bool ProblemObjective::Plus(const std::vector<double>& x, double scale,
                             const std::vector<double>& step, std::vector<double>& result) {
   const ScopedTrace trace("plus");
   std::atomic<bool> failed = false;
-  const auto add = [&](int64_t begin, int64_t end, int thread) {
-    for (auto column = static_cast<int>(begin); column < end; ++column) {
+  const auto call_manifolds = [&](int64_t begin, int64_t end, int thread) {
+    for (int64_t index = begin; index < end; ++index) {
+      const int column = manifold_columns_[index];
       const int first = point_offsets_[column];
       const int width = layout_.width(column);
       const double* delta = step.data() + layout_.column_offsets[column];
-      const ceres::Manifold* manifold = columns_[column].manifold;
-      if (manifold == nullptr) {
-        for (int i = 0; i < width; ++i) result[first + i] = x[first + i] + scale * delta[i];
-        continue;
-      }
       double* scaled = AtLeast(scratch_[thread].values, width);
       for (int i = 0; i < width; ++i) scaled[i] = scale * delta[i];
-      if (!manifold->Plus(&x[first], scaled, &result[first])) failed = true;
+      if (!columns_[column].manifold->Plus(&x[first], scaled, &result[first])) failed = true;
+    }
+  };
+  ParallelRanges(kCeresCallsPlusConcurrently ? num_threads_ : 1, SizeOf(manifold_columns_),
+                 kManifoldsPerRange, call_manifolds);
+  const auto add_and_project = [&](int64_t begin, int64_t end, int) {
+    for (auto column = static_cast<int>(begin); column < end; ++column) {
+      if (columns_[column].manifold != nullptr) continue;
+      const int first = point_offsets_[column];
+      const int width = layout_.width(column);
+      const double* delta = step.data() + layout_.column_offsets[column];
+      for (int i = 0; i < width; ++i) result[first + i] = x[first + i] + scale * delta[i];
     }
     for (int i = point_offsets_[begin]; blocks_.has_bounds && i < point_offsets_[end]; ++i) {
       result[i] = std::min(std::max(result[i], lower_bounds_[i]), upper_bounds_[i]);
     }
   };
-  ParallelRanges(num_threads_, layout_.num_columns(), columns_per_range_, add);
+  ParallelRanges(num_threads_, layout_.num_columns(), kColumnsPerRange, add_and_project);
   return !failed;
 }
 
 bool ProblemObjective::StartPass(const std::vector<double>& x, bool jacobians, bool new_point) {
   const ScopedTrace trace("start pass");
-  return (!new_point || MoveTo(x)) &&
-         NotifyEvaluationCallback(blocks_.row_residuals.front(), jacobians, new_point);
+  const bool moved = !new_point || MoveTo(x);
+  linearization_failed_ = jacobians && !moved;
+  if (moved && callback_ != nullptr) {
+    Publish(x);
+    callback_->PrepareForEvaluation(jacobians, new_point);
+  }
+  return moved;
 }
 
 bool ProblemObjective::MoveTo(const std::vector<double>& x) {
-  std::atomic<bool> failed = false;
-  const auto move = [&](int64_t begin, int64_t end, int) {
-    std::copy(x.data() + point_offsets_[begin], x.data() + point_offsets_[end],
-              point_.data() + point_offsets_[begin]);
-    if (may_have_callback_) PublishColumns(x, begin, end);
-    for (int64_t index = begin; !plus_jacobians_.empty() && index < end; ++index) {
-      const Column& column = columns_[index];
-      if (column.manifold == nullptr) continue;
-      const int first = point_offsets_[index];
-      const int64_t count =
-          int64_t{point_offsets_[index + 1] - first} * layout_.width(static_cast<int>(index));
-      Poison(column.plus_jacobian, count);
-      if (!column.manifold->PlusJacobian(&point_[first], column.plus_jacobian) ||
-          !AllFinite(column.plus_jacobian, count)) {
-        failed = true;
-      }
-    }
-  };
-  ParallelRanges(num_threads_, layout_.num_columns(), columns_per_range_, move);
-  return !failed;
-}
-
-// A problem does not hand out its callback, but calls it before evaluating any block.
-bool ProblemObjective::NotifyEvaluationCallback(int residual, bool jacobians,
-                                                bool new_point) const {
-  if (!may_have_callback_) return true;
-  const int height = blocks_.residuals[residual].cost->num_residuals();
-  int64_t count = height;
-  for (const int index : blocks_.ArgumentsOf(residual))
-    count += int64_t{height} * arguments_[index].width;
-  std::vector<double> values(count);
-  std::vector<double*> cells;
-  double* next = values.data() + height;
-  for (const int index : blocks_.ArgumentsOf(residual)) {
-    cells.push_back(arguments_[index].width > 0 ? next : nullptr);
-    next += int64_t{height} * arguments_[index].width;
-  }
-  const auto evaluate = new_point
-                            ? &ceres::Problem::EvaluateResidualBlock
-                            : &ceres::Problem::EvaluateResidualBlockAssumingParametersUnchanged;
-  double cost = 0;
-  return (problem_.*evaluate)(blocks_.residual_ids[residual], /*apply_loss_function=*/false, &cost,
-                              values.data(), jacobians ? cells.data() : nullptr);
+  ParallelRanges(num_threads_, SizeOf(x), 8 * kColumnsPerRange,
+                 [&](int64_t begin, int64_t end, int) {
+                   std::copy(x.data() + begin, x.data() + end, point_.data() + begin);
+                 });
+  // On the calling thread, as in Ceres: a manifold that blocks share may have scratch of its own.
+  return std::all_of(manifold_columns_.begin(), manifold_columns_.end(), [&](int index) {
+    const Column& column = columns_[index];
+    const int first = point_offsets_[index];
+    const int64_t count = int64_t{point_offsets_[index + 1] - first} * layout_.width(index);
+    Poison(column.plus_jacobian, count);
+    return column.manifold->PlusJacobian(&point_[first], column.plus_jacobian) &&
+           AllFinite(column.plus_jacobian, count);
+  });
 }
 
 std::optional<double> ProblemObjective::EvaluateRows(int begin, int end, int thread,
@@ -216,17 +192,18 @@ std::optional<double> ProblemObjective::EvaluateRows(int begin, int end, int thr
     Poison(next.e, size.e);
   }
   double cost = 0;
-  for (int row = begin; row < end; ++row) {
+  for (int row = begin; row < end && std::isfinite(cost); ++row) {
     Prefetch(row);
     const int residual = ResidualOf(row);
     cost += values != nullptr ? LinearizeRow(residual, scratch, next) : CostOf(residual, scratch);
-    if (!std::isfinite(cost)) return std::nullopt;
   }
-  if (values != nullptr && !(AllFinite(values->residuals, size.residuals) &&
-                             AllFinite(values->f, size.f) && AllFinite(values->e, size.e))) {
-    return std::nullopt;
+  if (values == nullptr) return std::isfinite(cost) ? std::optional(cost) : std::nullopt;
+  if (std::isfinite(cost) && AllFinite(values->residuals, size.residuals) &&
+      AllFinite(values->f, size.f) && AllFinite(values->e, size.e)) {
+    return cost;
   }
-  return cost;
+  linearization_failed_ = true;
+  return std::nullopt;
 }
 
 // The user's objects lie all over the heap, and rows need not follow the order of their creation.

@@ -1,10 +1,13 @@
 #ifndef OCCATOR_INTERNAL_CERES_BRIDGE_PROBLEM_OBJECTIVE_H_
 #define OCCATOR_INTERNAL_CERES_BRIDGE_PROBLEM_OBJECTIVE_H_
 
+#include <atomic>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "ceres/problem.h"
+#include "internal/ceres_bridge/failure_message.h"
 #include "internal/ceres_bridge/problem_blocks.h"
 #include "internal/least_squares/jacobian_layout.h"
 #include "internal/least_squares/objective.h"
@@ -24,6 +27,9 @@ class ProblemObjective final : public Objective {
   void Publish(const std::vector<double>& x) const;
   // The cost of the residual blocks that are not rows. Fails if one of them does.
   double FixedCost();
+  // If the last pass had Jacobians and failed, names the cause as failure_message.h does. The
+  // user's arrays must not have been written since.
+  std::string DescribeFailure() const;
 
   bool Plus(const std::vector<double>& x, double scale, const std::vector<double>& step,
             std::vector<double>& result) override;
@@ -61,10 +67,11 @@ class ProblemObjective final : public Objective {
   int ResidualOf(int row) const { return blocks_.row_residuals[layout_.row_order[row]]; }
   void Prefetch(int row) const;
   void ReadBounds();
-  void PublishColumns(const std::vector<double>& x, int64_t begin, int64_t end) const;
+  ParameterValues CurrentValues() const {
+    return [this](int parameter) { return arguments_[parameter].values; };
+  }
   // Makes x the point that cost functions see. False if a manifold fails there.
   bool MoveTo(const std::vector<double>& x);
-  bool NotifyEvaluationCallback(int residual, bool jacobians, bool new_point) const;
   // These return a cost that is not finite for a failure.
   double CostOf(int residual, Scratch& scratch) const;
   double LinearizeRow(int residual, Scratch& scratch, JacobianValues& next) const;
@@ -73,12 +80,14 @@ class ProblemObjective final : public Objective {
   const ProblemBlocks& blocks_;
   const JacobianLayout& layout_;
   int num_threads_;
-  bool may_have_callback_;
+  ceres::EvaluationCallback* callback_;
+  std::atomic<bool> linearization_failed_ = false;
 
   // Where each column's block starts in a point.
   Buffer<int> point_offsets_;
   Buffer<Column> columns_;
-  int64_t columns_per_range_ = 1;
+  // The columns that have a manifold.
+  std::vector<int> manifold_columns_;
   std::vector<double> initial_point_;
   Buffer<double> point_;
   std::vector<double> lower_bounds_;

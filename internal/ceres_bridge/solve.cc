@@ -9,6 +9,8 @@
 #include "internal/base/error.h"
 #include "internal/base/openmp.h"
 #include "internal/base/stopwatch.h"
+#include "internal/ceres_bridge/evaluation_callback.h"
+#include "internal/ceres_bridge/failure_message.h"
 #include "internal/ceres_bridge/problem_blocks.h"
 #include "internal/ceres_bridge/problem_objective.h"
 #include "internal/ceres_bridge/solver_options.h"
@@ -64,7 +66,9 @@ class SolveCall {
     Require(own_options_.memory_limit >= 0, "the memory limit is ", own_options_.memory_limit,
             "; use 0 for no limit");
     devices_ = RequestedDevices(own_options_.devices);
-    report_.handover_reason = FindUnsupportedOption(options_);
+    report_.handover_reason = CanReadEvaluationCallbacks()
+                                  ? FindUnsupportedOption(options_)
+                                  : "this build of Ceres hides its evaluation callbacks";
     if (!report_.handover_reason.empty()) return HandOver();
     RequireValidOptions(options_);
     const int num_threads = UsableThreads(options_.num_threads);
@@ -85,15 +89,18 @@ class SolveCall {
     report_.ran_own_loop = false;
     report_.devices = {kHost};
     ceres::Solve(options, &problem_, &summary_);
+    // Ceres leaves this time negative if it refuses the options or the problem.
+    const bool minimized = summary_.minimizer_time_in_seconds >= 0;
+    if (minimized && summary_.termination_type == ceres::FAILURE && summary_.iterations.empty()) {
+      summary_.message += DescribeFailedStart(problem_);
+    }
     // The parameters have changed by now, so a lack of memory must not make this a failure.
     static_cast<void>(CatchAsStatus([&] {
       summary_.message += " Occator handed the problem to ceres::Solve, because ";
       summary_.message += report_.handover_reason;
       EndMessageWithWarnings();
     }));
-    // Ceres leaves this time negative if it refuses the options or the problem.
-    Require(summary_.minimizer_time_in_seconds >= 0 || summary_.IsSolutionUsable(),
-            summary_.message);
+    Require(minimized || summary_.IsSolutionUsable(), summary_.message);
   }
 
   void RunOwnLoop(int num_threads) {
@@ -150,6 +157,8 @@ class SolveCall {
     try {
       const MinimizerSummary result = Minimize(options, objective, model, x);
       SummarizeResult(result, model.report(), summary_);
+      if (summary_.termination_type == ceres::FAILURE)
+        summary_.message += objective.DescribeFailure();
       ReportDevices(model.report());
     } catch (...) {
       objective.Publish(objective.initial_point());
@@ -182,11 +191,7 @@ class SolveCall {
   MinimizerOptions::Verdict Observe(const ProblemObjective& objective, const Iteration& iteration,
                                     const std::vector<double>& best) {
     SummarizeIteration(options_, iteration, summary_);
-    if (options_.callbacks.empty() && !options_.update_state_every_iteration) {
-      return MinimizerOptions::kContinue;
-    }
-    // For the sake of an evaluation callback, the user's arrays may hold the last point tried.
-    objective.Publish(options_.update_state_every_iteration ? best : objective.initial_point());
+    if (options_.update_state_every_iteration) objective.Publish(best);
     for (ceres::IterationCallback* callback : options_.callbacks) {
       const ceres::CallbackReturnType answer = (*callback)(summary_.iterations.back());
       if (answer == ceres::SOLVER_TERMINATE_SUCCESSFULLY) return MinimizerOptions::kSucceed;
