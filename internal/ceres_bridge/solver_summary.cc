@@ -7,8 +7,8 @@
 
 #include "ceres/cost_function.h"
 #include "ceres/ordered_groups.h"
-#include "glog/logging.h"
 #include "internal/base/integers.h"
+#include "internal/ceres_bridge/ceres_logging.h"
 #include "internal/ceres_bridge/ceres_version.h"
 
 namespace occator::internal {
