@@ -26,6 +26,7 @@ endforeach()
 if(OCCATOR_WITH_CERES)
   add_subdirectory(benchmarks)
   add_subdirectory(ceres_patch)
+  add_subdirectory(residuals)
 endif()
 # The layer reads the parameters of kernels, which CUDA reveals since 12.4.
 if(OCCATOR_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.4)

@@ -43,10 +43,10 @@ bool IsCudaHeader(std::string_view header) {
 
 bool PublicHeaderMayInclude(std::string_view file, std::string_view header) {
   if (file == "include/occator/ceres.h" && StartsWith(header, "ceres/")) return true;
-  if (file == "include/occator/eigen.h" && StartsWith(header, "Eigen/")) return true;
+  if (Contains(file, "/eigen.h") && StartsWith(header, "Eigen/")) return true;
   const bool is_standard = !Contains(header, ".") && !Contains(header, "/");
   return is_standard || (StartsWith(header, "occator/") && header != "occator/ceres.h" &&
-                         header != "occator/eigen.h");
+                         !Contains(header, "/eigen.h"));
 }
 
 bool MayInclude(std::string_view file, std::string_view header) {
