@@ -180,6 +180,47 @@ TEST_P(UserCodeTest, EveryResidualBlockIsCalledAsOftenAsInCeres) {
   }
 }
 
+// How many of 100 iterations a loop runs. Inside a parallel region it would run only its thread's.
+double IterationsOfAnOrphanedLoop() {
+  int count = 0;
+#pragma omp for nowait
+  for (int i = 0; i < 100; ++i) ++count;
+  return count;
+}
+
+TEST_P(UserCodeTest, UserCodeIsInNoOpenMpRegion) {
+  struct LoopingCallback final : ceres::EvaluationCallback {
+    void PrepareForEvaluation(bool /*jacobians*/, bool /*new_point*/) override {
+      counts.push_back(IterationsOfAnOrphanedLoop());
+    }
+    Observations counts;
+  };
+  options_.num_threads = 2;
+  options_.max_num_iterations = 1;
+  const Observations seen = ObserveLikeCeres([&](const SolveFunction& solve) {
+    LoopingCallback evaluation;
+    Callback iteration([&](const ceres::IterationSummary&) {
+      evaluation.counts.push_back(IterationsOfAnOrphanedLoop());
+      return ceres::SOLVER_CONTINUE;
+    });
+    options_.callbacks = {&iteration};
+    std::atomic<int> short_loops = 0;
+    const auto looping = [&](double x, double& residual, double* slope) {
+      short_loops += IterationsOfAnOrphanedLoop() < 100 ? 1 : 0;
+      residual = x - 1;
+      if (slope != nullptr) *slope = 1;
+      return true;
+    };
+    std::vector<double> x(3000);
+    ceres::Problem problem = ProblemWith(&evaluation);
+    for (double& block : x) problem.AddResidualBlock(new ScalarCost(looping), nullptr, &block);
+    solve(problem);
+    EXPECT_EQ(short_loops, 0);
+    return evaluation.counts;
+  });
+  EXPECT_THAT(seen, ElementsAre(100, 100, 100, 100, 100));
+}
+
 // The real line. It notes which of its methods a thread other than its maker has called.
 class WatchingManifold final : public ceres::Manifold {
  public:
