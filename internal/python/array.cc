@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "internal/python/gil.h"
 #include "occator/device_buffer.h"
 
 namespace occator::python {

@@ -34,13 +34,6 @@ inline void RaiseIfFailed(const Status& status) {
   }
 }
 
-// Lets other Python threads run during the call, which must touch no Python object.
-template <typename Call>
-auto WithoutGil(const Call& call) {
-  const nb::gil_scoped_release released;
-  return call();
-}
-
 }  // namespace occator::python
 
 #endif  // OCCATOR_INTERNAL_PYTHON_ERRORS_H_

@@ -3,7 +3,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <utility>
 #include <vector>
 
 namespace occator::python {
@@ -16,14 +15,43 @@ void SolveWith(SparseCholesky<T>& solver, const Array& b, const Array& x, Stream
   RaiseIfFailed(WithoutGil([&] { return solver.Solve(b_view, x_view, stream); }));
 }
 
-void ConstructFactor(Factor* factor, bool in_float, std::vector<int> devices, bool few_solves,
-                     int64_t memory_limit, int num_threads) {
-  SparseCholeskyOptions options;
-  options.devices = std::move(devices);
-  options.workload = few_solves ? Workload::kFewSolves : Workload::kManySolves;
-  options.memory_limit = memory_limit;
-  options.num_threads = num_threads;
-  new (factor) Factor(in_float, options);
+template <typename From, typename To>
+void Convert(const DenseView<From>& from, const DenseView<To>& to) {
+  for (int64_t i = 0; i < from.num_rows; ++i) {
+    for (int64_t j = 0; j < from.num_columns; ++j) {
+      to.data[i * to.row_stride + j * to.column_stride] =
+          static_cast<To>(from.data[i * from.row_stride + j * from.column_stride]);
+    }
+  }
+}
+
+void DefineFactorOptions(nb::module_& module) {
+  nb::enum_<Workload>(module, "Workload")
+      .value("many_solves", Workload::kManySolves)
+      .value("few_solves", Workload::kFewSolves);
+  nb::enum_<Ordering>(module, "Ordering")
+      .value("auto", Ordering::kAuto)
+      .value("minimum_degree", Ordering::kMinimumDegree)
+      .value("nested_dissection", Ordering::kNestedDissection)
+      .value("given", Ordering::kGiven);
+  nb::enum_<Factorizer>(module, "Factorizer")
+      .value("auto", Factorizer::kAuto)
+      .value("cholmod", Factorizer::kCholmod)
+      .value("multifrontal", Factorizer::kMultifrontal);
+
+  using Options = SparseCholeskyOptions;
+  nb::class_<Options>(module, "FactorOptions")
+      .def(nb::init<>())
+      .def_rw("devices", &Options::devices)
+      .def_rw("memory_limit", &Options::memory_limit)
+      .def_rw("num_threads", &Options::num_threads)
+      .def_rw("workload", &Options::workload)
+      .def_rw("ordering", &Options::ordering)
+      .def_rw("permutation", &Options::permutation)
+      .def_rw("block_sizes", &Options::block_sizes)
+      .def_rw("factorizer", &Options::factorizer)
+      .def_rw("factorize_in_float", &Options::factorize_in_float)
+      .def_rw("check_factor", &Options::check_factor);
 }
 
 }  // namespace
@@ -52,19 +80,40 @@ void Factor::Solve(const Array& b, const Array& x, uintptr_t stream) {
   std::visit([&](auto& solver) { SolveWith(solver, b, x, ToStream(stream)); }, solver_);
 }
 
+void Factor::SolveAndRound(const Array& b, const Array& x) {
+  const DenseView<const float> from = b.AsDense<const float>();
+  const DenseView<float> to = x.AsDense<float>();
+  SparseCholesky<double>& solver = std::get<SparseCholesky<double>>(solver_);
+  RaiseIfFailed(WithoutGil([&] {
+    std::vector<double> values(from.num_rows * from.num_columns);
+    const auto wide = DenseView<double>::RowMajor(values.data(), from.num_rows, from.num_columns);
+    Convert(from, wide);
+    Status status = solver.Solve(wide, wide);
+    if (status.ok()) Convert(wide, to);
+    return status;
+  }));
+}
+
 nb::dict Factor::Summary() const {
   const SparseCholeskySummary summary = WithoutGil(
       [&] { return std::visit([](const auto& solver) { return solver.summary(); }, solver_); });
-  std::vector<int> devices;
-  std::vector<int64_t> factor_bytes;
-  for (const SparseCholeskySummary::Share& share : summary.shares) {
-    devices.push_back(share.device);
-    factor_bytes.push_back(share.factor_bytes);
-  }
+  using Share = SparseCholeskySummary::Share;
+  const auto of_each_share = [&](auto field) {
+    nb::list values;
+    for (const Share& share : summary.shares) values.append(share.*field);
+    return nb::tuple(values);
+  };
   nb::dict fields;
   fields["num_rows"] = summary.num_rows;
-  fields["devices"] = devices;
-  fields["factor_bytes"] = factor_bytes;
+  fields["devices"] = of_each_share(&Share::device);
+  fields["factor_bytes"] = of_each_share(&Share::factor_bytes);
+  fields["solve_bytes"] = of_each_share(&Share::solve_bytes);
+  fields["peak_bytes"] = of_each_share(&Share::peak_bytes);
+  fields["factorization_flops"] = of_each_share(&Share::factorization_flops);
+  fields["solve_flops"] = of_each_share(&Share::solve_flops);
+  fields["exchanged_bytes"] = summary.exchanged_bytes;
+  fields["ordering"] = nb::cast(summary.ordering).attr("name");
+  fields["factorizer"] = nb::cast(summary.factorizer).attr("name");
   fields["factor_nonzeros"] = summary.factor_nonzeros;
   fields["num_supernodes"] = summary.num_supernodes;
   fields["num_levels"] = summary.num_levels;
@@ -73,16 +122,18 @@ nb::dict Factor::Summary() const {
   fields["refinement_steps"] = summary.refinement_steps;
   fields["analyze_seconds"] = summary.analyze_seconds;
   fields["factorize_seconds"] = summary.factorize_seconds;
-  fields["warnings"] = summary.warnings;
+  fields["warnings"] = nb::tuple(nb::cast(summary.warnings));
   return fields;
 }
 
 void DefineFactor(nb::module_& module) {
+  DefineFactorOptions(module);
   nb::class_<Factor>(module, "Factor")
-      .def("__init__", &ConstructFactor)
+      .def(nb::init<bool, const SparseCholeskyOptions&>())
       .def("factorize", &Factor::Factorize)
       .def("refactorize", &Factor::Refactorize)
       .def("solve", &Factor::Solve)
+      .def("solve_and_round", &Factor::SolveAndRound)
       .def("summary", &Factor::Summary);
 }
 

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "internal/python/array.h"
+#include "internal/python/gil.h"
 #include "occator/sparse_cholesky.h"
 
 namespace occator::python {
@@ -19,6 +20,8 @@ class Factor {
   void Factorize(const SparseArrays& matrix, uintptr_t stream);
   void Refactorize(const Array& values, uintptr_t stream);
   void Solve(const Array& b, const Array& x, uintptr_t stream);
+  // For a factor in double, and float arrays on the host: solves in double and rounds x.
+  void SolveAndRound(const Array& b, const Array& x);
   nb::dict Summary() const;
 
   Solver& solver() { return solver_; }

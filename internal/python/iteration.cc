@@ -3,13 +3,16 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
 
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "internal/python/array.h"
 #include "internal/python/factor.h"
+#include "internal/python/gil.h"
 #include "occator/conjugate_gradients.h"
 #include "occator/device_sparse_matrix.h"
 #include "occator/preconditioners.h"
@@ -17,29 +20,86 @@
 namespace occator::python {
 namespace {
 
+struct IterationOptions : ConjugateGradientsOptions {
+  int device = kHost;
+  uintptr_t stream = 0;
+  // Of Jacobi or IC(0).
+  int block_size = 0;
+  IncompleteOrdering ordering = IncompleteOrdering::kAuto;
+};
+
 // "none", "jacobi", "ic0", or a factor.
 using PreconditionerChoice = std::variant<std::string, Factor*>;
 
+// A matrix whose product fails after Ctrl-C. The solver's callback could stop it too, but would
+// make the host wait for the GPU at every iteration.
+template <typename T>
+class InterruptibleMatrix final : public LinearOperator<T> {
+ public:
+  InterruptibleMatrix(const LinearOperator<T>& matrix, ReleasedGil& gil)
+      : matrix_(matrix), gil_(gil) {}
+
+  int64_t num_rows() const override { return matrix_.num_rows(); }
+  int64_t num_columns() const override { return matrix_.num_columns(); }
+  int device() const override { return matrix_.device(); }
+  Status Apply(const T* x, T* y, Stream stream) const override {
+    if (!gil_.CheckSignals()) return {StatusCode::kNotConverged, "interrupted"};
+    return matrix_.Apply(x, y, stream);
+  }
+
+ private:
+  const LinearOperator<T>& matrix_;
+  ReleasedGil& gil_;
+};
+
+Status AssignSymmetric(const SparseMatrixView<double>& view, DeviceSparseMatrix<double>* matrix) {
+  return matrix->AssignSymmetric(view);
+}
+
+Status AssignSymmetric(const SparseMatrixView<float>& view, DeviceSparseMatrix<float>* matrix) {
+  return matrix->AssignSymmetric(view);
+}
+
+// The triangles are compared before they are widened, since their rounding errors are float's.
+Status AssignSymmetric(const SparseMatrixView<float>& view, DeviceSparseMatrix<double>* matrix) {
+  DeviceSparseMatrix<float> narrow(matrix->context());
+  if (Status status = narrow.AssignSymmetric(view); !status.ok()) return status;
+  const SparseMatrixView<float> checked = narrow.view();
+  std::vector<float> values(checked.values.size());
+  Status status = CopyBytes(narrow.context(), checked.values.data(), values.data(),
+                            checked.values.size() * int64_t{sizeof(float)});
+  const std::vector<double> wide(values.begin(), values.end());
+  return status.ok() ? matrix->Assign({checked.pattern, wide}) : status;
+}
+
+// One solve in T.
 template <typename T>
 class Iteration {
  public:
-  Iteration(const Context& context, const ConjugateGradientsOptions& options)
-      : context_(context), matrix_(context), solver_(options) {}
+  explicit Iteration(const IterationOptions& options)
+      : options_(options),
+        context_(options.device, ToStream(options.stream), options.num_threads),
+        matrix_(context_),
+        solver_(options) {}
 
-  // x is on the host or on the device of the iteration.
-  nb::dict Run(const SparseArrays& matrix, const PreconditionerChoice& choice, const Array& b,
-               const Array* guess, const Array& x) {
-    const SparseMatrixView<T> view = matrix.View<T>();
+  // x is on the host or on the device of the iteration. `callback` may be None.
+  template <typename Value>
+  nb::dict Run(const SparseMatrixView<Value>& matrix, const PreconditionerChoice& choice,
+               const Array& b, const Array* guess, const Array& x, nb::handle callback) {
     b_ = b.AsSpan<const T>();
     x_ = x.AsSpan<T>();
     const T* start = guess == nullptr ? nullptr : guess->AsSpan<const T>().data();
-    const Status status = WithoutGil([&] {
-      Status step = matrix_.AssignSymmetric(view);
-      if (step.ok() && start != nullptr) {
-        step = CopyBytes(context_, start, x_.data(), x_.size() * sizeof(T));
-      }
-      return step.ok() ? std::visit([&](const auto& m) { return SolveWith(m); }, choice) : step;
-    });
+    solver_.options().use_initial_guess = guess != nullptr;
+    if (!callback.is_none()) SetCallback(callback.ptr());
+
+    gil_.emplace();
+    Status status = AssignSymmetric(matrix, &matrix_);
+    if (status.ok() && start != nullptr) {
+      status = CopyBytes(context_, start, x_.data(), x_.size() * sizeof(T));
+    }
+    if (status.ok()) status = std::visit([&](const auto& m) { return SolveWith(m); }, choice);
+    gil_.reset();
+    RaiseIfPending();
     if (status.code() != StatusCode::kNotConverged) RaiseIfFailed(status);
 
     const ConjugateGradientsSummary& summary = solver_.summary();
@@ -49,22 +109,37 @@ class Iteration {
     fields["residual_norm"] = summary.residual_norm;
     fields["relative_residual"] = summary.relative_residual;
     fields["seconds"] = summary.seconds;
+    fields["residual_history"] = nb::tuple(nb::cast(summary.residual_history));
+    fields["shift"] = shift_;
     return fields;
   }
 
  private:
+  void SetCallback(PyObject* callback) {
+    solver_.options().callback = [this, callback](int64_t iteration, double norm) {
+      bool goes_on = false;
+      gil_->CallPython([&] {
+        PyObject* result = PyObject_CallFunction(callback, "nd", Py_ssize_t{iteration}, norm);
+        goes_on = result == Py_True;
+        Py_XDECREF(result);
+      });
+      return goes_on;
+    };
+  }
+
   Status SolveWith(const std::string& name) {
     if (name == "jacobi") {
       JacobiPreconditioner<T> jacobi;
-      const Status status = jacobi.Compute(matrix_, /*block_size=*/1);
+      const Status status = jacobi.Compute(matrix_, options_.block_size);
       return status.ok() ? Solve(jacobi) : status;
     }
     if (name == "ic0") {
-      IncompleteCholesky<T> incomplete;
+      IncompleteCholesky<T> incomplete({options_.ordering, options_.block_size});
       const Status status = incomplete.Compute(matrix_);
+      shift_ = incomplete.summary().shift;
       return status.ok() ? Solve(incomplete) : status;
     }
-    return solver_.Solve(matrix_, b_, x_, context_.stream());
+    return solver_.Solve(InterruptibleMatrix<T>(matrix_, *gil_), b_, x_, context_.stream());
   }
 
   Status SolveWith(Factor* factor) {
@@ -79,38 +154,56 @@ class Iteration {
   }
 
   Status Solve(const LinearOperator<T>& preconditioner) {
-    return solver_.Solve(matrix_, preconditioner, b_, x_, context_.stream());
+    return solver_.Solve(InterruptibleMatrix<T>(matrix_, *gil_), preconditioner, b_, x_,
+                         context_.stream());
   }
 
+  const IterationOptions& options_;
   Context context_;
   DeviceSparseMatrix<T> matrix_;
   ConjugateGradients<T> solver_;
   Span<const T> b_;
   Span<T> x_;
+  double shift_ = 0;
+  std::optional<ReleasedGil> gil_;
 };
 
+// The values of the matrix have the type of b, or are floats.
 nb::dict Iterate(const SparseArrays& matrix, const PreconditionerChoice& choice, const Array& b,
-                 const Array* guess, const Array& x, std::optional<double> relative_tolerance,
-                 double absolute_tolerance, std::optional<int64_t> max_iterations, int device,
-                 uintptr_t stream, int num_threads) {
-  ConjugateGradientsOptions options;
-  options.relative_tolerance = relative_tolerance;
-  options.absolute_tolerance = absolute_tolerance;
-  options.max_iterations = max_iterations;
-  options.use_initial_guess = guess != nullptr;
-  options.num_threads = num_threads;
-  const Context context(device, ToStream(stream), num_threads);
-  if (b.Holds<float>()) return Iteration<float>(context, options).Run(matrix, choice, b, guess, x);
-  return Iteration<double>(context, options).Run(matrix, choice, b, guess, x);
+                 const Array* guess, const Array& x, const IterationOptions& options,
+                 nb::handle callback) {
+  if (b.Holds<float>()) {
+    return Iteration<float>(options).Run(matrix.View<float>(), choice, b, guess, x, callback);
+  }
+  if (matrix.values->Holds<float>()) {
+    return Iteration<double>(options).Run(matrix.View<float>(), choice, b, guess, x, callback);
+  }
+  return Iteration<double>(options).Run(matrix.View<double>(), choice, b, guess, x, callback);
 }
 
 }  // namespace
 
 void DefineIteration(nb::module_& module) {
+  nb::enum_<IncompleteOrdering>(module, "IncompleteOrdering")
+      .value("auto", IncompleteOrdering::kAuto)
+      .value("natural", IncompleteOrdering::kNatural)
+      .value("multicolor", IncompleteOrdering::kMulticolor);
+
+  using Options = IterationOptions;
+  nb::class_<Options>(module, "IterationOptions")
+      .def(nb::init<>())
+      .def_rw("rtol", &Options::relative_tolerance, nb::arg("rtol").none())
+      .def_rw("atol", &Options::absolute_tolerance)
+      .def_rw("maxiter", &Options::max_iterations, nb::arg("maxiter").none())
+      .def_rw("record_residuals", &Options::record_residuals)
+      .def_rw("num_threads", &Options::num_threads)
+      .def_rw("device", &Options::device)
+      .def_rw("stream", &Options::stream)
+      .def_rw("block_size", &Options::block_size)
+      .def_rw("ordering", &Options::ordering);
+
   module.def("iterate", &Iterate, nb::arg("matrix"), nb::arg("preconditioner"), nb::arg("b"),
-             nb::arg("guess").none(), nb::arg("x"), nb::arg("rtol").none(), nb::arg("atol"),
-             nb::arg("maxiter").none(), nb::arg("device"), nb::arg("stream"),
-             nb::arg("num_threads"));
+             nb::arg("guess").none(), nb::arg("x"), nb::arg("options"), nb::arg("callback").none());
 }
 
 }  // namespace occator::python

@@ -6,6 +6,7 @@
 
 #include "internal/python/array.h"
 #include "internal/python/factor.h"
+#include "internal/python/gil.h"
 #include "internal/python/iteration.h"
 #include "occator/device.h"
 
@@ -33,11 +34,11 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   module.attr("VERSION") = OCCATOR_VERSION;
   module.attr("HOST") = occator::kHost;
+  python::RegisterForkAndExitHandlers();
   python::DefineArrays(module);
   python::DefineFactor(module);
   python::DefineIteration(module);
   module.def("synchronize", &python::Synchronize);
   module.def("device_names", &python::DeviceNames);
-  module.def("release_cached_memory", &occator::ReleaseCachedMemory,
-             nanobind::call_guard<nanobind::gil_scoped_release>());
+  module.def("release_cached_memory", [] { python::WithoutGil(occator::ReleaseCachedMemory); });
 }

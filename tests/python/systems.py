@@ -38,3 +38,10 @@ def cholespy_solver(matrix: Any, dtype: Any = np.float64, convert: Any = np.asar
     coo = matrix.tocoo()
     arrays = convert(coo.row), convert(coo.col), convert(coo.data)
     return kind(coo.shape[0], *arrays, occator.MatrixType.COO)
+
+
+def endless_iteration(**options: Any) -> None:
+    """Conjugate gradients on a system that would take them hours."""
+    n = 200_000
+    beam = sp.diags([1.0, -4.0, 6.0 + 1e-14, -4.0, 1.0], [-2, -1, 0, 1, 2], shape=(n, n))
+    occator.cg(beam, random_array(n), rtol=1e-14, maxiter=10**12, **options)

@@ -1,7 +1,7 @@
 """occator.cholesky, with the matrices of SciPy."""
 
 import concurrent.futures
-import multiprocessing
+import copy
 import os
 import pathlib
 import runpy
@@ -83,6 +83,83 @@ def test_refactorizes_values_and_other_patterns(device: Any) -> None:
         assert factor.logdet() == pytest.approx(np.linalg.slogdet(other.toarray())[1], rel=1e-13)
 
 
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+@pytest.mark.parametrize("changed", [0, 1])
+def test_refactorizing_leaves_a_copy_alone(duplicate: Any, changed: int, device: Any) -> None:
+    factors, b = [occator.cholesky(A, device)], random_array(N)
+    factors.append(duplicate(factors[0]))
+    with pytest.raises(TypeError, match="shared with a copy"):
+        factors[changed].refactorize(2 * A.data)
+    factors[changed].refactorize(2 * A)
+    assert_solves(2 * A, b, factors[changed].solve(b))
+    assert_solves(A, b, factors[1 - changed].solve(b))
+    factors[1 - changed].refactorize(3 * A.data)
+    assert_solves(2 * A, b, factors[changed].solve(b))
+    assert factors[changed].summary.devices == (device,)
+
+
+def test_orders_the_rows_as_it_is_told() -> None:
+    star = sp.lil_matrix(N * sp.identity(N))
+    star[0, 1:] = star[1:, 0] = 1
+    cases: list[Any] = [
+        ({"ordering": "minimum_degree"}, "minimum_degree", 2 * N - 1),
+        ({"permutation": np.arange(N)[::-1]}, "given", 2 * N - 1),
+        ({"permutation": range(N)}, "given", N * (N + 1) // 2),
+    ]
+    for options, name, nonzeros in cases:
+        factor = occator.cholesky(star, **options)
+        assert (factor.summary.ordering, factor.summary.factor_nonzeros) == (name, nonzeros)
+        assert_solves(star, random_array(N), factor.solve(random_array(N)))
+
+
+def test_factorizes_as_it_is_told(device: Any) -> None:
+    b = random_array(N, dtype="f4")
+    results = []
+    for in_float in (False, True):
+        factor = occator.cholesky(
+            A, device, dtype="f4", factorizer="multifrontal", factorize_in_float=in_float
+        )
+        assert factor.summary.factorizer == "multifrontal"
+        assert factor.summary.peak_bytes[0] >= factor.summary.factor_bytes[0] > 0
+        assert_solves(A, b, factor.solve(b))
+        results.append(factor.logdet())
+    assert results[0] != results[1]
+    assert results[0] == pytest.approx(results[1], rel=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_skips_its_check_if_it_is_told_to() -> None:
+    factor = occator.cholesky(sp.csr_matrix([[1, 1], [1, 1 + 4e-16]]), check_factor=False)
+    assert not factor.summary.nearly_singular
+
+
+@pytest.mark.parametrize("b", [np.arange(N), np.arange(N) > 3, np.eye(N, 2, dtype="u1"), [1.5] * N])
+def test_solves_for_integers_and_lists(b: Any) -> None:
+    expected = scipy.sparse.linalg.splu(A.tocsc()).solve(np.asarray(b))
+    np.testing.assert_allclose(occator.cholesky(A).solve(b), expected, atol=1e-13, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_multiplies_as_the_inverse_does(dtype: str) -> None:
+    factor = occator.cholesky(A, dtype=dtype)
+    inverse = np.linalg.inv(A.toarray()).astype(dtype)
+    real, graded = random_array(N), random_array(N, 2) * [1e-60, 1e60]
+    for b in (real, real.astype("f4"), real + 1j * real[::-1], np.arange(N), graded):
+        scale = abs(b).max(axis=0)
+        for x in (factor @ b, (b.T @ factor).T, scipy.sparse.linalg.aslinearoperator(factor) @ b):
+            np.testing.assert_allclose(x / scale, inverse @ b / scale, atol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_preconditions_scipys_lobpcg(dtype: str) -> None:
+    matrix = grid(12)
+    M = occator.cholesky(matrix, dtype=dtype)
+    values, _ = scipy.sparse.linalg.lobpcg(
+        matrix, random_array(144, 3), M=M, largest=False, tol=1e-6, maxiter=40
+    )
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix.toarray())[:3])
+
+
 def test_refuses_values_whose_order_it_does_not_know() -> None:
     blocks = grid(4).tobsr((2, 2))
     with pytest.raises(TypeError, match="pass the new matrix"):
@@ -126,6 +203,12 @@ def test_warns_the_caller_of_a_nearly_singular_matrix() -> None:
         (A, {"devices": []}, ValueError, "empty"),
         (A, {"dtype": "float16"}, TypeError, "dtype is float16; expected float32 or float64"),
         (A, {"workload": "few"}, ValueError, "workload is 'few'"),
+        (A, {"ordering": "amd"}, ValueError, "ordering is 'amd'; expected 'auto' or"),
+        (A, {"factorizer": None}, ValueError, "factorizer is None"),
+        (A, {"permutation": [0] * N}, ValueError, "permutation"),
+        (A, {"permutation": [0.5] * N}, TypeError, "permutation has .* float64"),
+        (A, {"permutation": [2**32] * N}, ValueError, "an entry of permutation is 4294967296"),
+        (A, {"block_sizes": [7, 7]}, ValueError, "block"),
         (A, {"num_threads": -1}, ValueError, "-1"),
         (A, {"memory_limit": 1e9}, TypeError, "memory_limit is 1000000000.0; expected an integer"),
     ],
@@ -201,20 +284,6 @@ def test_other_threads_run_during_a_call(call: str) -> None:
     finally:
         sys.setswitchinterval(interval)
         thread.join()
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_can_use_threads() -> None:
-    def solve() -> None:
-        matrix, b = grid(150), random_array(150**2)
-        x = occator.cholesky(matrix, "cpu", num_threads=2).solve(b)
-        np.testing.assert_allclose(matrix @ x, b, atol=1e-12)
-
-    solve()
-    child = multiprocessing.get_context("fork").Process(target=solve, daemon=True)
-    child.start()
-    child.join(timeout=60)
-    assert child.exitcode == 0
 
 
 def test_dropped_solvers_leave_no_host_memory() -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import scipy.sparse.linalg
 
 from occator import CholeskySolverD, CholeskySolverF, MatrixType
 from systems import assert_solves, cholespy_solver, random_array, random_matrix
@@ -67,6 +68,17 @@ def test_reads_the_lower_triangle_if_the_upper_differs_by_float32_rounding() -> 
     assert_solves(A, random_array(N), solution(solver, random_array(N)))
     with pytest.raises(ValueError, match="not symmetric"):
         cholespy_solver(sp.tril(A) + 1.01 * sp.triu(A, 1))
+
+
+@pytest.mark.parametrize(("weight", "bound"), [(129600, 1e-7), (1e8, 1e-6)])
+def test_solves_float32_arrays_in_double_on_the_cpu(weight: float, bound: float) -> None:
+    differences = sp.diags([1.0, -2.0, 1.0], [0, 1, 2], shape=(4998, 5000))
+    matrix = sp.csc_matrix(sp.identity(5000) + weight * differences.T @ differences)
+    b = random_array(5000, 2, dtype="f4")
+    expected = scipy.sparse.linalg.spsolve(matrix, b.astype("f8"))
+    x = np.asfortranarray(b)
+    cholespy_solver(matrix, np.float32).solve(x, x)
+    assert abs(x - expected).max() < bound * abs(expected).max()
 
 
 def test_an_indefinite_matrix_raises_linalgerror() -> None:

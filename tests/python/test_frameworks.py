@@ -53,6 +53,15 @@ def test_returns_new_arrays_of_the_kind_and_device_of_b(arrays: Arrays) -> None:
         assert_solves(A, b, arrays.get(x))
 
 
+def test_converts_integers(arrays: Arrays) -> None:
+    if type(arrays.put(np.ones(1))).__module__.startswith("drjit"):
+        pytest.skip("Dr.Jit's arrays have no astype")
+    b = np.arange(N)
+    factor = occator.cholesky(A, arrays.device)
+    assert_solves(A, b, arrays.get(factor.solve(arrays.put(b))))
+    assert_solves(A, b, arrays.get(occator.cg(A, arrays.put(b[:, None]), rtol=1e-14, M=factor)[0]))
+
+
 def test_names_a_wrong_dtype(arrays: Arrays) -> None:
     with pytest.raises(TypeError, match="b has dtype float32; expected float64"):
         occator.cholesky(A, arrays.device).solve(arrays.put(np.ones(N, np.float32)))
@@ -67,7 +76,7 @@ def test_reads_sparse_tensors(torch: Any, device: Any, layout: str) -> None:
     assert factor.summary.devices == (device,)
     b = torch.tensor(random_array(N), device=device, requires_grad=True)
     assert_solves(A, random_array(N), factor.solve(b).detach().cpu().numpy())
-    assert_solves(A, random_array(N), occator.cg(matrix, b, rtol=1e-14)[0].cpu().numpy())
+    assert_solves(A, random_array(N), occator.cg(matrix, b, rtol=1e-14)[0].detach().cpu().numpy())
     factor.refactorize(2 * matrix.values())
     assert_solves(2 * A, random_array(N), factor.solve(b).detach().cpu().numpy())
 

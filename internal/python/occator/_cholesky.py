@@ -1,16 +1,25 @@
 """The direct solver."""
 
 import dataclasses
-import importlib
+import weakref
 from collections.abc import Iterable
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
+from occator import _core
 from occator._devices import Device, device_ids, device_name, public_device
-from occator._frameworks import framework_of
-from occator._operands import FLOATS, Sparse, is_sparse, read_sparse, real_values, vector
-from occator._options import integer, thread_limit
+from occator._frameworks import framework_of, has_derivative, is_tensor, is_tracked
+from occator._operands import (
+    FLOATS,
+    Sparse,
+    is_sparse,
+    read_sparse,
+    real_values,
+    right_hand_side,
+    vector,
+)
+from occator._options import choice, integer, integers
 from occator._solver import Solver
 
 _Array = TypeVar("_Array")
@@ -36,11 +45,17 @@ class CholeskySummary:
     analyze_seconds: float
     factorize_seconds: float
     warnings: tuple[str, ...]
-
-
-def _shape_of_values(matrix: Sparse) -> tuple[int, ...] | None:
-    """None if the caller cannot know their order."""
-    return matrix.values.shape if matrix.keeps_order else None
+    # What "auto" chose.
+    ordering: str
+    factorizer: str
+    # For each device: its bytes with the tables and work vectors of solves, and during a
+    # factorization; and the operations of a factorization, and of a solve for one column.
+    solve_bytes: tuple[int, ...]
+    peak_bytes: tuple[int, ...]
+    factorization_flops: tuple[float, ...]
+    solve_flops: tuple[float, ...]
+    # What the devices send each other for one column, besides b and x.
+    exchanged_bytes: int
 
 
 class Cholesky:
@@ -50,9 +65,27 @@ class Cholesky:
     iterative solvers of SciPy and CuPy. Threads may share one; their solves run one after another.
     """
 
-    def __init__(self, solver: Solver, matrix: Sparse) -> None:
+    # Makes NumPy leave `b @ factor` to __rmatmul__.
+    __array_ufunc__ = None
+
+    def __init__(self, solver: Solver) -> None:
         self._solver = solver
-        self._shape_of_values = _shape_of_values(matrix)
+        # This object and its copies, until they refactorize.
+        self._owners = weakref.WeakSet([self])
+        # The shape of new values, or None if the caller cannot know their order.
+        self._shape_of_values: tuple[int, ...] | None = None
+        # The matrix or the values that were factorized, if PyTorch differentiates in them.
+        self._source: Any = None
+
+    def __copy__(self) -> "Cholesky":
+        """Takes no memory until either of the two is refactorized."""
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__)
+        self._owners.add(copy)
+        return copy
+
+    def __deepcopy__(self, memo: object) -> "Cholesky":
+        return self.__copy__()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -68,36 +101,56 @@ class Cholesky:
         self._solver.require_factor()
         fields = self._solver.factor.summary()
         fields["devices"] = tuple(map(public_device, fields["devices"]))
-        fields["factor_bytes"] = tuple(fields["factor_bytes"])
-        fields["warnings"] = tuple(fields["warnings"])
         return CholeskySummary(**fields)
 
     def solve(self, b: _Array, out: Any = None) -> _Array:
         """Returns the x with A x = b, of the same kind and on the same device as b.
 
-        b has shape (n,) or (n, k) and the factor's dtype. If `out` is given, x is written into it;
-        it may be b. On a GPU the work is queued on the current stream of PyTorch or CuPy.
-        Without `out`, PyTorch can differentiate x in b.
+        b has shape (n,) or (n, k), and the factor's dtype or integers. If `out` is given, x is
+        written into it; it may be b. On a GPU the work is queued on the current stream of PyTorch
+        or CuPy. Without `out`, PyTorch can differentiate x in b and in a sparse tensor A.
         """
-        if out is not None:
-            self._solver.solve(b, out, "out")
-            framework_of(out, "out").mark_as_changed(out)
-            return cast(_Array, out)
-        if framework_of(b, "b").needs_gradient(b):
-            return cast(_Array, importlib.import_module("occator.torch").solve(self, b))
-        return cast(_Array, self._solver.solve(b, None, "out"))
+        b = right_hand_side(b, self._solver.dtype)
+        if is_tracked(b) or (self._source is not None and is_tracked(self._source)):
+            if out is not None:
+                raise RuntimeError(
+                    "a solve into out has no derivative; leave out, or detach b and A"
+                )
+            from occator import _autograd
+
+            inverse = self._solver.inverse()
+            system = _autograd.System(lambda *_: inverse)
+            return cast(_Array, _autograd.solve_in(self._source, system, b))
+        if out is None:
+            return cast(_Array, self._solver.solve(b, None, "out"))
+        if is_tracked(out):
+            raise RuntimeError("out has a derivative, which the solve would make wrong; detach it")
+        self._solver.solve(b, out, "out")
+        framework_of(out, "out").mark_as_changed(out)
+        return cast(_Array, out)
 
     def matvec(self, b: Any) -> Any:
-        """`solve` for NumPy or CuPy arrays of either precision, as SciPy calls its `M`."""
-        if b.dtype == "float64" and self.dtype == "float32" and b.size > 0:
-            # The residuals of an iteration can be too small or too large for float32.
-            scale = abs(b).max()
-            scale += scale == 0
-            return self.solve((b / scale).astype(self.dtype)).astype(b.dtype) * scale
-        x = self.solve(b if b.dtype.kind == "c" else b.astype(self.dtype, copy=False))
-        return x.astype(np.result_type(b.dtype, self.dtype), copy=False)
+        """`solve` for any type of number, as SciPy and CuPy apply an operator. So is `self @ b`."""
+        if isinstance(b, list | tuple):
+            b = np.asarray(b)
+        if is_tensor(b) or not hasattr(b, "astype"):
+            return self.solve(b)
+        if b.dtype.kind == "c":
+            return self.matvec(b.real) + 1j * self.matvec(b.imag)
+        result = np.result_type(b.dtype, self.dtype)
+        if result == self.dtype or b.size == 0:
+            return self.solve(b.astype(self.dtype, copy=False)).astype(result, copy=False)
+        # The residuals of an iteration can be too small or too large for float32.
+        b = np.asarray(b, result) if isinstance(b, np.matrix) else b.astype(result, copy=False)
+        scale = abs(b).max(axis=0)
+        scale += scale == 0
+        return self.solve((b / scale).astype(self.dtype)).astype(result) * scale
 
-    rmatvec = matvec
+    rmatvec = matmat = rmatmat = __matmul__ = matvec
+
+    def __rmatmul__(self, b: Any) -> Any:
+        b = np.asarray(b) if isinstance(b, list | tuple) else b
+        return self.matvec(b) if b.ndim == 1 else self.matvec(b.T).T
 
     def refactorize(self, A: Any) -> None:
         """Replaces the factor with that of a sparse matrix, or of new values for the last one.
@@ -106,18 +159,34 @@ class Cholesky:
         matrix stored them. After a failure there is no factor until a call succeeds.
         """
         if is_sparse(A):
-            matrix = read_sparse(A).prepared()
-            self._shape_of_values = _shape_of_values(matrix)
-            return self._solver.factorize(matrix, stacklevel=2)
+            return self._factorize(A, read_sparse(A).prepared())
         values, expected = vector(A, "the array of values"), self._shape_of_values
         if expected is None:
             raise TypeError("new values need a matrix in COO, CSR or CSC; pass the new matrix")
         if values.shape != expected:
             raise ValueError(f"{values.name} has shape {values.shape}; expected {expected}")
-        self._solver.factorize(real_values(values), stacklevel=2)
+        if len(self._owners) > 1:
+            raise TypeError("the factor is shared with a copy of it; pass the whole new matrix")
+        values = real_values(values)
+        self._source = A if has_derivative(A) else None
+        self._solver.factorize(values, stacklevel=2)
+
+    def _factorize(self, A: Any, matrix: Sparse) -> None:
+        if len(self._owners) > 1:
+            self._solver = Solver(self._solver.dtype, self._solver.options)
+            self._owners.discard(self)
+            self._owners = weakref.WeakSet([self])
+        self._shape_of_values = matrix.values.shape if matrix.keeps_order else None
+        self._source = A if has_derivative(A) else None
+        self._solver.factorize(matrix, stacklevel=3)
 
     def logdet(self) -> float:
         """The natural logarithm of the determinant of A."""
+        if is_tracked(self._source):
+            raise RuntimeError(
+                "A has a derivative, and logdet() has none; "
+                "for the number alone, read summary.log_determinant or detach A"
+            )
         return self.summary.log_determinant
 
     def __repr__(self) -> str:
@@ -143,6 +212,12 @@ def cholesky(
     workload: Literal["many_solves", "few_solves"] = "many_solves",
     memory_limit: int = 0,
     num_threads: int = 0,
+    ordering: Literal["auto", "minimum_degree", "nested_dissection", "given"] = "auto",
+    permutation: Any = None,
+    block_sizes: Any = None,
+    factorizer: Literal["auto", "cholmod", "multifrontal"] = "auto",
+    factorize_in_float: bool = False,
+    check_factor: bool = True,
 ) -> Cholesky:
     """Factorizes a sparse symmetric positive definite matrix.
 
@@ -151,25 +226,35 @@ def cholesky(
         devices: "cpu", or the GPUs that share the factor. The default is OCCATOR_DEVICES, or else
             the GPU that holds A, or else the current GPU if A is large, or else the CPU.
         dtype: float32 or float64, in which the factor is stored and solves run. The default is
-            float32 if A is. The factorization itself is in double precision.
+            float32 if A is.
         workload: How many solves one factorization serves.
         memory_limit: The most bytes to allocate on each GPU. 0 is whatever it has free.
         num_threads: The most CPU threads to use. 0 is one for each core.
+        ordering: How to order the rows. "auto" takes whichever makes the workload cheaper.
+        permutation: The rows in the order of their elimination, if you have your own.
+        block_sizes: The sizes of the consecutive groups of rows to keep together, such as 6 for
+            each pose. By default they are found from the pattern.
+        factorizer: CHOLMOD's supernodal one on the CPU, or Occator's, where the factor is stored.
+        factorize_in_float: For GPUs with slow double precision, in which it is otherwise computed.
+        check_factor: Warns if A is nearly singular, and refines solves that need it.
 
     Raises:
         numpy.linalg.LinAlgError: A is not positive definite.
         ValueError: A is not symmetric or not finite, or a device does not exist.
         MemoryError: The factor does not fit.
     """
-    if workload not in ("many_solves", "few_solves"):
-        raise ValueError(f"workload is {workload!r}; expected 'many_solves' or 'few_solves'")
+    options = _core.FactorOptions()
+    options.devices = device_ids(devices)
+    options.workload = choice(_core.Workload, workload, "workload")
+    options.memory_limit = integer(memory_limit, "memory_limit")
+    options.num_threads = integer(num_threads, "num_threads", 32)
+    options.ordering = choice(_core.Ordering, ordering, "ordering")
+    options.permutation = integers(permutation, "permutation")
+    options.block_sizes = integers(block_sizes, "block_sizes")
+    options.factorizer = choice(_core.Factorizer, factorizer, "factorizer")
+    options.factorize_in_float = bool(factorize_in_float)
+    options.check_factor = bool(check_factor)
     matrix = read_sparse(A).prepared()
-    solver = Solver(
-        matrix.values.dtype if dtype is None else _precision(dtype),
-        device_ids(devices),
-        workload == "few_solves",
-        integer(memory_limit, "memory_limit"),
-        thread_limit(num_threads),
-    )
-    solver.factorize(matrix, stacklevel=2)
-    return Cholesky(solver, matrix)
+    factor = Cholesky(Solver(matrix.values.dtype if dtype is None else _precision(dtype), options))
+    factor._factorize(A, matrix)
+    return factor

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 
-from occator._core import HOST, Format
+from occator._core import HOST, FactorOptions, Format
 from occator._devices import device_id
 from occator._operands import Sparse, common_stream, on_host, require_device, vector
 from occator._options import integer
@@ -65,7 +65,11 @@ class _CholeskySolver:
         # The fork needs a deviceID even for arrays on the host, which it solves on the CPU.
         device = holder if deviceID is None or holder == HOST else device_id(deviceID)
         matrix = matrix.prepared()
-        self._solver = Solver(self._dtype, [device])
+        options = FactorOptions()
+        options.devices = [device]
+        # cholespy solves in double on the CPU, whatever the type of b.
+        rounds = device == HOST and self._dtype == "float32"
+        self._solver = Solver("float64" if rounds else self._dtype, options, rounds)
         self._factorize(matrix if device == holder else matrix.downloaded())
 
     def _factorize(self, matrix: Sparse) -> None:
@@ -92,12 +96,12 @@ class _CholeskySolver:
 
 
 class CholeskySolverF(_CholeskySolver):
-    """Factorizes in double precision, and solves for float32 arrays."""
+    """Solves for float32 arrays: in float32 on a GPU, and in float64 on the CPU."""
 
     _dtype = "float32"
 
 
 class CholeskySolverD(_CholeskySolver):
-    """Factorizes in double precision, and solves for float64 arrays."""
+    """Solves for float64 arrays."""
 
     _dtype = "float64"

@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 VERSION: str
@@ -38,20 +38,56 @@ class SparseArrays:
         /,
     ) -> None: ...
 
+class Workload(enum.Enum):
+    few_solves = 0
+    many_solves = 1
+
+class Ordering(enum.Enum):
+    auto = 0
+    minimum_degree = 1
+    nested_dissection = 2
+    given = 3
+
+class Factorizer(enum.Enum):
+    auto = 0
+    cholmod = 1
+    multifrontal = 2
+
+class FactorOptions:
+    devices: list[int]
+    memory_limit: int
+    num_threads: int
+    workload: Workload
+    ordering: Ordering
+    permutation: list[int]
+    block_sizes: list[int]
+    factorizer: Factorizer
+    factorize_in_float: bool
+    check_factor: bool
+
 class Factor:
-    def __init__(
-        self,
-        in_float: bool,
-        devices: Sequence[int],
-        few_solves: bool,
-        memory_limit: int,
-        num_threads: int,
-        /,
-    ) -> None: ...
+    def __init__(self, in_float: bool, options: FactorOptions, /) -> None: ...
     def factorize(self, matrix: SparseArrays, stream: int, /) -> None: ...
     def refactorize(self, values: Array, stream: int, /) -> None: ...
     def solve(self, b: Array, x: Array, stream: int, /) -> None: ...
+    def solve_and_round(self, b: Array, x: Array, /) -> None: ...
     def summary(self) -> dict[str, Any]: ...
+
+class IncompleteOrdering(enum.Enum):
+    auto = 0
+    natural = 1
+    multicolor = 2
+
+class IterationOptions:
+    rtol: float | None
+    atol: float
+    maxiter: int | None
+    record_residuals: bool
+    num_threads: int
+    device: int
+    stream: int
+    block_size: int
+    ordering: IncompleteOrdering
 
 def iterate(
     matrix: SparseArrays,
@@ -59,12 +95,8 @@ def iterate(
     b: Array,
     guess: Array | None,
     x: Array,
-    rtol: float | None,
-    atol: float,
-    maxiter: int | None,
-    device: int,
-    stream: int,
-    num_threads: int,
+    options: IterationOptions,
+    callback: Callable[[int, float], bool] | None,
 ) -> dict[str, Any]: ...
 def synchronize(device: int, stream: int, /) -> None: ...
 def device_names() -> dict[int, str]: ...

@@ -29,8 +29,10 @@ class Framework:
             )
         return array.__array_namespace__().empty_like(array)
 
-    def needs_gradient(self, array: Any) -> bool:
-        return False
+    def astype(self, array: Any, dtype: str) -> Any:
+        if not hasattr(array, "astype"):
+            raise TypeError(f"cannot convert a {type(array).__name__} to {dtype}")
+        return array.astype(dtype)
 
     def mark_as_changed(self, array: Any) -> None:
         """Tells the framework of a write that it did not see."""
@@ -78,8 +80,8 @@ class _PyTorch(Framework):
     def empty_like(self, array: Any) -> Any:
         return self._torch.empty_like(array)
 
-    def needs_gradient(self, array: Any) -> bool:
-        return bool(array.requires_grad and self._torch.is_grad_enabled())
+    def astype(self, array: Any, dtype: str) -> Any:
+        return array.to(getattr(self._torch, dtype))
 
     def mark_as_changed(self, array: Any) -> None:
         # A backward pass that saved the old values then fails, and does not use the new ones.
@@ -130,6 +132,9 @@ class _TensorFlow(Framework):
         with self._tf.device(array.device):
             return self._tf.raw_ops.Empty(shape=array.shape, dtype=array.dtype)
 
+    def astype(self, array: Any, dtype: str) -> Any:
+        return self._tf.cast(array, dtype)
+
 
 class _DrJit(Framework):
     def __init__(self) -> None:
@@ -177,3 +182,33 @@ def framework_of(array: object, name: str) -> Framework:
     if framework is None:
         raise TypeError(f"{name} is a {kind.__name__}; expected an array that DLPack can describe")
     return framework
+
+
+def is_tensor(array: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(array, torch.Tensor)
+
+
+def has_derivative(array: Any) -> bool:
+    """Whether it is a tensor that autograd, forward mode or a transform of PyTorch follows now."""
+    if not is_tensor(array):
+        return False
+    torch = sys.modules["torch"]
+    if array.requires_grad and torch.is_grad_enabled():
+        return True
+    if torch._C._functorch.is_functorch_wrapped_tensor(array):
+        return True
+    forward_ad = torch.autograd.forward_ad
+    if forward_ad._current_level < 0 or array.layout is not torch.strided:
+        return False
+    return forward_ad.unpack_dual(array).tangent is not None
+
+
+def is_tracked(array: Any) -> bool:
+    """Whether what is computed from it must go through a `torch.autograd.Function`.
+
+    Inside a transform even a constant must, since new tensors are wrappers with no memory.
+    """
+    if not is_tensor(array):
+        return False
+    return sys.modules["torch"]._C._are_functorch_transforms_active() or has_derivative(array)

@@ -10,11 +10,32 @@ import numpy as np
 from occator import _core
 from occator._core import HOST, Array, Format
 from occator._devices import device_name
-from occator._frameworks import framework_of
+from occator._frameworks import framework_of, is_tensor
 
 FLOATS = ("float64", "float32")
 _INDICES = ("int64", "int32")
 _INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
+
+
+def dtype_name(array: Any) -> str:
+    """As NumPy spells it."""
+    if is_tensor(array):
+        return str(array.dtype).removeprefix("torch.")
+    return framework_of(array, "b").view(array, "b", False).dtype
+
+
+def right_hand_side(b: Any, dtype: str) -> Any:
+    """b, with a list made an array, and integers converted to `dtype`, as SciPy does."""
+    # The usual cases come first, since a small solve takes microseconds.
+    if isinstance(b, np.ndarray):
+        return b.astype(dtype) if b.dtype.kind in "biu" else b
+    if isinstance(b, list | tuple):
+        b = np.asarray(b)
+        return b.astype(dtype) if b.dtype.kind in "biuf" else b
+    if is_tensor(b) and b.is_floating_point():
+        return b
+    is_whole = dtype_name(b) in (*_INTEGERS, "bool")
+    return framework_of(b, "b").astype(b, dtype) if is_whole else b
 
 
 def vector(array: Any, name: str) -> Array:
@@ -105,19 +126,16 @@ class Sparse:
         return _core.SparseArrays(self.format, self.num_rows, *self.arrays(), self.lower_only)
 
 
-def _is_tensor(matrix: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(matrix, torch.Tensor)
-
-
 def is_sparse(matrix: Any) -> bool:
-    if _is_tensor(matrix):
+    if is_tensor(matrix):
         return matrix.layout is not sys.modules["torch"].strided
     return hasattr(matrix, "tocsr") and hasattr(matrix, "format")
 
 
 def _tensor_arrays(matrix: Any) -> tuple[Format, Any, Any, Any]:
     torch = sys.modules["torch"]
+    while torch._C._functorch.is_functorch_wrapped_tensor(matrix):
+        matrix = torch._C._functorch.get_unwrapped(matrix)
     matrix = matrix.detach()
     if matrix.dense_dim() == 0:
         if matrix.layout is torch.sparse_coo:
@@ -144,6 +162,19 @@ def _scipy_arrays(matrix: Any) -> tuple[Format, Any, Any, Any]:
     return Format.CSR, matrix.indptr, matrix.indices, matrix.data
 
 
+def _sparse(
+    layout: Format, rows: Any, columns: Any, values: Any, n: int, keeps_order: bool
+) -> Sparse:
+    return Sparse(
+        layout,
+        n,
+        vector(rows, "A's array of rows"),
+        vector(columns, "A's array of columns"),
+        vector(values, "A"),
+        keeps_order,
+    )
+
+
 def read_sparse(matrix: Any) -> Sparse:
     if not is_sparse(matrix):
         raise TypeError(
@@ -153,13 +184,8 @@ def read_sparse(matrix: Any) -> Sparse:
     shape = tuple(matrix.shape)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(f"A has shape {shape}; expected a square matrix")
-    is_tensor = _is_tensor(matrix)
-    layout, rows, columns, values = _tensor_arrays(matrix) if is_tensor else _scipy_arrays(matrix)
-    return Sparse(
-        layout,
-        shape[0],
-        vector(rows, "A's array of rows"),
-        vector(columns, "A's array of columns"),
-        vector(values, "A"),
-        keeps_order=is_tensor or matrix.format in ("coo", "csr", "csc"),
-    )
+    if is_tensor(matrix):
+        # The transforms of torch.func would wrap each array, and a wrapper has no memory.
+        with sys.modules["torch"]._C._DisableFuncTorch():
+            return _sparse(*_tensor_arrays(matrix), shape[0], keeps_order=True)
+    return _sparse(*_scipy_arrays(matrix), shape[0], matrix.format in ("coo", "csr", "csc"))

@@ -1,18 +1,39 @@
-"""Numeric options, checked here so that an error can name them."""
+"""Options, checked here so that an error can name them."""
 
+import enum
 import operator
-import os
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
+
+_Enum = TypeVar("_Enum", bound=enum.Enum)
 
 
-def integer(value: Any, name: str) -> int:
+def integer(value: Any, name: str, bits: int = 64) -> int:
     if not hasattr(value, "__index__"):
         raise TypeError(f"{name} is {value!r}; expected an integer")
-    if abs(operator.index(value)) >= 2**63:
-        raise ValueError(f"{name} is {value}; expected an integer of at most 64 bits")
+    if abs(operator.index(value)) >= 2 ** (bits - 1):
+        raise ValueError(f"{name} is {value}; expected an integer of at most {bits} bits")
     return operator.index(value)
 
 
-def thread_limit(num_threads: Any) -> int:
-    """OpenMP ends the process if it cannot start as many threads as it is asked for."""
-    return min(integer(num_threads, "num_threads"), os.cpu_count() or 1)
+def integers(values: Any, name: str) -> list[int]:
+    """Reads a sequence or an array of any framework. None is empty."""
+    if values is None:
+        return []
+    array = np.asarray(values.tolist() if hasattr(values, "tolist") else values)
+    if array.ndim != 1 or (array.size > 0 and array.dtype.kind not in "iu"):
+        raise TypeError(
+            f"{name} has shape {array.shape} and dtype {array.dtype}; expected integers"
+        )
+    for extreme in (array.min(initial=0), array.max(initial=0)):
+        integer(int(extreme), f"an entry of {name}", 32)
+    return list(array.tolist())
+
+
+def choice(kind: type[_Enum], value: Any, name: str) -> _Enum:
+    if not isinstance(value, str) or value not in kind.__members__:
+        raise ValueError(
+            f"{name} is {value!r}; expected {' or '.join(map(repr, kind.__members__))}"
+        )
+    return kind[value]

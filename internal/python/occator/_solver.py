@@ -1,7 +1,7 @@
 """The factor and the solve that both interfaces share."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from occator import _core
@@ -12,19 +12,14 @@ from occator._operands import Sparse, common_stream, require_device
 
 
 class Solver:
-    def __init__(
-        self,
-        dtype: str,
-        devices: Sequence[int],
-        few_solves: bool = False,
-        memory_limit: int = 0,
-        num_threads: int = 0,
-    ) -> None:
-        in_float = dtype == "float32"
-        self.factor = _core.Factor(in_float, devices, few_solves, memory_limit, num_threads)
+    def __init__(self, dtype: str, options: _core.FactorOptions, rounds: bool = False) -> None:
+        """With `rounds`, a float64 factor solves for float32 arrays on the host."""
+        self.factor = _core.Factor(dtype == "float32", options)
         self.dtype = dtype
+        self.options = options
+        self._rounds = rounds
         self.num_rows = 0
-        self.devices: list[int] = []
+        self.devices: tuple[int, ...] = ()
         # Counts the attempts to factorize, so that whoever kept this can tell that it changed.
         self.generation = 0
         self._is_factorized = False
@@ -52,6 +47,17 @@ class Solver:
         if not self._is_factorized:
             raise ValueError("there is no factor, since the last factorization failed")
 
+    def inverse(self) -> Callable[[Any], Any]:
+        """A function that solves with the present factor, and fails once that is replaced."""
+        generation = self.generation
+
+        def solve(b: Any) -> Any:
+            if self.generation != generation:
+                raise RuntimeError("the factor was refactorized between the solve and backward()")
+            return self.solve(b, None, "x")
+
+        return solve
+
     def solve(self, b: Any, x: Any, x_name: str, places: Sequence[int] | None = None) -> Any:
         """Solves into x, or into a new array if x is None. `places` limits the device of b."""
         self.require_factor()
@@ -78,7 +84,9 @@ class Solver:
 
         stream = b_view.stream
         is_ordered = b_framework.has_streams and x_framework.has_streams
-        if device == HOST or (is_ordered and x_view.stream == stream):
+        if self._rounds:
+            self.factor.solve_and_round(b_view, x_view)
+        elif device == HOST or (is_ordered and x_view.stream == stream):
             self.factor.solve(b_view, x_view, stream)
         else:
             # Nothing orders a framework's next use of b or x with this stream.
