@@ -8,6 +8,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/io/float_rounding.h"
 
 namespace occator::internal {
 namespace {
@@ -49,11 +50,19 @@ struct Norms {
 
 }  // namespace
 
-LinearSystem::LinearSystem(const std::string& a_path, const std::string& b_path)
-    : a_(ReadSquareMatrix(a_path)), mirrored_(a_.symmetric || HasOnlyOneTriangle(a_)) {
+LinearSystem::LinearSystem(const std::string& a_path, const std::string& b_path, int num_threads)
+    : a_(ReadSquareMatrix(a_path, num_threads)), mirrored_(a_.symmetric || HasOnlyOneTriangle(a_)) {
   RequireAnEntryForEachRow(a_, a_path);
+  if (mirrored_ && !a_.symmetric) {
+    warnings_.push_back(a_path + " is general but lists one triangle, which is mirrored");
+  } else if (!mirrored_ && AverageFloatRounding(a_path, &a_)) {
+    mirrored_ = true;
+    warnings_.push_back(
+        a_path +
+        " is symmetric only to the rounding of single precision; its triangles are averaged");
+  }
   if (!b_path.empty()) {
-    b_ = ReadRightHandSides(b_path, a_.num_rows);
+    b_ = ReadRightHandSides(b_path, a_.num_rows, num_threads);
     return;
   }
   const std::vector<long double> product = Multiply(PseudoRandomVector(a_.num_rows).data());

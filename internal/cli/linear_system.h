@@ -21,12 +21,12 @@ class LinearSystem {
   };
 
   // With an empty `b_path`, b is A times a fixed pseudo-random vector.
-  LinearSystem(const std::string& a_path, const std::string& b_path);
+  LinearSystem(const std::string& a_path, const std::string& b_path, int num_threads);
 
   const CoordinateMatrix& a() const { return a_; }
   const ArrayMatrix& b() const { return b_; }
-  // Whether a general file listed one triangle, which stands for both.
-  bool is_half_of_general() const { return mirrored_ && !a_.symmetric; }
+  // What had to be assumed about A.
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   // x is finite, and has the shape of b.
   Errors ErrorsOf(const std::vector<double>& x) const;
@@ -38,6 +38,7 @@ class LinearSystem {
   CoordinateMatrix a_;
   bool mirrored_;
   ArrayMatrix b_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace occator::internal

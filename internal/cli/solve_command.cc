@@ -46,8 +46,8 @@ std::string CountedFromOne(std::string message) {
 }
 
 template <typename T>
-std::vector<T> Converted(const std::vector<double>& values, std::string_view owner) {
-  const auto beyond = std::find_if(values.begin(), values.end(), [](double value) {
+std::vector<T> Converted(Span<const double> values, std::string_view owner) {
+  const double* const beyond = std::find_if(values.begin(), values.end(), [](double value) {
     return std::abs(value) > std::numeric_limits<T>::max();
   });
   if (beyond != values.end()) {
@@ -243,10 +243,8 @@ class SolveJob {
 
 void RunSolve(const Arguments& arguments, Report* report) {
   const Stopwatch stopwatch;
-  const LinearSystem system(arguments.input, arguments.right_hand_sides);
-  if (system.is_half_of_general()) {
-    report->Warn(arguments.input + " is general but lists one triangle, which is mirrored");
-  }
+  const LinearSystem system(arguments.input, arguments.right_hand_sides, arguments.num_threads);
+  for (const std::string& warning : system.warnings()) report->Warn(warning);
   const ArrayMatrix& b = system.b();
   report->Add({{"rows", int64_t{b.num_rows}},
                {"entries", SizeOf(system.a().values)},
@@ -256,7 +254,7 @@ void RunSolve(const Arguments& arguments, Report* report) {
                          arguments.precision == Precision::kSingle
                              ? SolveJob<float>(arguments, system, report).Run()
                              : SolveJob<double>(arguments, system, report).Run()};
-  if (!arguments.output.empty()) WriteMatrixMarket(x, arguments.output);
+  if (!arguments.output.empty()) WriteMatrixMarket(x, arguments.output, arguments.num_threads);
 }
 
 }  // namespace occator::internal

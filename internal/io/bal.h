@@ -38,7 +38,7 @@ struct BalScene {
 
 // The reader is at the first field of the file.
 BalScene ReadBal(TextReader* reader);
-void WriteBal(const BalScene& scene, const std::string& path);
+void WriteBal(const BalScene& scene, const std::string& path, int num_threads = 0);
 
 }  // namespace occator::internal
 

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <new>
+
 #include "internal/base/integers.h"
 
 namespace occator::internal {

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <new>
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "occator/views.h"
 
 namespace occator::internal {
@@ -15,27 +15,19 @@ namespace occator::internal {
 // Memory for std::free, in huge pages if it is large and the system has them. Throws bad_alloc.
 void* AllocateBulk(size_t bytes);
 
+// NOLINTBEGIN(readability-identifier-naming): the standard library chose these names.
 template <typename T>
-struct BulkAllocator {
-  using value_type = T;
-
-  BulkAllocator() = default;
+struct BulkAllocator : UninitializedAllocator<T> {
   template <typename U>
-  explicit BulkAllocator(const BulkAllocator<U>& /*other*/) {}
-
+  struct rebind {
+    using other = BulkAllocator<U>;
+  };
   T* allocate(size_t count) { return static_cast<T*>(AllocateBulk(count * sizeof(T))); }
   void deallocate(T* data, size_t /*count*/) { std::free(data); }
-  template <typename U>
-  void construct(U* place) {
-    new (place) U;
-  }
-
-  bool operator==(const BulkAllocator& /*other*/) const { return true; }
-  bool operator!=(const BulkAllocator& /*other*/) const { return false; }
 };
+// NOLINTEND(readability-identifier-naming)
 
-// A vector whose resize(n) leaves new numbers unset, so that their pages are first touched by the
-// threads that fill them. resize(n, {}) sets them to zero.
+// A Buffer for the arrays of a large file: resize(n) leaves new numbers unset.
 template <typename T>
 using BulkVector = std::vector<T, BulkAllocator<T>>;
 

@@ -1,8 +1,10 @@
 #include "internal/io/file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <boost/iostreams/device/file_descriptor.hpp>
@@ -22,6 +24,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/base/parallel.h"
 
 namespace occator::internal {
 namespace {
@@ -105,6 +108,10 @@ void RemoveDraftAndEnd(int signal) {
 
 struct InputFile::State {
   io::filtering_istreambuf chain;
+  // A regular file that is not compressed is read by position, not through the chain.
+  int plain_descriptor = -1;
+  int64_t position = 0;
+  int64_t size = 0;
 };
 
 InputFile::InputFile(std::string path) : path_(std::move(path)), state_(std::make_unique<State>()) {
@@ -115,12 +122,34 @@ InputFile::InputFile(std::string path) : path_(std::move(path)), state_(std::mak
   const io::file_descriptor_source source(descriptor, io::close_handle);
   PushFilterFor<io::gzip_decompressor, io::bzip2_decompressor, io::lzma_decompressor>(
       path_, &state_->chain);
+  struct stat status = {};
+  if (state_->chain.empty() && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+      status.st_size > 0) {
+    state_->plain_descriptor = descriptor;
+    state_->size = status.st_size;
+  }
   state_->chain.push(source, kBufferBytes);
 }
 
 InputFile::~InputFile() = default;
 
-int64_t InputFile::Read(char* bytes, int64_t size) {
+int64_t InputFile::KnownBytesLeft() const { return state_->size - state_->position; }
+
+int64_t InputFile::Read(char* bytes, int64_t size, int num_threads) {
+  if (state_->plain_descriptor >= 0) {
+    size = std::min(size, KnownBytesLeft());
+    ParallelRanges(num_threads, size, 4 * kBufferBytes, [&](int64_t begin, int64_t end, int) {
+      while (begin < end) {
+        const ssize_t count =
+            pread(state_->plain_descriptor, bytes + begin, end - begin, state_->position + begin);
+        RequireSystem(count >= 0 || errno == EINTR, path_, "read");
+        Require(count != 0, path_, ": the file became shorter while it was read");
+        begin += std::max<ssize_t>(count, 0);
+      }
+    });
+    state_->position += size;
+    return size;
+  }
   try {
     return state_->chain.sgetn(bytes, size);
   } catch (const std::ios_base::failure& failure) {
@@ -145,6 +174,7 @@ struct OutputFile::State {
   fs::path target;
   Draft draft;
   int write_error = 0;
+  int64_t bytes_since_writeback = 0;
   io::filtering_ostreambuf chain;
 };
 
@@ -178,6 +208,13 @@ void OutputFile::Write(std::string_view bytes) {
   state_->chain.sputn(bytes.data(), SizeOf(bytes));
   errno = state_->write_error;
   RequireSystem(errno == 0, path_, "write");
+  // The disk then works while the rest is formatted, and Commit has less to wait for.
+  constexpr int64_t kWritebackBytes = 16 << 20;
+  state_->bytes_since_writeback += SizeOf(bytes);
+  if (state_->bytes_since_writeback >= kWritebackBytes) {
+    sync_file_range(state_->draft.descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    state_->bytes_since_writeback = 0;
+  }
 }
 
 void OutputFile::Commit() {

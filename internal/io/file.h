@@ -17,8 +17,11 @@ class InputFile {
   ~InputFile();
 
   const std::string& path() const { return path_; }
-  // Returns the number of bytes read, which is less than `size` only at the end.
-  int64_t Read(char* bytes, int64_t size);
+  // Returns the number of bytes read, which is less than `size` only at the end. The threads share
+  // the work unless the file is compressed or a pipe.
+  int64_t Read(char* bytes, int64_t size, int num_threads = 1);
+  // What is still to be read. 0 for a compressed file or a pipe, whose size is not known.
+  int64_t KnownBytesLeft() const;
 
  private:
   struct State;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "internal/base/integers.h"
+#include "internal/io/records.h"
 #include "internal/io/text_writer.h"
 
 namespace occator::internal {
@@ -56,8 +57,8 @@ Geometry GeometryOf(const ProblemFile& file) {
   return std::visit([](const auto& contents) { return Extract(contents); }, file);
 }
 
-void WritePly(const Geometry& geometry, const std::string& path) {
-  TextWriter writer(path);
+void WritePly(const Geometry& geometry, const std::string& path, int num_threads) {
+  TextWriter writer(path, num_threads);
   writer.Word("ply\nformat ascii 1.0\nelement vertex");
   writer.Integer(SizeOf(geometry.poses) + SizeOf(geometry.points)).EndLine();
   writer.Word("property double x\nproperty double y\nproperty double z").EndLine();
@@ -67,10 +68,13 @@ void WritePly(const Geometry& geometry, const std::string& path) {
     writer.Word("property int vertex1\nproperty int vertex2").EndLine();
   }
   writer.Word("end_header").EndLine();
-  for (const auto& pose : geometry.poses) writer.Numbers(pose.data(), 3).Word("255 0 0").EndLine();
-  for (const auto& point : geometry.points) {
-    writer.Numbers(point.data(), 3).Word("255 255 255").EndLine();
-  }
+  const auto write = [&](const std::vector<Geometry::Position>& positions, const char* colour) {
+    WriteRecords(&writer, SizeOf(positions), /*grain=*/1500, [&](int64_t i, TextWriter* text) {
+      text->Numbers(positions[i].data(), 3).Word(colour).EndLine();
+    });
+  };
+  write(geometry.poses, "255 0 0");
+  write(geometry.points, "255 255 255");
   for (const auto& [from, to] : geometry.edges) writer.Integer(from).Integer(to).EndLine();
   writer.Commit();
 }

@@ -23,7 +23,7 @@ struct Geometry {
 Geometry GeometryOf(const ProblemFile& file);
 
 // As ASCII PLY: the poses in red, then the points in white, and the edges.
-void WritePly(const Geometry& geometry, const std::string& path);
+void WritePly(const Geometry& geometry, const std::string& path, int num_threads = 0);
 
 }  // namespace occator::internal
 

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <initializer_list>
 #include <string_view>
 #include <utility>
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/io/foreign_formats.h"
+#include "internal/io/plain_table.h"
+#include "internal/io/records.h"
 #include "internal/io/text_reader.h"
 #include "internal/io/text_writer.h"
 
@@ -15,7 +19,7 @@ namespace occator::internal {
 namespace {
 
 struct Header {
-  // A single column, whose size and entries leave the column out.
+  // A single column, whose entries leave the column out.
   bool vector = false;
   bool coordinate = false;
   bool symmetric = false;
@@ -34,10 +38,16 @@ std::string_view Keyword(TextReader* reader, std::string_view what,
   reader->Reject("expected ", what, ", but found ", Quote(word));
 }
 
+TextReader OpenAtFirstField(const std::string& path, int num_threads) {
+  TextReader reader(path, num_threads);
+  RefuseForeignFormat(reader);
+  if (!reader.FindField()) reader.Reject("the file is empty");
+  return reader;
+}
+
 Header ReadBanner(TextReader* reader) {
   constexpr std::string_view kBanner =
       "a banner such as %%MatrixMarket matrix coordinate real general";
-  if (!reader->FindField()) reader->Reject("the file is empty");
   Keyword(reader, kBanner, {"%%MatrixMarket", "%MatrixMarket"});
   Header header;
   header.vector = Keyword(reader, "matrix or vector", {"matrix", "vector"}) == "vector";
@@ -58,18 +68,55 @@ Header ReadBanner(TextReader* reader) {
   return header;
 }
 
+// The rest of the size line of a file in coordinate layout.
+void ReadCoordinateSize(TextReader* reader, Header* header) {
+  if (header->vector) {
+    // Lis gives only the length, and lists every entry.
+    header->num_entries =
+        reader->AtEndOfLine() ? header->num_rows : reader->Count("the number of entries");
+    if (reader->AtEndOfLine()) return;
+    // Three numbers: it is laid out as a matrix after all.
+    header->vector = false;
+    header->num_columns = static_cast<int>(header->num_entries);
+  } else {
+    header->num_columns = reader->Count("the number of columns");
+  }
+  header->num_entries = reader->Count("the number of entries");
+  if (reader->AtEndOfLine()) return;
+  // Lis adds two flags, for whether b and x follow the entries.
+  const bool has_b = reader->Integer("the end of the line") != 0;
+  if (reader->AtEndOfLine())
+    reader->Reject("expected rows, columns and entries, but found four numbers");
+  const bool has_x = reader->Integer("the end of the line") != 0;
+  if (has_b || has_x) {
+    reader->Reject(
+        "a size of five numbers is Lis's extended format, with vectors after the matrix; keep "
+        "the first three, and move the right-hand side to a file of its own");
+  }
+}
+
+// The same for the array layout. Some programs leave out the columns of a single one, and others
+// add the number of entries.
+void ReadArraySize(TextReader* reader, Header* header) {
+  const int64_t n = header->num_rows;
+  if (!reader->AtEndOfLine()) header->num_columns = reader->Count("the number of columns");
+  header->num_entries = header->symmetric ? n * (n + 1) / 2 : n * header->num_columns;
+  if (reader->AtEndOfLine()) return;
+  const int64_t stated = reader->Integer("the end of the line");
+  if (stated != header->num_entries) {
+    reader->Reject("the size gives ", stated, " entries, but an array of ", n, " x ",
+                   header->num_columns, " lists ", header->num_entries,
+                   "; if the entries have indices, the banner must say coordinate");
+  }
+}
+
 Header ReadHeader(TextReader* reader) {
   Header header = ReadBanner(reader);
   if (!reader->FindField()) reader->Reject("the file ends before the size of the matrix");
   header.num_rows = reader->Count("the number of rows");
-  if (!header.vector) header.num_columns = reader->Count("the number of columns");
-  const int64_t n = header.num_rows;
-  if (header.coordinate) {
-    header.num_entries = reader->Count("the number of entries");
-  } else {
-    header.num_entries = header.symmetric ? n * (n + 1) / 2 : n * header.num_columns;
-  }
+  (header.coordinate ? ReadCoordinateSize : ReadArraySize)(reader, &header);
   reader->EndLine("the size of the matrix");
+  const int64_t n = header.num_rows;
   if (header.symmetric && n != header.num_columns) {
     reader->Reject("a rectangular matrix, ", n, " x ", header.num_columns, ", cannot be symmetric");
   }
@@ -87,35 +134,77 @@ int ReadIndex(TextReader* reader, std::string_view what, int size) {
   return static_cast<int>(index - 1);
 }
 
-// Calls take(row, column, value) for each entry that the file lists.
-template <typename Take>
-void ReadEntries(TextReader* reader, const Header& header, const Take& take) {
-  int row = 0;
-  int column = 0;
-  for (int64_t entry = 0; entry < header.num_entries; ++entry) {
-    if (!reader->FindField()) {
-      reader->Reject("the file ends after ", entry, " of its ", header.num_entries, " entries");
-    }
-    if (header.coordinate) {
-      row = ReadIndex(reader, "row index", header.num_rows);
-      if (!header.vector) column = ReadIndex(reader, "column index", header.num_columns);
-    } else if (entry > 0 && ++row == header.num_rows) {
-      ++column;
-      row = header.symmetric ? column : 0;
-    }
-    take(row, column, reader->Number("a value"));
-    reader->EndLine("the entry's value; each entry has a line of its own");
+double ReadValue(TextReader* reader) {
+  const double value = reader->Number("a value");
+  reader->EndLine("the entry's value; each entry has a line of its own");
+  return value;
+}
+
+void RequireAllEntries(TextReader* reader, const Header& header, int64_t found) {
+  if (found < header.num_entries) {
+    reader->Reject("the file ends after ", found, " of its ", header.num_entries, " entries");
   }
   if (reader->FindField()) {
     reader->Reject("more entries than the ", header.num_entries, " that the header gives");
   }
 }
 
+template <typename Vector>
+void ReadArrayValues(TextReader* reader, const Header& header, Vector* values) {
+  const int64_t found = ReadRecords(
+      reader, header.num_entries, /*min_bytes=*/2, ReadValue,
+      [=](int64_t size) { values->resize(size); },
+      [=](int64_t i, double value) { (*values)[i] = value; });
+  RequireAllEntries(reader, header, found);
+}
+
+void ReadArrayEntries(TextReader* reader, const Header& header, CoordinateMatrix* matrix) {
+  ReadArrayValues(reader, header, &matrix->values);
+  matrix->rows.reserve(header.num_entries);
+  matrix->columns.reserve(header.num_entries);
+  for (int column = 0; column < header.num_columns; ++column) {
+    for (int row = header.symmetric ? column : 0; row < header.num_rows; ++row) {
+      matrix->rows.push_back(row);
+      matrix->columns.push_back(column);
+    }
+  }
+}
+
+void ReadCoordinateEntries(TextReader* reader, const Header& header, CoordinateMatrix* matrix) {
+  struct Entry {
+    int row;
+    int column;
+    double value;
+  };
+  const auto parse = [&](TextReader* text) {
+    const int row = ReadIndex(text, "row index", header.num_rows);
+    const int column = header.vector ? 0 : ReadIndex(text, "column index", header.num_columns);
+    return Entry{row, column, ReadValue(text)};
+  };
+  const int64_t found = ReadRecords(
+      reader, header.num_entries, /*min_bytes=*/4, parse,
+      [=](int64_t size) {
+        matrix->rows.resize(size);
+        matrix->columns.resize(size);
+        matrix->values.resize(size);
+      },
+      [=](int64_t i, const Entry& entry) {
+        matrix->rows[i] = entry.row;
+        matrix->columns[i] = entry.column;
+        matrix->values[i] = entry.value;
+      });
+  RequireAllEntries(reader, header, found);
+}
+
 // A symmetric file may list each pair on either side of the diagonal. If it lists both sides, some
 // programs add them and others take one.
-void FoldIntoLowerTriangle(const std::string& path, CoordinateMatrix* matrix) {
-  std::vector<int>& rows = matrix->rows;
-  std::vector<int>& columns = matrix->columns;
+void MoveToLowerTriangle(const std::string& path, CoordinateMatrix* matrix) {
+  BulkVector<int>& rows = matrix->rows;
+  BulkVector<int>& columns = matrix->columns;
+  if (std::equal(rows.begin(), rows.end(), columns.begin(), std::greater_equal<>())) return;
+  if (std::equal(rows.begin(), rows.end(), columns.begin(), std::less_equal<>())) {
+    return rows.swap(columns);
+  }
   std::vector<std::pair<int, int>> mirrored;
   for (int64_t i = 0; i < SizeOf(rows); ++i) {
     if (rows[i] < columns[i]) mirrored.emplace_back(columns[i], rows[i]);
@@ -137,19 +226,15 @@ CoordinateMatrix ReadTriplets(TextReader* reader, const Header& header) {
   CoordinateMatrix matrix;
   matrix.num_rows = header.num_rows;
   matrix.symmetric = header.symmetric;
-  ReadEntries(reader, header, [&](int row, int column, double value) {
-    matrix.rows.push_back(row);
-    matrix.columns.push_back(column);
-    matrix.values.push_back(value);
-  });
-  if (header.symmetric) FoldIntoLowerTriangle(reader->path(), &matrix);
+  (header.coordinate ? ReadCoordinateEntries : ReadArrayEntries)(reader, header, &matrix);
+  if (header.symmetric) MoveToLowerTriangle(reader->path(), &matrix);
   return matrix;
 }
 
 }  // namespace
 
-CoordinateMatrix ReadSquareMatrix(const std::string& path) {
-  TextReader reader(path);
+CoordinateMatrix ReadSquareMatrix(const std::string& path, int num_threads) {
+  TextReader reader = OpenAtFirstField(path, num_threads);
   const Header header = ReadHeader(&reader);
   if (header.num_rows != header.num_columns) {
     reader.Reject("the matrix is rectangular, ", header.num_rows, " x ", header.num_columns,
@@ -158,8 +243,12 @@ CoordinateMatrix ReadSquareMatrix(const std::string& path) {
   return ReadTriplets(&reader, header);
 }
 
-ArrayMatrix ReadRightHandSides(const std::string& path, int num_rows) {
-  TextReader reader(path);
+ArrayMatrix ReadRightHandSides(const std::string& path, int num_rows, int num_threads) {
+  TextReader reader = OpenAtFirstField(path, num_threads);
+  const std::string_view first = reader.PeekWord();
+  if (!StartsWithWord(first, "%%") && !StartsWithWord(first, "%MatrixMarket")) {
+    return ReadPlainTable(&reader, num_rows);
+  }
   const Header header = ReadHeader(&reader);
   if (header.num_rows != num_rows) {
     reader.Reject("the right-hand side is ", header.num_rows, " x ", header.num_columns,
@@ -167,7 +256,7 @@ ArrayMatrix ReadRightHandSides(const std::string& path, int num_rows) {
   }
   ArrayMatrix matrix{num_rows, header.num_columns, {}};
   if (!header.coordinate && !header.symmetric) {
-    ReadEntries(&reader, header, [&](int, int, double value) { matrix.values.push_back(value); });
+    ReadArrayValues(&reader, header, &matrix.values);
     return matrix;
   }
   const int64_t n = num_rows;
@@ -188,11 +277,12 @@ ArrayMatrix ReadRightHandSides(const std::string& path, int num_rows) {
   return matrix;
 }
 
-void WriteMatrixMarket(const ArrayMatrix& matrix, const std::string& path) {
-  TextWriter writer(path);
+void WriteMatrixMarket(const ArrayMatrix& matrix, const std::string& path, int num_threads) {
+  TextWriter writer(path, num_threads);
   writer.Word("%%MatrixMarket matrix array real general").EndLine();
   writer.Integer(matrix.num_rows).Integer(matrix.num_columns).EndLine();
-  for (const double value : matrix.values) writer.Number(value).EndLine();
+  WriteRecords(&writer, SizeOf(matrix.values), /*grain=*/5000,
+               [&](int64_t i, TextWriter* text) { text->Number(matrix.values[i]).EndLine(); });
   writer.Commit();
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "internal/io/bulk_vector.h"
 #include "occator/views.h"
 
 namespace occator::internal {
@@ -23,9 +24,9 @@ struct CoordinateMatrix {
   int num_rows = 0;
   // If so, the entries are those on and below the diagonal.
   bool symmetric = false;
-  std::vector<int> rows;
-  std::vector<int> columns;
-  std::vector<double> values;
+  BulkVector<int> rows;
+  BulkVector<int> columns;
+  BulkVector<double> values;
 };
 
 // Stored by columns.
@@ -35,11 +36,12 @@ struct ArrayMatrix {
   std::vector<double> values;
 };
 
-CoordinateMatrix ReadSquareMatrix(const std::string& path);
-// Fails unless the file has `num_rows` rows.
-ArrayMatrix ReadRightHandSides(const std::string& path, int num_rows);
+// 0 threads is every core.
+CoordinateMatrix ReadSquareMatrix(const std::string& path, int num_threads = 0);
+// Fails unless the file has `num_rows` rows. One with no banner is read as a plain table.
+ArrayMatrix ReadRightHandSides(const std::string& path, int num_rows, int num_threads = 0);
 
-void WriteMatrixMarket(const ArrayMatrix& matrix, const std::string& path);
+void WriteMatrixMarket(const ArrayMatrix& matrix, const std::string& path, int num_threads = 0);
 
 }  // namespace occator::internal
 

@@ -4,13 +4,15 @@
 #include <utility>
 #include <vector>
 
+#include "internal/io/foreign_formats.h"
 #include "internal/io/text_reader.h"
 
 namespace occator::internal {
 
-ProblemFile ReadProblemFile(const std::string& path) {
+ProblemFile ReadProblemFile(const std::string& path, int num_threads) {
   std::vector<std::string> comments;
-  TextReader reader(path);
+  TextReader reader(path, num_threads);
+  RefuseForeignFormat(reader);
   reader.set_comment_mark('#');
   reader.KeepComments(&comments);
   if (!reader.FindField()) reader.Reject("the file is empty");
@@ -24,9 +26,9 @@ ProblemFile ReadProblemFile(const std::string& path) {
   return graph;
 }
 
-void WriteProblemFile(const ProblemFile& file, const std::string& path) {
+void WriteProblemFile(const ProblemFile& file, const std::string& path, int num_threads) {
   if (const auto* scene = std::get_if<BalScene>(&file)) {
-    WriteBal(*scene, path);
+    WriteBal(*scene, path, num_threads);
   } else {
     WriteG2o(std::get<G2oGraph>(file), path);
   }

@@ -12,9 +12,9 @@ namespace occator::internal {
 using ProblemFile = std::variant<BalScene, G2oGraph>;
 
 // Whatever its name, a file that starts with a number is BAL, and one that starts with a tag is
-// g2o.
-ProblemFile ReadProblemFile(const std::string& path);
-void WriteProblemFile(const ProblemFile& file, const std::string& path);
+// g2o. 0 threads is every core.
+ProblemFile ReadProblemFile(const std::string& path, int num_threads = 0);
+void WriteProblemFile(const ProblemFile& file, const std::string& path, int num_threads = 0);
 
 }  // namespace occator::internal
 

@@ -9,11 +9,16 @@
 #include <utility>
 
 #include "internal/base/integers.h"
+#include "internal/base/parallel.h"
 
 namespace occator::internal {
 namespace {
 
 constexpr int64_t kFirstBufferBytes = 1 << 15;
+// A slice and what is parsed from it fit a core's cache. Several for each thread even out the load.
+constexpr int64_t kSliceBytes = 1 << 16;
+constexpr int64_t kSlicesPerThread = 8;
+constexpr int64_t kMaxSlices = 256;
 
 char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
@@ -64,8 +69,9 @@ bool SameWord(std::string_view a, std::string_view b) {
                               [](char x, char y) { return Lower(x) == Lower(y); });
 }
 
-TextReader::TextReader(std::string path)
-    : file_(std::move(path)),
+TextReader::TextReader(std::string path, int num_threads)
+    : file_(std::make_shared<InputFile>(std::move(path))),
+      num_threads_(ResolveNumThreads(num_threads)),
       buffer_(kFirstBufferBytes),
       cursor_(buffer_.data()),
       lines_end_(cursor_),
@@ -74,7 +80,7 @@ TextReader::TextReader(std::string path)
   const std::string_view start(cursor_, data_end_ - cursor_);
   if (start.substr(0, 256).find('\0') != std::string_view::npos) {
     // The SuiteSparse Matrix Collection hands out its files in these.
-    if (FormatExtension(file_.path()) == ".tar") Reject("this is a tar archive; unpack it first");
+    if (FormatExtension(file_->path()) == ".tar") Reject("this is a tar archive; unpack it first");
     Reject(
         "not plain text; save it as ASCII or UTF-8, not UTF-16, and name a compressed file "
         "*.gz, *.bz2 or *.xz");
@@ -83,12 +89,41 @@ TextReader::TextReader(std::string path)
   if (start.substr(0, kByteOrderMark.size()) == kByteOrderMark) cursor_ += kByteOrderMark.size();
 }
 
+TextReader::TextReader(const TextReader& whole, const char* begin, const char* end)
+    : file_(whole.file_),
+      cursor_(begin),
+      lines_end_(end),
+      data_end_(end),
+      line_(0),
+      comment_mark_(whole.comment_mark_) {}
+
+std::vector<TextReader> TextReader::SliceAhead() {
+  wanted_bytes_ = kSliceBytes * std::min(kSlicesPerThread * num_threads_, kMaxSlices);
+  std::vector<TextReader> slices;
+  for (const char* begin = cursor_; begin != lines_end_; begin = slices.back().lines_end_) {
+    const char* const last = begin + std::min<int64_t>(kSliceBytes, lines_end_ - begin) - 1;
+    const char* end = std::find_if(last, lines_end_, EndsLine) + 1;
+    if (end != lines_end_ && end[-1] == '\r' && *end == '\n') ++end;
+    slices.push_back(TextReader(*this, begin, end));
+  }
+  return slices;
+}
+
+void TextReader::MovePast(const TextReader& slice) {
+  if (slice.line_ > 0) line_ = lines_passed_ + slice.line_;
+  lines_passed_ += slice.lines_passed_;
+  after_carriage_return_ = slice.after_carriage_return_;
+  cursor_ = slice.cursor_;
+}
+
 bool TextReader::Refill() {
+  if (buffer_.empty()) return false;
   int64_t size = data_end_ - lines_end_;
   std::memmove(buffer_.data(), lines_end_, size);
+  if (SizeOf(buffer_) < wanted_bytes_) buffer_.resize(wanted_bytes_);
   while (true) {
     char* const begin = buffer_.data();
-    size += file_.Read(begin + size, SizeOf(buffer_) - size);
+    size += file_->Read(begin + size, SizeOf(buffer_) - size, num_threads_);
     if (size > 0 && size < SizeOf(buffer_) && !EndsLine(begin[size - 1])) begin[size++] = '\n';
     cursor_ = begin;
     data_end_ = begin + size;
@@ -161,7 +196,7 @@ double TextReader::ParseNumber(std::string_view word, std::string_view what) con
 
 double TextReader::Number(std::string_view what) {
   SkipBlanks();
-  // Most fields of a pose graph are short decimals, on which std::from_chars takes three times as
+  // Most fields are short decimals, on which std::from_chars takes three times as
   // long. One division of exact operands rounds as it does (Clinger, 1990).
   const bool negative = *cursor_ == '-';
   const char* const first = cursor_ + negative;
@@ -188,6 +223,13 @@ double TextReader::AnyNumber(std::string_view what) {
 
 int64_t TextReader::Integer(std::string_view what) {
   SkipBlanks();
+  constexpr int kMaxSafeDigits = 18;
+  uint64_t digits = 0;
+  const char* const last = TakeDigits(cursor_, &digits);
+  if (last != cursor_ && last - cursor_ <= kMaxSafeDigits && EndsField(*last)) {
+    cursor_ = last;
+    return static_cast<int64_t>(digits);
+  }
   int64_t value = 0;
   const auto [end, error] = std::from_chars(cursor_, lines_end_, value);
   if (error != std::errc() || !EndsField(*end)) return ParseInteger(Word(what), what);

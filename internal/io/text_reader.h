@@ -2,29 +2,35 @@
 #define OCCATOR_INTERNAL_IO_TEXT_READER_H_
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/io/bulk_vector.h"
 #include "internal/io/file.h"
 
 namespace occator::internal {
 
 // The most rows, columns, entries, cameras, points, vertices or edges that a file may have.
 inline constexpr int64_t kMaxCount = 2147483647;
-inline constexpr int64_t kMaxLineBytes = 1 << 20;
+inline constexpr int64_t kMaxLineBytes = 64 << 20;
 
 // The text in quotes, cut short and with unprintable bytes in hexadecimal, for messages.
 std::string Quote(std::string_view text);
 // Compares ASCII letters in either case, whatever the locale.
 bool SameWord(std::string_view a, std::string_view b);
+inline bool StartsWithWord(std::string_view text, std::string_view word) {
+  return SameWord(text.substr(0, word.size()), word);
+}
 
 // Reads a file as lines of fields, which spaces and tabs separate. Lines end in LF, CRLF or CR.
 // Each `what` names the expected field in messages, as in "a row index".
 class TextReader {
  public:
-  explicit TextReader(std::string path);
+  // ReadRecords uses the threads; 0 is every core.
+  explicit TextReader(std::string path, int num_threads = 0);
 
   // From now on, this character starts a comment that runs to the end of its line.
   void set_comment_mark(char mark) { comment_mark_ = mark; }
@@ -51,7 +57,21 @@ class TextReader {
   // The next field, without taking it.
   std::string_view PeekWord();
 
-  const std::string& path() const { return file_.path(); }
+  // The whole lines that are in memory and not yet taken.
+  std::string_view TextAhead() const {
+    return {cursor_, static_cast<size_t>(lines_end_ - cursor_)};
+  }
+  // The bytes not yet taken: all of them for a plain file, and otherwise those in memory.
+  int64_t KnownBytesLeft() const { return data_end_ - cursor_ + file_->KnownBytesLeft(); }
+
+  // Cuts TextAhead between lines, and returns a reader of each slice, for a thread of its own. They
+  // keep no comments, and are valid until the next FindField of this reader, which is at a field.
+  std::vector<TextReader> SliceAhead();
+  // Takes the lines of the next slice, which has been read to its end.
+  void MovePast(const TextReader& slice);
+
+  int num_threads() const { return num_threads_; }
+  const std::string& path() const { return file_->path(); }
   // The line of the last field found, from 1.
   int64_t line() const { return line_; }
 
@@ -72,15 +92,20 @@ class TextReader {
     while (IsBlank(*cursor_)) ++cursor_;
   }
 
+  TextReader(const TextReader& whole, const char* begin, const char* end);
+
   bool Refill();
   double AnyNumber(std::string_view what);
   // For the spellings that std::from_chars does not take, and for the messages.
   int64_t ParseInteger(std::string_view word, std::string_view what) const;
   double ParseNumber(std::string_view word, std::string_view what) const;
 
-  InputFile file_;
-  // Whole lines up to lines_end_, then the start of another up to data_end_.
-  std::vector<char> buffer_;
+  std::shared_ptr<InputFile> file_;
+  int num_threads_ = 1;
+  // Whole lines up to lines_end_, then the start of another up to data_end_. Empty in a slice.
+  BulkVector<char> buffer_;
+  // The size that the buffer takes at the next Refill, if it is smaller.
+  int64_t wanted_bytes_ = 0;
   const char* cursor_;
   const char* lines_end_;
   const char* data_end_;

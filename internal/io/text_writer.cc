@@ -3,6 +3,8 @@
 #include <array>
 #include <charconv>
 
+#include "internal/base/parallel.h"
+
 namespace occator::internal {
 namespace {
 
@@ -15,9 +17,20 @@ TextWriter& WriteNumber(T value, TextWriter* writer) {
 
 }  // namespace
 
+TextWriter::TextWriter(std::string path, int num_threads)
+    : file_(std::make_unique<OutputFile>(std::move(path))),
+      num_threads_(ResolveNumThreads(num_threads)) {}
+
+TextWriter TextWriter::InMemory(std::string buffer) {
+  TextWriter writer;
+  writer.text_ = std::move(buffer);
+  writer.text_.clear();
+  return writer;
+}
+
 TextWriter& TextWriter::Word(std::string_view word) {
-  if (!line_.empty()) line_ += ' ';
-  line_ += word;
+  if (std::exchange(line_has_field_, true)) text_ += ' ';
+  text_ += word;
   return *this;
 }
 
@@ -31,9 +44,25 @@ TextWriter& TextWriter::Numbers(const double* values, int count) {
 }
 
 void TextWriter::EndLine() {
-  line_ += '\n';
-  file_.Write(line_);
-  line_.clear();
+  constexpr size_t kFlushBytes = 1 << 16;
+  text_ += '\n';
+  line_has_field_ = false;
+  if (file_ != nullptr && text_.size() >= kFlushBytes) Flush();
+}
+
+void TextWriter::Lines(std::string_view lines) {
+  Flush();
+  file_->Write(lines);
+}
+
+void TextWriter::Commit() {
+  Flush();
+  file_->Commit();
+}
+
+void TextWriter::Flush() {
+  file_->Write(text_);
+  text_.clear();
 }
 
 }  // namespace occator::internal

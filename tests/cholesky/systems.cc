@@ -121,7 +121,10 @@ Triplets BlockDiagonal(const std::vector<Triplets>& blocks) {
 
 Triplets ReadTriplets(const std::string& name) {
   const internal::CoordinateMatrix m = internal::ReadSquareMatrix(DataPath(name));
-  return {static_cast<int>(m.num_rows), m.rows, m.columns, m.values};
+  return {static_cast<int>(m.num_rows),
+          {m.rows.begin(), m.rows.end()},
+          {m.columns.begin(), m.columns.end()},
+          {m.values.begin(), m.values.end()}};
 }
 
 std::vector<double> Multiply(const Triplets& a, const std::vector<double>& x) {

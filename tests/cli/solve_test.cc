@@ -111,6 +111,17 @@ TEST_P(SolveTest, MirrorsHalfOfAGeneralMatrixAndSaysSo) {
   EXPECT_THAT(Solution(3), Pointwise(DoubleNear(1e-14), {1, 2, 3}));
 }
 
+TEST_P(SolveTest, AveragesTrianglesThatDifferByTheRoundingOfFloats) {
+  for (const char* method : {"cholesky", "pcg"}) {
+    const Outcome outcome =
+        Solve(General("2 2 4\n1 1 4\n2 1 1.2000000\n1 2 1.2000002\n2 2 3\n"),
+              {"--method", method, "--rhs", folder_.Write("b.txt", "6.4000002\n7.2000001\n")});
+    ASSERT_TRUE(Succeeded(outcome));
+    EXPECT_THAT(outcome.texts.at("warnings/0"), HasSubstr("averaged"));
+    EXPECT_THAT(Solution(2), Pointwise(DoubleNear(1e-14), {1, 2}));
+  }
+}
+
 TEST_P(SolveTest, SolvesAnEmptySystem) {
   for (const char* method : {"cholesky", "pcg"}) {
     const Outcome outcome = Solve(Symmetric("0 0 0\n"), {"--method", method});

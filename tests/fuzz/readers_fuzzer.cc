@@ -10,6 +10,8 @@
 #include <string_view>
 
 #include "internal/base/error.h"
+#include "internal/base/integers.h"
+#include "internal/io/float_rounding.h"
 #include "internal/io/matrix_market.h"
 #include "internal/io/problem_file.h"
 #include "tests/support/scratch.h"
@@ -36,7 +38,13 @@ auto TryReading(const std::string& path, const Read& read) -> std::optional<decl
 }
 
 void FuzzMatrices(const std::string& path) {
-  if (const auto matrix = TryReading(path, ReadSquareMatrix)) {
+  const auto read_matrix = [](const std::string& name) {
+    CoordinateMatrix matrix = ReadSquareMatrix(name);
+    if (!matrix.symmetric && matrix.num_rows <= SizeOf(matrix.values))
+      AverageFloatRounding(name, &matrix);
+    return matrix;
+  };
+  if (const auto matrix = TryReading(path, read_matrix)) {
     for (size_t i = 0; i < matrix->values.size(); ++i) {
       const int row = matrix->rows[i];
       const int column = matrix->columns[i];
@@ -55,7 +63,8 @@ void FuzzMatrices(const std::string& path) {
 }
 
 void FuzzProblems(const std::string& path, const test::ScratchFolder& folder) {
-  const auto problem = TryReading(path, ReadProblemFile);
+  const auto problem =
+      TryReading(path, [](const std::string& name) { return ReadProblemFile(name); });
   if (!problem) return;
   WriteProblemFile(*problem, folder.Path("first"));
   const std::string first = folder.Read("first");

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/io/float_rounding.h"
 #include "tests/io/texts.h"
 #include "tests/support/data.h"
 #include "tests/support/scratch.h"
@@ -17,7 +18,8 @@ namespace occator::internal {
 namespace {
 
 using test::Replaced;
-using Indices = std::vector<int>;
+using Indices = BulkVector<int>;
+using Entries = BulkVector<double>;
 using Values = std::vector<double>;
 
 const char* const kClean =
@@ -36,13 +38,14 @@ Values Dense(const std::string& text, int num_rows) {
 
 TEST(MatrixMarketTest, ReadsTheSameHoweverItIsSaved) {
   std::vector<std::string> texts = test::Respellings(kClean);
-  texts.insert(texts.end(),
-               {kClean,
-                Replaced(kClean, "MatrixMarket matrix coordinate real s",
-                         "matrixmarket MATRIX Coordinate REAL S"),
-                Replaced(kClean, "-1\n", "-1 % coupling\n%\n"),
-                Replaced(kClean, "2 1 -1", "1 2 -1"), Replaced(kClean, "2 1 -1", "2.000e+00 +1 -1"),
-                "%%MatrixMarket matrix array real symmetric\n2 2\n1000\n-1\n1.5\n"});
+  texts.insert(
+      texts.end(),
+      {kClean,
+       Replaced(kClean, "MatrixMarket matrix coordinate real s",
+                "matrixmarket MATRIX Coordinate REAL S"),
+       Replaced(kClean, "-1\n", "-1 % coupling\n%\n"), Replaced(kClean, "2 2 3", "2 2 3 0 0"),
+       Replaced(kClean, "2 1 -1", "1 2 -1"), Replaced(kClean, "2 1 -1", "2.000e+00 +1 -1"),
+       "%%MatrixMarket matrix array real symmetric\n2 2\n1000\n-1\n1.5\n"});
   for (const std::string& text : texts) {
     SCOPED_TRACE(text);
     const CoordinateMatrix matrix = Square(text);
@@ -50,7 +53,7 @@ TEST(MatrixMarketTest, ReadsTheSameHoweverItIsSaved) {
     EXPECT_TRUE(matrix.symmetric);
     EXPECT_EQ(matrix.rows, (Indices{0, 1, 1}));
     EXPECT_EQ(matrix.columns, (Indices{0, 0, 1}));
-    EXPECT_EQ(matrix.values, (Values{1000, -1, 1.5}));
+    EXPECT_EQ(matrix.values, (Entries{1000, -1, 1.5}));
   }
 }
 
@@ -59,7 +62,7 @@ TEST(MatrixMarketTest, KeepsRepeatsAndZerosOfAGeneralMatrix) {
       Square("%%MatrixMarket matrix coordinate integer general\n2 2 3\n1 2 0\n2 2 4\n2 2 5\n");
   EXPECT_FALSE(matrix.symmetric);
   EXPECT_EQ(matrix.rows, (Indices{0, 1, 1}));
-  EXPECT_EQ(matrix.values, (Values{0, 4, 5}));
+  EXPECT_EQ(matrix.values, (Entries{0, 4, 5}));
 }
 
 TEST(MatrixMarketTest, NamesTheLineAndTheCauseOfEachFault) {
@@ -80,6 +83,8 @@ TEST(MatrixMarketTest, NamesTheLineAndTheCauseOfEachFault) {
       {"%%MatrixMarket matrix array real general\n2000000000 2000000000\n",
        ":2: the number of entries"},
       {Replaced(kClean, "2 2 3", "2 2 2000000000"), ":6: the file ends after 3 of its 2000000000"},
+      {Replaced(kClean, "2 2 3", "2 2 3 1 0"), ":3: a size of five numbers is Lis's"},
+      {Replaced(kClean, "2 2 3", "2 2 3 1"), ":3: expected rows, columns and entries"},
       {Replaced(kClean, "2 2 3", "2 2 2"), ":6: more entries than the 2"},
       {Replaced(kClean, "1 1 1", "0 1 1"), "a.mtx:4: row index 0; Matrix Market counts from 1"},
       {Replaced(kClean, "2 1 -1", "2 3 -1"), ":5: column index 3 is outside 1 to 2"},
@@ -117,11 +122,73 @@ TEST(MatrixMarketTest, ReadsRightHandSidesInEveryLayout) {
   EXPECT_EQ(Dense("vector coordinate real general\n3 1\n2 5\n", 3), (Values{0, 5, 0}));
 }
 
+TEST(MatrixMarketTest, ReadsAColumnHoweverItsSizeIsGiven) {
+  for (const char* start : {"matrix array real general\n3", "matrix array real general\n3 1 3",
+                            "vector array real general\n3 1"}) {
+    EXPECT_EQ(Dense(start + std::string("\n2\n4\n10\n"), 3), (Values{2, 4, 10})) << start;
+  }
+  EXPECT_EQ(Dense("vector coordinate real general\n3\n1 2\n2 4\n3 10\n", 3), (Values{2, 4, 10}));
+  EXPECT_EQ(Dense("vector coordinate real general\n3 1 1\n2 1 4\n", 3), (Values{0, 4, 0}));
+}
+
+Values Plain(const std::string& text) {
+  return ReadRightHandSides(test::ScratchFolder().Write("b.txt", text), 3).values;
+}
+
+TEST(MatrixMarketTest, ReadsRightHandSidesWithNoBanner) {
+  std::vector<std::string> texts = test::Respellings("1.5 4\n1000 5\n3 6\n");
+  texts.insert(texts.end(), {"# b\n1.5 4\n1000 5\n3 6 # last", "% b\n1.5 4\n1000 5\n3 6"});
+  for (const std::string& text : texts) EXPECT_EQ(Plain(text), (Values{1.5, 1000, 3, 4, 5, 6}));
+  EXPECT_EQ(Plain("1\n2\n3\n"), (Values{1, 2, 3}));
+  EXPECT_EQ(Plain("2 4 10\n"), (Values{2, 4, 10}));
+}
+
+TEST(MatrixMarketTest, RefusesATableThatCouldMeanSomethingElse) {
+  for (const test::BadFile& file :
+       {test::BadFile{"3\n2\n4\n10\n",
+                      "b.txt:4: the right-hand side is 4 x 1, but the matrix has 3"},
+        {"3 1\n2\n4\n10\n", ":2: the number of values is 1 on this line and 2 on the first"},
+        {"1 2\n2 4\n3 10\n", "may be row numbers"},
+        {"0 0 2\n1 0 4\n2 0 10\n", "may be row numbers"},
+        {"3 1 2\n1 1 5\n3 1 7\n", "may be a size"},
+        {"% b\n%%MatrixMarket matrix array real general\n2\n4\n10\n", "must be the first line"},
+        {"2,5\n4\n10\n", ":1: expected a value, but found \"2,5\""}}) {
+    EXPECT_TRUE(test::FailedWith(CatchAsStatus([&] { Plain(file.text); }),
+                                 StatusCode::kInvalidInput, file.message));
+  }
+}
+
+TEST(MatrixMarketTest, AveragesOnlyWhatFloatsCouldHaveRounded) {
+  CoordinateMatrix a;
+  const auto average = [&](const std::string& below, const std::string& above) {
+    a = Square("%%MatrixMarket matrix coordinate real general\n3 3 6\n1 1 4\n2 2 3\n3 3 1\n2 1 " +
+               below + "\n1 2 " + above + "\n1 3 1e-20\n");
+    return AverageFloatRounding("a", &a);
+  };
+  EXPECT_FALSE(average("1.2", "1.2"));
+  EXPECT_FALSE(average("1.2", "1.2000000000000004"));
+  EXPECT_FALSE(a.symmetric);
+  // Six digits, as a C++ stream prints; a sum that cancels; and floats printed as doubles.
+  EXPECT_TRUE(average("1.23456", "1.23457"));
+  EXPECT_TRUE(average("-1.1920929e-07", "0"));
+  EXPECT_TRUE(average("1.2000000476837158", "1.2000001668930054"));
+  EXPECT_TRUE(a.symmetric);
+  EXPECT_EQ(a.rows, (Indices{0, 1, 2, 1, 1, 2}));
+  EXPECT_EQ(a.values[3] + a.values[4], (1.2000000476837158 + 1.2000001668930054) / 2);
+  for (const char* above : {"1.201", "1.2000001234567891"}) {
+    EXPECT_TRUE(test::FailedWith(CatchAsStatus([&] { average("1.2", above); }),
+                                 StatusCode::kInvalidInput,
+                                 "not symmetric: entry (2, 1) is 1.2 and"));
+  }
+}
+
 TEST(MatrixMarketTest, RefusesRightHandSidesThatDoNotFit) {
   for (const test::BadFile& file :
        {test::BadFile{"matrix array real general\n1 2\n1\n2\n",
                       "is 1 x 2, but the matrix has 2 rows"},
         {"matrix array real general\n2 1000000000\n1\n", "ends after 1 of its 2000000000"},
+        {"matrix array real general\n2 1 1\n1 1 5\n", "the banner must say coordinate"},
+        {"vector coordinate real general\n2\n1 5\n", "ends after 1 of its 2 entries"},
         {"matrix coordinate real general\n2 2000000000 0\n", "the limit is 268435456"},
         {"vector coordinate real general\n2 2\n1 1e308\n1 1e308\n", "entry (1, 1) add up"}}) {
     EXPECT_TRUE(test::FailedWith(CatchAsStatus([&] { Dense(file.text, 2); }),

@@ -102,7 +102,9 @@ TEST(BalTest, WritesWhatReadsBackToTheSameDoubles) {
 TEST(BalTest, NamesTheLineAndTheCauseOfEachFault) {
   ExpectRefused(
       {{Replaced(kBal, "1 2 1\n", "1 2 1 1\n"), "file:1: a header of four numbers"},
-       {Replaced(kBal, "1 2 1\n", "1 2\n"), ":1: expected the number of observations"},
+       {Replaced(kBal, "1 2 1\n", "1 2\n"),
+        ":1: expected the number of observations, but the line ends; a header of two numbers is "
+        "Bundler's"},
        {Replaced(kBal, "1 2 1\n", "1 2 1000000000000000000\n"), "the limit is 2147483647"},
        {"2000000000 2000000000 2000000000\n0 0 1 1\n",
         ":2: the file ends after 1 of its 2000000000"},
