@@ -8,24 +8,11 @@
 #include "ceres/problem.h"
 #include "ceres/solver.h"
 #include "occator/device.h"
+#include "occator/least_squares_options.h"
 #include "occator/sparse_cholesky.h"
 #include "occator/status.h"
 
 namespace occator {
-
-// What ceres::Solver::Options has no field for. Threads, progress and callbacks are set there.
-struct LeastSquaresOptions {
-  // {kHost}, or GPUs: the first computes the linear step, and all share a Cholesky factor. A list
-  // is obeyed or refused. Empty is the value of OCCATOR_DEVICES, or else automatic: the current GPU
-  // for a large problem, and the CPU for a small one or once the GPU has failed.
-  std::vector<int> devices;
-  // The most bytes to allocate on each GPU. 0 is whatever it has free.
-  int64_t memory_limit = 0;
-  Factorizer factorizer = Factorizer::kAuto;
-  // Where a linear solver would factorize at every iteration, tries conjugate gradients first,
-  // preconditioned by the last factor, and factorizes only if they converge slowly.
-  bool reuse_factor = false;
-};
 
 struct LeastSquaresReport {
   // Not ok for invalid input, or if a device was missing, full or failed and the run could not go

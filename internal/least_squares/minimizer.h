@@ -10,10 +10,9 @@
 #include "internal/least_squares/linear_model.h"
 #include "internal/least_squares/objective.h"
 #include "internal/least_squares/trust_region.h"
+#include "occator/least_squares_options.h"
 
 namespace occator::internal {
-
-enum class Termination { kConvergence, kNoConvergence, kFailure, kUserSuccess, kUserFailure };
 
 // One iteration. The one numbered 0 only evaluates the starting point.
 struct Iteration {

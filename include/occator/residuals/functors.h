@@ -1,0 +1,249 @@
+// Turns a functor into a residual batch, a loss or a manifold: for the host under any compiler, and
+// for the GPU too under nvcc. The library does the same for its own functors, so they run on the
+// GPU whatever compiles the caller.
+//
+// A residual functor holds one measurement:
+//
+//   struct Distance {
+//     static constexpr int kNumResiduals = 1;
+//     static constexpr int kParameterSizes[] = {2, 2};
+//     template <typename T>
+//     OCCATOR_HOST_DEVICE bool operator()(const T* a, const T* b, T* residuals) const {
+//       residuals[0] = hypot(a[0] - b[0], a[1] - b[1]) - length;
+//       return true;
+//     }
+//     double length;
+//   };
+//
+// T is double, or a Dual that gives the derivatives. Analytic ones are used instead if it also has
+//
+//   OCCATOR_HOST_DEVICE bool Evaluate(const double* const* parameters, double* residuals,
+//                                     double* const* jacobians) const;
+//
+// which sets every Jacobian, by rows. In mixed precision the derivatives are computed in float if
+// the functor has `static constexpr bool kFloatJacobians = true`, and else rounded to float.
+
+#ifndef OCCATOR_RESIDUALS_FUNCTORS_H_
+#define OCCATOR_RESIDUALS_FUNCTORS_H_
+
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <type_traits>
+
+#include "occator/residuals/functor_calls.h"
+#include "occator/residuals/interfaces.h"
+
+namespace occator {
+
+// These are in the library, for each functor whose member type BuiltIn is the functor itself.
+template <typename Functor>
+std::unique_ptr<ResidualBatch> MakeBuiltInBatch(Span<const Functor> functors);
+template <typename Functor>
+std::unique_ptr<Loss> MakeBuiltInLoss(const Functor& functor);
+template <typename Functor>
+std::unique_ptr<Manifold> MakeBuiltInManifold(const Functor& functor);
+
+namespace internal {
+
+template <typename Functor, typename = void>
+inline constexpr bool kIsBuiltIn = false;
+template <typename Functor>
+inline constexpr bool kIsBuiltIn<Functor, std::void_t<typename Functor::BuiltIn>> =
+    std::is_same_v<Functor, typename Functor::BuiltIn>;
+
+template <typename Functor, typename = void>
+inline constexpr bool kHasFloatJacobians = false;
+template <typename Functor>
+inline constexpr bool kHasFloatJacobians<Functor, std::void_t<decltype(Functor::kFloatJacobians)>> =
+    Functor::kFloatJacobians;
+
+template <typename Functor, typename = void>
+inline constexpr bool kHasIsValid = false;
+template <typename Functor>
+inline constexpr bool kHasIsValid<Functor, std::void_t<decltype(&Functor::IsValid)>> = true;
+
+// With everything inlined, dual numbers take half the time.
+template <typename Call>
+__attribute__((flatten)) void CallOnHost(const Call& call, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) call(i);
+}
+
+// Queue the calls of a range on a GPU. Only nvcc sees their definitions.
+template <typename Functor>
+Status LaunchResiduals(const ResidualRange& range, Stream stream);
+template <typename Functor>
+Status LaunchLoss(const Functor& functor, const LossRange& range, Stream stream);
+template <typename Functor>
+Status LaunchManifold(const Functor& functor, const ManifoldRange& range, Stream stream);
+
+template <typename Functor, bool kOnGpu>
+class FunctorBatch final : public ResidualBatch {
+ public:
+  explicit FunctorBatch(Span<const Functor> functors) : functors_(functors) {}
+
+  Shape shape() const override {
+    Shape shape;
+    shape.runs_on_gpu = kOnGpu;
+    shape.num_entries = functors_.size();
+    shape.num_residuals = Functor::kNumResiduals;
+    shape.parameter_sizes = {Functor::kParameterSizes, kNumArguments<Functor>};
+    shape.measurements = {reinterpret_cast<const char*>(functors_.data()),
+                          functors_.size() * int64_t{sizeof(Functor)}};
+    // The host gains little from float, and would need its own copy of the code.
+    shape.has_float_jacobians = kOnGpu && kHasFloatJacobians<Functor>;
+    return shape;
+  }
+  void EvaluateOnHost(const ResidualRange& range) const override {
+    if (range.jacobians == nullptr) {
+      CallOnHost(ResidualCall<Functor, void>(range), range.end - range.begin);
+    } else {
+      CallOnHost(ResidualCall<Functor, double>(range), range.end - range.begin);
+    }
+  }
+  Status EvaluateOnGpu(const ResidualRange& range, Stream stream) const override {
+    if constexpr (kOnGpu) return LaunchResiduals<Functor>(range, stream);
+    return ResidualBatch::EvaluateOnGpu(range, stream);
+  }
+
+ private:
+  Span<const Functor> functors_;
+};
+
+template <typename Functor, bool kOnGpu>
+class FunctorLoss final : public Loss {
+ public:
+  explicit FunctorLoss(const Functor& functor) : functor_(functor) {}
+
+  FunctionTraits traits() const override { return {/*runs_on_host=*/true, kOnGpu}; }
+  bool IsValid() const override {
+    if constexpr (kHasIsValid<Functor>) return functor_.IsValid();
+    return true;
+  }
+  void EvaluateOnHost(const LossRange& range) const override {
+    CallOnHost(LossCall<const Functor&>{functor_, range.rho}, range.end - range.begin);
+  }
+  Status EvaluateOnGpu(const LossRange& range, Stream stream) const override {
+    if constexpr (kOnGpu) return LaunchLoss(functor_, range, stream);
+    return Loss::EvaluateOnGpu(range, stream);
+  }
+
+ private:
+  Functor functor_;
+};
+
+template <typename Functor, bool kOnGpu>
+class FunctorManifold final : public Manifold {
+ public:
+  explicit FunctorManifold(const Functor& functor) : functor_(functor) {}
+
+  Shape shape() const override {
+    Shape shape;
+    shape.runs_on_gpu = kOnGpu;
+    shape.size = Functor::kSize;
+    shape.tangent_size = Functor::kTangentSize;
+    return shape;
+  }
+  void EvaluateOnHost(const ManifoldRange& range) const override {
+    CallOnHost(ManifoldCall<Functor>{functor_, range}, range.end - range.begin);
+  }
+  Status EvaluateOnGpu(const ManifoldRange& range, Stream stream) const override {
+    if constexpr (kOnGpu) return LaunchManifold(functor_, range, stream);
+    return Manifold::EvaluateOnGpu(range, stream);
+  }
+
+ private:
+  Functor functor_;
+};
+
+#ifdef __CUDACC__
+
+inline constexpr int kCallThreads = 128;
+
+template <typename Call>
+__global__ void __launch_bounds__(kCallThreads) CallKernel(Call call, int64_t count) {
+  const int64_t i = int64_t{blockIdx.x} * kCallThreads + threadIdx.x;
+  if (i < count) call(i);
+}
+
+template <typename Call>
+Status CallOnGpu(const Call& call, int64_t count, Stream stream) {
+  cudaLaunchConfig_t config = {};
+  config.gridDim = dim3(static_cast<unsigned>((count + kCallThreads - 1) / kCallThreads));
+  config.blockDim = dim3(kCallThreads);
+  config.stream = stream;
+  const cudaError_t error = cudaLaunchKernelEx(&config, CallKernel<Call>, call, count);
+  if (error == cudaSuccess) return {};
+  cudaGetLastError();
+  return {StatusCode::kDeviceFailure, cudaGetErrorString(error)};
+}
+
+template <typename Functor>
+Status LaunchResiduals(const ResidualRange& range, Stream stream) {
+  const int64_t count = range.end - range.begin;
+  if (range.jacobians == nullptr) {
+    return CallOnGpu(ResidualCall<Functor, void>(range), count, stream);
+  }
+  if constexpr (kHasFloatJacobians<Functor>) {
+    if (range.float_jacobians) return CallOnGpu(ResidualCall<Functor, float>(range), count, stream);
+  }
+  return CallOnGpu(ResidualCall<Functor, double>(range), count, stream);
+}
+
+template <typename Functor>
+Status LaunchLoss(const Functor& functor, const LossRange& range, Stream stream) {
+  return CallOnGpu(LossCall<Functor>{functor, range.rho}, range.end - range.begin, stream);
+}
+
+template <typename Functor>
+Status LaunchManifold(const Functor& functor, const ManifoldRange& range, Stream stream) {
+  return CallOnGpu(ManifoldCall<Functor>{functor, range}, range.end - range.begin, stream);
+}
+
+// A functor with a destructor, such as one that holds a std::vector, owns host memory.
+template <typename Functor>
+constexpr bool kCompilesForGpu = std::is_trivially_destructible_v<Functor>;
+
+#else
+
+template <typename Functor>
+constexpr bool kCompilesForGpu = false;
+
+#endif
+
+}  // namespace internal
+
+// The functors stay the caller's, in host or GPU memory. All three return null for lack of memory.
+template <typename Functor, bool kOnGpu = internal::kCompilesForGpu<Functor>>
+std::unique_ptr<ResidualBatch> MakeBatch(Span<const Functor> functors) {
+  if constexpr (internal::kIsBuiltIn<Functor>) {
+    return MakeBuiltInBatch(functors);
+  } else {
+    return std::unique_ptr<ResidualBatch>(new (std::nothrow)
+                                              internal::FunctorBatch<Functor, kOnGpu>(functors));
+  }
+}
+
+template <typename Functor, bool kOnGpu = internal::kCompilesForGpu<Functor>>
+std::unique_ptr<Loss> MakeLoss(const Functor& functor) {
+  if constexpr (internal::kIsBuiltIn<Functor>) {
+    return MakeBuiltInLoss(functor);
+  } else {
+    return std::unique_ptr<Loss>(new (std::nothrow)
+                                     internal::FunctorLoss<Functor, kOnGpu>(functor));
+  }
+}
+
+template <typename Functor, bool kOnGpu = internal::kCompilesForGpu<Functor>>
+std::unique_ptr<Manifold> MakeManifold(const Functor& functor) {
+  if constexpr (internal::kIsBuiltIn<Functor>) {
+    return MakeBuiltInManifold(functor);
+  } else {
+    return std::unique_ptr<Manifold>(new (std::nothrow)
+                                         internal::FunctorManifold<Functor, kOnGpu>(functor));
+  }
+}
+
+}  // namespace occator
+
+#endif  // OCCATOR_RESIDUALS_FUNCTORS_H_
