@@ -3,12 +3,12 @@ occator_add_library(benchmark_harness
 target_link_libraries(benchmark_harness PUBLIC occator)
 
 occator_add_executable(occator_benchmark
-  inputs.cc main.cc
+  inputs.cc machine.cc main.cc
   harness/gpu_rates_cuda.cc
   least_squares/ceres_problems.cc least_squares/generated_problems.cc least_squares/scale_inputs.cc
   linear/assembly.cc linear/cholmod.cc linear/cholmod_solver.cc linear/cusparse_cuda.cc
-  linear/cusparse_solve_cuda.cc linear/direct_trials.cc linear/occator.cc linear/pcg.cc
-  linear/pcg_recipe_cuda.cc linear/products.cc)
+  linear/cusparse_solve_cuda.cc linear/direct_trials.cc linear/occator.cc linear/pardiso.cc
+  linear/pcg.cc linear/pcg_recipe_cuda.cc linear/products.cc)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
 target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} benchmark_harness
                       occator_ceres occator_problems example_reconstruction)
@@ -30,5 +30,4 @@ if(OCCATOR_WITH_CUDA)
   endif()
 endif()
 message(STATUS "The benchmark has cuDSS 1.x: ${with_cudss}")
-set_source_files_properties(inputs.cc PROPERTIES
-  COMPILE_DEFINITIONS OCCATOR_WITH_CUDSS=$<BOOL:${with_cudss}>)
+target_compile_definitions(occator_benchmark PRIVATE OCCATOR_WITH_CUDSS=$<BOOL:${with_cudss}>)

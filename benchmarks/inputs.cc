@@ -1,7 +1,6 @@
 #include "benchmarks/inputs.h"
 
 #include <charconv>
-#include <cstdio>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -12,6 +11,7 @@
 #include "benchmarks/linear/benchmarks.h"
 #include "benchmarks/linear/linear_system.h"
 #include "benchmarks/linear/pcg.h"
+#include "benchmarks/machine.h"
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
 #include "internal/io/file.h"
@@ -23,32 +23,20 @@ namespace {
 
 using Benchmarks = std::function<void(Benchmark&)>;
 
-constexpr bool kBuiltWithCudss = OCCATOR_WITH_CUDSS;
-
-// Tries to load it on the first call, and says how that went.
-bool HasCudss() {
-  static const bool loaded = [] {
-    std::string version;
-    const Status status = internal::CatchAsStatus([&] {
-      internal::Require(kBuiltWithCudss, "CMake did not find it");
-      if constexpr (kBuiltWithCudss) version = LoadCudss();
-    });
-    std::fprintf(stderr, "cuDSS %s%s\n",
-                 status.ok() ? version.c_str() : "is left out: ", status.message().c_str());
-    return status.ok();
-  }();
-  return loaded;
-}
-
-void BenchmarkCudssIfThere(Benchmark& benchmark, const LinearSystem& system) {
-  if (!benchmark.on_gpu() || !benchmark.WantsSolver("cudss") || !HasCudss()) return;
-  if constexpr (kBuiltWithCudss)
-    benchmark.Guard("cuDSS", [&] { BenchmarkCudss(benchmark, system); });
+void BenchmarkLoadedPeers(Benchmark& benchmark, const LinearSystem& system) {
+  if constexpr (kBuiltWithCudss) {
+    if (benchmark.on_gpu() && benchmark.WantsSolver("cudss") && CudssVersion()) {
+      benchmark.Guard("cuDSS", [&] { BenchmarkCudss(benchmark, system); });
+    }
+  }
+  if (benchmark.WantsSolver("pardiso") && PardisoVersion()) {
+    benchmark.Guard("PARDISO", [&] { BenchmarkPardiso(benchmark, system); });
+  }
 }
 
 void BenchmarkOnSystem(Benchmark& benchmark, const LinearSystem& system) {
   const std::optional<Ordering> cpu_ordering = BenchmarkOccator(benchmark, system);
-  BenchmarkCudssIfThere(benchmark, system);
+  BenchmarkLoadedPeers(benchmark, system);
   benchmark.Guard("CHOLMOD or cuSPARSE",
                   [&] { BenchmarkCholmod(benchmark, system, cpu_ordering); });
   benchmark.Guard("IC(0)", [&] { BenchmarkIncompleteCholesky(benchmark, system); });
@@ -140,8 +128,7 @@ void TimeReading(Benchmark& benchmark, const std::string& path, bool is_matrix) 
       internal::ReadProblemFile(path);
     }
   };
-  const Timing timing =
-      benchmark.Measure({nullptr, read, [] { return 0.0; }, 0, /*may_run_once=*/true});
+  const Timing timing = benchmark.Measure({nullptr, read, [] { return 0.0; }, 0});
   benchmark.Record(series, timing);
   benchmark.Figure({"occator", "read_bytes_per_second"},
                    1e3 * static_cast<double>(std::filesystem::file_size(path)) / timing.median_ms);
@@ -183,7 +170,7 @@ Benchmarks LoadInput(const std::string& argument) {
 void StartSolvers(Benchmark& benchmark) {
   const LinearSystem system = SystemOf(SmallGrid());
   BenchmarkOccator(benchmark, system);
-  BenchmarkCudssIfThere(benchmark, system);
+  BenchmarkLoadedPeers(benchmark, system);
   BenchmarkIncompleteCholesky(benchmark, system);
 }
 

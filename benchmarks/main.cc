@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
 
 #include "benchmarks/inputs.h"
 #include "benchmarks/least_squares/benchmarks.h"
+#include "benchmarks/machine.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
@@ -26,20 +28,24 @@ constexpr const char* kUsage = R"(usage: occator_benchmark [OPTION...] INPUT...
 An INPUT is a Matrix Market (.mtx), BAL or g2o file, or @ and the name of a generated input.
 Times go to standard output as TSV, and their ratios to standard error.
 
-  --solvers LIST               of occator, cudss, cusparse, cholmod, ceres and eigen
+  --solvers LIST               of occator, cudss, cusparse, cholmod, pardiso, ceres and eigen
   --measures LIST              such as 'solve*,-*_cpu': patterns to run, or with - to leave out
   --devices auto|cpu|0,1,...   Occator's devices; again for each further list to compare
   --linear-solver INPUT=LIST   the linear solvers to try on a problem, such as kitti=SPARSE_SCHUR
+  --reference-cost INPUT=COST  the final cost that to_cost approaches, in place of Occator's own
   --budget SECONDS             how long to repeat each measure (0.1)
   --figures FILE               where to write what is not a time, as TSV
+  --describe                   print the machine and the peers' versions, and time nothing
 )";
 
-constexpr std::array kSolvers = {"occator", "cudss", "cusparse", "cholmod", "ceres", "eigen"};
+constexpr std::array kSolvers = {"occator", "cudss", "cusparse", "cholmod",
+                                 "pardiso", "ceres", "eigen"};
 
 struct Arguments {
   Settings settings;
   bool has_devices = false;
   bool wants_help = false;
+  bool wants_description = false;
   std::string figures_path;
   std::vector<std::string> inputs;
 };
@@ -50,6 +56,13 @@ std::vector<std::string> Split(const std::string& list) {
   for (std::string item; std::getline(stream, item, ',');) items.push_back(item);
   Require(!items.empty(), "a list is empty");
   return items;
+}
+
+// NaN unless the whole text is a number.
+double ParseNumber(const std::string& text) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  return text.empty() || *end != 0 ? NAN : number;
 }
 
 void SetOption(int option, const std::string& value, Arguments* arguments) {
@@ -65,10 +78,15 @@ void SetOption(int option, const std::string& value, Arguments* arguments) {
   } else if (option == 'f') {
     arguments->figures_path = value;
   } else if (option == 'b') {
-    char* end = nullptr;
-    settings.budget_seconds = std::strtod(value.c_str(), &end);
-    Require(!value.empty() && *end == 0 && settings.budget_seconds >= 0,
-            "--budget takes seconds, not ", value);
+    settings.budget_seconds = ParseNumber(value);
+    Require(settings.budget_seconds >= 0, "--budget takes seconds, not ", value);
+  } else if (option == 'D') {
+    arguments->wants_description = true;
+  } else if (option == 'r') {
+    const size_t equals = value.rfind('=');
+    const double cost = equals == std::string::npos ? NAN : ParseNumber(value.substr(equals + 1));
+    Require(cost > 0 && std::isfinite(cost), "--reference-cost takes INPUT=COST, not ", value);
+    settings.reference_costs[value.substr(0, equals)] = cost;
   } else if (option == 'd') {
     const std::vector<int> devices = internal::ParseDevices(value);
     if (arguments->has_devices) {
@@ -87,14 +105,16 @@ void SetOption(int option, const std::string& value, Arguments* arguments) {
 }
 
 Arguments Parse(int argc, char** argv) {
-  const std::array<option, 8> options = {{{"solvers", required_argument, nullptr, 's'},
-                                          {"measures", required_argument, nullptr, 'm'},
-                                          {"devices", required_argument, nullptr, 'd'},
-                                          {"linear-solver", required_argument, nullptr, 'l'},
-                                          {"budget", required_argument, nullptr, 'b'},
-                                          {"figures", required_argument, nullptr, 'f'},
-                                          {"help", no_argument, nullptr, 'h'},
-                                          {}}};
+  const std::array<option, 10> options = {{{"solvers", required_argument, nullptr, 's'},
+                                           {"measures", required_argument, nullptr, 'm'},
+                                           {"devices", required_argument, nullptr, 'd'},
+                                           {"linear-solver", required_argument, nullptr, 'l'},
+                                           {"reference-cost", required_argument, nullptr, 'r'},
+                                           {"describe", no_argument, nullptr, 'D'},
+                                           {"budget", required_argument, nullptr, 'b'},
+                                           {"figures", required_argument, nullptr, 'f'},
+                                           {"help", no_argument, nullptr, 'h'},
+                                           {}}};
   Arguments arguments;
   for (int found = 0; (found = getopt_long(argc, argv, "h", options.data(), nullptr)) != -1;) {
     Require(found != '?', "--help lists the options");
@@ -102,10 +122,11 @@ Arguments Parse(int argc, char** argv) {
       arguments.wants_help = true;
       return arguments;
     }
-    SetOption(found, optarg, &arguments);
+    SetOption(found, optarg == nullptr ? "" : optarg, &arguments);
   }
   arguments.inputs.assign(argv + optind, argv + argc);
-  Require(!arguments.inputs.empty(), "no input; --help lists the options");
+  Require(!arguments.inputs.empty() || arguments.wants_description,
+          "no input; --help lists the options");
   for (const std::string& input : arguments.inputs) RequireInput(input);
   return arguments;
 }
@@ -179,6 +200,8 @@ int main(int argc, char** argv) {
     const benchmark::Arguments arguments = benchmark::Parse(argc, argv);
     if (arguments.wants_help) {
       std::fputs(benchmark::kUsage, stdout);
+    } else if (arguments.wants_description) {
+      benchmark::DescribeMachine(benchmark::FirstDevice(arguments.settings));
     } else {
       passed = benchmark::Run(arguments);
     }

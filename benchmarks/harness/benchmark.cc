@@ -12,7 +12,6 @@
 namespace occator::benchmark {
 namespace {
 
-constexpr double kLongRunMs = 1000;
 constexpr size_t kMostRepetitions = 201;
 
 // The last pattern that matches decides. One that starts with a minus sign leaves the name out.
@@ -33,8 +32,8 @@ bool Benchmark::WantsSolver(const std::string& solver) const {
   return Selects(settings_.solvers, solver);
 }
 
-bool Benchmark::Wants(const Series& series) const {
-  return WantsSolver(series.solver) && Selects(settings_.measures, series.name);
+bool Settings::Wants(const Series& series) const {
+  return Selects(solvers, series.solver) && Selects(measures, series.name);
 }
 
 bool Benchmark::WantsAny(const std::string& solver,
@@ -54,16 +53,21 @@ double Benchmark::RunOnce(const Trial& trial) const {
 }
 
 Timing Benchmark::Measure(const Trial& trial) const {
+  if (trial.warm_up) trial.warm_up();
   const double first_ms = RunOnce(trial);
   const double error = trial.error();
   if (!(error <= trial.tolerance)) return {NAN, error};
-  if (trial.may_run_once && first_ms >= kLongRunMs) return {first_ms, error};
 
   std::vector<double> times;
+  double seconds_left = settings_.budget_seconds;
+  if (trial.warm_up) {
+    times.push_back(first_ms);
+    seconds_left -= 1e-3 * first_ms;
+  }
   const internal::Stopwatch stopwatch;
-  do {
+  while (times.empty() || (times.size() < kMostRepetitions && stopwatch.seconds() < seconds_left)) {
     times.push_back(RunOnce(trial));
-  } while (times.size() < kMostRepetitions && stopwatch.seconds() < settings_.budget_seconds);
+  }
   std::sort(times.begin(), times.end());
   return {(times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2, error};
 }

@@ -12,6 +12,8 @@
 namespace occator::benchmark {
 
 struct Settings {
+  bool Wants(const Series& series) const;
+
   // Shell patterns for the solvers and the measures to run.
   std::vector<std::string> solvers = {"*"};
   std::vector<std::string> measures = {"*"};
@@ -21,6 +23,8 @@ struct Settings {
   std::vector<std::string> other_devices;
   // The linear solvers to try on a problem, by its name.
   std::map<std::string, std::vector<std::string>> linear_solvers;
+  // The final cost that a problem is known to reach, by its name.
+  std::map<std::string, double> reference_costs;
   // How long the repetitions of one measure go on.
   double budget_seconds = 0.1;
 };
@@ -31,11 +35,12 @@ struct Trial {
   std::function<void()> prepare;
   // The time ends when the benchmark's queue has finished too.
   std::function<void()> run;
-  // The error of the first run. Above the tolerance, or NaN, the trial fails and gets no time.
+  // The error of the first whole run. Above the tolerance, or NaN, the trial fails and gets no
+  // time.
   std::function<double()> error;
   double tolerance = 0;
-  // Lets a first run of a second or more stand as the time. Not for what compiles kernels.
-  bool may_run_once = false;
+  // A shortened run, to warm up with in place of a whole one. May be empty.
+  std::function<void()> warm_up = nullptr;
 };
 
 struct Timing {
@@ -60,10 +65,11 @@ class Benchmark {
   bool failed() const { return failed_; }
 
   bool WantsSolver(const std::string& solver) const;
-  bool Wants(const Series& series) const;
+  bool Wants(const Series& series) const { return settings_.Wants(series); }
   bool WantsAny(const std::string& solver, const std::vector<std::string>& measures) const;
 
-  // Runs the trial once, which warms it up, checks it, and repeats it for the budget.
+  // The one rule of timing: a warm-up, which is not timed, and then the median of as many runs as
+  // the budget allows, at least one.
   Timing Measure(const Trial& trial) const;
   // Writes the row, if it is wanted.
   void Record(const Series& series, const Timing& timing);

@@ -7,6 +7,7 @@
 
 #include "benchmarks/harness/resident_memory.h"
 #include "benchmarks/least_squares/benchmarks.h"
+#include "benchmarks/least_squares/rules.h"
 #include "internal/base/error.h"
 #include "internal/cholesky/cholmod/blas.h"
 #include "internal/problems/file_problem.h"
@@ -17,7 +18,6 @@ namespace {
 
 using internal::Require;
 
-constexpr double kCostTolerance = 1e-3;
 constexpr size_t kNumComparedIterations = 5;
 
 ceres::LinearSolverType LinearSolverNamed(const std::string& name) {
@@ -55,7 +55,28 @@ class Start {
   std::vector<double> values_;
 };
 
-// The time of one solver with one linear solver, and how its first run went.
+class WarmUpCallback : public ceres::IterationCallback {
+ public:
+  ceres::CallbackReturnType operator()(const ceres::IterationSummary& iteration) override {
+    return warm_up.EndsAfter(iteration.iteration) ? ceres::SOLVER_TERMINATE_SUCCESSFULLY
+                                                  : ceres::SOLVER_CONTINUE;
+  }
+
+  WarmUp warm_up;
+};
+
+// Whether the first run has the quickest linear step, of those that both runs took.
+bool HasQuickerStep(const ceres::Solver::Summary& first, const ceres::Solver::Summary& second) {
+  double least_first = INFINITY;
+  double least_second = INFINITY;
+  for (size_t i = 1; i < std::min(first.iterations.size(), second.iterations.size()); ++i) {
+    least_first = std::min(least_first, first.iterations[i].step_solver_time_in_seconds);
+    least_second = std::min(least_second, second.iterations[i].step_solver_time_in_seconds);
+  }
+  return least_first < least_second;
+}
+
+// The time of one solver with one linear solver, and how its first whole run went.
 struct Outcome {
   Timing timing;
   ceres::Solver::Summary summary;
@@ -74,11 +95,7 @@ class LeastSquaresBenchmark {
 
   void FindCeresFastest() {
     const std::vector<ceres::LinearSolverType> candidates = Candidates();
-    for (const ceres::LinearSolverType type : candidates) {
-      if (IsExact(type) && OptionsWith(type).num_threads > 1)
-        TryCeres(type, benchmark_.num_threads());
-      TryCeres(type, 1);
-    }
+    for (const ceres::LinearSolverType type : candidates) TryCeres(type);
     cost_to_reach_ = ceres_->final_cost;
     ceres_->timing.error = 0;
     Record({"ceres", "optimize"}, *ceres_);
@@ -99,8 +116,7 @@ class LeastSquaresBenchmark {
       internal::ThrowIfFailed(report.status);
       Require(report.ran_own_loop, "its own loop did not run: ", report.handover_reason);
     };
-    const bool cpu_only = !benchmark_.on_gpu() || devices == std::vector{kHost};
-    const Outcome outcome = Run(type_, solve, /*may_run_once=*/cpu_only);
+    const Outcome outcome = Run(type_, solve, [&] { RunBriefly(type_, solve); });
     Record(series, outcome);
     benchmark_.Figure({"occator", measure + "_on_gpu"},
                       report.devices == std::vector{kHost} ? 0 : 1);
@@ -121,15 +137,22 @@ class LeastSquaresBenchmark {
  private:
   using SolveFunction = std::function<void(ceres::Solver::Options&, ceres::Solver::Summary*)>;
 
-  // Left on, CHOLMOD's OpenMP loops fight with OpenBLAS and can make Ceres ten times slower.
-  void TryCeres(ceres::LinearSolverType type, int blas_threads) {
+  // The warm-up also finds whether OpenBLAS is quicker on all cores or on one.
+  void TryCeres(ceres::LinearSolverType type) {
+    int blas_threads = 1;
     const auto solve = [&](ceres::Solver::Options& options, ceres::Solver::Summary* summary) {
-      const internal::ScopedBlasThreads threads(blas_threads,
-                                                internal::ScopedBlasThreads::kCholmod);
+      // Left on, CHOLMOD's OpenMP loops fight with OpenBLAS and can make Ceres ten times slower.
+      const internal::ScopedBlasThreads threads(blas_threads);
       if (ceres_) options.max_solver_time_in_seconds = 1e-3 * ceres_->timing.median_ms;
       ceres::Solve(options, input_.problem(), summary);
     };
-    const Outcome outcome = Run(type, solve, /*may_run_once=*/true);
+    const auto warm_up = [&] {
+      const ceres::Solver::Summary serial = RunBriefly(type, solve);
+      if (!IsExact(type) || OptionsWith(type).num_threads == 1) return;
+      blas_threads = benchmark_.num_threads();
+      if (HasQuickerStep(serial, RunBriefly(type, solve))) blas_threads = 1;
+    };
+    const Outcome outcome = Run(type, solve, warm_up);
     std::fprintf(stderr, "%s: Ceres's %s with %d BLAS threads: %.0f ms, cost %.7g\n",
                  benchmark_.input().c_str(), ceres::LinearSolverTypeToString(type), blas_threads,
                  1e3 * outcome.summary.total_time_in_seconds, outcome.final_cost);
@@ -159,16 +182,30 @@ class LeastSquaresBenchmark {
     return options;
   }
 
-  Outcome Run(ceres::LinearSolverType type, const SolveFunction& solve, bool may_run_once) {
+  ceres::Solver::Summary RunBriefly(ceres::LinearSolverType type, const SolveFunction& solve) {
+    start_.Restore();
+    ceres::Solver::Options options = OptionsWith(type);
+    WarmUpCallback callback;
+    options.callbacks.push_back(&callback);
+    ceres::Solver::Summary summary;
+    solve(options, &summary);
+    return summary;
+  }
+
+  Outcome Run(ceres::LinearSolverType type, const SolveFunction& solve,
+              const std::function<void()>& warm_up) {
     Outcome outcome;
     ceres::Solver::Summary summary;
     std::vector<ceres::Solver::Options> options(input_.num_solves());
-    std::optional<ResidentMemoryWatch> memory;
-    bool checked = false;
+    // Watching the memory disturbs a run, so it is done on the one that is not timed.
+    const auto watched_warm_up = [&] {
+      const ResidentMemoryWatch memory;
+      warm_up();
+      outcome.host_bytes = memory.growth_bytes();
+    };
     const auto prepare = [&] {
       start_.Restore();
       for (ceres::Solver::Options& each : options) each = OptionsWith(type);
-      if (!checked) memory.emplace();
     };
     const auto run = [&] {
       for (ceres::Solver::Options& each : options) {
@@ -177,15 +214,12 @@ class LeastSquaresBenchmark {
       }
     };
     const auto check = [&] {
-      outcome.host_bytes = memory->growth_bytes();
-      memory.reset();
-      checked = true;
       outcome.summary = summary;
       outcome.final_cost = summary.IsSolutionUsable() ? Cost() : NAN;
       if (!(outcome.final_cost <= summary.initial_cost)) return double{NAN};
       return std::isnan(cost_to_reach_) ? 0 : outcome.final_cost / cost_to_reach_ - 1;
     };
-    outcome.timing = benchmark_.Measure({prepare, run, check, kCostTolerance, may_run_once});
+    outcome.timing = benchmark_.Measure({prepare, run, check, kCostTolerance, watched_warm_up});
     // Without Ceres's cost, the excess over it is unknown.
     if (std::isnan(cost_to_reach_)) outcome.timing.error = NAN;
     return outcome;
@@ -253,8 +287,7 @@ class FileInput : public ProblemInput {
 
   void Configure(ceres::Solver::Options* options) override {
     options->linear_solver_ordering = problem_.NewOrdering(options->linear_solver_type);
-    // Pose graphs start far from their minimum.
-    if (scene() == nullptr) options->max_num_iterations = 100;
+    if (scene() == nullptr) options->max_num_iterations = kMaxGraphIterations;
   }
 
  private:

@@ -115,7 +115,7 @@ void BenchmarkAssembly(Benchmark& benchmark, double num_triplets) {
   };
   benchmark.Record({"eigen", "assemble"},
                    benchmark.Measure({[&] { EigenMatrix(n, n).swap(expected); }, assemble_in_eigen,
-                                      error_of_total, 1e-12, /*may_run_once=*/true}));
+                                      error_of_total, 1e-12}));
 
   const Context context(queue.device().id(), queue.stream(), queue.num_threads());
   DeviceSparseMatrix<double> matrix(context);

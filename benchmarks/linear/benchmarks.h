@@ -34,6 +34,11 @@ std::vector<std::function<void()>> CusparseProducts(const internal::Queue& queue
                                                     const internal::BlockTable<double>& a,
                                                     const double* x, double* y);
 
+// MKL's PARDISO. The first loads its library, and returns its version; or throws.
+std::string LoadPardiso();
+void BenchmarkPardiso(Benchmark& benchmark, const LinearSystem& system);
+std::string CholmodVersion();
+
 // Defined if CMake found cuDSS. Loads its library, and returns its version; or throws.
 std::string LoadCudss();
 void BenchmarkCudss(Benchmark& benchmark, const LinearSystem& system);

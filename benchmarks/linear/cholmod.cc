@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -111,6 +112,12 @@ void RecordFigures(const Benchmark& benchmark, CholmodRuns& runs) {
 
 }  // namespace
 
+std::string CholmodVersion() {
+  std::array<int, 3> version = {};
+  cholmod_version(version.data());
+  return internal::Concat(version[0], ".", version[1], ".", version[2]);
+}
+
 void BenchmarkCholmod(Benchmark& benchmark, const LinearSystem& system,
                       std::optional<Ordering> cpu_ordering) {
   CholmodRuns runs(benchmark, system);
@@ -131,6 +138,7 @@ void BenchmarkCholmod(Benchmark& benchmark, const LinearSystem& system,
 
   if (cpu_ordering) {
     record("first_solution_cpu", *cpu_ordering, first_solution);
+    record("factorize_cpu", *cpu_ordering, [](CholmodRun& run) { return run.Factorize(); });
     record("solve1_cpu", *cpu_ordering, [](CholmodRun& run) { return run.Solve(1); });
   }
   record("first_solution_defaults", Ordering::kAuto, first_solution);

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <limits>
+#include <map>
 
 #include "benchmarks/harness/peer_cuda.h"
 #include "benchmarks/linear/benchmarks.h"
@@ -90,11 +91,13 @@ Owned<cudssMatrix_t> Dense(const double* values, int num_rows, int num_columns) 
 
 class CudssSolver : public DeviceSolver {
  public:
-  CudssSolver(const internal::Queue& queue, const CsrView& lower)
+  // The two views are of one matrix, on the GPU and on the host.
+  CudssSolver(const internal::Queue& queue, const CsrView& lower, const CsrView& host_lower)
       : queue_(queue),
         num_rows_(lower.num_rows),
         pool_(queue.device().id()),
         matrix_(Sparse(lower)),
+        host_matrix_(Sparse(host_lower)),
         b_(queue.device(), num_rows_),
         x_(queue.device(), num_rows_),
         dense_b_(Dense(b_.data(), num_rows_, 1)),
@@ -129,14 +132,20 @@ class CudssSolver : public DeviceSolver {
   void Analyze() override { Execute(CUDSS_PHASE_ANALYSIS, matrix_, dense_b_, dense_x_); }
   void Factorize() override { Execute(CUDSS_PHASE_FACTORIZATION, matrix_, dense_b_, dense_x_); }
   void Solve(const double* b, double* x, int num_columns) override {
-    Execute(CUDSS_PHASE_SOLVE, matrix_, Dense(b, num_rows_, num_columns),
-            Dense(x, num_rows_, num_columns));
+    // The warm-up makes the descriptors, so that no time includes that.
+    auto& [dense_b, dense_x] = vectors_by_width_[num_columns];
+    if (!dense_b) {
+      dense_b = Dense(b, num_rows_, num_columns);
+      dense_x = Dense(x, num_rows_, num_columns);
+    }
+    OCCATOR_CALL_CUDSS(cudssMatrixSetValues, dense_b.get(), b);
+    OCCATOR_CALL_CUDSS(cudssMatrixSetValues, dense_x.get(), x);
+    Execute(CUDSS_PHASE_SOLVE, matrix_, dense_b, dense_x);
   }
-  void SolveFromHost(const CsrView& lower, const double* b, double* x) override {
-    const Owned<cudssMatrix_t> matrix = Sparse(lower);
+  void SolveFromHost(const double* b, double* x) override {
     queue_.Copy(b_.data(), b, num_rows_);
     for (const int phase : {CUDSS_PHASE_ANALYSIS, CUDSS_PHASE_FACTORIZATION, CUDSS_PHASE_SOLVE}) {
-      Execute(phase, matrix, dense_b_, dense_x_);
+      Execute(phase, host_matrix_, dense_b_, dense_x_);
     }
     queue_.Copy(x, x_.data(), num_rows_);
   }
@@ -166,10 +175,12 @@ class CudssSolver : public DeviceSolver {
   int num_rows_;
   MemoryPool pool_;
   Owned<cudssMatrix_t> matrix_;
+  Owned<cudssMatrix_t> host_matrix_;
   Array<double> b_;
   Array<double> x_;
   Owned<cudssMatrix_t> dense_b_;
   Owned<cudssMatrix_t> dense_x_;
+  std::map<int, std::pair<Owned<cudssMatrix_t>, Owned<cudssMatrix_t>>> vectors_by_width_;
   Owned<cudssHandle_t> handle_;
   Owned<cudssConfig_t> config_;
   Owned<cudssData_t> data_;
@@ -192,7 +203,7 @@ void BenchmarkCudss(Benchmark& benchmark, const LinearSystem& system) {
       !benchmark.Wants({"cudss", "size"}))
     return;
   const DeviceCsr lower(benchmark.queue(), system.lower());
-  CudssSolver solver(benchmark.queue(), lower.view());
+  CudssSolver solver(benchmark.queue(), lower.view(), system.lower().view());
   const DirectTrials trials(system, benchmark.queue(), kPeerTolerance);
   trials.TimeAll(benchmark, "cudss", "", solver, [&] {
     trials.RecordForwardErrors(benchmark, "cudss", solver);

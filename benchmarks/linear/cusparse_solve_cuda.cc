@@ -27,12 +27,16 @@ void BenchmarkCusparse(Benchmark& benchmark, const LinearSystem& system,
   OCCATOR_CHECK_PEER(cusparseCreateSpVec(&gathered, n, n, permutation.data(), permuted.data(),
                                          CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
   const Owned<cusparseSpVecDescr_t> owned_gathered(gathered, cusparseDestroySpVec);
+  const Owned<cusparseDnVecDescr_t> dense_b = Dense(permuted.data(), n);
+  const Owned<cusparseDnVecDescr_t> dense_x = Dense(permuted.data(), n);
 
   const auto solve = [&](const double* b, double* x, int /*num_columns*/) {
-    OCCATOR_CHECK_PEER(cusparseGather(handle, Dense(b, n).get(), gathered));
+    OCCATOR_CHECK_PEER(cusparseDnVecSetValues(dense_b.get(), const_cast<double*>(b)));
+    OCCATOR_CHECK_PEER(cusparseDnVecSetValues(dense_x.get(), x));
+    OCCATOR_CHECK_PEER(cusparseGather(handle, dense_b.get(), gathered));
     forward.Run();
     backward.Run();
-    OCCATOR_CHECK_PEER(cusparseScatter(handle, gathered, Dense(x, n).get()));
+    OCCATOR_CHECK_PEER(cusparseScatter(handle, gathered, dense_x.get()));
   };
   const DirectTrials trials(system, queue, kPeerTolerance);
   benchmark.Time({"cusparse", "solve1"}, trials.Solve<double>(solve, 1));

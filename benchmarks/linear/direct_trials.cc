@@ -59,8 +59,7 @@ Trial DirectTrials::Solve(SolveFunction<T> solve, int num_columns) const {
           [vectors, solve = std::move(solve), num_columns] {
             solve(vectors->b(), vectors->x(), num_columns);
           },
-          [this, vectors] { return vectors->BackwardError(system_); }, tolerance_,
-          /*may_run_once=*/queue_.device().is_host()};
+          [this, vectors] { return vectors->BackwardError(system_); }, tolerance_};
 }
 
 template Trial DirectTrials::Solve(SolveFunction<float>, int) const;
@@ -72,13 +71,12 @@ Trial DirectTrials::Analyze(DirectSolver& solver) const {
             solver.Factorize();
             return BackwardError(solver);
           },
-          tolerance_, /*may_run_once=*/true};
+          tolerance_};
 }
 
 Trial DirectTrials::Factorize(DirectSolver& solver) const {
   return {nullptr, [&solver] { solver.Factorize(); },
-          [this, &solver] { return BackwardError(solver); }, tolerance_,
-          /*may_run_once=*/queue_.device().is_host()};
+          [this, &solver] { return BackwardError(solver); }, tolerance_};
 }
 
 Trial DirectTrials::RefactorizeAndSolve(DirectSolver& solver) const {
@@ -97,11 +95,8 @@ Trial DirectTrials::FirstSolution(DeviceSolver& solver) const {
             solver.Reset();
             vectors->Advance();
           },
-          [this, &solver, vectors] {
-            solver.SolveFromHost(system_.lower().view(), vectors->b(), vectors->x());
-          },
-          [this, vectors] { return vectors->BackwardError(system_); }, tolerance_,
-          /*may_run_once=*/true};
+          [&solver, vectors] { solver.SolveFromHost(vectors->b(), vectors->x()); },
+          [this, vectors] { return vectors->BackwardError(system_); }, tolerance_};
 }
 
 std::vector<std::string> DirectTrials::Measures(const std::string& suffix) {

@@ -36,11 +36,11 @@ class DirectSolver {
   }
 };
 
-// One that can work on a GPU.
+// One that also has the matrix in host memory.
 class DeviceSolver : public DirectSolver {
  public:
-  // After Reset: all three phases, with the matrix and both vectors in host memory.
-  virtual void SolveFromHost(const CsrView& lower, const double* b, double* x) = 0;
+  // After Reset: all three phases, on that matrix and on vectors in host memory.
+  virtual void SolveFromHost(const double* b, double* x) = 0;
 };
 
 // The trials that every direct solver gets, with its vectors on the queue's device.

@@ -22,8 +22,13 @@ void SolveColumns(SparseCholesky<T>& solver, int num_rows, const T* b, T* x, int
 
 class OccatorSolver : public DeviceSolver {
  public:
-  OccatorSolver(const CsrView& lower, SparseCholeskyOptions options, Stream stream)
-      : lower_(lower), options_(std::move(options)), stream_(stream), solver_(options_) {}
+  OccatorSolver(const CsrView& lower, const LinearSystem& system, SparseCholeskyOptions options,
+                Stream stream)
+      : lower_(lower),
+        host_lower_(system.lower().view()),
+        options_(std::move(options)),
+        stream_(stream),
+        solver_(options_) {}
 
   void Reset() override { solver_ = SparseCholesky<double>(options_); }
   void Analyze() override { ThrowIfFailed(solver_.Analyze(lower_.ForOccator().pattern, stream_)); }
@@ -33,15 +38,16 @@ class OccatorSolver : public DeviceSolver {
   void Solve(const double* b, double* x, int num_columns) override {
     SolveColumns(solver_, lower_.num_rows, b, x, num_columns, stream_);
   }
-  void SolveFromHost(const CsrView& lower, const double* b, double* x) override {
-    ThrowIfFailed(solver_.Factorize(lower.ForOccator()));
-    SolveColumns(solver_, lower.num_rows, b, x, 1, nullptr);
+  void SolveFromHost(const double* b, double* x) override {
+    ThrowIfFailed(solver_.Factorize(host_lower_.ForOccator()));
+    SolveColumns(solver_, lower_.num_rows, b, x, 1, nullptr);
   }
 
   SparseCholeskySummary summary() const { return solver_.summary(); }
 
  private:
   CsrView lower_;
+  CsrView host_lower_;
   SparseCholeskyOptions options_;
   Stream stream_;
   SparseCholesky<double> solver_;
@@ -100,7 +106,7 @@ class OccatorBenchmark {
         !benchmark_.WantsAny("occator", {"size", "forward_error", "repeat"})) {
       return;
     }
-    OccatorSolver solver(lower_.view(), options_, stream());
+    OccatorSolver solver(lower_.view(), system_, options_, stream());
     trials_.TimeAll(benchmark_, "occator", "", solver, [&] {
       RecordSize(benchmark_, solver.summary());
       RecordRate(benchmark_, solver.summary());
@@ -115,7 +121,7 @@ class OccatorBenchmark {
     options.workload = few ? Workload::kFewSolves : Workload::kManySolves;
     const std::string suffix = few ? "_few" : "_many";
     if (!benchmark_.WantsAny("occator", DirectTrials::Measures(suffix))) return;
-    OccatorSolver solver(lower_.view(), options, stream());
+    OccatorSolver solver(lower_.view(), system_, options, stream());
     trials_.TimeAll(benchmark_, "occator", suffix, solver, [] {});
     for (const std::string& measure : DirectTrials::Measures("")) {
       benchmark_.results().AddRatio({"cudss", measure}, {"occator", measure + suffix});
@@ -141,7 +147,7 @@ class OccatorBenchmark {
     if (!benchmark_.Wants(series)) return;
     SparseCholeskyOptions options = options_;
     options.check_factor = false;
-    OccatorSolver solver(lower_.view(), options, stream());
+    OccatorSolver solver(lower_.view(), system_, options, stream());
     solver.Analyze();
     benchmark_.Time(series, trials_.Factorize(solver));
     benchmark_.results().AddRatio(series, {"occator", "factorize"});
@@ -180,7 +186,7 @@ class OccatorBenchmark {
     if (!benchmark_.Wants(solve)) return;
     SparseCholeskyOptions options = options_;
     options.devices = internal::ParseDevices(list);
-    OccatorSolver solver(lower_.view(), options, stream());
+    OccatorSolver solver(lower_.view(), system_, options, stream());
     solver.Analyze();
     solver.Factorize();
     benchmark_.Time(solve, trials_.Solve(solver.solve_function(), 1));
@@ -190,13 +196,15 @@ class OccatorBenchmark {
   }
 
   std::optional<Ordering> OnCpu() {
-    if (!benchmark_.WantsAny("occator", {"first_solution_cpu", "solve1_cpu"})) return std::nullopt;
+    if (!benchmark_.WantsAny("occator", {"first_solution_cpu", "factorize_cpu", "solve1_cpu"}))
+      return std::nullopt;
     SparseCholeskyOptions options;
     options.devices = {kHost};
-    OccatorSolver solver(system_.lower().view(), options, nullptr);
+    OccatorSolver solver(system_.lower().view(), system_, options, nullptr);
     const DirectTrials trials(system_, {internal::GetDevice(kHost), nullptr, 1}, kDoubleTolerance);
     benchmark_.Record({"occator", "first_solution_cpu"},
                       benchmark_.Measure(trials.FirstSolution(solver)));
+    benchmark_.Time({"occator", "factorize_cpu"}, trials.Factorize(solver));
     benchmark_.Time({"occator", "solve1_cpu"}, trials.Solve(solver.solve_function(), 1));
     const Ordering ordering = solver.summary().ordering;
     benchmark_.Figure({"occator", "dissects_on_cpu"},
@@ -210,7 +218,7 @@ class OccatorBenchmark {
   // Compares a solution with the next one, and with that of a solver which starts afresh.
   void CheckRepeat(OccatorSolver& solver, const SparseCholeskyOptions& options,
                    const std::string& suffix) {
-    OccatorSolver fresh(lower_.view(), options, stream());
+    OccatorSolver fresh(lower_.view(), system_, options, stream());
     fresh.Analyze();
     fresh.Factorize();
     const std::vector<double> b = system_.RightHandSide(1);

@@ -84,8 +84,7 @@ class PcgBenchmark {
     PcgOutcome outcome;
     const Timing timing = benchmark_.Measure(
         {[&] { benchmark_.queue().FillBytes(x_.data(), 0xff, x_.size()); },
-         [&] { outcome = solve(); }, [&] { return outcome.converged ? error() : NAN; }, tolerance,
-         /*may_run_once=*/true});
+         [&] { outcome = solve(); }, [&] { return outcome.converged ? error() : NAN; }, tolerance});
     benchmark_.Figure({series.solver, series.name + "_converged"}, outcome.converged ? 1 : 0);
     benchmark_.Figure({series.solver, series.name + "_iterations"},
                       static_cast<double>(outcome.iterations));

@@ -1,0 +1,246 @@
+"""The tables of docs/performance.md, by the names in their markers."""
+
+from benchmarks.report.results import Results
+from benchmarks.report.table import Cell, Column, Table, exponent, percent, ratio, value, whole
+from benchmarks.suite import catalog, groups
+
+PROBLEMS = [each.name for each in catalog.PROBLEMS]
+SYSTEMS = [each.name for each in catalog.SYSTEMS]
+
+
+def _names(group: str) -> list[str]:
+    return [argument.removeprefix("@") for argument in groups.GROUPS[group].built_in]
+
+
+def _speed_up(header: str, peer: str, measure: str, ours: str | None = None) -> Column:
+    return Column(header, ratio(value(measure, peer), value(ours or measure)), has_mean=True)
+
+
+def _excess(header: str, measure: str) -> Column:
+    """Of the final cost over Ceres's in the same run."""
+    costs = ratio(value(f"{measure}_final_cost"), value("optimize_final_cost", "ceres"))
+    return Column(header, costs, lambda number: exponent(number - 1))
+
+
+def _largest(*cells: Cell) -> Cell:
+    def cell(results: Results, name: str) -> float | None:
+        numbers = (each(results, name) for each in cells)
+        return max((number for number in numbers if number is not None), default=None)
+
+    return cell
+
+
+def _in_blocks(measure: str, solver: str = "occator") -> Cell:
+    """The rows are block sizes, which the measure's name holds."""
+    return lambda results, size: results.get("blocks", solver, measure.format(size))
+
+
+def _largest_share(count: int) -> Column:
+    measure = "largest_share_bytes_on_" + groups.shares_of_one_gpu(count)
+    return Column(f"{count} shares", ratio(value(measure, scale=count), value("factor_bytes")))
+
+
+ENTRIES = Column("Entries of L, M", value("factor_nonzeros", scale=1e-6))
+CERES = Column("Ceres, ms", value("optimize", "ceres"))
+DROP_IN = [
+    CERES,
+    Column("`occator::Solve`, ms", value("optimize")),
+    _speed_up("Speed-up", "ceres", "optimize"),
+]
+ASSEMBLY = {
+    "Eigen's `setFromTriplets`": ("eigen", "assemble"),
+    "Occator, from the GPU's memory": ("occator", "assemble"),
+    "from the host's": ("occator", "assemble_from_host"),
+    "new values on the same triplets": ("occator", "reassemble"),
+    "the same positions in another order": ("occator", "reassemble_moved"),
+}
+ASSEMBLY_TIME = Column("ms", lambda results, row: results.get("triplets", *ASSEMBLY[row]))
+
+LEAST_SQUARES = {
+    "arrays": Table(
+        "Problem",
+        PROBLEMS,
+        value("to_cost"),
+        [
+            Column("To the cost, ms", value("to_cost")),
+            Column("Iterations", value("to_cost_iterations"), whole),
+            Column("In mixed precision, ms", value("to_cost_mixed")),
+            Column("To convergence, ms", value("optimize_arrays")),
+            Column("Iterations", value("optimize_arrays_iterations"), whole),
+            Column("Solving again, ms", value("optimize_arrays_again")),
+            Column("GPU memory, MB", value("optimize_arrays_device_bytes", scale=1e-6)),
+        ],
+    ),
+    "ceres": Table(
+        "Problem",
+        PROBLEMS,
+        CERES.cell,
+        [
+            *DROP_IN,
+            Column("`occator::Problem`, ms", value("optimize_arrays")),
+            _speed_up("Speed-up", "ceres", "optimize", "optimize_arrays"),
+            _speed_up("CPU alone, `Solve`", "ceres", "optimize", "optimize_cpu"),
+            _speed_up("CPU alone, `Problem`", "ceres", "optimize", "optimize_arrays_cpu"),
+        ],
+        ("ceres",),
+    ),
+    "applications": Table(
+        "Problem",
+        _names("applications"),
+        CERES.cell,
+        [*DROP_IN, _speed_up("CPU alone", "ceres", "optimize", "optimize_cpu")],
+        ("ceres",),
+    ),
+    "costs": Table(
+        "Problem",
+        PROBLEMS + [name + groups.OUTLIERS_SUFFIX for name in PROBLEMS],
+        CERES.cell,
+        [
+            Column("Ceres's final cost", value("optimize_final_cost", "ceres"), "{:,.7g}".format),
+            _excess("`occator::Solve`", "optimize"),
+            _excess("`occator::Problem`", "optimize_arrays"),
+            _excess("In mixed precision", "optimize_arrays_mixed"),
+        ],
+        ("ceres",),
+    ),
+    "process": Table(
+        "File",
+        PROBLEMS,
+        value("process"),
+        [
+            Column("By default, s", value("process", scale=1e-3)),
+            Column("`--devices cpu`", value("process_cpu", scale=1e-3)),
+            Column("`--devices 0`", value("process_gpu", scale=1e-3)),
+        ],
+    ),
+}
+
+DIRECT = {
+    "solve": Table(
+        "System",
+        SYSTEMS,
+        value("solve1", "cudss"),
+        [
+            ENTRIES,
+            Column("Levels", value("levels"), whole),
+            Column("Occator, ms", value("solve1")),
+            Column("cuDSS, ms", value("solve1", "cudss")),
+            _speed_up("1 column", "cudss", "solve1"),
+            _speed_up("3 columns", "cudss", "solve3"),
+            _speed_up("32 columns", "cudss", "solve32"),
+            Column(
+                "Backward error",
+                _largest(*(value(f"solve{count}_error") for count in (1, 3, 32))),
+                exponent,
+            ),
+        ],
+        ("cudss",),
+    ),
+    "factorize": Table(
+        "System",
+        SYSTEMS,
+        value("factorize", "cudss"),
+        [
+            Column("Analyze, ms", value("analyze")),
+            Column("Factorize, ms", value("factorize")),
+            Column("Of the DGEMM rate", value("factorize_dgemm_share"), "{:.1%}".format),
+            _speed_up("Factorize", "cudss", "factorize"),
+            _speed_up("Refactorize and solve", "cudss", "refactorize_solve"),
+            _speed_up("First solution", "cudss", "first_solution"),
+        ],
+        ("cudss",),
+    ),
+    "memory": Table(
+        "System",
+        SYSTEMS[-9:],
+        value("peak_bytes", "cudss"),
+        [
+            Column("Factor, MB", value("factor_bytes", scale=1e-6)),
+            Column("Held for solving, MB", value("solve_bytes", scale=1e-6)),
+            Column("Peak, MB", value("peak_bytes", scale=1e-6)),
+            Column("cuDSS's peak, MB", value("peak_bytes", "cudss", 1e-6)),
+        ],
+        ("cudss",),
+    ),
+    "cpu": Table(
+        "System",
+        SYSTEMS,
+        value("first_solution_cpu", "cholmod"),
+        [
+            Column("First solution, ms", value("first_solution_cpu")),
+            _speed_up("Over CHOLMOD", "cholmod", "first_solution_cpu"),
+            _speed_up(
+                "With its defaults", "cholmod", "first_solution_defaults", "first_solution_cpu"
+            ),
+            _speed_up("Over PARDISO", "pardiso", "first_solution_cpu"),
+            Column("Factorize, ms", value("factorize_cpu")),
+            _speed_up("Over CHOLMOD", "cholmod", "factorize_cpu"),
+            _speed_up("Over PARDISO", "pardiso", "factorize_cpu"),
+            Column("Solve, ms", value("solve1_cpu")),
+            _speed_up("Over CHOLMOD", "cholmod", "solve1_cpu"),
+            _speed_up("Over PARDISO", "pardiso", "solve1_cpu"),
+        ],
+        ("cholmod", "pardiso"),
+    ),
+    "shares": Table(
+        "System",
+        SYSTEMS,
+        value("solve1_on_0,0"),
+        [
+            *map(_largest_share, groups.SHARE_COUNTS),
+            Column(
+                "Exchanged, 8 shares",
+                ratio(
+                    value("exchanged_bytes_on_" + groups.shares_of_one_gpu(8)),
+                    value("factor_bytes"),
+                ),
+                "{:.2%}".format,
+            ),
+            Column("{0,0} / {0}", ratio(value("solve1_on_0,0"), value("solve1"))),
+        ],
+    ),
+    "large-systems": Table(
+        "Input",
+        _names("large-systems"),
+        value("solve1"),
+        [
+            ENTRIES,
+            Column("GFLOP", value("factorization_flops", scale=1e-9)),
+            Column("Analyze, s", value("analyze", scale=1e-3)),
+            Column("Factorize, ms", value("factorize")),
+            Column("Solve, ms", value("solve1")),
+            Column("GPU peak, GB", value("peak_bytes", scale=1e-9)),
+            Column("Host, GB", value("host_bytes", scale=1e-9)),
+        ],
+    ),
+}
+
+ITERATIVE = {
+    "pcg": Table(
+        "System",
+        SYSTEMS,
+        value("pcg_ic0_converged"),
+        [
+            Column("Occator, ms", value("pcg_ic0")),
+            Column("Iterations", value("pcg_ic0_iterations"), whole),
+            Column("cuSPARSE, ms", value("pcg_ic0", "cusparse")),
+            Column("Iterations", value("pcg_ic0_iterations", "cusparse"), whole),
+        ],
+    ),
+    "products": Table(
+        "Block size",
+        [str(size) for size in range(1, 33)],
+        _in_blocks("block_product{}"),
+        [
+            Column("ms", _in_blocks("block_product{}")),
+            Column("Of the copy rate", _in_blocks("block_product{}_share_of_copy"), percent),
+            *(
+                Column(header, ratio(_in_blocks(peer, "cusparse"), _in_blocks("block_product{}")))
+                for header, peer in [("Over CSR", "csr_product{}"), ("Over BSR", "block_product{}")]
+            ),
+        ],
+    ),
+    "assembly": Table("Assembly", list(ASSEMBLY), ASSEMBLY_TIME.cell, [ASSEMBLY_TIME]),
+}
+
+TABLES = LEAST_SQUARES | DIRECT | ITERATIVE

@@ -1,0 +1,95 @@
+"""The parts of a whole run. Each is one call of occator_benchmark, or times whole processes."""
+
+from dataclasses import dataclass, field
+
+from benchmarks.suite.catalog import GRAPHS, PROBLEMS, SCENES, SUITE, SYSTEMS, Input
+
+# What occator_benchmark adds to the name of a problem with outliers.
+OUTLIERS_SUFFIX = "+outliers"
+SHARE_COUNTS = (2, 4, 8)
+
+
+@dataclass(frozen=True)
+class Group:
+    solvers: str
+    measures: str
+    files: list[Input] = field(default_factory=list)
+    # The inputs that occator_benchmark generates itself.
+    built_in: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    with_outliers: bool = False
+    needs_gpu: bool = False
+
+
+def shares_of_one_gpu(count: int) -> str:
+    return ",".join("0" * count)
+
+
+def _files(*names: str) -> list[Input]:
+    return [SUITE[name] for name in names]
+
+
+_ARRAYS = "to_cost,to_cost_mixed,optimize_arrays,optimize_arrays_again"
+
+GROUPS = {
+    "arrays": Group("occator", _ARRAYS, PROBLEMS),
+    "ceres": Group(
+        "occator,ceres", "optimize,optimize_arrays,optimize_arrays_mixed", GRAPHS + SCENES
+    ),
+    "ceres-cpu": Group("occator", "optimize_cpu,optimize_arrays_cpu", GRAPHS + SCENES),
+    # With outliers Ceres takes many more iterations, so this leaves out the largest problems.
+    "outliers": Group(
+        "occator,ceres",
+        "optimize,optimize_arrays,optimize_arrays_mixed",
+        GRAPHS[:3] + SCENES[:4],
+        with_outliers=True,
+    ),
+    "applications": Group(
+        "occator,ceres",
+        "optimize,optimize_cpu",
+        built_in=("@colmap", "@cartographer", "@local"),
+        options=(
+            "--linear-solver=colmap=DENSE_SCHUR",
+            "--linear-solver=cartographer=SPARSE_NORMAL_CHOLESKY",
+        ),
+    ),
+    "process": Group(
+        "occator",
+        "process*",
+        _files(
+            "parking-garage.g2o",
+            "lattice-8000.g2o",
+            "ladybug-49.txt",
+            "aerial-1024.txt",
+            "photos-1778.txt",
+        ),
+    ),
+    "cudss": Group(
+        "occator,cudss",
+        "analyze,factorize,solve1,solve3,solve32,refactorize_solve,first_solution,size",
+        SYSTEMS,
+        built_in=("@machine",),
+        needs_gpu=True,
+    ),
+    "cholmod": Group("occator,cholmod,pardiso", "first_solution_defaults,*_cpu", SYSTEMS),
+    "shares": Group(
+        "occator",
+        "size,solve1,solve1_on_*",
+        SYSTEMS[-9:],
+        options=tuple(f"--devices={shares_of_one_gpu(count)}" for count in (1, *SHARE_COUNTS)),
+        needs_gpu=True,
+    ),
+    "large-systems": Group(
+        "occator",
+        "analyze,factorize,solve1,size",
+        built_in=("@square:800", "@square:3200", "@cube:64", "@cube:128", "@cube:150"),
+        needs_gpu=True,
+    ),
+    "pcg": Group("occator,cusparse", "pcg_ic0", SYSTEMS, needs_gpu=True),
+    "products": Group(
+        "occator,cusparse,eigen",
+        "block_product*,csr_product*,*assemble*",
+        built_in=("@blocks", "@triplets"),
+        needs_gpu=True,
+    ),
+}

@@ -1,0 +1,112 @@
+"""Runs groups of measures, and collects their results."""
+
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from benchmarks.report.results import Results
+from benchmarks.suite.catalog import Input
+from benchmarks.suite.groups import GROUPS, OUTLIERS_SUFFIX, Group
+
+PROCESS_OPTIONS = {
+    "process": [],
+    "process_cpu": ["--devices", "cpu"],
+    "process_gpu": ["--devices", "0"],
+}
+
+
+def selects(patterns: str, name: str) -> bool:
+    """As in occator_benchmark: the last shell pattern that matches decides, and - leaves out."""
+    selected = patterns.startswith("-")
+    for pattern in patterns.split(","):
+        if fnmatchcase(name, pattern.removeprefix("-")):
+            selected = not pattern.startswith("-")
+    return selected
+
+
+@dataclass(frozen=True)
+class Run:
+    # Holds occator_benchmark and occator.
+    programs: Path
+    # Holds the suite's files.
+    folder: Path
+    # Patterns for the inputs' names.
+    only: str
+    budget: float
+    # These replace each group's own.
+    solvers: str | None = None
+    measures: str | None = None
+
+    def describe_machine(self) -> dict[str, str]:
+        command = [str(self.programs / "occator_benchmark"), "--describe"]
+        lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return dict(line.split("\t", 1) for line in lines.splitlines())
+
+    def files_of(self, name: str) -> list[Input]:
+        return [each for each in GROUPS[name].files if selects(self.only, each.name)]
+
+    def measure(self, name: str, results: Results) -> bool:
+        """Adds the group's results on the files that exist. Returns whether all checks passed."""
+        files = [each for each in self.files_of(name) if (self.folder / each.file).exists()]
+        if name == "process":
+            return self._time_processes(GROUPS[name], files, results)
+        return self._call_benchmark(GROUPS[name], files, results)
+
+    def _call_benchmark(self, group: Group, files: list[Input], results: Results) -> bool:
+        inputs = [each for each in group.built_in if selects(self.only, each[1:])]
+        options = [f"--budget={self.budget}", *group.options]
+        options += [f"--solvers={self.solvers or group.solvers}"]
+        options += [f"--measures={self.measures or group.measures}"]
+        for each in files:
+            path = (self.folder / each.file).absolute()
+            inputs.append(f"@outliers:{path}" if group.with_outliers else str(path))
+            name = each.name + OUTLIERS_SUFFIX if group.with_outliers else each.name
+            if each.linear_solver:
+                options.append(f"--linear-solver={name}={each.linear_solver}")
+            if each.reference_cost and not group.with_outliers:
+                options.append(f"--reference-cost={name}={each.reference_cost}")
+        if not inputs:
+            return True
+        with tempfile.NamedTemporaryFile("r", encoding="utf-8") as figures:
+            program = str(self.programs / "occator_benchmark")
+            command = [program, *options, f"--figures={figures.name}", *inputs]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+                times = ""
+                for line in process.stdout or ():
+                    print(line, end="", flush=True)
+                    times += line
+            results.add_tsv(times + figures.read())
+        return process.returncode == 0
+
+    def _time_processes(self, group: Group, files: list[Input], results: Results) -> bool:
+        passed = True
+        for each in files:
+            for measure, options in PROCESS_OPTIONS.items():
+                lacks_gpu = measure == "process_gpu" and "gpu" not in results.machine
+                if lacks_gpu or not selects(self.measures or group.measures, measure):
+                    continue
+                path = (self.folder / each.file).absolute()
+                ms = self._median_ms(
+                    [str(self.programs / "occator"), "optimize", str(path), *options]
+                )
+                results.times[each.name, "occator", measure] = ms
+                print(f"{each.name}\toccator\t{measure}\t{ms:.6g}\tnan", flush=True)
+                passed = passed and not math.isnan(ms)
+        return passed
+
+    def _median_ms(self, command: list[str]) -> float:
+        """By occator_benchmark's rule: a warm-up, and then runs until the budget is spent."""
+        seconds: list[float] = []
+        while len(seconds) < 2 or sum(seconds[1:]) < self.budget:
+            start = time.perf_counter()
+            if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
+                print(f"failed: {' '.join(command)}", file=sys.stderr)
+                return math.nan
+            seconds.append(time.perf_counter() - start)
+        return 1e3 * statistics.median(seconds[1:])
