@@ -1,5 +1,5 @@
-// VLOG from the logging library that Ceres uses: glog up to 2.2, and Abseil in later sources. The
-// version number does not tell, since Ceres's master branch has had both under one number.
+// LOG and VLOG from the logging library that Ceres uses: glog up to 2.2, and Abseil since. The
+// version number does not tell which, since the master branch is not renumbered at each change.
 
 #ifndef OCCATOR_INTERNAL_CERES_BRIDGE_CERES_LOGGING_H_
 #define OCCATOR_INTERNAL_CERES_BRIDGE_CERES_LOGGING_H_

@@ -56,6 +56,10 @@ class SolveCall {
       // With no memory left for the message, the status still has it.
       static_cast<void>(CatchAsStatus([&] { summary_.message = report_.status.message(); }));
     }
+    // After a handover, Ceres has logged.
+    if (report_.handover_reason.empty()) {
+      static_cast<void>(CatchAsStatus([&] { LogFailure(options_, summary_); }));
+    }
     summary_.total_time_in_seconds = clock_.seconds();
     return std::move(report_);
   }

@@ -185,4 +185,10 @@ void SummarizeResult(const MinimizerSummary& result, const LinearModelReport& ca
   summary.linear_solver_time_in_seconds = calls.solves.seconds;
 }
 
+void LogFailure(const ceres::Solver::Options& options, const ceres::Solver::Summary& summary) {
+  if (summary.termination_type == ceres::FAILURE && options.logging_type != ceres::SILENT) {
+    LOG(ERROR) << "Terminating: " << summary.message;
+  }
+}
+
 }  // namespace occator::internal

@@ -25,6 +25,9 @@ void SummarizeIteration(const ceres::Solver::Options& options, const Iteration& 
 void SummarizeResult(const MinimizerSummary& result, const LinearModelReport& calls,
                      ceres::Solver::Summary& summary);
 
+// Logs the message of a FAILURE, as Ceres does: many programs never read the summary.
+void LogFailure(const ceres::Solver::Options& options, const ceres::Solver::Summary& summary);
+
 }  // namespace occator::internal
 
 #endif  // OCCATOR_INTERNAL_CERES_BRIDGE_SOLVER_SUMMARY_H_

@@ -103,6 +103,17 @@ TEST_P(FailureMessageTest, NamesALossOrAnOverflow) {
   EXPECT_THAT(MessageOfFailure(), HasSubstr("overflows"));
 }
 
+TEST_P(FailureMessageTest, IsLoggedUnlessTheOptionsAskForSilence) {
+  Build([](double, double&, double*) { return false; });
+  for (const auto logging : {ceres::SILENT, ceres::PER_MINIMIZER_ITERATION}) {
+    options_.logging_type = logging;
+    ::testing::internal::CaptureStderr();
+    const std::string message = MessageOfFailure();
+    const std::string log = ::testing::internal::GetCapturedStderr();
+    EXPECT_EQ(log.find(message) == std::string::npos, logging == ceres::SILENT) << log;
+  }
+}
+
 // The plane, without a Jacobian left of x = 1.
 class HalfPlaneManifold final : public ceres::Manifold {
  public:
