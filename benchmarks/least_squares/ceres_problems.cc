@@ -10,7 +10,7 @@
 #include "benchmarks/least_squares/rules.h"
 #include "internal/base/error.h"
 #include "internal/cholesky/cholmod/blas.h"
-#include "internal/problems/file_problem.h"
+#include "internal/problems/ceres_file_problem.h"
 #include "occator/ceres.h"
 
 namespace occator::benchmark {
@@ -295,7 +295,7 @@ class FileInput : public ProblemInput {
     return std::get_if<internal::BalScene>(&problem_.file());
   }
 
-  internal::FileProblem problem_;
+  internal::CeresFileProblem problem_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "benchmarks/linear/benchmarks.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
-#include "internal/problems/file_problem.h"
+#include "internal/problems/ceres_file_problem.h"
 #include "internal/problems/synthetic.h"
 #include "occator/sparse_cholesky.h"
 
@@ -123,7 +123,7 @@ class ScaleProblem : public ProblemInput, private ceres::IterationCallback {
                       ratio, " times what the noise explains");
   }
 
-  internal::FileProblem problem_;
+  internal::CeresFileProblem problem_;
   double noise_;
   internal::Device* gpu_ = nullptr;
   int64_t least_free_bytes_ = 0;

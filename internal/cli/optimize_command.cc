@@ -13,7 +13,7 @@
 #include "internal/io/file.h"
 #include "internal/io/plot.h"
 #include "internal/io/text_reader.h"
-#include "internal/problems/file_problem.h"
+#include "internal/problems/ceres_file_problem.h"
 #include "occator/ceres.h"
 
 namespace occator::internal {
@@ -53,7 +53,7 @@ std::optional<ceres::LinearSolverType> ChosenLinearSolver(const Arguments& argum
 }
 
 ceres::Solver::Options CeresOptions(const Arguments& arguments, ceres::LinearSolverType solver,
-                                    FileProblem* problem) {
+                                    CeresFileProblem* problem) {
   ceres::Solver::Options options;
   options.linear_solver_type = solver;
   options.linear_solver_ordering = problem->NewOrdering(solver);
@@ -117,7 +117,7 @@ void RunOptimize(const Arguments& arguments, Report* report) {
   const std::optional<ceres::LinearSolverType> chosen = ChosenLinearSolver(arguments);
 
   const Stopwatch stopwatch;
-  FileProblem problem(ReadProblemFile(arguments.input), arguments.loss);
+  CeresFileProblem problem(ReadProblemFile(arguments.input), arguments.loss);
   for (const std::string& warning : problem.warnings()) report->Warn(warning);
   report->Add({{"parameters", int64_t{problem.problem()->NumParameters()}},
                {"residuals", int64_t{problem.problem()->NumResiduals()}},

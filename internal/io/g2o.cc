@@ -1,41 +1,29 @@
 #include "internal/io/g2o.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
+#include <variant>
 
 #include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/io/g2o_record.h"
+#include "internal/io/records.h"
 #include "internal/io/text_reader.h"
 #include "internal/io/text_writer.h"
 
 namespace occator::internal {
 namespace {
 
-struct Layout {
-  G2oKind kind;
-  G2oKind observer;
-  std::string_view vertex_tag;
-  std::string_view edge_tag;
-  int num_values;
-  int degrees_of_freedom;
+using SensorOwner = G2oGraph::SensorLine::Owner;
 
-  int num_information_entries() const { return degrees_of_freedom * (degrees_of_freedom + 1) / 2; }
-};
-
-constexpr std::array<Layout, 4> kLayouts = {{
-    {G2oKind::kPose2, G2oKind::kPose2, "VERTEX_SE2", "EDGE_SE2", 3, 3},
-    {G2oKind::kPoint2, G2oKind::kPose2, "VERTEX_XY", "EDGE_SE2_XY", 2, 2},
-    {G2oKind::kPose3, G2oKind::kPose3, "VERTEX_SE3:QUAT", "EDGE_SE3:QUAT", 7, 6},
-    {G2oKind::kPoint3, G2oKind::kPose3, "VERTEX_TRACKXYZ", "EDGE_SE3_TRACKXYZ", 3, 3},
-}};
-constexpr std::string_view kOffsetTag = "PARAMS_SE3OFFSET";
-
-const Layout& LayoutOf(G2oKind kind) { return kLayouts[static_cast<int>(kind)]; }
+bool ComesBefore(const G2oGraph::SensorLine& a, const G2oGraph::SensorLine& b) {
+  return std::tie(a.owner, a.index) < std::tie(b.owner, b.index);
+}
 
 // Numbers ids from 0, as they are first seen. Most files count their vertices up by one, and ids
 // that do so from the start need no table.
@@ -68,21 +56,30 @@ class IdNumbering {
 };
 
 // Records come in any order, so a vertex or an offset is numbered where it is first named.
-class G2oParser {
+class GraphBuilder {
  public:
-  explicit G2oParser(TextReader* reader) : reader_(*reader) {}
+  // The reader names the file in messages.
+  explicit GraphBuilder(const TextReader& reader) : reader_(reader) {}
 
-  G2oGraph Parse() && {
-    while (reader_.FindField()) ReadRecord();
+  void Add(const G2oRecord& record, int64_t lines_before = 0) {
+    line_ = lines_before + record.line;
+    std::visit([this](const auto& contents) { AddContents(contents); }, record.contents);
+  }
+
+  G2oGraph Finish() && {
+    for (const PointPrior& prior : point_priors_) Attach(prior);
     for (const auto& [id, line] : fixed_) {
       const std::optional<int> index = vertex_indices_.Find(id);
       if (!index) reader_.RejectAt(line, "there is no vertex ", id, " to FIX");
       graph_.vertices[*index].fixed = true;
     }
     for (const auto& [id, use] : offsets_) {
-      if (!use.defined) reader_.RejectAt(use.line, "there is no ", kOffsetTag, " ", id);
+      if (use.defined) continue;
+      reader_.RejectAt(use.line, "there is no ",
+                       FormatOf(graph_.offsets[use.index].kind).offset_tag, " ", id);
     }
     SortVertices();
+    std::stable_sort(graph_.sensor_lines.begin(), graph_.sensor_lines.end(), ComesBefore);
     return std::move(graph_);
   }
 
@@ -93,93 +90,90 @@ class G2oParser {
     bool defined;
   };
 
-  void ReadRecord() {
-    const std::string_view tag = reader_.Word("a tag");
-    for (const Layout& layout : kLayouts) {
-      if (SameWord(tag, layout.vertex_tag)) return ReadVertex(layout);
-      if (SameWord(tag, layout.edge_tag)) return ReadEdge(layout);
-    }
-    if (SameWord(tag, kOffsetTag)) return ReadOffset();
-    if (!SameWord(tag, "FIX")) {
-      reader_.Reject("unknown tag ", Quote(tag),
-                     "; Occator reads g2o's SE2 and SE3:QUAT poses and their point landmarks");
-    }
-    do {
-      fixed_.emplace_back(reader_.Integer("a vertex id"), reader_.line());
-    } while (!reader_.AtEndOfLine());
+  // Its vertex is a point or a pose, which only the whole file tells.
+  struct PointPrior {
+    int edge;
+    int64_t vertex_id;
+    int64_t line;
+  };
+
+  template <typename... Parts>
+  [[noreturn]] void Reject(const Parts&... parts) const {
+    reader_.RejectAt(line_, parts...);
   }
 
-  G2oGraph::Values ReadValues(G2oKind kind, std::string_view what) {
-    G2oGraph::Values values = {};
-    for (int i = 0; i < NumValues(kind); ++i) values[i] = reader_.Number(what);
-    if (kind == G2oKind::kPose3 &&
-        !std::isnormal(
-            std::inner_product(values.begin() + 3, values.end(), values.begin() + 3, 0.0))) {
-      reader_.Reject("the quaternion cannot be scaled to unit length");
-    }
-    return values;
-  }
-
-  int ReadVertexId(G2oKind kind) {
-    const int64_t id = reader_.Integer("a vertex id");
+  int IndexOfVertex(int64_t id, G2oKind kind) {
     const std::optional<int> index = vertex_indices_.Find(id);
     if (!index) {
-      if (SizeOf(graph_.vertices) == kMaxCount)
-        reader_.Reject("more than ", kMaxCount, " vertices");
+      if (SizeOf(graph_.vertices) == kMaxCount) Reject("more than ", kMaxCount, " vertices");
       graph_.vertices.push_back({id, kind});
       return vertex_indices_.Add(id);
     }
-    const G2oKind earlier = graph_.vertices[*index].kind;
-    if (earlier != kind) {
-      reader_.Reject("vertex ", id, " is a ", LayoutOf(kind).vertex_tag, " here, but a ",
-                     LayoutOf(earlier).vertex_tag, " on an earlier line");
+    const G2oKind other = graph_.vertices[*index].kind;
+    if (other != kind) {
+      Reject("vertex ", id, " is a ", FormatOf(kind).tag, " here, but a ", FormatOf(other).tag,
+             " on another line");
     }
     return *index;
   }
 
-  OffsetUse& ReadOffsetId() {
-    const int64_t id = reader_.Integer("an offset id");
-    const OffsetUse first_use{static_cast<int>(offsets_.size()), reader_.line(), false};
-    const auto [entry, is_new] = offsets_.try_emplace(id, first_use);
-    if (is_new) graph_.offsets.push_back({id});
+  OffsetUse& UseOffset(int64_t id, G2oKind kind) {
+    const auto [entry, is_new] =
+        offsets_.try_emplace(id, OffsetUse{static_cast<int>(offsets_.size()), line_, false});
+    if (is_new) graph_.offsets.push_back({id, kind});
+    const G2oKind other = graph_.offsets[entry->second.index].kind;
+    if (other != kind) {
+      Reject("offset ", id, " is a ", FormatOf(kind).offset_tag, " here, but a ",
+             FormatOf(other).offset_tag, " on another line");
+    }
     return entry->second;
   }
 
-  void ReadVertex(const Layout& layout) {
-    const int index = ReadVertexId(layout.kind);
-    G2oGraph::Vertex& vertex = graph_.vertices[index];
-    if (vertex.has_estimate) reader_.Reject("vertex ", vertex.id, " is defined twice");
-    vertex.has_estimate = true;
-    vertex.estimate = ReadValues(layout.kind, "a coordinate of the vertex");
-    reader_.EndLine("the vertex");
+  void AddContents(const G2oGraph::Vertex& vertex) {
+    const int index = IndexOfVertex(vertex.id, vertex.kind);
+    if (graph_.vertices[index].has_estimate) Reject("vertex ", vertex.id, " is defined twice");
+    graph_.vertices[index] = vertex;
+    owner_ = {SensorOwner::kVertex, index};
   }
 
-  void ReadOffset() {
-    OffsetUse& use = ReadOffsetId();
-    G2oGraph::Offset& offset = graph_.offsets[use.index];
-    if (std::exchange(use.defined, true)) reader_.Reject("offset ", offset.id, " is defined twice");
-    offset.pose = ReadValues(G2oKind::kPose3, "a coordinate of the offset");
-    reader_.EndLine("the offset");
+  void AddContents(const G2oGraph::Offset& offset) {
+    OffsetUse& use = UseOffset(offset.id, offset.kind);
+    if (std::exchange(use.defined, true)) Reject("offset ", offset.id, " is defined twice");
+    graph_.offsets[use.index] = offset;
   }
 
-  void ReadEdge(const Layout& layout) {
-    if (SizeOf(graph_.edges) == kMaxCount) reader_.Reject("more than ", kMaxCount, " edges");
-    G2oGraph::Edge& edge = graph_.edges.emplace_back();
-    edge.from = ReadVertexId(layout.observer);
-    edge.to = ReadVertexId(layout.kind);
-    if (edge.from == edge.to) {
-      reader_.Reject("the edge joins vertex ", graph_.vertices[edge.to].id, " to itself");
+  void AddContents(const G2oRecord::EdgeWithIds& record) {
+    if (SizeOf(graph_.edges) == kMaxCount) Reject("more than ", kMaxCount, " edges");
+    const int index = static_cast<int>(graph_.edges.size());
+    owner_ = {SensorOwner::kEdge, index};
+    G2oGraph::Edge& edge = graph_.edges.emplace_back(record.edge);
+    if (edge.type == G2oEdgeType::kPoint3Prior) {
+      point_priors_.push_back({index, record.vertex_ids[0], line_});
+      return;
     }
-    if (layout.kind == G2oKind::kPoint3) edge.offset = ReadOffsetId().index;
-    edge.measurement = ReadValues(layout.kind, "a coordinate of the measurement");
-    const int num_entries = layout.num_information_entries();
-    for (int i = 0; i < num_entries; ++i) {
-      if (reader_.AtEndOfLine()) {
-        reader_.Reject("the information matrix has ", i, " of its ", num_entries, " entries");
-      }
-      edge.information[i] = reader_.Number("an entry of the information matrix");
+    const G2oEdgeFormat& format = FormatOf(edge.type);
+    edge.from = IndexOfVertex(record.vertex_ids[0], format.from);
+    edge.to = IndexOfVertex(record.vertex_ids[1], format.to);
+    for (int i = 0; i < format.num_offsets; ++i)
+      edge.offsets[i] = UseOffset(record.offset_ids[i], format.from).index;
+  }
+
+  void AddContents(const G2oRecord::FixedIds& ids) {
+    for (const int64_t id : ids) fixed_.emplace_back(id, line_);
+  }
+
+  void AddContents(G2oRecord::SensorText text) {
+    graph_.sensor_lines.push_back({owner_.first, owner_.second, std::string(text)});
+  }
+
+  void Attach(const PointPrior& prior) {
+    G2oGraph::Edge& edge = graph_.edges[prior.edge];
+    const std::optional<int> index = vertex_indices_.Find(prior.vertex_id);
+    if (index && graph_.vertices[*index].kind == G2oKind::kPose3) {
+      edge.type = G2oEdgeType::kPoint3PriorOnPose;
     }
-    reader_.EndLine("the upper triangle of the information matrix");
+    line_ = prior.line;
+    edge.from = edge.to = IndexOfVertex(prior.vertex_id, FormatOf(edge.type).from);
   }
 
   void SortVertices() {
@@ -195,46 +189,98 @@ class G2oParser {
       edge.from = sorted_index[edge.from];
       edge.to = sorted_index[edge.to];
     }
+    for (G2oGraph::SensorLine& line : graph_.sensor_lines) {
+      if (line.owner == SensorOwner::kVertex) line.index = sorted_index[line.index];
+    }
   }
 
-  TextReader& reader_;
+  const TextReader& reader_;
+  int64_t line_ = 0;
   G2oGraph graph_;
   IdNumbering vertex_indices_;
   std::map<int64_t, OffsetUse> offsets_;
+  std::vector<PointPrior> point_priors_;
   // Ids, each with its line.
   std::vector<std::pair<int64_t, int64_t>> fixed_;
+  // Of the next line of sensor data.
+  std::pair<SensorOwner, int> owner_ = {SensorOwner::kNone, 0};
 };
+
+// Threads parse slices of the text, and their records join the graph in the file's order. Stops
+// before a slice that has a fault, so that reading on gives the message of a single thread.
+void ReadG2oSlices(TextReader* reader, GraphBuilder* builder, std::vector<std::string>* comments) {
+  std::vector<ParsedSlice<G2oRecord>> parsed;
+  while (reader->FindField()) {
+    std::vector<TextReader> slices = reader->SliceAhead();
+    parsed.resize(std::max(parsed.size(), slices.size()));
+    std::vector<std::vector<std::string>> slice_comments(slices.size());
+    ParallelFor(reader->num_threads(), SizeOf(slices), 1, [&](int64_t i) {
+      slices[i].KeepComments(&slice_comments[i]);
+      parsed[i].ParseAll(&slices[i], ReadG2oRecord);
+    });
+    for (int64_t i = 0; i < SizeOf(slices); ++i) {
+      if (!parsed[i].valid) return;
+      reader->MovePast(slices[i]);
+      for (const G2oRecord& record : parsed[i].records)
+        builder->Add(record, reader->line() - slices[i].line());
+      comments->insert(comments->end(), slice_comments[i].begin(), slice_comments[i].end());
+    }
+  }
+}
+
+void WriteSensorLines(const G2oGraph& graph, SensorOwner owner, int64_t index, TextWriter* text) {
+  const auto [first, end] =
+      std::equal_range(graph.sensor_lines.begin(), graph.sensor_lines.end(),
+                       G2oGraph::SensorLine{owner, static_cast<int>(index), {}}, ComesBefore);
+  for (auto line = first; line != end; ++line) text->Word(line->text).EndLine();
+}
+
+void WriteG2oVertex(const G2oGraph& graph, int64_t index, TextWriter* text) {
+  const G2oGraph::Vertex& vertex = graph.vertices[index];
+  if (vertex.has_estimate) {
+    text->Word(FormatOf(vertex.kind).tag).Integer(vertex.id);
+    text->Numbers(vertex.estimate.data(), NumValues(vertex.kind)).EndLine();
+  }
+  WriteSensorLines(graph, SensorOwner::kVertex, index, text);
+  if (vertex.fixed) text->Word("FIX").Integer(vertex.id).EndLine();
+}
+
+void WriteG2oEdge(const G2oGraph& graph, int64_t index, TextWriter* text) {
+  const G2oGraph::Edge& edge = graph.edges[index];
+  const G2oEdgeFormat& format = FormatOf(edge.type);
+  text->Word(format.tag).Integer(graph.vertices[edge.from].id);
+  if (!edge.is_prior()) text->Integer(graph.vertices[edge.to].id);
+  for (int i = 0; i < format.num_offsets; ++i) text->Integer(graph.offsets[edge.offsets[i]].id);
+  text->Numbers(edge.measurement.data(), format.num_values);
+  text->Numbers(edge.information.data(), format.num_information_entries()).EndLine();
+  WriteSensorLines(graph, SensorOwner::kEdge, index, text);
+}
 
 }  // namespace
 
-int NumValues(G2oKind kind) { return LayoutOf(kind).num_values; }
-int DegreesOfFreedom(G2oKind kind) { return LayoutOf(kind).degrees_of_freedom; }
+G2oGraph ReadG2o(TextReader* reader, std::vector<std::string> comments) {
+  reader->KeepComments(&comments);
+  GraphBuilder builder(*reader);
+  if (reader->num_threads() > 1) ReadG2oSlices(reader, &builder, &comments);
+  while (reader->FindField()) builder.Add(ReadG2oRecord(reader));
+  reader->KeepComments(nullptr);
+  G2oGraph graph = std::move(builder).Finish();
+  graph.comments = std::move(comments);
+  return graph;
+}
 
-G2oGraph ReadG2o(TextReader* reader) { return G2oParser(reader).Parse(); }
-
-void WriteG2o(const G2oGraph& graph, const std::string& path) {
-  TextWriter writer(path);
+void WriteG2o(const G2oGraph& graph, const std::string& path, int num_threads) {
+  TextWriter writer(path, num_threads);
   for (const std::string& comment : graph.comments) writer.Word(comment).EndLine();
   for (const G2oGraph::Offset& offset : graph.offsets) {
-    writer.Word(kOffsetTag).Integer(offset.id);
-    writer.Numbers(offset.pose.data(), NumValues(G2oKind::kPose3)).EndLine();
+    writer.Word(FormatOf(offset.kind).offset_tag).Integer(offset.id);
+    writer.Numbers(offset.pose.data(), NumValues(offset.kind)).EndLine();
   }
-  for (const G2oGraph::Vertex& vertex : graph.vertices) {
-    const Layout& layout = LayoutOf(vertex.kind);
-    if (vertex.has_estimate) {
-      writer.Word(layout.vertex_tag).Integer(vertex.id);
-      writer.Numbers(vertex.estimate.data(), layout.num_values).EndLine();
-    }
-    if (vertex.fixed) writer.Word("FIX").Integer(vertex.id).EndLine();
-  }
-  for (const G2oGraph::Edge& edge : graph.edges) {
-    const Layout& layout = LayoutOf(graph.vertices[edge.to].kind);
-    writer.Word(layout.edge_tag);
-    writer.Integer(graph.vertices[edge.from].id).Integer(graph.vertices[edge.to].id);
-    if (layout.kind == G2oKind::kPoint3) writer.Integer(graph.offsets[edge.offset].id);
-    writer.Numbers(edge.measurement.data(), layout.num_values);
-    writer.Numbers(edge.information.data(), layout.num_information_entries()).EndLine();
-  }
+  WriteSensorLines(graph, SensorOwner::kNone, 0, &writer);
+  WriteRecords(&writer, SizeOf(graph.vertices), /*grain=*/1000,
+               [&](int64_t i, TextWriter* text) { WriteG2oVertex(graph, i, text); });
+  WriteRecords(&writer, SizeOf(graph.edges), /*grain=*/500,
+               [&](int64_t i, TextWriter* text) { WriteG2oEdge(graph, i, text); });
   writer.Commit();
 }
 

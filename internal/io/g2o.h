@@ -9,27 +9,15 @@
 #include <string>
 #include <vector>
 
+#include "internal/io/g2o_types.h"
+
 namespace occator::internal {
 
 class TextReader;
 
-// What a vertex is. An edge goes from a pose to a vertex, and measures it in that pose's frame.
-enum class G2oKind {
-  // x, y, angle.
-  kPose2,
-  kPoint2,
-  // x, y, z, qx, qy, qz, qw.
-  kPose3,
-  kPoint3,
-};
-
-int NumValues(G2oKind kind);
-int DegreesOfFreedom(G2oKind kind);
-inline bool IsPose(G2oKind kind) { return kind == G2oKind::kPose2 || kind == G2oKind::kPose3; }
-
 // Numbers are as the file gives them: a quaternion is not zero, but may be off unit length.
 struct G2oGraph {
-  // The first NumValues(kind) count.
+  // Those past the size of the vertex or the measurement are 0.
   using Values = std::array<double, 7>;
 
   struct Vertex {
@@ -45,18 +33,30 @@ struct G2oGraph {
   // The pose of a sensor on the robot.
   struct Offset {
     int64_t id = 0;
+    G2oKind kind = G2oKind::kPose3;
     Values pose = {};
   };
 
   struct Edge {
-    // Indices into `vertices`. The kind of `to` is that of the measurement.
+    bool is_prior() const { return FormatOf(type).num_vertices == 1; }
+
+    G2oEdgeType type = G2oEdgeType::kSe2;
+    // Indices into `vertices`. A prior has its one vertex in both.
     int from = 0;
     int to = 0;
-    // For a 3D point, the sensor that saw it, as an index into `offsets`.
-    int offset = -1;
     Values measurement = {};
     // The upper triangle, by rows.
     std::array<double, 21> information = {};
+    // As many indices into `offsets` as the type has.
+    std::array<int, 2> offsets = {};
+  };
+
+  // A line of sensor data, such as a laser scan. It belongs to the vertex or edge before it.
+  struct SensorLine {
+    enum class Owner { kNone, kVertex, kEdge };
+    Owner owner = Owner::kNone;
+    int index = 0;
+    std::string text;
   };
 
   // In the order of their ids.
@@ -64,12 +64,14 @@ struct G2oGraph {
   std::vector<Offset> offsets;
   // A file does not say how many it has, and a growing vector would touch thrice the memory.
   std::deque<Edge> edges;
+  // In the order of their owners.
+  std::vector<SensorLine> sensor_lines;
   std::vector<std::string> comments;
 };
 
-// The reader is at the first field of the file.
-G2oGraph ReadG2o(TextReader* reader);
-void WriteG2o(const G2oGraph& graph, const std::string& path);
+// The reader is at the first field of the file, and has passed these comments.
+G2oGraph ReadG2o(TextReader* reader, std::vector<std::string> comments);
+void WriteG2o(const G2oGraph& graph, const std::string& path, int num_threads = 0);
 
 }  // namespace occator::internal
 

@@ -44,7 +44,7 @@ Geometry Extract(const G2oGraph& graph) {
     list.push_back({vertex.estimate[0], vertex.estimate[1], in_3d ? vertex.estimate[2] : 0});
   }
   for (const G2oGraph::Edge& edge : graph.edges) {
-    if (IsPose(graph.vertices[edge.to].kind)) {
+    if (!edge.is_prior() && IsPose(graph.vertices[edge.to].kind)) {
       geometry.edges.push_back({indices[edge.from], indices[edge.to]});
     }
   }

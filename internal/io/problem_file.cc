@@ -21,16 +21,14 @@ ProblemFile ReadProblemFile(const std::string& path, int num_threads) {
     reader.Reject("this is a Matrix Market file, not BAL or g2o; use occator solve");
   }
   if (first.find_first_of("+-0123456789") == 0) return ReadBal(&reader);
-  G2oGraph graph = ReadG2o(&reader);
-  graph.comments = std::move(comments);
-  return graph;
+  return ReadG2o(&reader, std::move(comments));
 }
 
 void WriteProblemFile(const ProblemFile& file, const std::string& path, int num_threads) {
   if (const auto* scene = std::get_if<BalScene>(&file)) {
     WriteBal(*scene, path, num_threads);
   } else {
-    WriteG2o(std::get<G2oGraph>(file), path);
+    WriteG2o(std::get<G2oGraph>(file), path, num_threads);
   }
 }
 

@@ -6,7 +6,8 @@
 
 #include "ceres/autodiff_cost_function.h"
 #include "ceres/rotation.h"
-#include "internal/problems/poses.h"
+#include "internal/base/error.h"
+#include "internal/problems/jet_poses.h"
 
 namespace occator::internal {
 namespace {
@@ -62,7 +63,7 @@ struct RelativePoseError {
   template <typename T>
   bool operator()(const T* from, const T* to, T* residual) const {
     auto error = Group::Compose(inverse_measurement.data(), Group::Between(from, to).data());
-    if constexpr (Group::kPoseSize == Se3::kPoseSize) {
+    if constexpr (Group::kPoseSize == JetSe3::kPoseSize) {
       // q and -q are one rotation, and g2o takes the one with qw >= 0.
       if (error[6] < T(0)) {
         for (int i = 3; i < 6; ++i) error[i] = -error[i];
@@ -97,8 +98,8 @@ std::unique_ptr<ceres::CostFunction> NewReprojectionCost(const BalScene::Pixel& 
   return Differentiate<2, 9, 3>(ReprojectionError{pixel[0], pixel[1]});
 }
 
-EdgeWeight WeightOf(const G2oGraph& graph, const G2oGraph::Edge& edge) {
-  const int size = DegreesOfFreedom(graph.vertices[edge.to].kind);
+EdgeWeight WeightOf(const G2oGraph::Edge& edge) {
+  const int size = FormatOf(edge.type).num_errors;
   Eigen::MatrixXd lower = Eigen::MatrixXd::Zero(size, size);
   for (int column = 0, entry = 0; column < size; ++column) {
     for (int row = column; row < size; ++row) lower(row, column) = edge.information[entry++];
@@ -118,21 +119,23 @@ EdgeWeight WeightOf(const G2oGraph& graph, const G2oGraph::Edge& edge) {
 
 std::unique_ptr<ceres::CostFunction> NewEdgeCost(const G2oGraph& graph, const G2oGraph::Edge& edge,
                                                  const EdgeWeight& weight) {
-  const G2oKind kind = graph.vertices[edge.to].kind;
-  if (kind == G2oKind::kPose2) {
-    return Differentiate<3, 3, 3>(
-        RelativePoseError<Se2, 3>{Se2::Inverse(edge.measurement.data()), Weighting<3>(weight)});
+  if (edge.type == G2oEdgeType::kSe2) {
+    return Differentiate<3, 3, 3>(RelativePoseError<JetSe2, 3>{
+        JetSe2::Inverse(edge.measurement.data()), Weighting<3>(weight)});
   }
-  if (kind == G2oKind::kPoint2) {
-    return Differentiate<2, 3, 2>(LandmarkError<Se2>{{}, edge.measurement, Weighting<2>(weight)});
+  if (edge.type == G2oEdgeType::kSe2Point) {
+    return Differentiate<2, 3, 2>(
+        LandmarkError<JetSe2>{{}, edge.measurement, Weighting<2>(weight)});
   }
-  if (kind == G2oKind::kPose3) {
-    return Differentiate<6, 7, 7>(RelativePoseError<Se3, 6>{
-        Se3::Inverse(Se3::Normalized(edge.measurement).data()), Weighting<6>(weight)});
+  if (edge.type == G2oEdgeType::kSe3) {
+    return Differentiate<6, 7, 7>(RelativePoseError<JetSe3, 6>{
+        JetSe3::Inverse(JetSe3::Normalized(edge.measurement).data()), Weighting<6>(weight)});
   }
-  const G2oGraph::Values sensor = Se3::Normalized(graph.offsets[edge.offset].pose);
-  return Differentiate<3, 7, 3>(
-      LandmarkError<Se3>{Se3::Inverse(sensor.data()), edge.measurement, Weighting<3>(weight)});
+  Require(edge.type == G2oEdgeType::kSe3Point, "there is no Ceres cost function for ",
+          FormatOf(edge.type).tag);
+  const G2oGraph::Values sensor = JetSe3::Normalized(graph.offsets[edge.offsets[0]].pose);
+  return Differentiate<3, 7, 3>(LandmarkError<JetSe3>{JetSe3::Inverse(sensor.data()),
+                                                      edge.measurement, Weighting<3>(weight)});
 }
 
 }  // namespace occator::internal

@@ -19,7 +19,7 @@ struct EdgeWeight {
   std::array<double, 36> matrix = {};
   bool clamped = false;
 };
-EdgeWeight WeightOf(const G2oGraph& graph, const G2oGraph::Edge& edge);
+EdgeWeight WeightOf(const G2oGraph::Edge& edge);
 
 // Over the edge's two vertices, whose quaternions have unit length: W times g2o's error.
 std::unique_ptr<ceres::CostFunction> NewEdgeCost(const G2oGraph& graph, const G2oGraph::Edge& edge,

@@ -9,14 +9,16 @@
 
 namespace occator::internal {
 
-// Places each vertex that has no estimate by one of its edges: a pose along the odometry chain,
-// which joins neighbouring ids, or else by another edge, and a point by its first observation. A
-// pose that no edge ties to a placed one starts at the origin. Returns how many were placed.
+// Places each vertex that has no estimate by one of its edges. A pose goes by the odometry chain,
+// which joins neighbouring ids, or else by another edge, or else by a prior, and a point by its
+// first observation. A vertex that nothing places starts at the origin. Returns how many had none.
 int EstimateMissingVertices(G2oGraph* graph);
 
-// The cost does not change when a connected part moves as a whole, so each part holds a vertex.
+// The cost does not change when a connected part moves as a whole, unless a prior or a fixed vertex
+// ties it down. Each part that has neither holds one vertex: its pose of the lowest id.
 struct Gauge {
-  // For each vertex: whether it is fixed, or has the lowest id in a part with no fixed vertex.
+  // For each vertex.
+  std::vector<bool> has_edge;
   std::vector<bool> held;
   // Vertices with no edge are in no part.
   int num_parts = 0;

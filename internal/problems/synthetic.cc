@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "internal/problems/poses.h"
+#include "occator/residuals/poses.h"
 
 namespace occator::internal {
 namespace {
@@ -73,19 +73,28 @@ class Drive {
   // Turns, goes one unit ahead, and estimates the new pose by odometry.
   void Step(double turn) {
     const Pose motion = {std::cos(turn), std::sin(turn), turn};
-    path_.push_back(Se2::Compose(truth().data(), motion.data()));
+    Pose moved;
+    Se2::Compose(truth().data(), motion.data(), moved.data());
+    moved[2] = Se2::Wrap(moved[2]);
+    path_.push_back(moved);
     MeasureFrom(last() - 1);
-    const Pose odometry = Se2::Compose(graph_.vertices.back().estimate.data(),
-                                       graph_.edges.back().measurement.data());
+    Pose odometry;
+    Se2::Compose(graph_.vertices.back().estimate.data(), graph_.edges.back().measurement.data(),
+                 odometry.data());
+    odometry[2] = Se2::Wrap(odometry[2]);
     graph_.vertices.push_back({last(), G2oKind::kPose2, true, false, AsValues(odometry)});
   }
 
   void MeasureFrom(int from) {
-    const Pose measured = Disturbed(Se2::Between(path_[from].data(), truth().data()));
+    Pose relative;
+    Se2::Between(path_[from].data(), truth().data(), relative.data());
     constexpr double kShift = 1 / (kShiftNoise * kShiftNoise);
     constexpr double kTurn = 1 / (kTurnNoise * kTurnNoise);
-    graph_.edges.push_back(
-        {from, last(), -1, AsValues(measured), {kShift, 0, 0, kShift, 0, kTurn}});
+    graph_.edges.push_back({G2oEdgeType::kSe2,
+                            from,
+                            last(),
+                            AsValues(Disturbed(relative)),
+                            {kShift, 0, 0, kShift, 0, kTurn}});
   }
 
   void EstimateNearTruth() { graph_.vertices.back().estimate = AsValues(Disturbed(truth())); }

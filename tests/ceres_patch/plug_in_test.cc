@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "ceres/sized_cost_function.h"
+#include "internal/problems/ceres_file_problem.h"
 #include "internal/problems/cost_functions.h"
-#include "internal/problems/file_problem.h"
 #include "occator/ceres.h"
 #include "tests/support/backend.h"
 #include "tests/support/fake_gpus.h"
@@ -69,7 +69,7 @@ std::string Name(const Method& method) {
 }
 
 ceres::Solver::Summary Minimize(const Method& method) {
-  internal::FileProblem scene(Scene());
+  internal::CeresFileProblem scene(Scene());
   ceres::Solver::Options options;
   options.logging_type = ceres::SILENT;
   options.max_num_iterations = 3;

@@ -168,7 +168,7 @@ TEST(G2oTest, NamesTheLineAndTheCauseOfEachFault) {
        {start + "VERTEX_SE2 1 0 0 0 0", ":2: unexpected \"0\" after the vertex"},
        {start + "EDGE_SE2 0 1 1 0 0", ":2: the information matrix has 0 of its 6 entries"},
        {start + "EDGE_SE2 0 1 1 0 0 1 0 0 0 1 0 0 0 1",
-        ":2: unexpected \"0\" after the upper triangle"},
+        ":2: the information matrix has 9 entries where g2o's EDGE_SE2 has 6"},
        {start + "EDGE_SE2 0 0 1 0 0 1 0 0 1 0 1", ":2: the edge joins vertex 0 to itself"},
        {start + "EDGE_SE2_XY 1 0 1 0 1 0 1", ":2: vertex 0 is a VERTEX_XY here, but a VERTEX_SE2"},
        {start + start, ":2: vertex 0 is defined twice"},

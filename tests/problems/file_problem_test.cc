@@ -1,5 +1,3 @@
-#include "internal/problems/file_problem.h"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -9,6 +7,7 @@
 #include "ceres/ordered_groups.h"
 #include "ceres/problem.h"
 #include "internal/base/error.h"
+#include "internal/problems/ceres_file_problem.h"
 #include "tests/problems/published_costs.h"
 #include "tests/support/data.h"
 #include "tests/support/scratch.h"
@@ -29,17 +28,19 @@ using ::testing::StartsWith;
 const char* const kIdentity3 = " 1 0 0 1 0 1\n";
 const char* const kIdentity6 = " 1 0 0 0 0 0 1 0 0 0 0 1 0 0 0 1 0 0 1 0 1\n";
 
-FileProblem FromText(const std::string& text, const char* loss = "none") {
-  return FileProblem(ReadProblemFile(test::ScratchFolder().Write("problem", text)), loss);
+CeresFileProblem FromText(const std::string& text, const char* loss = "none") {
+  return CeresFileProblem(ReadProblemFile(test::ScratchFolder().Write("problem", text)), loss);
 }
 
-double CostOf(FileProblem&& problem) {
+double CostOf(CeresFileProblem&& problem) {
   double cost = NAN;
   problem.problem()->Evaluate({}, &cost, nullptr, nullptr, nullptr);
   return cost;
 }
 
-const G2oGraph& GraphOf(const FileProblem& problem) { return std::get<G2oGraph>(problem.file()); }
+const G2oGraph& GraphOf(const CeresFileProblem& problem) {
+  return std::get<G2oGraph>(problem.file());
+}
 
 auto Warns(const std::string& start, int count) {
   return Contains(AllOf(StartsWith(start), EndsWith(Concat(": ", count))));
@@ -48,7 +49,7 @@ auto Warns(const std::string& start, int count) {
 TEST(FileProblemTest, StartsAtThePublishedCostOfEachDataFile) {
   OCCATOR_SKIP_WITHOUT_DATA();
   for (const test::PublishedCosts& published : test::kPublishedCosts) {
-    FileProblem problem(ReadProblemFile(test::DataPath(published.file)));
+    CeresFileProblem problem(ReadProblemFile(test::DataPath(published.file)));
     if (published.name == std::string("cubicle")) {
       EXPECT_THAT(problem.warnings(), Warns("information matrices", 5021));
     } else if (published.name == std::string("csail")) {
@@ -95,13 +96,14 @@ TEST(FileProblemTest, TakesAQuaternionOfEitherSignAndAnyLength) {
 
 TEST(FileProblemTest, SetsNegativeEigenvaluesToZeroAndSaysSo) {
   // [1 2; 2 1] has the eigenvalue 3 along (1, 1), and -1 across it.
-  FileProblem problem = FromText("VERTEX_SE2 0 0 0 0\nVERTEX_XY 1 1 0\nEDGE_SE2_XY 0 1 0 0 1 2 1");
+  CeresFileProblem problem =
+      FromText("VERTEX_SE2 0 0 0 0\nVERTEX_XY 1 1 0\nEDGE_SE2_XY 0 1 0 0 1 2 1");
   EXPECT_THAT(problem.warnings(), Warns("information matrices", 1));
   EXPECT_NEAR(CostOf(std::move(problem)), 0.75, 1e-12);
 }
 
 TEST(FileProblemTest, StartsMissingPosesFromOdometryAndNotFromLoopClosures) {
-  const FileProblem problem = FromText(
+  const CeresFileProblem problem = FromText(
       Concat("EDGE_SE2 10 30 9 9 0", kIdentity3, "EDGE_SE2 30 20 -2 0 0", kIdentity3,
              "EDGE_SE2 10 20 1 0 1.5707963267948966", kIdentity3, "EDGE_SE2_XY 30 25 1 0 1 0 1\n"));
   EXPECT_THAT(problem.warnings(), Warns("vertices that the file does not define", 4));
@@ -124,7 +126,7 @@ TEST(FileProblemTest, AnyTreeOfEdgesWithMissingVerticesStartsAtNoCost) {
 }
 
 TEST(FileProblemTest, HoldsTheFixedVerticesOfEachPartOrElseItsLowestId) {
-  FileProblem problem =
+  CeresFileProblem problem =
       FromText(Concat("VERTEX_SE2 0 0 0 0\nFIX 3 2\nEDGE_SE2 1 2 1 0 0", kIdentity3,
                       "EDGE_SE2 2 3 1 0 0", kIdentity3, "EDGE_SE2 9 8 1 0 0", kIdentity3));
   std::vector<int64_t> moving;
@@ -145,7 +147,7 @@ const char* const kScene =
     "2 2 1\n0 1 1.5 5\n0 0 0 0 0 0 2 0.25 0\n0 0 0 0 0 0 1 0 0\n7 7 7\n1 2 -1\n";
 
 TEST(FileProblemTest, LeavesOutWhatNothingObserves) {
-  FileProblem problem = FromText(kScene);
+  CeresFileProblem problem = FromText(kScene);
   EXPECT_EQ(problem.problem()->NumParameterBlocks(), 2);
   EXPECT_EQ(problem.NewOrdering(ceres::SPARSE_SCHUR)->NumElements(), 2);
   EXPECT_THAT(problem.warnings(), AllOf(Warns("cameras", 1), Warns("points", 1)));
@@ -169,7 +171,7 @@ TEST(FileProblemTest, EliminatesTheSideWithMoreParameters) {
     scene.cameras.resize(1, {});
     scene.points.resize(num_points, {});
     for (int point = 0; point < num_points; ++point) scene.AddObservation(0, point, {});
-    FileProblem problem(scene);
+    CeresFileProblem problem(scene);
     EXPECT_EQ(problem.NewOrdering(ceres::ITERATIVE_SCHUR)->GroupSize(0), num_points == 2 ? 1 : 4);
     EXPECT_EQ(problem.NewOrdering(ceres::CGNR), nullptr);
   }

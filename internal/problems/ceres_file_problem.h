@@ -1,5 +1,5 @@
-#ifndef OCCATOR_INTERNAL_PROBLEMS_FILE_PROBLEM_H_
-#define OCCATOR_INTERNAL_PROBLEMS_FILE_PROBLEM_H_
+#ifndef OCCATOR_INTERNAL_PROBLEMS_CERES_FILE_PROBLEM_H_
+#define OCCATOR_INTERNAL_PROBLEMS_CERES_FILE_PROBLEM_H_
 
 #include <memory>
 #include <string>
@@ -19,15 +19,15 @@ namespace occator::internal {
 
 // A BAL scene or a g2o graph as a ceres::Problem. docs/file-formats.md defines the costs.
 //
-//   FileProblem problem(ReadProblemFile(path));
+//   CeresFileProblem problem(ReadProblemFile(path));
 //   options.linear_solver_type = problem.usual_linear_solver();
 //   options.linear_solver_ordering = problem.NewOrdering(options.linear_solver_type);
 //   ceres::Solve(options, problem.problem(), &summary);
-class FileProblem {
+class CeresFileProblem {
  public:
   // `loss` is "none", or a name and a scale such as "huber:1.0".
-  explicit FileProblem(ProblemFile file, std::string_view loss = "none");
-  ~FileProblem();
+  explicit CeresFileProblem(ProblemFile file, std::string_view loss = "none");
+  ~CeresFileProblem();
 
   ceres::Problem* problem();
   // Holds the problem's parameters, and so the solution after a solve.
@@ -49,9 +49,9 @@ class FileProblem {
   std::unique_ptr<Impl> impl_;
 };
 
-// Fails, naming the choices, unless FileProblem takes this loss.
+// Fails, naming the choices, unless CeresFileProblem takes this loss.
 void RequireValidLoss(std::string_view loss);
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_PROBLEMS_FILE_PROBLEM_H_
+#endif  // OCCATOR_INTERNAL_PROBLEMS_CERES_FILE_PROBLEM_H_

@@ -1,4 +1,4 @@
-#include "internal/problems/file_problem.h"
+#include "internal/problems/ceres_file_problem.h"
 
 #include <algorithm>
 #include <charconv>
@@ -15,8 +15,8 @@
 #include "internal/base/integers.h"
 #include "internal/io/text_reader.h"
 #include "internal/problems/cost_functions.h"
+#include "internal/problems/jet_poses.h"
 #include "internal/problems/pose_graph.h"
-#include "internal/problems/poses.h"
 
 namespace occator::internal {
 namespace {
@@ -50,7 +50,7 @@ ceres::Problem::Options OwningNothing() {
 
 int64_t CountFarFromUnitLength(const G2oGraph& graph) {
   const auto is_far = [](const G2oGraph::Values& pose) {
-    return std::abs(Se3::QuaternionNorm(pose) - 1) > 0.01;
+    return std::abs(JetSe3::QuaternionNorm(pose) - 1) > 0.01;
   };
   int64_t count = 0;
   for (const auto& vertex : graph.vertices) {
@@ -59,7 +59,8 @@ int64_t CountFarFromUnitLength(const G2oGraph& graph) {
   for (const auto& edge : graph.edges) {
     count += graph.vertices[edge.to].kind == G2oKind::kPose3 && is_far(edge.measurement);
   }
-  for (const auto& offset : graph.offsets) count += is_far(offset.pose);
+  for (const auto& offset : graph.offsets)
+    count += offset.kind == G2oKind::kPose3 && is_far(offset.pose);
   return count;
 }
 
@@ -75,7 +76,7 @@ std::string NameOfTerm(const G2oGraph& graph, size_t index) {
 
 }  // namespace
 
-class FileProblem::Impl {
+class CeresFileProblem::Impl {
  public:
   Impl(ProblemFile contents, std::string_view loss)
       : file(std::move(contents)), loss_(NewLoss(loss)) {
@@ -123,7 +124,7 @@ class FileProblem::Impl {
       for (const int i : {edge.from, edge.to}) {
         if (blocks[i] == nullptr) blocks[i] = AddVertex(&graph->vertices[i], gauge.held[i]);
       }
-      const EdgeWeight weight = WeightOf(*graph, edge);
+      const EdgeWeight weight = WeightOf(edge);
       num_clamped += weight.clamped;
       AddCost(NewEdgeCost(*graph, edge, weight), blocks[edge.from], blocks[edge.to]);
     }
@@ -138,7 +139,7 @@ class FileProblem::Impl {
         held ? held_values_.emplace_back(vertex->estimate) : vertex->estimate;
     problem.AddParameterBlock(values.data(), NumValues(vertex->kind));
     if (vertex->kind == G2oKind::kPose3) {
-      values = Se3::Normalized(values);
+      values = JetSe3::Normalized(values);
       problem.SetManifold(values.data(), &pose_manifold_);
     }
     if (held) problem.SetParameterBlockConstant(values.data());
@@ -161,16 +162,16 @@ class FileProblem::Impl {
   std::deque<G2oGraph::Values> held_values_;
 };
 
-FileProblem::FileProblem(ProblemFile file, std::string_view loss)
+CeresFileProblem::CeresFileProblem(ProblemFile file, std::string_view loss)
     : impl_(std::make_unique<Impl>(std::move(file), loss)) {}
 
-FileProblem::~FileProblem() = default;
+CeresFileProblem::~CeresFileProblem() = default;
 
-ceres::Problem* FileProblem::problem() { return &impl_->problem; }
-const ProblemFile& FileProblem::file() const { return impl_->file; }
-const std::vector<std::string>& FileProblem::warnings() const { return impl_->warnings; }
+ceres::Problem* CeresFileProblem::problem() { return &impl_->problem; }
+const ProblemFile& CeresFileProblem::file() const { return impl_->file; }
+const std::vector<std::string>& CeresFileProblem::warnings() const { return impl_->warnings; }
 
-std::string FileProblem::FirstTermNotFinite() const {
+std::string CeresFileProblem::FirstTermNotFinite() const {
   // In the order in which they were added.
   std::vector<ceres::ResidualBlockId> terms;
   impl_->problem.GetResidualBlocks(&terms);
@@ -184,12 +185,12 @@ std::string FileProblem::FirstTermNotFinite() const {
   return "";
 }
 
-ceres::LinearSolverType FileProblem::usual_linear_solver() const {
+ceres::LinearSolverType CeresFileProblem::usual_linear_solver() const {
   return std::holds_alternative<BalScene>(file()) ? ceres::SPARSE_SCHUR
                                                   : ceres::SPARSE_NORMAL_CHOLESKY;
 }
 
-std::shared_ptr<ceres::ParameterBlockOrdering> FileProblem::NewOrdering(
+std::shared_ptr<ceres::ParameterBlockOrdering> CeresFileProblem::NewOrdering(
     ceres::LinearSolverType solver) {
   auto* scene = std::get_if<BalScene>(&impl_->file);
   if (scene == nullptr || scene->pixels.empty() || !ceres::IsSchurType(solver)) return nullptr;

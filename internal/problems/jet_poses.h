@@ -1,7 +1,7 @@
 // Rigid motions as g2o stores them, over doubles, Ceres's Jets, or one of each.
 
-#ifndef OCCATOR_INTERNAL_PROBLEMS_POSES_H_
-#define OCCATOR_INTERNAL_PROBLEMS_POSES_H_
+#ifndef OCCATOR_INTERNAL_PROBLEMS_JET_POSES_H_
+#define OCCATOR_INTERNAL_PROBLEMS_JET_POSES_H_
 
 #include <array>
 #include <cmath>
@@ -9,7 +9,7 @@
 namespace occator::internal {
 
 // x, y, angle.
-struct Se2 {
+struct JetSe2 {
   static constexpr int kPoseSize = 3;
   static constexpr int kPointSize = 2;
 
@@ -59,7 +59,7 @@ struct Se2 {
 };
 
 // x, y, z, and a unit quaternion qx, qy, qz, qw.
-struct Se3 {
+struct JetSe3 {
   static constexpr int kPoseSize = 7;
   static constexpr int kPointSize = 3;
   static constexpr std::array<double, 7> kIdentity = {0, 0, 0, 0, 0, 0, 1};
@@ -139,4 +139,4 @@ struct Se3 {
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_PROBLEMS_POSES_H_
+#endif  // OCCATOR_INTERNAL_PROBLEMS_JET_POSES_H_
