@@ -222,8 +222,14 @@ def test_transforms_in_the_values_agree_with_the_dense_solve(
 @pytest.mark.parametrize("name", SOLVES)
 def test_func_grad_reaches_the_values_of_a_sparse_tensor(name: str) -> None:
     dense, b = torch.tensor(A.toarray()), torch.tensor(random_array(N))
-    found = func.grad(lambda s: SOLVES[name]((s * dense).to_sparse(), b).sum())(b.new_tensor(2))
-    torch.testing.assert_close(found, -torch.linalg.solve(dense, b).sum() / 4)
+    gradient = func.grad(lambda s: SOLVES[name]((s * dense).to_sparse(), b).sum())
+    # Older versions, such as 2.6, lose the layout inside a transform.
+    if func.grad(lambda s: s * (s.to_sparse().layout is torch.strided))(b[0]) == 1:
+        with pytest.raises(TypeError, match="cannot transform a sparse tensor"):
+            gradient(b.new_tensor(2))
+    else:
+        expected = -torch.linalg.solve(dense, b).sum() / 4
+        torch.testing.assert_close(gradient(b.new_tensor(2)), expected)
 
 
 def test_the_example_fits_its_mesh_more_smoothly_than_plain_descent(device: Any) -> None:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from occator._frameworks import is_tracked
+from occator._frameworks import is_tracked, unwrapped
 
 # Solves for a b of shape (n,) or (n, k), with no derivative.
 Inverse = Callable[[Tensor], Tensor]
@@ -40,8 +40,13 @@ class System:
 def entries(A: Tensor) -> tuple[Tensor, Tensor]:
     """The indices, of shape (2, count), and the differentiable values of a sparse tensor."""
     # The transforms would wrap a constant CSR or CSC tensor too, and cannot.
-    is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor(A)
-    with contextlib.nullcontext() if is_wrapped else torch._C._DisableFuncTorch():
+    plain = unwrapped(A)
+    if A.layout is not plain.layout:
+        raise TypeError(
+            "this PyTorch cannot transform a sparse tensor; "
+            "call occator.torch.solve((indices, values), b)"
+        )
+    with torch._C._DisableFuncTorch() if plain is A else contextlib.nullcontext():
         if A.dim() != 2 or A.shape[0] != A.shape[1] or A.dense_dim() != 0:
             raise ValueError(f"A has shape {tuple(A.shape)}; expected a square matrix of scalars")
         if A.layout is torch.sparse_coo:
@@ -155,6 +160,6 @@ def solve_in(source: Tensor | None, system: System, b: Any) -> Tensor:
             f"the matrix has a derivative, which a {type(b).__name__} b would lose; "
             "pass a tensor, or detach the matrix"
         )
-    if source is None or source.layout is torch.strided:
+    if source is None or unwrapped(source).layout is torch.strided:
         return solve(system, None, source, b)
     return solve(system, *entries(source), b)

@@ -189,6 +189,14 @@ def is_tensor(array: object) -> bool:
     return torch is not None and isinstance(array, torch.Tensor)
 
 
+def unwrapped(tensor: Any) -> Any:
+    """Without the wrappers of `torch.func`, which have no memory, and may not show its layout."""
+    functorch = sys.modules["torch"]._C._functorch
+    while functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = functorch.get_unwrapped(tensor)
+    return tensor
+
+
 def has_derivative(array: Any) -> bool:
     """Whether it is a tensor that autograd, forward mode or a transform of PyTorch follows now."""
     if not is_tensor(array):

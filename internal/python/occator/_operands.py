@@ -10,7 +10,7 @@ import numpy as np
 from occator import _core
 from occator._core import HOST, Array, Format
 from occator._devices import device_name
-from occator._frameworks import framework_of, is_tensor
+from occator._frameworks import framework_of, is_tensor, unwrapped
 
 FLOATS = ("float64", "float32")
 _INDICES = ("int64", "int32")
@@ -128,15 +128,13 @@ class Sparse:
 
 def is_sparse(matrix: Any) -> bool:
     if is_tensor(matrix):
-        return matrix.layout is not sys.modules["torch"].strided
+        return unwrapped(matrix).layout is not sys.modules["torch"].strided
     return hasattr(matrix, "tocsr") and hasattr(matrix, "format")
 
 
 def _tensor_arrays(matrix: Any) -> tuple[Format, Any, Any, Any]:
     torch = sys.modules["torch"]
-    while torch._C._functorch.is_functorch_wrapped_tensor(matrix):
-        matrix = torch._C._functorch.get_unwrapped(matrix)
-    matrix = matrix.detach()
+    matrix = unwrapped(matrix).detach()
     if matrix.dense_dim() == 0:
         if matrix.layout is torch.sparse_coo:
             # These need no coalescing: the library sums repeats.

@@ -28,7 +28,7 @@ def _read_matrix(A: object, b: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor
         )
     if indices.dtype not in (torch.int32, torch.int64):
         raise TypeError(f"the indices have dtype {indices.dtype}; expected int32 or int64")
-    return indices, values, b.shape[0]
+    return indices.long(), values, b.shape[0]
 
 
 def solve(
