@@ -31,9 +31,14 @@ if(OCCATOR_CUDA)
     if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
       set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
     endif()
-    # Other GPUs run the code of an older one of their generation, or compile the newest PTX.
+    # Other GPUs run the code of an older one of their generation, or compile the PTX for sm_90.
+    # Jetson Orin, sm_87, can do neither.
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to compile for")
+      set(architectures 75-real 80-real 87-real 90)
+      if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+        list(APPEND architectures 100-real 120-real)
+      endif()
+      set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to compile for")
     endif()
     enable_language(CUDA)
     set(OCCATOR_WITH_CUDA ON)

@@ -5,6 +5,8 @@
 #include <new>
 #include <stdexcept>
 
+#include "internal/base/host_memory.h"
+
 namespace occator {
 
 const char* ToString(StatusCode code) {
@@ -45,7 +47,7 @@ Status CurrentExceptionAsStatus() noexcept {
     } catch (const Error& error) {
       return error.status();
     } catch (const std::bad_alloc&) {
-      throw;
+      return {StatusCode::kOutOfMemory, "out of memory" + HostMemoryLeft().under_limit};
     } catch (const std::length_error&) {
       throw std::bad_alloc();
     } catch (const std::exception& other) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "internal/base/error.h"
+#include "internal/base/fork.h"
 #include "internal/base/parallel.h"
 #include "internal/base/stopwatch.h"
 #include "internal/cholesky/accuracy/guarded_factor.h"
@@ -126,7 +127,7 @@ class SparseCholesky<T>::Impl {
                    ", and the solver is on ", devices);
   }
 
-  std::mutex mutex_;
+  internal::ForkSafeMutex mutex_;
   SparseCholeskyOptions options_;
   std::optional<internal::SymmetricInput> input_;
   std::optional<internal::GuardedFactor<T>> factor_;

@@ -20,6 +20,7 @@ void* BlockCache::Allocate(int64_t bytes) {
     if (block.memory == nullptr) return nullptr;
   }
   void* memory = taken.front().memory;
+  taken.front().generation = generation_;
   try {
     const std::lock_guard lock(mutex_);
     in_use_[memory] = std::move(taken);
@@ -30,13 +31,13 @@ void* BlockCache::Allocate(int64_t bytes) {
   return memory;
 }
 
-void BlockCache::Free(void* memory) noexcept {
+void BlockCache::Free(void* memory, bool may_keep) noexcept {
   std::unique_lock lock(mutex_);
   Blocks freed = std::move(in_use_.extract(memory).mapped());
   lock.unlock();
-  // A block this large would push out all the small ones, which gain the most.
-  if (freed.front().bytes > limit_bytes_ / 2) return source_.free(memory);
-  source_.wait();
+  const bool is_unused = source_.wait() && may_keep && freed.front().generation == generation_;
+  // A larger block would push out all the small ones, which gain the most.
+  if (!is_unused || freed.front().bytes > limit_bytes_ / 4 * 3) return source_.free(memory);
   lock.lock();
   idle_bytes_ += freed.front().bytes;
   idle_.splice(idle_.end(), freed);

@@ -1,6 +1,7 @@
 #ifndef OCCATOR_INTERNAL_DEVICE_BLOCK_CACHE_H_
 #define OCCATOR_INTERNAL_DEVICE_BLOCK_CACHE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -16,9 +17,10 @@ class BlockCache {
   struct Source {
     // Returns null if there is no room.
     std::function<void*(int64_t bytes)> allocate;
-    // These two wait until no queued work can use any block, and do not throw.
+    // These two do not throw.
     std::function<void(void* block)> free;
-    std::function<void()> wait;
+    // Waits until no queued work can use a block that has been freed. False if it cannot.
+    std::function<bool()> wait;
   };
 
   BlockCache(int64_t limit_bytes, Source source)
@@ -26,7 +28,9 @@ class BlockCache {
 
   // Returns null if there is no room, even with nothing kept.
   void* Allocate(int64_t bytes);
-  void Free(void* memory) noexcept;
+  void Free(void* memory, bool may_keep = true) noexcept;
+  // The blocks now in use will not be kept, since work that `wait` does not know of may use them.
+  void KeepNoneNowInUse() noexcept { ++generation_; }
   void Clear() noexcept { Trim(0); }
   int64_t idle_bytes() const;
 
@@ -34,6 +38,7 @@ class BlockCache {
   struct Block {
     void* memory;
     int64_t bytes;
+    int64_t generation = 0;
   };
   // Blocks move between lists, so that freeing allocates nothing.
   using Blocks = std::list<Block>;
@@ -43,6 +48,7 @@ class BlockCache {
 
   const int64_t limit_bytes_;
   const Source source_;
+  std::atomic<int64_t> generation_ = 0;
   mutable std::mutex mutex_;
   std::unordered_map<void*, Blocks> in_use_;
   // The oldest first.

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "internal/base/error.h"
+#include "internal/base/host_memory.h"
 #include "internal/device/gpu_set.h"
 #include "internal/device/queue.h"
 
@@ -45,7 +46,7 @@ GpuSet* ReplaceGpus(GpuSet* replacement) { return replaced_gpus.exchange(replace
 
 void FailToAllocate(int device, int64_t bytes, int64_t free_bytes) {
   Fail(StatusCode::kOutOfMemory, "an allocation needs ", FormatBytes(bytes), " and ",
-       DeviceName(device), " has ", FormatBytes(free_bytes), " free");
+       DeviceName(device), " has ", DescribeFreeBytes(device, free_bytes));
 }
 
 int NumGpus() { return Gpus().Count(); }
@@ -68,5 +69,9 @@ Device& GetDevice(int id) {
 int DeviceOf(const void* address) { return address == nullptr ? kHost : Gpus().DeviceOf(address); }
 
 std::string DeviceName(int id) { return id == kHost ? "the host" : "GPU " + std::to_string(id); }
+
+std::string DescribeFreeBytes(int id, int64_t free_bytes) {
+  return FormatBytes(free_bytes) + " free" + (id == kHost ? HostMemoryLeft().under_limit : "");
+}
 
 }  // namespace occator::internal

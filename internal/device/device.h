@@ -37,14 +37,20 @@ class Device {
   virtual bool is_cuda() const = 0;
   virtual const DeviceProperties& properties() const = 0;
   virtual int64_t FreeBytes() = 0;
+  // Starts the device. Fails if another process has it for itself, it has no room for a context, or
+  // this build has no code for it.
+  virtual void Start() {}
 
   // Makes the device current on this thread, and puts back what was current. See ScopedDevice.
   virtual void Enter() = 0;
   virtual void Leave() noexcept = 0;
 
-  // Aligned to 256 bytes. Freeing waits for the device's queued work.
+  // Aligned to 256 bytes. Freeing waits for the work that Occator has queued on the device, and so
+  // costs next to nothing when there is none.
   virtual void* Allocate(int64_t bytes) = 0;
   virtual void Free(void* memory) noexcept = 0;
+  // For memory that the user's own kernels may still be using. It is not kept for reuse.
+  virtual void FreeUncached(void* memory) noexcept { Free(memory); }
   // Host memory that every GPU can copy to and from asynchronously.
   virtual void* AllocatePinned(int64_t bytes) = 0;
   virtual void FreePinned(void* memory) noexcept = 0;
@@ -63,6 +69,8 @@ class Device {
   virtual void Synchronize(Stream stream) = 0;
   virtual void SynchronizeEvent(EventHandle event) = 0;
   virtual bool IsCapturing(Stream stream) = 0;
+  // Says that work was queued by other means than these methods. See ScopedWork.
+  virtual void NoteWork(Stream /*stream*/) noexcept {}
   // Queues a host twin on a device that is neither the host nor CUDA.
   virtual void Defer(Stream stream, std::function<void()> kernel) = 0;
 
@@ -100,6 +108,8 @@ Device& GetDevice(int id);
 int DeviceOf(const void* address);
 // "the host" or "GPU 2", for messages.
 std::string DeviceName(int id);
+// Such as "1.2 GiB free under ulimit -v of 2.0 GiB", where a limit is what leaves so little.
+std::string DescribeFreeBytes(int id, int64_t free_bytes);
 
 }  // namespace occator::internal
 

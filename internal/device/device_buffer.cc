@@ -36,7 +36,9 @@ UntypedBuffer& UntypedBuffer::operator=(UntypedBuffer&& other) noexcept {
 }
 
 UntypedBuffer::~UntypedBuffer() {
-  if (data_ != nullptr) GetDevice(context_.device()).Free(data_);
+  if (data_ == nullptr) return;
+  // The child of a fork has lost its parent's GPUs.
+  static_cast<void>(CatchAsStatus([&] { GetDevice(context_.device()).FreeUncached(data_); }));
 }
 
 Status UntypedBuffer::Resize(int64_t size) {

@@ -2,17 +2,21 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/base/fork.h"
+#include "internal/base/host_memory.h"
 #include "internal/device/block_cache.h"
 #include "internal/device/cuda_check.h"
 #include "internal/device/driver_cuda.h"
 #include "internal/device/gpu_set.h"
 #include "internal/device/graph_cuda.h"
+#include "internal/device/pending_work_cuda.h"
 #include "internal/device/vector_blas.h"
 
 namespace occator::internal {
@@ -27,6 +31,9 @@ StatusCode CodeOf(cudaError_t error) {
       return StatusCode::kOutOfMemory;
     case cudaErrorDevicesUnavailable:
     case cudaErrorInsufficientDriver:
+    case cudaErrorInvalidDeviceFunction:
+    case cudaErrorJitCompilationDisabled:
+    case cudaErrorJitCompilerNotFound:
     case cudaErrorNoDevice:
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorUnsupportedPtxVersion:
@@ -40,6 +47,11 @@ StatusCode CodeOf(cudaError_t error) {
 // So a thread is in the relaxed mode for as long as it has entered a GPU.
 thread_local int entered_depth = 0;
 thread_local cudaStreamCaptureMode other_capture_mode = cudaStreamCaptureModeRelaxed;
+
+// Whether the capture that this thread's work goes into is Occator's, and not the user's.
+thread_local bool is_in_own_capture = false;
+
+constexpr const char* kStartedBeforeFork = "CUDA was started before this process was forked";
 
 void ExchangeCaptureMode() { Discard(cudaThreadExchangeStreamCaptureMode(&other_capture_mode)); }
 
@@ -75,11 +87,12 @@ class CudaDevice final : public Device {
  public:
   explicit CudaDevice(int id)
       : Device(id),
-        cache_(kCachedBytesOnEachGpu,
-               {[](int64_t bytes) {
-                  return TryToAllocate([&](void** memory) { return cudaMalloc(memory, bytes); });
-                },
-                [](void* block) { Discard(cudaFree(block)); }, [this] { WaitForAllWork(); }}) {}
+        cache_(
+            kCachedBytesOnEachGpu,
+            {[](int64_t bytes) {
+               return TryToAllocate([&](void** memory) { return cudaMalloc(memory, bytes); });
+             },
+             [](void* block) { Discard(cudaFree(block)); }, [this] { return pending_.Wait(); }}) {}
 
   bool is_cuda() const override { return true; }
 
@@ -97,10 +110,24 @@ class CudaDevice final : public Device {
     size_t free_bytes = 0;
     size_t total_bytes = 0;
     CheckCuda(cudaMemGetInfo(&free_bytes, &total_bytes), "asking for the free memory");
-    return static_cast<int64_t>(free_bytes) + cache_.idle_bytes();
+    auto bytes = static_cast<int64_t>(free_bytes);
+    int is_integrated = 0;
+    CheckCuda(cudaDeviceGetAttribute(&is_integrated, cudaDevAttrIntegrated, id()),
+              "reading a GPU's properties");
+    // Such a GPU has the host's memory, of which CUDA counts the file cache as used.
+    if (is_integrated != 0)
+      bytes = std::min(HostMemoryLeft().bytes, static_cast<int64_t>(total_bytes));
+    return bytes + cache_.idle_bytes();
+  }
+
+  void Start() override {
+    const ScopedDevice current(*this);
+    if (!has_kernels_) LoadProbeKernel();
+    has_kernels_ = true;
   }
 
   void Enter() override {
+    if (forks_at_start_ != CountForks()) Fail(StatusCode::kDeviceUnavailable, kStartedBeforeFork);
     CUctx_st* context = context_.load(std::memory_order_acquire);
     // Threads that race here get the same context.
     if (context == nullptr) context_ = context = driver::RetainPrimaryContext(id());
@@ -116,6 +143,15 @@ class CudaDevice final : public Device {
   void Free(void* memory) noexcept override {
     CleanUp([&] { cache_.Free(memory); });
   }
+  void FreeUncached(void* memory) noexcept override {
+    CleanUp([&] {
+      // While one byte stays allocated, CUDA does not unmap and map a page for each small buffer.
+      if (const std::lock_guard lock(mutex_); page_holder_ == nullptr) {
+        Discard(cudaMalloc(&page_holder_, 1));
+      }
+      cache_.Free(memory, /*may_keep=*/false);
+    });
+  }
   void* AllocatePinned(int64_t bytes) override {
     return AllocateFrom(PinnedCache(), HostDevice(), bytes);
   }
@@ -127,10 +163,15 @@ class CudaDevice final : public Device {
     const ScopedDevice current(*this);
     cudaStream_t stream = nullptr;
     CheckCuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    // Without room on the list, it is treated as a caller's stream.
+    static_cast<void>(CatchAsStatus([&] { pending_.AddOwnStream(stream); }));
     return stream;
   }
   void DestroyStream(Stream stream) noexcept override {
-    CleanUp([&] { Discard(cudaStreamDestroy(stream)); });
+    CleanUp([&] {
+      pending_.RemoveOwnStream(stream);
+      Discard(cudaStreamDestroy(stream));
+    });
   }
   EventHandle CreateEvent() override {
     const ScopedDevice current(*this);
@@ -145,10 +186,12 @@ class CudaDevice final : public Device {
   void Copy(Stream stream, void* to, const void* from, int64_t bytes) override {
     const ScopedDevice current(*this);
     CheckCuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying");
+    NoteWorkWhileCurrent(stream);
   }
   void Fill(Stream stream, void* to, int byte, int64_t bytes) override {
     const ScopedDevice current(*this);
     CheckCuda(cudaMemsetAsync(to, byte, bytes, stream), "filling memory");
+    NoteWorkWhileCurrent(stream);
   }
   void Record(Stream stream, EventHandle event, bool across_graphs) override {
     const ScopedDevice current(*this);
@@ -166,7 +209,7 @@ class CudaDevice final : public Device {
   }
   void Synchronize(Stream stream) override {
     const ScopedDevice current(*this);
-    CheckCuda(cudaStreamSynchronize(stream), "running queued work");
+    CheckCuda(pending_.Synchronize(stream), "running queued work");
   }
   void SynchronizeEvent(EventHandle event) override {
     const ScopedDevice current(*this);
@@ -177,17 +220,25 @@ class CudaDevice final : public Device {
     const ScopedDevice current(*this);
     return IsBeingCaptured(stream);
   }
+  void NoteWork(Stream stream) noexcept override {
+    CleanUp([&] { NoteWorkWhileCurrent(stream); });
+  }
   void Defer(Stream /*stream*/, std::function<void()> /*kernel*/) override {
     Fail(StatusCode::kDeviceFailure, DeviceName(id()), " cannot run a host kernel");
   }
 
   GraphHandle Capture(Stream stream, const std::function<void()>& enqueue) override {
     const ScopedDevice current(*this);
+    struct Restore {
+      bool before;
+      ~Restore() { is_in_own_capture = before; }
+    } restore = {std::exchange(is_in_own_capture, true)};
     return std::make_unique<CudaGraph>(stream, enqueue).release();
   }
   void Launch(Stream stream, GraphHandle graph) override {
     const ScopedDevice current(*this);
     static_cast<CudaGraph*>(graph)->Launch(stream);
+    NoteWorkWhileCurrent(stream);
   }
   void DestroyGraph(GraphHandle graph) noexcept override {
     const std::unique_ptr<CudaGraph> owned(static_cast<CudaGraph*>(graph));
@@ -207,23 +258,16 @@ class CudaDevice final : public Device {
 
   bool is_started() const { return context_ != nullptr; }
 
-  // cudaDeviceSynchronize would ruin a capture on any thread. cudaFree waits as it does, but spares
-  // them, so this frees a token.
-  void WaitForAllWork() noexcept {
-    CleanUp([&] {
-      void* token = nullptr;
-      // While one byte stays allocated, CUDA does not map and unmap a page for each token.
-      if (const std::lock_guard lock(mutex_); page_holder_ == nullptr) {
-        Discard(cudaMalloc(&page_holder_, 1));
-      }
-      const cudaError_t error = cudaMalloc(&token, 1);
-      Discard(error);
-      Discard(error == cudaSuccess ? cudaFree(token) : cudaDeviceSynchronize());
-    });
+  bool WaitForPendingWork() noexcept {
+    bool is_done = false;
+    CleanUp([&] { is_done = pending_.Wait(); });
+    return is_done;
   }
 
   void ReleaseCachedMemory() noexcept {
     CleanUp([&] {
+      // This also destroys its events.
+      pending_.Wait();
       cache_.Clear();
       PinnedCache().Clear();
       vector_blas::ReleaseCublasHandles(id());
@@ -233,6 +277,16 @@ class CudaDevice final : public Device {
   }
 
  private:
+  void NoteWorkWhileCurrent(Stream stream) noexcept {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    if (stream != nullptr) Discard(cudaStreamIsCapturing(stream, &capture));
+    if (capture == cudaStreamCaptureStatusNone) return pending_.Note(stream);
+    if (is_in_own_capture) return;
+    // The user can launch that graph at any time, unseen.
+    cache_.KeepNoneNowInUse();
+    static_cast<void>(CatchAsStatus([] { PinnedCache().KeepNoneNowInUse(); }));
+  }
+
   void* AllocateFrom(BlockCache& cache, Device& holder, int64_t bytes) {
     const ScopedDevice current(*this);
     void* memory = cache.Allocate(bytes);
@@ -249,7 +303,10 @@ class CudaDevice final : public Device {
     }));
   }
 
+  const uint32_t forks_at_start_ = CountForks();
+  PendingWork pending_;
   BlockCache cache_;
+  std::atomic<bool> has_kernels_ = false;
   void* page_holder_ = nullptr;
   std::atomic<CUctx_st*> context_ = nullptr;
   mutable std::mutex mutex_;
@@ -266,6 +323,7 @@ struct Inventory {
     for (int id = 0; id < count; ++id) gpus.push_back(std::make_unique<CudaDevice>(id));
   }
 
+  const uint32_t forks_at_start = CountForks();
   cudaError_t error = cudaSuccess;
   std::vector<std::unique_ptr<CudaDevice>> gpus;
 };
@@ -282,9 +340,11 @@ BlockCache& PinnedCache() {
         [&](void** memory) { return cudaHostAlloc(memory, bytes, cudaHostAllocPortable); });
   };
   const auto wait = [] {
+    bool is_done = true;
     for (const auto& gpu : GetInventory().gpus) {
-      if (gpu->is_started()) gpu->WaitForAllWork();
+      if (gpu->is_started() && !gpu->WaitForPendingWork()) is_done = false;
     }
+    return is_done;
   };
   static auto& cache = *new BlockCache(
       kCachedPinnedBytes, {allocate, [](void* block) { Discard(cudaFreeHost(block)); }, wait});
@@ -293,8 +353,9 @@ BlockCache& PinnedCache() {
 
 class CudaGpuSet final : public GpuSet {
  public:
-  int Count() override { return static_cast<int>(GetInventory().gpus.size()); }
+  int Count() override { return IsForked() ? 0 : static_cast<int>(GetInventory().gpus.size()); }
   std::string WhyNone() override {
+    if (IsForked()) return kStartedBeforeFork;
     const cudaError_t error = GetInventory().error;
     return driver::IsLoaded() ? cudaGetErrorString(error) : "no NVIDIA driver is installed";
   }
@@ -306,6 +367,11 @@ class CudaGpuSet final : public GpuSet {
     for (const auto& gpu : GetInventory().gpus) {
       if (gpu->is_started()) gpu->ReleaseCachedMemory();
     }
+  }
+
+ private:
+  static bool IsForked() {
+    return !GetInventory().gpus.empty() && GetInventory().forks_at_start != CountForks();
   }
 };
 

@@ -5,10 +5,9 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <limits>
 
 #include "internal/base/error.h"
+#include "internal/base/host_memory.h"
 #include "internal/device/gpu_set.h"
 
 namespace occator::internal {
@@ -26,16 +25,7 @@ class Host final : public Device {
   bool is_cuda() const override { return false; }
   const DeviceProperties& properties() const override { return properties_; }
 
-  int64_t FreeBytes() override {
-    // Unlike the free pages, this counts the file cache, which the kernel gives up on demand.
-    std::ifstream lines("/proc/meminfo");
-    for (std::string name; lines >> name;) {
-      int64_t kibibytes = 0;
-      if (name == "MemAvailable:" && lines >> kibibytes) return kibibytes * 1024;
-      lines.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-    }
-    return PagesAsBytes(_SC_AVPHYS_PAGES);
-  }
+  int64_t FreeBytes() override { return HostMemoryLeft().bytes; }
 
   void Enter() override {}
   void Leave() noexcept override {}
@@ -44,7 +34,10 @@ class Host final : public Device {
     // Filling a large array in small pages spends more time in page faults than in writing.
     const bool large = bytes >= 4 * kHugePageBytes;
     void* memory = nullptr;
-    if (posix_memalign(&memory, large ? kHugePageBytes : kAlignment, bytes) != 0) {
+    // A cgroup refuses no allocation. It kills the process that fills one.
+    const bool exceeds_cgroup = bytes >= 16 * kHugePageBytes && bytes > CgroupMemoryLeft().bytes;
+    if (exceeds_cgroup ||
+        posix_memalign(&memory, large ? kHugePageBytes : kAlignment, bytes) != 0) {
       FailToAllocate(kHost, bytes, FreeBytes());
     }
     if (large) madvise(memory, bytes, MADV_HUGEPAGE);

@@ -18,12 +18,16 @@ bool SupportsOverlap(Device& device) {
   CheckCuda(cudaDriverGetVersion(&driver_version), "asking for the driver's version");
   if (CUDART_VERSION < kFirstVersion || driver_version < kFirstVersion) return false;
   // Code that the driver compiled from older PTX has no WaitForPreviousKernel in it.
-  cudaFuncAttributes attributes = {};
-  CheckCuda(cudaFuncGetAttributes(&attributes, ProbeKernel), "loading the kernels");
-  return attributes.ptxVersion >= 90;
+  return LoadProbeKernel() >= 90;
 }
 
 }  // namespace
+
+int LoadProbeKernel() {
+  cudaFuncAttributes attributes = {};
+  CheckCuda(cudaFuncGetAttributes(&attributes, ProbeKernel), "loading the kernels");
+  return attributes.ptxVersion;
+}
 
 bool CanOverlapLaunches(const Device& device) {
   enum Answer : char { kUnknown, kNo, kYes };

@@ -114,6 +114,18 @@ class CudaQueue : public Queue {
   explicit CudaQueue(const Queue& queue) : Queue(queue) {}
 };
 
+// Surrounds calls that put work on the queue's stream directly, so that freeing waits for it too.
+class ScopedWork {
+ public:
+  explicit ScopedWork(const Queue& queue) : queue_(queue) {}
+  ScopedWork(const ScopedWork&) = delete;
+  ScopedWork& operator=(const ScopedWork&) = delete;
+  ~ScopedWork() { queue_.device().NoteWork(queue_.stream()); }
+
+ private:
+  const Queue& queue_;
+};
+
 inline constexpr bool kBuiltWithCuda = OCCATOR_WITH_CUDA;
 
 // Calls `launch` with the queue as a HostQueue or a CudaQueue, and its device current:
@@ -123,6 +135,7 @@ void Dispatch(const Queue& queue, Launch&& launch) {
   if constexpr (kBuiltWithCuda) {
     if (queue.device().is_cuda()) {
       const ScopedDevice current(queue.device());
+      const ScopedWork work(queue);
       launch(CudaQueue(queue));
       return;
     }

@@ -27,8 +27,12 @@ std::vector<int> DevicesFromEnvironment() {
   }
 }
 
-bool RunsOurKernels(const Device& device) {
-  return !device.is_cuda() || device.properties().compute_capability >= kOldestComputeCapability;
+void RequireRecentEnough(const Device& device) {
+  if (!device.is_cuda() || device.properties().compute_capability >= kOldestComputeCapability)
+    return;
+  Fail(StatusCode::kDeviceUnavailable, DeviceName(device.id()), " is sm_",
+       device.properties().compute_capability, ", and Occator needs sm_", kOldestComputeCapability,
+       " or later");
 }
 
 }  // namespace
@@ -54,30 +58,47 @@ std::vector<int> RequestedDevices(const std::vector<int>& option) {
   std::vector<int> ids = option.empty() ? DevicesFromEnvironment() : option;
   Require(ids.size() <= 1 || std::find(ids.begin(), ids.end(), kHost) == ids.end(),
           "the host cannot share a job with other devices; list it alone, or list only GPUs");
-  for (const int id : ids) {
-    const Device& device = GetDevice(id);
-    if (!RunsOurKernels(device)) {
-      Fail(StatusCode::kDeviceUnavailable, DeviceName(id), " is sm_",
-           device.properties().compute_capability, ", and Occator needs sm_",
-           kOldestComputeCapability, " or later");
-    }
+  for (const int id : ids) RequireRecentEnough(GetDevice(id));
+  return ids;
+}
+
+std::vector<int> CandidateGpus(int device_of_arrays) {
+  const int count = NumGpus();
+  if (count == 0) return {};
+  std::vector<int> ids = {device_of_arrays != kHost ? device_of_arrays : CurrentGpu()};
+  for (int id = 0; id < count; ++id) {
+    if (id != ids[0]) ids.push_back(id);
   }
   return ids;
 }
 
-int AutomaticDevice(int device_of_arrays, bool worth_a_gpu) {
-  if (device_of_arrays != kHost) return device_of_arrays;
-  if (!worth_a_gpu || NumGpus() == 0) return kHost;
-  const int current = CurrentGpu();
-  return RunsOurKernels(GetDevice(current)) ? current : kHost;
+std::string WhyUnusable(int gpu) {
+  try {
+    Device& device = GetDevice(gpu);
+    RequireRecentEnough(device);
+    device.Start();
+    return "";
+  } catch (const Error& error) {
+    return Concat(DeviceName(gpu), " cannot be used: ", error.what());
+  }
+}
+
+int AutomaticDevice(int device_of_arrays, bool worth_a_gpu, std::vector<std::string>* warnings) {
+  if (device_of_arrays != kHost || !worth_a_gpu) return device_of_arrays;
+  for (const int gpu : CandidateGpus(kHost)) {
+    const std::string reason = WhyUnusable(gpu);
+    if (reason.empty()) return gpu;
+    if (warnings != nullptr) warnings->push_back(reason);
+  }
+  return kHost;
 }
 
 bool IsWorthAdding(int gpu, int64_t job_bytes) {
   // A share has costs that do not shrink with it, so a tiny one would keep the job from fitting.
   constexpr int kMostShares = 16;
-  Device& device = GetDevice(gpu);
   int64_t free = 0;
-  return RunsOurKernels(device) && CatchAsStatus([&] { free = device.FreeBytes(); }).ok() &&
+  return WhyUnusable(gpu).empty() &&
+         CatchAsStatus([&] { free = GetDevice(gpu).FreeBytes(); }).ok() &&
          free >= job_bytes / kMostShares;
 }
 

@@ -2,6 +2,7 @@
 #define OCCATOR_INTERNAL_DEVICE_SELECTION_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,12 +16,22 @@ std::vector<int> ParseDevices(std::string_view text);
 // anything else.
 std::vector<int> RequestedDevices(const std::vector<int>& option);
 
-// The automatic choice: the device of the arrays if that is a GPU; else the current GPU, if the job
-// is `worth_a_gpu` and there is one; else the host. Starts CUDA only for a job that is worth it.
-int AutomaticDevice(int device_of_arrays, bool worth_a_gpu);
+// Every GPU, in the order in which the automatic choice tries them: the device of the arrays if
+// that is a GPU, or else the current one; then the others by id. Starts CUDA, but no GPU.
+std::vector<int> CandidateGpus(int device_of_arrays);
 
-// Whether Occator should by itself give this GPU part of a job that is too large for one: it runs
-// the kernels, no other process has it for itself, and it is not nearly full. Starts the GPU.
+// Empty if the GPU can be used. Otherwise the reason, such as "GPU 0 cannot be used: ...": it is
+// too old, busy or full, or this build has no code for it. Starts the GPU.
+std::string WhyUnusable(int gpu);
+
+// The automatic choice: the device of the arrays if that is a GPU; else the first candidate that
+// can be used, if the job is `worth_a_gpu`; else the host. Each GPU that is passed over adds a
+// warning. Starts CUDA only for a job that is worth it.
+int AutomaticDevice(int device_of_arrays, bool worth_a_gpu,
+                    std::vector<std::string>* warnings = nullptr);
+
+// Whether Occator should by itself give this GPU part of a job that is too large for one: it can
+// be used, and is not nearly full. Starts the GPU.
 bool IsWorthAdding(int gpu, int64_t job_bytes);
 
 }  // namespace occator::internal

@@ -52,6 +52,7 @@ template <typename T>
 typename CgSolver<T>::Operator OnQueue(const LinearOperator<T>* linear) {
   if (linear == nullptr) return {};
   return [linear](const Queue& queue, const T* x, T* y) {
+    const internal::ScopedWork work(queue);
     ThrowIfFailed(linear->Apply(x, y, queue.stream()));
   };
 }

@@ -210,6 +210,21 @@ TEST_F(SelectionTest, TheEnvironmentSetsOnlyTheDefault) {
   EXPECT_TRUE(FailedWith(Request({}), StatusCode::kInvalidInput, "OCCATOR_DEVICES"));
 }
 
+TEST_F(SelectionTest, AutoPassesOverGpusThatCannotBeUsedAndSaysWhy) {
+  std::vector<std::string> warnings;
+  {
+    const FakeGpus some({.count = 3, .current = 1, .busy = {0, 1}});
+    EXPECT_THAT(internal::CandidateGpus(kHost), ElementsAre(1, 0, 2));
+    EXPECT_THAT(internal::CandidateGpus(2), ElementsAre(2, 0, 1));
+    EXPECT_EQ(internal::AutomaticDevice(kHost, true, &warnings), 2);
+    EXPECT_FALSE(internal::IsWorthAdding(0, 1));
+  }
+  EXPECT_THAT(warnings,
+              ElementsAre("GPU 1 cannot be used: it is busy", "GPU 0 cannot be used: it is busy"));
+  const FakeGpus all({.count = 2, .busy = {0, 1}});
+  EXPECT_EQ(internal::AutomaticDevice(kHost, true), kHost);
+}
+
 TEST_F(SelectionTest, AutoFollowsTheArraysAndThenTheCurrentGpu) {
   EXPECT_EQ(internal::AutomaticDevice(1, false), 1);
   EXPECT_EQ(internal::AutomaticDevice(kHost, true), 2);

@@ -217,6 +217,7 @@ class BlockCacheTest : public ::testing::Test {
 
   size_t room_ = 100;
   int waits_ = 0;
+  bool can_wait_ = true;
   std::set<void*> held_;
   internal::BlockCache cache_{
       1000,
@@ -227,7 +228,10 @@ class BlockCacheTest : public ::testing::Test {
          held_.erase(block);
          std::free(block);
        },
-       [this] { ++waits_; }}};
+       [this] {
+         ++waits_;
+         return can_wait_;
+       }}};
 };
 
 TEST_F(BlockCacheTest, ReusesABlockOfAboutTheSizeAfterWaiting) {
@@ -239,6 +243,19 @@ TEST_F(BlockCacheTest, ReusesABlockOfAboutTheSizeAfterWaiting) {
     EXPECT_EQ(next == block, bytes == 90 || bytes == 100) << bytes;
     cache_.Free(next);
   }
+}
+
+TEST_F(BlockCacheTest, KeepsNoBlockThatUnknownWorkMayUse) {
+  void* in_a_graph = cache_.Allocate(100);
+  cache_.KeepNoneNowInUse();
+  cache_.Free(in_a_graph);
+  cache_.Free(cache_.Allocate(100), /*may_keep=*/false);
+  can_wait_ = false;
+  cache_.Free(cache_.Allocate(100));
+  EXPECT_TRUE(held_.empty());
+  can_wait_ = true;
+  cache_.Free(cache_.Allocate(100));
+  EXPECT_EQ(cache_.idle_bytes(), 100);
 }
 
 TEST_F(BlockCacheTest, StaysWithinItsLimit) {

@@ -36,6 +36,7 @@ __global__ void SlowIncrementKernel(int* value) {
 
 void IncrementSlowly(const Queue& queue, int* value) {
   const internal::ScopedDevice current(queue.device());
+  const internal::ScopedWork work(queue);
   Launch(CudaQueue(queue), {1, 1, 0, /*overlap=*/true}, SlowIncrementKernel, value);
 }
 
@@ -87,6 +88,32 @@ TEST_F(CudaRuntimeTest, FreeingIntoTheCacheWaitsForEveryStream) {
     other = {};
     EXPECT_EQ(cudaStreamQuery(queue.stream()), cudaSuccess);
   }
+}
+
+TEST_F(CudaRuntimeTest, FreeingWaitsForTheDefaultStreamAndForStreamsThatAreGone) {
+  const Queue reader(gpu(), nullptr, 1);
+  Array<int> value(reader, std::vector{0});
+  enum Kind { kDefault, kOwn, kCallers };
+  for (const Kind kind : {kDefault, kOwn, kCallers}) {
+    reader.Synchronize();
+    Array<int> other(gpu(), 1);
+    cudaStream_t stream = kind == kOwn ? gpu().CreateStream() : nullptr;
+    if (kind == kCallers)
+      ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+    IncrementSlowly(Queue(gpu(), stream, 1), value.data());
+    if (kind == kOwn) gpu().DestroyStream(stream);
+    if (kind == kCallers) ASSERT_EQ(cudaStreamDestroy(stream), cudaSuccess);
+    other = {};
+    EXPECT_EQ(cudaStreamQuery(nullptr), cudaSuccess);
+    EXPECT_THAT(value.Download(reader), ElementsAre(kind + 1));
+  }
+}
+
+TEST_F(CudaRuntimeTest, TheChildOfAForkUsesTheHost) {
+  ASSERT_EQ(internal::AutomaticDevice(kHost, /*worth_a_gpu=*/true), 0);
+  GTEST_FLAG_SET(death_test_style, "fast");
+  EXPECT_EXIT(std::_Exit(internal::AutomaticDevice(kHost, true) != kHost),
+              ::testing::ExitedWithCode(0), "");
 }
 
 TEST_F(CudaRuntimeTest, OverlappingKernelsInAGraphSeeEachOthersResults) {

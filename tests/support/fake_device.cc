@@ -31,6 +31,8 @@ class FakeDevice final : public internal::Device {
     return arena_.free_bytes();
   }
 
+  void Start() override { const Lock lock = BeginCall(); }
+
   void Enter() override { EnteredFakeGpus().push_back(id()); }
   void Leave() noexcept override { EnteredFakeGpus().pop_back(); }
 
@@ -167,6 +169,10 @@ class FakeDevice final : public internal::Device {
     Lock lock(machine_.mutex);
     ++machine_.counts.calls;
     ++machine_.counts.calls_on[id()];
+    const std::vector<int>& busy = machine_.options.busy;
+    if (std::find(busy.begin(), busy.end(), id()) != busy.end()) {
+      internal::Fail(StatusCode::kDeviceUnavailable, "it is busy");
+    }
     if (Strikes(machine_.failing_call)) {
       internal::Fail(StatusCode::kDeviceFailure, DeviceName(id()), " failed, as the test asked");
     }

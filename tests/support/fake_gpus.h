@@ -32,6 +32,8 @@ struct FakeOptions {
   std::vector<int64_t> bytes = {};
   // Whether a fault that has struck goes on striking until it is called off.
   bool faults_last = false;
+  // GPUs on which every call fails, as when another process has one for itself.
+  std::vector<int> busy = {};
 };
 
 // What happened since the machine was made, or since ResetCounts.

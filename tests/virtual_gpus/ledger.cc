@@ -15,7 +15,6 @@ struct Ledger {
   struct Entry {
     int gpu;
     uintptr_t last;
-    bool is_allocation;
   };
   std::mutex mutex;
   std::map<uintptr_t, Entry> owned;
@@ -25,15 +24,6 @@ struct Ledger {
 Ledger& GetLedger() {
   static auto& ledger = *new Ledger;
   return ledger;
-}
-
-Ledger::Entry Find(const void* address) {
-  const auto place = reinterpret_cast<uintptr_t>(address);
-  const std::lock_guard lock(GetLedger().mutex);
-  auto entry = GetLedger().owned.upper_bound(place);
-  if (entry == GetLedger().owned.begin() || place > (--entry)->second.last)
-    return {kHost, 0, false};
-  return entry->second;
 }
 
 thread_local int64_t calls_before_failure = -1;
@@ -57,7 +47,7 @@ int64_t UsesOf(int gpu) { return GetLedger().uses.at(gpu); }
 void Own(const void* address, int64_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(address);
   const std::lock_guard lock(GetLedger().mutex);
-  GetLedger().owned[first] = {UseCurrentGpu(), first + bytes - 1, bytes > 1};
+  GetLedger().owned[first] = {UseCurrentGpu(), first + bytes - 1};
 }
 
 void Disown(const void* address) {
@@ -65,9 +55,14 @@ void Disown(const void* address) {
   GetLedger().owned.erase(reinterpret_cast<uintptr_t>(address));
 }
 
-int OwnerOf(const void* address) { return Find(address).gpu; }
-
-bool IsAllocated(const void* address) { return Find(address).is_allocation; }
+int OwnerOf(const void* address) {
+  const auto place = reinterpret_cast<uintptr_t>(address);
+  const std::lock_guard lock(GetLedger().mutex);
+  auto entry = GetLedger().owned.upper_bound(place);
+  if (entry == GetLedger().owned.begin()) return kHost;
+  --entry;
+  return place <= entry->second.last ? entry->second.gpu : kHost;
+}
 
 int64_t CountOwned() {
   const std::lock_guard lock(GetLedger().mutex);

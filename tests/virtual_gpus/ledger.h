@@ -30,8 +30,6 @@ void Own(const void* address, int64_t bytes = 1);
 void Disown(const void* address);
 // The GPU that owns the address, or kHost.
 int OwnerOf(const void* address);
-// Whether the address lies in a GPU's memory, and is not a stream, event, graph or handle.
-bool IsAllocated(const void* address);
 int64_t CountOwned();
 
 // Fails the test if another GPU than the current one owns the address.

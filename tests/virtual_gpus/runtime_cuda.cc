@@ -10,6 +10,7 @@
 #include <mutex>
 #include <utility>
 
+#include "internal/base/error.h"
 #include "tests/virtual_gpus/ledger.h"
 
 // Two levels, since CUDA's header may rename the function.
@@ -51,8 +52,7 @@ void CheckCopied(const void* address) {
 }
 
 // Any aligned word of an argument may be a pointer. Those in tables on the GPU are not seen.
-// The stale bytes in an argument's padding can spell a stream or an event, which no kernel takes,
-// or with a true bool before them an odd address, at which no array of numbers starts.
+// Launch clears the padding of arguments, whose stale bytes could otherwise spell an address.
 void CheckArguments(const void* kernel, void** arguments) {
   size_t offset = 0;
   size_t bytes = 0;
@@ -60,8 +60,11 @@ void CheckArguments(const void* kernel, void** arguments) {
     for (size_t at = 0; at + sizeof(void*) <= bytes; at += sizeof(void*)) {
       const void* word = nullptr;
       std::memcpy(&word, static_cast<const char*>(arguments[i]) + at, sizeof(word));
-      const bool is_even = reinterpret_cast<uintptr_t>(word) % 2 == 0;
-      if (is_even && IsAllocated(word)) CheckNotForeign(word, "a kernel argument");
+      if (OwnerOf(word) == kHost || OwnerOf(word) == CurrentGpu()) continue;
+      const char* name = "a kernel";
+      cudaFuncGetName(&name, kernel);
+      CheckNotForeign(word,
+                      internal::Concat("byte ", at, " of argument ", i, " of ", name).c_str());
     }
   }
   // The end of the parameters is reported as an error.
@@ -188,6 +191,11 @@ WRAP(cudaStreamIsCapturing, cudaStream_t stream, cudaStreamCaptureStatus* status
   return REAL(cudaStreamIsCapturing)(Resolve(stream), status);
 }
 
+WRAP(cudaStreamGetId, cudaStream_t stream, unsigned long long* id) {
+  if (CallFails()) return cudaErrorUnknown;
+  return REAL(cudaStreamGetId)(Resolve(stream), id);
+}
+
 WRAP(cudaStreamBeginCapture, cudaStream_t stream, cudaStreamCaptureMode mode) {
   if (CallFails()) return cudaErrorUnknown;
   return REAL(cudaStreamBeginCapture)(Resolve(stream), mode);
@@ -218,6 +226,11 @@ WRAP(cudaEventSynchronize, cudaEvent_t event) {
   if (CallFails()) return cudaErrorUnknown;
   CheckNotForeign(event, "an event");
   return REAL(cudaEventSynchronize)(event);
+}
+
+WRAP(cudaEventQuery, cudaEvent_t event) {
+  CheckNotForeign(event, "an event");
+  return REAL(cudaEventQuery)(event);
 }
 
 WRAP(cudaGraphInstantiateWithFlags, cudaGraphExec_t* executable, cudaGraph_t graph,

@@ -184,7 +184,7 @@ class Placer {
     const int64_t free = UsableBytes(kHost);
     if (cholmod_bytes <= free) return true;
     shortage_ = Concat("CHOLMOD needs ", FormatBytes(cholmod_bytes), " on the host, which has ",
-                       FormatBytes(free), " free");
+                       DescribeFreeBytes(kHost, free));
     return false;
   }
 
@@ -238,7 +238,7 @@ class Placer {
     for (const auto& share : placement_->summary.shares) total += share.peak_bytes;
     return Concat("the factor needs ", placement_->plan.tilings.empty() ? "at least " : "",
                   total > needed ? FormatBytes(total) + " in all, with " : "", FormatBytes(needed),
-                  " on ", DeviceName(device), ", which has ", FormatBytes(free), " free");
+                  " on ", DeviceName(device), ", which has ", DescribeFreeBytes(device, free));
   }
 
   // CUDA rounds allocations up, and takes memory for kernels and graphs. Where there is a choice,
@@ -293,7 +293,12 @@ std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
   Placer<T> placer(input, options, /*is_automatic=*/requested.empty(), device_of_arrays);
   if (requested.empty()) {
     const bool worth_a_gpu = input.pattern().num_entries() >= kEntriesWorthAGpu;
-    return PlaceAutomatically(placer, AutomaticDevice(device_of_arrays, worth_a_gpu));
+    std::vector<std::string> passed_over;
+    auto placement =
+        PlaceAutomatically(placer, AutomaticDevice(device_of_arrays, worth_a_gpu, &passed_over));
+    std::vector<std::string>& warnings = placement->summary.warnings;
+    warnings.insert(warnings.begin(), passed_over.begin(), passed_over.end());
+    return placement;
   }
   auto placement = requested[0] == kHost ? placer.OnHost() : placer.OnGpus(requested);
   if (!placement) {

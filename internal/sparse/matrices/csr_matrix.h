@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "internal/base/fork.h"
 #include "internal/device/array.h"
 #include "internal/primitives/row_index.h"
 #include "internal/sparse/input/symmetric_input.h"
@@ -73,7 +74,7 @@ class CsrMatrix {
   Assembler<T> assembler_;
   SymmetricSource symmetric_source_;
   SharingIndex both_triangles_;
-  mutable std::mutex transposed_mutex_;
+  mutable ForkSafeMutex transposed_mutex_;
   mutable std::optional<SharingIndex> transposed_;
 };
 
