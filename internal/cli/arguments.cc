@@ -112,8 +112,8 @@ class Parser {
         ->required();
     AddText(solve, "--rhs", &arguments_.right_hand_sides, "FILE",
             "The columns b; by default, A times a fixed pseudo-random vector");
-    AddChoice<Precision>(solve, "--precision", &arguments_.precision, {"double", "single"},
-                         "By default, double");
+    AddChoice<SolvePrecision>(solve, "--precision", &arguments_.precision, {"double", "single"},
+                              "By default, double");
     AddChoice<Method>(solve, "--method", &arguments_.method, {"cholesky", "pcg"},
                       "By default, cholesky");
     AddChoice<Ordering>(solve, "--ordering", &arguments_.ordering, Orderings(),

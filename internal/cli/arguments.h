@@ -6,16 +6,18 @@
 #include <string>
 #include <vector>
 
+#include "occator/least_squares_options.h"
 #include "occator/sparse_cholesky.h"
 
 namespace occator::internal {
 
 inline constexpr const char* kLinearSolverNames =
-    "sparse_schur, dense_schur, iterative_schur, sparse_normal_cholesky, dense_normal_cholesky, "
+    "auto, sparse_schur, dense_schur, iterative_schur, sparse_normal_cholesky, "
+    "dense_normal_cholesky, "
     "cgnr or dense_qr";
 
 enum class Command { kSolve, kOptimize, kDevices };
-enum class Precision { kDouble, kSingle };
+enum class SolvePrecision { kDouble, kSingle };
 enum class Method { kCholesky, kPcg };
 enum class Preconditioner { kCholesky, kIc0, kJacobi, kNone };
 
@@ -32,13 +34,17 @@ struct Arguments {
   std::optional<int> max_iterations;
 
   std::string right_hand_sides;
-  Precision precision = Precision::kDouble;
+  SolvePrecision precision = SolvePrecision::kDouble;
   Method method = Method::kCholesky;
   Ordering ordering = Ordering::kAuto;
   Preconditioner preconditioner = Preconditioner::kIc0;
   std::optional<double> tolerance;
 
-  std::string linear_solver;
+  std::string linear_solver = "auto";
+  Precision step_precision = Precision::kAuto;
+  std::optional<double> function_tolerance;
+  std::optional<double> gradient_tolerance;
+  std::optional<double> parameter_tolerance;
   std::string loss = "none";
   std::string plot;
   bool reuse_factor = false;

@@ -39,7 +39,7 @@ std::string Lowercase(std::string text) {
 
 // Empty if the arguments leave it to the problem.
 std::optional<ceres::LinearSolverType> ChosenLinearSolver(const Arguments& arguments) {
-  if (arguments.linear_solver.empty()) return std::nullopt;
+  if (arguments.linear_solver == "auto") return std::nullopt;
   std::string name = arguments.linear_solver;
   std::replace(name.begin(), name.end(), '-', '_');
   ceres::LinearSolverType type = ceres::SPARSE_NORMAL_CHOLESKY;

@@ -251,7 +251,7 @@ void RunSolve(const Arguments& arguments, Report* report) {
                {"right_hand_sides", int64_t{b.num_columns}},
                {"read_seconds", stopwatch.seconds()}});
   const ArrayMatrix x = {b.num_rows, b.num_columns,
-                         arguments.precision == Precision::kSingle
+                         arguments.precision == SolvePrecision::kSingle
                              ? SolveJob<float>(arguments, system, report).Run()
                              : SolveJob<double>(arguments, system, report).Run()};
   if (!arguments.output.empty()) WriteMatrixMarket(x, arguments.output, arguments.num_threads);

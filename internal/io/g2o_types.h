@@ -36,6 +36,7 @@ inline const G2oVertexFormat& FormatOf(G2oKind kind) {
   return kG2oVertexFormats[static_cast<int>(kind)];
 }
 inline int NumValues(G2oKind kind) { return FormatOf(kind).num_values; }
+inline int DegreesOfFreedom(G2oKind kind) { return NumValues(kind) - (kind == G2oKind::kPose3); }
 inline bool IsPose(G2oKind kind) { return kind == G2oKind::kPose2 || kind == G2oKind::kPose3; }
 
 // occator/residuals/pose_graph.h has their costs.

@@ -1,2 +1,4 @@
-occator_add_library(occator_problems ceres_file_problem.cc cost_functions.cc pose_graph.cc synthetic.cc)
+occator_add_library(occator_problems ceres_file_problem.cc cost_functions.cc
+                    edge_models.cc file_problem.cc graph_fill.cc graph_problem.cc loss_choice.cc
+                    pose_graph.cc scene_problem.cc synthetic.cc)
 target_link_libraries(occator_problems PUBLIC occator_io Ceres::ceres)
