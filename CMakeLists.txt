@@ -4,9 +4,11 @@ project(occator VERSION 0.1.0 LANGUAGES C CXX)
 include(CMakeDependentOption)
 option(OCCATOR_CUDA "Use CUDA if it is found" ON)
 option(OCCATOR_CERES "Build occator::ceres if Ceres is found" ON)
+option(OCCATOR_CHOLMOD "Offer CHOLMOD as a factorizer. Its supernodal module is under the GPL" ON)
 option(OCCATOR_BUILD_CLI "Build the command line" ${PROJECT_IS_TOP_LEVEL})
+# The tests and the benchmark compare with CHOLMOD.
 cmake_dependent_option(OCCATOR_BUILD_TESTS "Build the tests, the examples and the benchmark"
-                       ${PROJECT_IS_TOP_LEVEL} OCCATOR_BUILD_CLI OFF)
+                       ${PROJECT_IS_TOP_LEVEL} "OCCATOR_BUILD_CLI;OCCATOR_CHOLMOD" OFF)
 option(OCCATOR_PYTHON "Build the Python package" OFF)
 option(OCCATOR_INSTALL "Make the rules of `cmake --install` and CPack" ${PROJECT_IS_TOP_LEVEL})
 option(OCCATOR_UNITY_BUILD "Compile a folder at a time, which is quicker from scratch" OFF)

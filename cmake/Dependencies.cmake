@@ -11,13 +11,23 @@ endfunction()
 find_package(Threads REQUIRED)
 
 include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
-find_path(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h PATH_SUFFIXES suitesparse)
-occator_require(OCCATOR_OPENBLAS_LIBRARY OpenBLAS libopenblas-dev)
-occator_require(OCCATOR_CHOLMOD_LIBRARY CHOLMOD libsuitesparse-dev)
-occator_require(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h libsuitesparse-dev)
-
-# OpenBLAS comes first, so that CHOLMOD binds to it and not to whichever BLAS Ceres brings.
-set(OCCATOR_PRIVATE_LIBRARIES occator::openblas occator::cholmod Threads::Threads ${CMAKE_DL_LIBS})
+set(OCCATOR_PRIVATE_LIBRARIES "")
+set(OCCATOR_SUITESPARSE_INCLUDE_DIRS "")
+if(OCCATOR_CHOLMOD)
+  find_path(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h PATH_SUFFIXES suitesparse)
+  occator_require(OCCATOR_OPENBLAS_LIBRARY OpenBLAS libopenblas-dev)
+  occator_require(OCCATOR_CHOLMOD_LIBRARY CHOLMOD libsuitesparse-dev)
+  occator_require(OCCATOR_CHOLMOD_INCLUDE_DIR cholmod.h libsuitesparse-dev)
+  # OpenBLAS comes first, so that CHOLMOD binds to it and not to whichever BLAS Ceres brings.
+  set(OCCATOR_PRIVATE_LIBRARIES occator::openblas occator::cholmod)
+  set(OCCATOR_SUITESPARSE_INCLUDE_DIRS ${OCCATOR_CHOLMOD_INCLUDE_DIR})
+endif()
+find_path(OCCATOR_AMD_INCLUDE_DIR amd.h HINTS ${OCCATOR_SUITESPARSE_INCLUDE_DIRS}
+          PATH_SUFFIXES suitesparse)
+occator_require(OCCATOR_AMD_LIBRARY AMD libsuitesparse-dev)
+occator_require(OCCATOR_AMD_INCLUDE_DIR amd.h libsuitesparse-dev)
+list(APPEND OCCATOR_SUITESPARSE_INCLUDE_DIRS ${OCCATOR_AMD_INCLUDE_DIR})
+list(APPEND OCCATOR_PRIVATE_LIBRARIES occator::amd Threads::Threads ${CMAKE_DL_LIBS})
 
 set(OCCATOR_WITH_CUDA OFF)
 if(OCCATOR_CUDA)

@@ -7,7 +7,7 @@ function(occator_configure_target target)
     UNITY_BUILD ${OCCATOR_UNITY_BUILD} UNITY_BUILD_MODE GROUP
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-  target_include_directories(${target} SYSTEM PRIVATE ${OCCATOR_CHOLMOD_INCLUDE_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${OCCATOR_SUITESPARSE_INCLUDE_DIRS})
   target_compile_definitions(${target} PRIVATE OCCATOR_WITH_CUDA=$<BOOL:${OCCATOR_WITH_CUDA}>)
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-sign-compare>

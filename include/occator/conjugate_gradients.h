@@ -66,13 +66,13 @@ class ConjugateGradients {
   const ConjugateGradientsSummary& summary() const { return summary_; }
 
  private:
-  class Workspace;
+  class WorkVectors;
   Status Run(const LinearOperator<T>& a, const LinearOperator<T>* preconditioner, Span<const T> b,
              Span<T> x, Stream stream);
 
   ConjugateGradientsOptions options_;
   ConjugateGradientsSummary summary_;
-  std::unique_ptr<Workspace> workspace_;
+  std::unique_ptr<WorkVectors> workspace_;
 };
 
 }  // namespace occator

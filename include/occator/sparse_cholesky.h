@@ -27,7 +27,8 @@ enum class Workload { kFewSolves, kManySolves };
 enum class Factorizer {
   // kMultifrontal, unless kCholmod is quicker or memory is short (docs/factorization.md).
   kAuto,
-  // CHOLMOD's supernodal factorization, which runs on the CPU.
+  // CHOLMOD's supernodal factorization, which runs on the CPU. A build with OCCATOR_CHOLMOD=OFF
+  // refuses it.
   kCholmod,
   // Occator's own, which runs where the factor is stored.
   kMultifrontal,
@@ -123,6 +124,9 @@ class SparseCholesky {
 
   // Orders the rows, lays out the factor and chooses the devices. Drops any earlier factor.
   Status Analyze(const SparsePatternView& pattern, Stream stream = nullptr);
+  // The same, at the cost of allocating the factor: shares the analysis of `other`, and takes its
+  // options and devices. The two solvers are independent afterwards.
+  Status AnalyzeLike(const SparseCholesky& other);
 
   // Computes the factor, after analyzing the pattern if it is not the one last analyzed. The
   // matrix is not needed afterwards. After a failure there is no factor until the next success.

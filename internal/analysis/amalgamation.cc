@@ -24,7 +24,7 @@ double NumEntries(const Group& group) {
 }
 
 // The zeros that `child` gains in the front of `parent`, widened by `extra_width` before.
-double ZerosOfMerging(const Group& child, const Group& parent, int extra_width = 0) {
+double ZerosOfAmalgamation(const Group& child, const Group& parent, int extra_width = 0) {
   return static_cast<double>(child.width) *
          (parent.width + extra_width + parent.num_below - child.num_below);
 }
@@ -44,7 +44,8 @@ void Contract(const std::vector<char>& merged, std::vector<Group>* groups) {
   *groups = std::move(kept);
 }
 
-std::vector<Group> MergeCheapSupernodes(const SupernodalTree& tree, const MergeCosts& costs) {
+std::vector<Group> AmalgamateCheapSupernodes(const SupernodalTree& tree,
+                                             const AmalgamationCosts& costs) {
   constexpr double kNegligible = 0.03;
   const Grouping children(tree.parent, tree.size());
   std::vector<Group> groups(tree.size());
@@ -56,7 +57,7 @@ std::vector<Group> MergeCheapSupernodes(const SupernodalTree& tree, const MergeC
     Group& group = groups[s] = {s, tree.parent[s], tree.width(s), tree.num_below(s)};
     const auto loss = [&](int c) {
       const double rows = groups[c].num_below;
-      return zeros[s] + zeros[c] + ZerosOfMerging(groups[c], group) - costs.supernode -
+      return zeros[s] + zeros[c] + ZerosOfAmalgamation(groups[c], group) - costs.supernode -
              rows * (costs.update_row + costs.update_entry * rows / 2) -
              kNegligible * (NumEntries(groups[c]) + NumEntries(group));
     };
@@ -69,7 +70,7 @@ std::vector<Group> MergeCheapSupernodes(const SupernodalTree& tree, const MergeC
       const int c = candidate.second;
       if (loss(c) > 0) continue;
       merged[c] = 1;
-      zeros[s] += zeros[c] + ZerosOfMerging(groups[c], group);
+      zeros[s] += zeros[c] + ZerosOfAmalgamation(groups[c], group);
       group.width += groups[c].width;
     }
   }
@@ -108,9 +109,9 @@ double RemoveLevel(double budget, std::vector<Group>* all) {
       zeros += lowering[g];
       continue;
     }
-    const double merging = ZerosOfMerging(groups[g], groups[parent], extra_width[parent]);
-    lowering[parent] += std::min(merging, lowering[g]);
-    if (merging <= lowering[g]) {
+    const double added = ZerosOfAmalgamation(groups[g], groups[parent], extra_width[parent]);
+    lowering[parent] += std::min(added, lowering[g]);
+    if (added <= lowering[g]) {
       merged[g] = 1;
       extra_width[parent] += groups[g].width;
     }
@@ -129,8 +130,9 @@ double RemoveLevel(double budget, std::vector<Group>* all) {
   return zeros;
 }
 
-void RemoveLevels(const MergeCosts& costs, std::vector<Group>* groups) {
-  // Each pass visits the whole tree. A deeper tree is a chain, which thread blocks walk instead.
+void RemoveLevels(const AmalgamationCosts& costs, std::vector<Group>* groups) {
+  // Each pass visits the whole tree. A deeper tree is a chain, which the level schedule fuses
+  // instead.
   constexpr int kMaxPasses = 48;
   double allowance = 0;
   for (const Group& group : *groups) allowance += costs.max_growth * NumEntries(group);
@@ -175,9 +177,9 @@ SupernodalTree BuildTree(const SupernodalTree& tree, const std::vector<Group>& g
 
 }  // namespace
 
-SupernodalTree MergeSupernodes(const SupernodalTree& tree, const MergeCosts& costs,
-                               int num_threads) {
-  std::vector<Group> groups = MergeCheapSupernodes(tree, costs);
+SupernodalTree AmalgamateSupernodes(const SupernodalTree& tree, const AmalgamationCosts& costs,
+                                    int num_threads) {
+  std::vector<Group> groups = AmalgamateCheapSupernodes(tree, costs);
   RemoveLevels(costs, &groups);
   return BuildTree(tree, groups, num_threads);
 }

@@ -6,7 +6,7 @@
 namespace occator::internal {
 
 // What the parts of a tree cost, each as the number of entries that take as long to process.
-struct MergeCosts {
+struct AmalgamationCosts {
   double supernode = 0;
   // Of the update that a supernode hands to its parent: a row in a sweep, and an entry in a
   // factorization.
@@ -17,10 +17,11 @@ struct MergeCosts {
   double max_growth = 0;
 };
 
-// Merges supernodes into their parents wherever the explicit zeros that this adds cost less than
-// the supernodes and levels that it removes. The new order of the rows gives the same factor.
-SupernodalTree MergeSupernodes(const SupernodalTree& tree, const MergeCosts& costs,
-                               int num_threads);
+// Relaxed amalgamation: merges supernodes into their parents wherever the explicit zeros that this
+// adds cost less than the supernodes and levels that it removes. The new order of the rows gives
+// the same factor.
+SupernodalTree AmalgamateSupernodes(const SupernodalTree& tree, const AmalgamationCosts& costs,
+                                    int num_threads);
 
 }  // namespace occator::internal
 

@@ -8,9 +8,10 @@
 
 namespace occator::internal {
 
-// Where the packed factor is stored. For a supernode with diagonal block L11 and L21 below it, that
-// is M = [L11⁻¹; −L21 L11⁻¹], by columns, in the array of the share that owns the supernode.
-// The entries above the diagonal, and the padding at the end of each column, are zero.
+// Where the partitioned inverse is stored: L⁻¹ as a product with one factor for each supernode.
+// With diagonal block L11 and L21 below it, the supernode's block is M = [L11⁻¹; −L21 L11⁻¹], by
+// columns, in the array of the share that owns the supernode. The entries above the diagonal, and
+// the padding at the end of each column, are zero.
 //
 // A wide supernode may have been cut into panels. They are consecutive supernodes, each with its
 // own owner, and the rows below one are the whole front of the next.

@@ -22,7 +22,7 @@ std::vector<int> CountPeers(const SupernodalTree& tree) {
 
 }  // namespace
 
-LevelSchedule ScheduleLevels(const FactorLayout& layout, const WalkLimits& limits) {
+LevelSchedule ScheduleLevels(const FactorLayout& layout, const FusionLimits& limits) {
   const SupernodalTree& tree = layout.tree;
   const Grouping children(tree.parent, tree.size());
   const std::vector<int> peers = CountPeers(tree);
@@ -30,9 +30,9 @@ LevelSchedule ScheduleLevels(const FactorLayout& layout, const WalkLimits& limit
 
   LevelSchedule schedule;
   schedule.level.resize(tree.size());
-  schedule.walk.resize(tree.size());
+  schedule.fused_root.resize(tree.size());
   schedule.step.resize(tree.size());
-  std::vector<int64_t> walk_size(tree.size());
+  std::vector<int64_t> subtree_size(tree.size());
   for (int s = 0; s < tree.size(); ++s) {
     int last_level = -1;
     for (const int c : children[s]) last_level = std::max(last_level, schedule.level[c]);
@@ -43,19 +43,19 @@ LevelSchedule ScheduleLevels(const FactorLayout& layout, const WalkLimits& limit
     for (const int c : children[s]) {
       if (schedule.level[c] < last_level) continue;
       joins = joins && is_small(c) && layout.owner[c] == layout.owner[s];
-      size += walk_size[c];
+      size += subtree_size[c];
       step = std::max(step, schedule.step[c] + 1);
     }
-    joins = joins && size <= limits.walk_size && size <= (step + 1) * limits.step_size;
+    joins = joins && size <= limits.subtree_size && size <= (step + 1) * limits.step_size;
     schedule.level[s] = joins ? last_level : last_level + 1;
     schedule.step[s] = joins ? step : 0;
-    walk_size[s] = joins ? size : tree.num_entries(s);
+    subtree_size[s] = joins ? size : tree.num_entries(s);
     schedule.num_levels = std::max(schedule.num_levels, schedule.level[s] + 1);
   }
   for (int s = tree.size() - 1; s >= 0; --s) {
     const int parent = tree.parent[s];
     const bool joined = parent != kNoParent && schedule.level[parent] == schedule.level[s];
-    schedule.walk[s] = joined ? schedule.walk[parent] : s;
+    schedule.fused_root[s] = joined ? schedule.fused_root[parent] : s;
   }
   return schedule;
 }

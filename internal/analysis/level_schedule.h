@@ -8,31 +8,31 @@
 
 namespace occator::internal {
 
-// When a supernode may join the walk of its children. Sizes are in entries.
-struct WalkLimits {
+// When a supernode may be fused with its children. Sizes are in entries.
+struct FusionLimits {
   int64_t supernode_size = 0;
-  // The mean over the steps of a walk.
+  // The mean over the steps of a fused subtree.
   int64_t step_size = 0;
-  int64_t walk_size = 0;
+  int64_t subtree_size = 0;
   int num_children = 0;
-  // Walks are not made where more supernodes than this could run side by side.
+  // Nothing is fused where more supernodes than this could run side by side.
   int parallelism = 0;
 };
 
 // The supernodes of a factor, grouped into levels so that each depends only on earlier levels, and
-// on its own walk. A walk is a connected piece of one share's tree that a single thread block, or
-// host thread, works through in steps. The forward sweep visits levels and steps in order, and the
-// backward sweep in reverse.
+// on its own fused subtree. That is a connected piece of one share's tree that a single thread
+// block, or CPU thread, works through in steps, so that a deep tree needs few levels. The forward
+// sweep visits levels and steps in order, and the backward sweep in reverse.
 struct LevelSchedule {
   int num_levels = 0;
   // For each supernode.
   std::vector<int> level;
-  // The top of its walk, which is itself if it is alone.
-  std::vector<int> walk;
+  // The root of its fused subtree, which is itself if it is alone.
+  std::vector<int> fused_root;
   std::vector<int> step;
 };
 
-LevelSchedule ScheduleLevels(const FactorLayout& layout, const WalkLimits& limits);
+LevelSchedule ScheduleLevels(const FactorLayout& layout, const FusionLimits& limits);
 
 }  // namespace occator::internal
 

@@ -45,7 +45,7 @@ double FactorizationFlops(int width, int num_below) {
 
 FactorSize MeasureFactor(const EliminationTree& tree) {
   // A chain of narrow supernodes makes one level for about this many columns.
-  constexpr float kMergedWidth = 32;
+  constexpr float kAmalgamatedWidth = 32;
   struct Path {
     int columns = 0;
     float levels = 0;
@@ -64,7 +64,7 @@ FactorSize MeasureFactor(const EliminationTree& tree) {
     path.columns += tree.width[node];
     supernode_width += tree.width[node];
     if (parent != node + 1 || below != tree.width[parent] + tree.num_below[parent]) {
-      path.levels += std::min(1.0F, static_cast<float>(supernode_width) / kMergedWidth);
+      path.levels += std::min(1.0F, static_cast<float>(supernode_width) / kAmalgamatedWidth);
       supernode_width = 0;
     }
     size.path_columns = std::max(size.path_columns, path.columns);

@@ -17,7 +17,7 @@ struct FactorSize {
   int64_t nonzeros = 0;
   double flops = 0;
   // The most columns on a path from a leaf to a root, and the most supernodes once the narrow ones
-  // are merged.
+  // are amalgamated.
   int path_columns = 0;
   double levels = 0;
 };

@@ -139,7 +139,7 @@ Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_s
 
 }  // namespace
 
-FactorLayout DivideFactor(SupernodalTree tree, const std::vector<double>& capacities) {
+FactorLayout MapSubtrees(SupernodalTree tree, const std::vector<double>& capacities) {
   const int num_shares = static_cast<int>(capacities.size());
   if (num_shares == 1 || tree.size() == 0) {
     std::vector<int> owner(tree.size(), 0);

@@ -7,10 +7,10 @@
 
 namespace occator::internal {
 
-// Divides the factor into one share for each of the `capacities`, and in proportion to them. Whole
-// subtrees go to shares so that they work side by side. The supernodes above those go where there
-// is room, in panels if they must.
-FactorLayout DivideFactor(SupernodalTree tree, const std::vector<double>& capacities);
+// Proportional mapping: divides the factor into one share for each of the `capacities`, and in
+// proportion to them. Whole subtrees go to shares so that they work side by side. The supernodes
+// above those go where there is room, in panels if they must.
+FactorLayout MapSubtrees(SupernodalTree tree, const std::vector<double>& capacities);
 
 }  // namespace occator::internal
 

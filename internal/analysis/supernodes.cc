@@ -13,7 +13,7 @@ namespace {
 
 constexpr int64_t kSupernodeGrain = 1 << 13;
 
-bool IsWorthMerging(double width, double num_below, double zeros) {
+bool IsWorthAmalgamating(double width, double num_below, double zeros) {
   const double share = zeros / (width * (width + 1) / 2 + width * num_below);
   return width <= 4 || share < (width <= 16 ? 0.8 : width <= 48 ? 0.1 : 0.05);
 }
@@ -70,7 +70,7 @@ std::vector<int> FindRelaxedSupernodes(const EliminationTree& tree) {
         std::accumulate(&tree.width[exact[s - 1]], &tree.width[last], tree.width[last]);
     const double merged_zeros = zeros + child_width * (width + num_below - tree.num_below[last]);
     const bool is_child = tree.parent[last] != kNoParent && tree.parent[last] < first_node.back();
-    if (is_child && IsWorthMerging(width + child_width, num_below, merged_zeros)) {
+    if (is_child && IsWorthAmalgamating(width + child_width, num_below, merged_zeros)) {
       width += child_width;
       zeros = merged_zeros;
     } else {

@@ -1,5 +1,6 @@
 #include "occator/sparse_cholesky.h"
 
+#include <memory>
 #include <mutex>
 #include <new>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "internal/base/parallel.h"
 #include "internal/base/stopwatch.h"
 #include "internal/cholesky/accuracy/guarded_factor.h"
+#include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/device/trace.h"
 #include "internal/sparse/operands.h"
@@ -25,6 +27,19 @@ class SparseCholesky<T>::Impl {
  public:
   explicit Impl(SparseCholeskyOptions options) : options_(std::move(options)) {}
 
+  // All that follows from a pattern and the options. Several solvers may share it.
+  struct Analysis {
+    Analysis(const SparsePatternView& pattern, SparseCholeskyOptions given, int device_of_arrays,
+             Stream stream)
+        : options(std::move(given)),
+          input(pattern, stream, options.num_threads),
+          placement(internal::PlaceFactor<T>(input, options, device_of_arrays)) {}
+
+    SparseCholeskyOptions options;
+    internal::SymmetricInput input;
+    std::unique_ptr<const internal::Placement<T>> placement;
+  };
+
   // Runs a public call on `impl`, which is null after a move, or if there was no memory for it.
   template <typename Call>
   static Status Run(Impl* impl, const Call& call) {
@@ -38,14 +53,25 @@ class SparseCholesky<T>::Impl {
   void Analyze(const SparsePatternView& pattern, int device_of_values, Stream stream) {
     const internal::ScopedTrace trace("analyze");
     const internal::Stopwatch stopwatch;
-    factorized_ = false;
-    factor_.reset();
+    DropFactor();
     CheckOptions();
-    input_.emplace(pattern, stream, options_.num_threads);
     const int device =
         device_of_values != kHost ? device_of_values : DeviceOf(pattern.columns.data());
-    factor_.emplace(*input_, internal::PlaceFactor<T>(*input_, options_, device), options_);
+    Adopt(std::make_shared<const Analysis>(pattern, options_, device, stream));
     analyze_seconds_ = stopwatch.seconds();
+  }
+
+  void AnalyzeLike(std::shared_ptr<const Analysis> analysis) {
+    const internal::Stopwatch stopwatch;
+    DropFactor();
+    options_ = analysis->options;
+    Adopt(std::move(analysis));
+    analyze_seconds_ = stopwatch.seconds();
+  }
+
+  std::shared_ptr<const Analysis> analysis() const {
+    Require(factor_.has_value(), "the other solver has analyzed no pattern");
+    return analysis_;
   }
 
   template <typename V>
@@ -55,7 +81,7 @@ class SparseCholesky<T>::Impl {
     internal::RequireValues(
         matrix.values,
         (pattern.format == SparseFormat::kCsc ? pattern.rows : pattern.columns).size());
-    if (!factor_ || !input_->HasPattern(pattern, stream)) {
+    if (!factor_ || !analysis_->input.HasPattern(pattern, stream)) {
       Analyze(pattern, DeviceOf(matrix.values.data()), stream);
     }
     Refactorize(matrix.values, stream);
@@ -66,7 +92,7 @@ class SparseCholesky<T>::Impl {
     const internal::ScopedTrace trace("factorize");
     factorized_ = false;
     Require(factor_.has_value(), "no pattern has been analyzed");
-    internal::RequireValues(values, input_->num_values());
+    internal::RequireValues(values, analysis_->input.num_values());
     CheckDevice("the array of values", DeviceOf(values.data()));
     factor_->Factorize(values, stream);
     factorized_ = true;
@@ -75,7 +101,7 @@ class SparseCholesky<T>::Impl {
   void Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
     const internal::ScopedTrace trace("solve");
     Require(factorized_, "there is no factor to solve with: Factorize has not succeeded");
-    internal::CheckRightHandSides(b, x, input_->pattern().num_rows());
+    internal::CheckRightHandSides(b, x, analysis_->input.pattern().num_rows());
     if (b.num_rows == 0 || b.num_columns == 0) return;
     const int b_device = DeviceOf(b.data);
     const int x_device = DeviceOf(x.data);
@@ -100,16 +126,28 @@ class SparseCholesky<T>::Impl {
   void Summarize(SparseCholeskySummary& summary) const {
     if (!factor_) return;
     // Callers size their arrays by this, so it is right even if there is no memory for the rest.
-    summary.num_rows = input_->pattern().num_rows();
+    summary.num_rows = analysis_->input.pattern().num_rows();
     summary = factor_->summary();
     summary.analyze_seconds = analyze_seconds_;
   }
 
  private:
+  void DropFactor() {
+    factorized_ = false;
+    factor_.reset();
+    analysis_.reset();
+  }
+
+  void Adopt(std::shared_ptr<const Analysis> analysis) {
+    factor_.emplace(analysis->input, *analysis->placement, analysis->options);
+    analysis_ = std::move(analysis);
+  }
+
   void CheckOptions() {
     options_.num_threads = internal::ResolveNumThreads(options_.num_threads);
     Require(options_.memory_limit >= 0, "the memory limit is ", options_.memory_limit,
             " bytes; use 0 for none");
+    if (options_.factorizer == Factorizer::kCholmod) internal::RequireCholmod();
     if (!options_.factorize_in_float) return;
     Require(std::is_same_v<T, float>, "factorize_in_float needs SparseCholesky<float>");
     Require(options_.factorizer != Factorizer::kCholmod, "CHOLMOD does not factorize in float");
@@ -120,7 +158,7 @@ class SparseCholesky<T>::Impl {
   void CheckDevice(const char* array, int device) const {
     if (factor_->Reaches(device) || !factor_->placement().is_explicit) return;
     std::string devices;
-    for (const int id : factor_->placement().plan.devices) {
+    for (const int id : factor_->placement().devices) {
       devices += (devices.empty() ? "" : ", ") + internal::DeviceName(id);
     }
     internal::Fail(StatusCode::kInvalidInput, array, " is on ", internal::DeviceName(device),
@@ -129,7 +167,7 @@ class SparseCholesky<T>::Impl {
 
   internal::ForkSafeMutex mutex_;
   SparseCholeskyOptions options_;
-  std::optional<internal::SymmetricInput> input_;
+  std::shared_ptr<const Analysis> analysis_;
   std::optional<internal::GuardedFactor<T>> factor_;
   bool factorized_ = false;
   double analyze_seconds_ = 0;
@@ -154,6 +192,15 @@ SparseCholesky<T>::~SparseCholesky() = default;
 template <typename T>
 Status SparseCholesky<T>::Analyze(const SparsePatternView& pattern, Stream stream) {
   return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Analyze(pattern, kHost, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::AnalyzeLike(const SparseCholesky& other) {
+  // One lock at a time, so that two solvers cannot wait for each other.
+  std::shared_ptr<const typename Impl::Analysis> analysis;
+  Status status = Impl::Run(other.impl_.get(), [&](Impl& impl) { analysis = impl.analysis(); });
+  if (!status.ok()) return status;
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.AnalyzeLike(std::move(analysis)); });
 }
 
 template <typename T>

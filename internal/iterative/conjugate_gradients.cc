@@ -92,9 +92,9 @@ void FailUnlessConverged(const CgResult& result) {
 
 // The solver, and copies of b and x for when the caller's cannot be used where they are.
 template <typename T>
-class ConjugateGradients<T>::Workspace {
+class ConjugateGradients<T>::WorkVectors {
  public:
-  Workspace(const internal::Queue& queue, int64_t size)
+  WorkVectors(const internal::Queue& queue, int64_t size)
       : device_(queue.device().id()), size_(size), solver_(queue, size) {}
 
   bool Fits(int device, int64_t size) const { return device == device_ && size == size_; }
@@ -181,7 +181,7 @@ Status ConjugateGradients<T>::Run(const LinearOperator<T>& a,
     const internal::ScopedDevice current(queue.device());
     if (!workspace_ || !workspace_->Fits(a.device(), size)) {
       workspace_.reset();
-      workspace_ = std::make_unique<Workspace>(queue, size);
+      workspace_ = std::make_unique<WorkVectors>(queue, size);
     }
     internal::CgResult result;
     try {

@@ -7,9 +7,9 @@
 #include <numeric>
 #include <random>
 
-#include "internal/analysis/cholmod_common.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/cholesky/cholmod/cholmod_common.h"
 
 namespace occator::test {
 

@@ -1,4 +1,4 @@
-// Merging, panels and levels: what becomes of a supernodal tree on its way to a GPU.
+// Amalgamation, panels and levels: what becomes of a supernodal tree on its way to a GPU.
 
 #include <gtest/gtest.h>
 
@@ -18,13 +18,13 @@
 namespace occator::test {
 namespace {
 
+using internal::AmalgamationCosts;
 using internal::FactorLayout;
+using internal::FusionLimits;
 using internal::kNoParent;
 using internal::LevelSchedule;
 using internal::LowerPattern;
-using internal::MergeCosts;
 using internal::SupernodalTree;
-using internal::WalkLimits;
 
 SupernodalTree TreeOf(const LowerPattern& pattern,
                       Ordering ordering = Ordering::kNestedDissection) {
@@ -42,8 +42,8 @@ std::vector<size_t> ColumnLengths(const LowerPattern& pattern, const SupernodalT
   return lengths;
 }
 
-MergeCosts Costs(double supernode, double level, double max_growth) {
-  MergeCosts costs;
+AmalgamationCosts Costs(double supernode, double level, double max_growth) {
+  AmalgamationCosts costs;
   costs.supernode = supernode;
   costs.level = level;
   costs.max_growth = max_growth;
@@ -56,21 +56,21 @@ FactorLayout OnShares(SupernodalTree tree, int num_shares) {
   return LayOutFactor(std::move(tree), std::move(owner), num_shares);
 }
 
-WalkLimits GenerousLimits() {
-  WalkLimits limits;
+FusionLimits GenerousLimits() {
+  FusionLimits limits;
   limits.supernode_size = 200;
   limits.step_size = 400;
-  limits.walk_size = 3000;
+  limits.subtree_size = 3000;
   limits.num_children = 4;
   limits.parallelism = 100;
   return limits;
 }
 
-TEST(MergingTest, KeepsTheFactorWhateverTheCosts) {
+TEST(AmalgamationTest, KeepsTheFactorWhateverTheCosts) {
   for (const LowerPattern& pattern : AssortedPatterns()) {
     const SupernodalTree tree = TreeOf(pattern);
-    for (const MergeCosts& costs : {Costs(0, 0, 0), Costs(100, 0, 0), Costs(20, 1e6, 2)}) {
-      const SupernodalTree merged = MergeSupernodes(tree, costs, 2);
+    for (const AmalgamationCosts& costs : {Costs(0, 0, 0), Costs(100, 0, 0), Costs(20, 1e6, 2)}) {
+      const SupernodalTree merged = AmalgamateSupernodes(tree, costs, 2);
       ASSERT_EQ(FlawOf(merged, pattern), "") << pattern.num_rows();
       EXPECT_EQ(ColumnLengths(pattern, merged), ColumnLengths(pattern, tree));
       EXPECT_LE(Depth(merged), Depth(tree));
@@ -78,12 +78,12 @@ TEST(MergingTest, KeepsTheFactorWhateverTheCosts) {
   }
 }
 
-TEST(MergingTest, AddsNoMoreZerosThanTheSupernodesThatItSavesAreWorth) {
+TEST(AmalgamationTest, AddsNoMoreZerosThanTheSupernodesThatItSavesAreWorth) {
   constexpr double kWorth = 100;
   for (const Ordering ordering : {Ordering::kMinimumDegree, Ordering::kNestedDissection}) {
     for (const LowerPattern& pattern : {Grid(60, 60), Grid(5000, 1)}) {
       const SupernodalTree tree = TreeOf(pattern, ordering);
-      const SupernodalTree merged = MergeSupernodes(tree, Costs(kWorth, 0, 0), 1);
+      const SupernodalTree merged = AmalgamateSupernodes(tree, Costs(kWorth, 0, 0), 1);
       EXPECT_LT(merged.size(), tree.size() / 3);
       EXPECT_LE(StoredEntries(merged),
                 StoredEntries(tree) + kWorth * (tree.size() - merged.size()));
@@ -91,11 +91,11 @@ TEST(MergingTest, AddsNoMoreZerosThanTheSupernodesThatItSavesAreWorth) {
   }
 }
 
-TEST(MergingTest, RemovesLevelsWithinTheGrowthAllowed) {
+TEST(AmalgamationTest, RemovesLevelsWithinTheGrowthAllowed) {
   const SupernodalTree tree = TreeOf(Grid(60, 60));
-  const SupernodalTree deep = MergeSupernodes(tree, Costs(100, 0, 0), 1);
+  const SupernodalTree deep = AmalgamateSupernodes(tree, Costs(100, 0, 0), 1);
   for (const double growth : {0.2, 2.0}) {
-    const SupernodalTree shallow = MergeSupernodes(tree, Costs(100, 1e9, growth), 1);
+    const SupernodalTree shallow = AmalgamateSupernodes(tree, Costs(100, 1e9, growth), 1);
     EXPECT_LT(Depth(shallow), Depth(deep));
     EXPECT_LE(StoredEntries(shallow), (1 + growth) * StoredEntries(deep));
   }
@@ -120,39 +120,40 @@ TEST(PanelsTest, FormAChain) {
   EXPECT_EQ(cut.rows_below, (std::vector<int>{4, 5, 6, 7, 8, 9, 5, 6, 7, 8, 9}));
 }
 
-TEST(LevelScheduleTest, HasALevelForEachSupernodeOfTheLongestPathWithoutWalks) {
+TEST(LevelScheduleTest, HasALevelForEachSupernodeOfTheLongestPathWithoutFusion) {
   for (const LowerPattern& pattern : AssortedPatterns()) {
     const FactorLayout layout = OnShares(TreeOf(pattern), 1);
-    EXPECT_EQ(ScheduleLevels(layout, WalkLimits()).num_levels, Depth(layout.tree));
+    EXPECT_EQ(ScheduleLevels(layout, FusionLimits()).num_levels, Depth(layout.tree));
   }
 }
 
-TEST(LevelScheduleTest, PutsChildrenInEarlierLevelsOrEarlierStepsOfOneWalk) {
-  const WalkLimits limits = GenerousLimits();
+TEST(LevelScheduleTest, PutsChildrenInEarlierLevelsOrEarlierStepsOfOneFusedSubtree) {
+  const FusionLimits limits = GenerousLimits();
   for (const LowerPattern& pattern : AssortedPatterns()) {
     const FactorLayout layout = OnShares(TreeOf(pattern, Ordering::kMinimumDegree), 2);
     const LevelSchedule schedule = ScheduleLevels(layout, limits);
-    std::map<int, int64_t> walk_size;
+    std::map<int, int64_t> subtree_size;
     for (int s = 0; s < layout.tree.size(); ++s) {
       ASSERT_LT(schedule.level[s], schedule.num_levels);
       const int parent = layout.tree.parent[s];
-      if (schedule.walk[s] == s) {
+      if (schedule.fused_root[s] == s) {
         ASSERT_TRUE(parent == kNoParent || schedule.level[s] < schedule.level[parent]);
         continue;
       }
-      ASSERT_EQ(schedule.walk[s], schedule.walk[parent]);
+      ASSERT_EQ(schedule.fused_root[s], schedule.fused_root[parent]);
       ASSERT_EQ(schedule.level[s], schedule.level[parent]);
       ASSERT_EQ(layout.owner[s], layout.owner[parent]);
       ASSERT_LT(schedule.step[s], schedule.step[parent]);
-      ASSERT_LE(walk_size[schedule.walk[s]] += layout.tree.num_entries(s), limits.walk_size);
+      ASSERT_LE(subtree_size[schedule.fused_root[s]] += layout.tree.num_entries(s),
+                limits.subtree_size);
     }
   }
 }
 
-TEST(LevelScheduleTest, WalksAChainInFewLevels) {
+TEST(LevelScheduleTest, FusesAChainIntoFewLevels) {
   const FactorLayout layout = OnShares(TreeOf(Grid(6000, 1), Ordering::kMinimumDegree), 1);
   ASSERT_GE(Depth(layout.tree), 2999);
-  // A supernode has 2 entries, so a walk takes 1,500 of them.
+  // A supernode has 2 entries, so a fused subtree takes 1,500 of them.
   EXPECT_LE(ScheduleLevels(layout, GenerousLimits()).num_levels, 5);
 }
 

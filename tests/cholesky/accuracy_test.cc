@@ -72,8 +72,8 @@ TEST_P(AccuracyTest, TestsAWellConditionedFactorOnlyIfAFrontIsHuge) {
   const SparseCholeskyOptions chosen = On({device_id()});
   for (const int huge_front_rows : {100, 101}) {
     internal::SymmetricInput input(a.view().pattern, nullptr, 1);
-    internal::GuardedFactor<double> factor(
-        input, internal::PlaceFactor<double>(input, chosen, kHost), chosen, huge_front_rows);
+    const auto placement = internal::PlaceFactor<double>(input, chosen, kHost);
+    internal::GuardedFactor<double> factor(input, *placement, chosen, huge_front_rows);
     const int64_t peak = factor.summary().shares[0].peak_bytes;
     factor.Factorize<double>(a.values, nullptr);
     EXPECT_EQ(factor.summary().shares[0].peak_bytes > peak, huge_front_rows == 100);

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "tests/cholesky/factorizer_cases.h"
 #include "tests/support/backend.h"
 
@@ -19,7 +20,7 @@ namespace {
 
 using internal::CholmodFactor;
 using internal::FactorLayout;
-using internal::MakeCholmodFactorizer;
+using internal::PlanCholmod;
 using Rows = std::vector<std::vector<double>>;
 
 // L of P A Pᵀ, by the textbook.
@@ -43,7 +44,7 @@ Rows DenseCholesky(const LowerMatrix& matrix, const std::vector<int>& order) {
   return lower;
 }
 
-Shares<double> Pack(const Rows& lower, const FactorLayout& layout) {
+Shares<double> Invert(const Rows& lower, const FactorLayout& layout) {
   Shares<double> shares;
   for (const int64_t size : layout.share_size) shares.emplace_back(size);
   for (int s = 0; s < layout.tree.size(); ++s) {
@@ -64,7 +65,7 @@ Shares<double> Pack(const Rows& lower, const FactorLayout& layout) {
 
 class CholmodFactorizerTest : public BackendTest {};
 
-TEST_P(CholmodFactorizerTest, MatchesTheTextbookOnMergedAndCutSupernodes) {
+TEST_P(CholmodFactorizerTest, MatchesTheTextbookOnAmalgamatedAndCutSupernodes) {
   for (const LowerMatrix& matrix : {GridMatrix(8, 7, 6), BandMatrix(230, 230), BandMatrix(1, 0)}) {
     for (const LayoutOptions& options : {LayoutOptions{}, LayoutOptions{false, 0, 13, 3}}) {
       const FactorLayout layout = MakeLayout(matrix, options);
@@ -73,15 +74,15 @@ TEST_P(CholmodFactorizerTest, MatchesTheTextbookOnMergedAndCutSupernodes) {
       for (size_t i = 0; i < lower.size(); ++i) log_determinant += 2 * std::log(lower[i][i]);
       const std::vector<int> devices(options.num_shares, device_id());
 
-      FactorizerRig rig(MakeCholmodFactorizer<double>(matrix.pattern, layout, 2), layout, devices,
+      FactorizerRig rig(PlanCholmod<double>(matrix.pattern, layout, 2), layout, devices,
                         /*takes_host_values=*/true);
       EXPECT_NEAR(rig.Factorize(matrix.values).log_determinant, log_determinant, 1e-10);
-      EXPECT_LT(RelativeDifference(rig.Download(), Pack(lower, layout)), 1e-14);
+      EXPECT_LT(RelativeDifference(rig.Download(), Invert(lower, layout)), 1e-14);
 
-      FactorizerRig rounded(MakeCholmodFactorizer<float>(matrix.pattern, layout, 2), layout,
-                            devices, /*takes_host_values=*/true);
+      FactorizerRig rounded(PlanCholmod<float>(matrix.pattern, layout, 2), layout, devices,
+                            /*takes_host_values=*/true);
       EXPECT_EQ(rounded.Factorize(matrix.values).failed_column, -1);
-      EXPECT_LT(RelativeDifference(rounded.Download(), Pack(lower, layout)), 6e-8);
+      EXPECT_LT(RelativeDifference(rounded.Download(), Invert(lower, layout)), 6e-8);
     }
   }
 }
@@ -122,7 +123,7 @@ TEST(CholmodFactorTest, SolvesManyColumnsInPlace) {
   CholmodFactor factor(matrix.pattern, layout.tree, 2);
   ASSERT_EQ(factor.Factorize(matrix.values.data()).failed_column, -1);
   const auto view = DenseView<double>::RowMajor(b.data(), n, kColumns);
-  factor.Solve<double>(view, view);
+  factor.Solve(view, view);
   for (int i = 0; i < n; ++i) {
     for (int k = 0; k < kColumns; ++k) ASSERT_NEAR(b[i * kColumns + k], solution(i, k), 1e-13);
   }

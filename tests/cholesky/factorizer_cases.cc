@@ -73,10 +73,10 @@ internal::FactorLayout MakeLayout(const LowerMatrix& matrix, const LayoutOptions
   symbolic.on_gpu = true;
   symbolic.ordering = options.keep_order ? Ordering::kGiven : Ordering::kNestedDissection;
   if (options.keep_order) symbolic.permutation = identity;
-  internal::MergeCosts costs;
-  costs.supernode = options.merging;
+  internal::AmalgamationCosts costs;
+  costs.supernode = options.amalgamation;
   internal::SupernodalTree tree = internal::LimitWidth(
-      MergeSupernodes(AnalyzeSymbolically(matrix.pattern, symbolic).tree, costs, 1),
+      AmalgamateSupernodes(AnalyzeSymbolically(matrix.pattern, symbolic).tree, costs, 1),
       options.max_width);
   std::mt19937 random(tree.size());
   std::vector<int> owners(tree.size());
@@ -88,11 +88,11 @@ internal::FactorLayout MakeLayout(const LowerMatrix& matrix, const LayoutOptions
 }
 
 template <typename T>
-FactorizerRig<T>::FactorizerRig(std::unique_ptr<internal::NumericFactorizer<T>> factorizer,
+FactorizerRig<T>::FactorizerRig(std::unique_ptr<internal::FactorizerPlan<T>> plan,
                                 const internal::FactorLayout& layout,
                                 const std::vector<int>& devices, bool takes_host_values,
                                 bool is_far)
-    : values_queue_(GetDevice(kHost), nullptr, 1), factorizer_(std::move(factorizer)) {
+    : values_queue_(GetDevice(kHost), nullptr, 1), plan_(std::move(plan)) {
   std::vector<internal::FactorShare<T>> shares;
   for (int share = 0; share < layout.num_shares(); ++share) {
     const internal::Queue& queue = queues_.emplace_back(GetDevice(devices[share]), 2);
@@ -101,7 +101,7 @@ FactorizerRig<T>::FactorizerRig(std::unique_ptr<internal::NumericFactorizer<T>> 
     shares.push_back({queue, is_far ? StartOfFarArray(values.data()) : values.data()});
   }
   if (!takes_host_values) values_queue_ = queues_[0];
-  factorizer_->Attach(std::move(shares));
+  factorizer_ = plan_->NewFactorizer(std::move(shares));
 }
 
 template <typename T>

@@ -33,7 +33,7 @@ LowerMatrix ArrowMatrix(int spokes, int hub);
 struct LayoutOptions {
   bool keep_order = false;
   // The cost of a supernode, in explicit zeros.
-  double merging = 300;
+  double amalgamation = 300;
   int max_width = 1 << 20;
   // Owners are drawn at random, in runs of supernodes.
   int num_shares = 1;
@@ -44,12 +44,12 @@ internal::FactorLayout MakeLayout(const LowerMatrix& matrix, const LayoutOptions
 template <typename T>
 using Shares = std::vector<std::vector<T>>;
 
-// A factorizer, attached to arrays on the given devices. If it `is_far`, it was made for
+// A factorizer of that plan, with arrays on the given devices. If it `is_far`, it was made for
 // MovedFar(layout).
 template <typename T>
 class FactorizerRig {
  public:
-  FactorizerRig(std::unique_ptr<internal::NumericFactorizer<T>> factorizer,
+  FactorizerRig(std::unique_ptr<internal::FactorizerPlan<T>> plan,
                 const internal::FactorLayout& layout, const std::vector<int>& devices,
                 bool takes_host_values, bool is_far = false);
 
@@ -61,14 +61,15 @@ class FactorizerRig {
   }
   // Reads every share once the first share's queue is done, without waiting for the others.
   Shares<T> Download() const;
-  const internal::NumericFactorizer<T>& factorizer() const { return *factorizer_; }
+  const internal::FactorizerPlan<T>& plan() const { return *plan_; }
 
  private:
   std::vector<internal::OwnedQueue> queues_;
   std::vector<internal::Array<T>> shares_;
   internal::Queue values_queue_;
   internal::Array<double> values_;
-  std::unique_ptr<internal::NumericFactorizer<T>> factorizer_;
+  std::unique_ptr<internal::FactorizerPlan<T>> plan_;
+  std::unique_ptr<internal::NumericFactorizer> factorizer_;
 };
 
 // The largest difference, padding included, over the largest entry. NaN if there is one.

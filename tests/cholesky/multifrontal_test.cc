@@ -5,7 +5,8 @@
 #include <numeric>
 #include <vector>
 
-#include "internal/cholesky/storage/numeric_factorizer.h"
+#include "internal/cholesky/cholmod/cholmod_backend.h"
+#include "internal/cholesky/multifrontal/factorizer.h"
 #include "internal/device/link.h"
 #include "tests/cholesky/factorizer_cases.h"
 #include "tests/cholesky/far_offsets.h"
@@ -23,7 +24,7 @@ template <typename T>
 FactorizerRig<T> Multifrontal(const LowerMatrix& matrix, const FactorLayout& layout,
                               const std::vector<int>& devices,
                               const MultifrontalOptions& options = {false, 2}) {
-  return {internal::MakeMultifrontalFactorizer<T>(matrix.pattern, layout, options), layout, devices,
+  return {internal::PlanMultifrontal<T>(matrix.pattern, layout, options), layout, devices,
           /*takes_host_values=*/false};
 }
 
@@ -33,7 +34,7 @@ struct CholmodsFactor {
 };
 
 CholmodsFactor ByCholmod(const LowerMatrix& matrix, const FactorLayout& layout) {
-  FactorizerRig rig(internal::MakeCholmodFactorizer<double>(matrix.pattern, layout, 1), layout,
+  FactorizerRig rig(internal::PlanCholmod<double>(matrix.pattern, layout, 1), layout,
                     std::vector<int>(layout.num_shares(), kHost), /*takes_host_values=*/true);
   const double log_determinant = rig.Factorize(matrix.values).log_determinant;
   return {rig.Download(), log_determinant};
@@ -78,30 +79,30 @@ TEST_P(MultifrontalTest, MatchesCholmodOnFrontsAroundEveryTileSize) {
   for (const int width : {1, 15, 16, 31, 33, 63, 64, 65, 131}) {
     for (const int below : {0, 1, 17, 31, 64, 129}) {
       SCOPED_TRACE(testing::Message() << width << " pivots and " << below << " rows below");
-      ExpectToMatchCholmod(OneFront(width, below), {/*keep_order=*/true, /*merging=*/0});
+      ExpectToMatchCholmod(OneFront(width, below), {/*keep_order=*/true, /*amalgamation=*/0});
     }
   }
 }
 
 // Every kind of task, in few enough for a race checker.
 TEST_P(MultifrontalTest, MatchesCholmodOnASmallTreeAndALongSum) {
-  ExpectToMatchCholmod(GridMatrix(8, 7, 6), {false, /*merging=*/1000});
-  ExpectToMatchCholmod(OneFront(515, 3), {/*keep_order=*/true, /*merging=*/0});
+  ExpectToMatchCholmod(GridMatrix(8, 7, 6), {false, /*amalgamation=*/1000});
+  ExpectToMatchCholmod(OneFront(515, 3), {/*keep_order=*/true, /*amalgamation=*/0});
 }
 
 TEST_P(MultifrontalTest, MatchesCholmodOnGrids) {
-  ExpectToMatchCholmod(GridMatrix(40, 37, 1), {false, /*merging=*/0});
+  ExpectToMatchCholmod(GridMatrix(40, 37, 1), {false, /*amalgamation=*/0});
   ExpectToMatchCholmod(GridMatrix(13, 12, 11), {});
-  ExpectToMatchCholmod(GridMatrix(11, 10, 9), {false, /*merging=*/20000});
+  ExpectToMatchCholmod(GridMatrix(11, 10, 9), {false, /*amalgamation=*/20000});
 }
 
 TEST_P(MultifrontalTest, MatchesCholmodOnChainsForestsAndStars) {
   ExpectToMatchCholmod(BandMatrix(0, 0), {});
   ExpectToMatchCholmod(BandMatrix(301, 0), {});
-  ExpectToMatchCholmod(BandMatrix(400, 1), {/*keep_order=*/true, /*merging=*/0});
+  ExpectToMatchCholmod(BandMatrix(400, 1), {/*keep_order=*/true, /*amalgamation=*/0});
   ExpectToMatchCholmod(BandMatrix(400, 70), {/*keep_order=*/true});
-  ExpectToMatchCholmod(ArrowMatrix(3000, 150), {/*keep_order=*/true, /*merging=*/0});
-  ExpectToMatchCholmod(ArrowMatrix(1000, 20), {/*keep_order=*/true, /*merging=*/0});
+  ExpectToMatchCholmod(ArrowMatrix(3000, 150), {/*keep_order=*/true, /*amalgamation=*/0});
+  ExpectToMatchCholmod(ArrowMatrix(1000, 20), {/*keep_order=*/true, /*amalgamation=*/0});
 }
 
 TEST_P(MultifrontalTest, MatchesCholmodOnPanels) {
@@ -122,7 +123,7 @@ TEST_P(MultifrontalTest, MatchesCholmodOnSeveralSharesByBothRoutes) {
 }
 
 TEST_P(MultifrontalTest, MatchesCholmodWhenWorkspaceIsUsedAgain) {
-  ExpectToMatchCholmod(GridMatrix(12, 12, 12), {false, /*merging=*/0}, /*least_workspace=*/0);
+  ExpectToMatchCholmod(GridMatrix(12, 12, 12), {false, /*amalgamation=*/0}, /*least_workspace=*/0);
 }
 
 TEST_P(MultifrontalTest, BothFactorizersWriteAtOffsetsBeyond32Bits) {
@@ -135,19 +136,17 @@ TEST_P(MultifrontalTest, BothFactorizersWriteAtOffsetsBeyond32Bits) {
                                 takes_host_values, /*is_far=*/true),
                   matrix, expected, tolerance);
   };
-  check(internal::MakeMultifrontalFactorizer<double>(matrix.pattern, far, {false, 2}), false,
-        1e-14);
-  check(internal::MakeMultifrontalFactorizer<float>(matrix.pattern, far, {false, 2}), false, 6e-8);
-  check(internal::MakeMultifrontalFactorizer<float>(matrix.pattern, far, {true, 2}), false, 5e-6);
-  check(internal::MakeCholmodFactorizer<double>(matrix.pattern, far, 2), true, 1e-14);
+  check(internal::PlanMultifrontal<double>(matrix.pattern, far, {false, 2}), false, 1e-14);
+  check(internal::PlanMultifrontal<float>(matrix.pattern, far, {false, 2}), false, 6e-8);
+  check(internal::PlanMultifrontal<float>(matrix.pattern, far, {true, 2}), false, 5e-6);
+  check(internal::PlanCholmod<double>(matrix.pattern, far, 2), true, 1e-14);
 }
 
 TEST(MultifrontalPlanTest, KeepsItsWorkspaceUnderThreeQuartersOfTheFactor) {
   const LowerMatrix matrix = GridMatrix(30, 29, 28);
   const FactorLayout layout = MakeLayout(matrix);
   const auto bytes = [&](int64_t least_workspace) {
-    return internal::MakeMultifrontalFactorizer<double>(matrix.pattern, layout,
-                                                        {false, 1, least_workspace})
+    return internal::PlanMultifrontal<double>(matrix.pattern, layout, {false, 1, least_workspace})
         ->workspace_bytes(0);
   };
   EXPECT_LT(bytes(0), 6 * layout.share_size[0]);
@@ -233,7 +232,7 @@ TEST(MultifrontalOnFakeGpusTest, AllocatesWhatItSaysAndNothingToRefactorize) {
   for (const int share : {0, 1}) {
     // Each array may be rounded up to 256 bytes.
     EXPECT_NEAR(machine.live_bytes(share),
-                rig.factorizer().workspace_bytes(share) + 8 * layout.share_size[share], 12 * 256);
+                rig.plan().workspace_bytes(share) + 8 * layout.share_size[share], 12 * 256);
   }
   rig.Upload(matrix.values);
   machine.ResetCounts();

@@ -180,6 +180,28 @@ TEST_P(SolveTest, RunsSolvesFromSeveralThreadsOneAfterAnother) {
   for (std::thread& thread : threads) thread.join();
 }
 
+TEST_P(SolveTest, SharesOneAnalysisBetweenIndependentFactors) {
+  const Triplets a = Grid(9, 8, 7);
+  Triplets shifted = a;
+  for (size_t k = 0; k < a.values.size(); ++k)
+    shifted.values[k] += a.rows[k] == a.columns[k] ? 3 : 0;
+  for (const SparseCholeskyOptions& path : EveryPath()) {
+    SparseCholesky<double> first(path);
+    SparseCholesky<double> second;
+    EXPECT_TRUE(FailedWith(second.AnalyzeLike(first), StatusCode::kInvalidInput, "no pattern"));
+    ASSERT_OK(first.Factorize(a.view()));
+    ASSERT_OK(second.AnalyzeLike(first));
+    ASSERT_OK(second.Refactorize(shifted.values));
+    EXPECT_EQ(second.summary().factorizer, first.summary().factorizer);
+    EXPECT_LT(ErrorOf(first, a), 1e-14);
+    first = {};
+    EXPECT_LT(ErrorOf(second, shifted), 1e-14);
+    ASSERT_OK(second.AnalyzeLike(second));
+    ASSERT_OK(second.Factorize(a.view()));
+    EXPECT_LT(ErrorOf(second, a), 1e-14);
+  }
+}
+
 TEST_P(SolveTest, DescribesTheFactor) {
   SparseCholesky<double> solver(options());
   EXPECT_TRUE(solver.summary().shares.empty());

@@ -22,17 +22,17 @@ using internal::Array;
 using internal::Direction;
 using internal::FactorLayout;
 
-// A forest with leaves, a chain to walk, rows with many updates, and a supernode of many tiles.
+// A forest with leaves, a chain to fuse, rows with many updates, and a supernode of many tiles.
 FactorLayout LayoutOfEveryKind() {
   const Triplets a = BlockDiagonal({Grid(7, 6, 5), Grid(150), Arrow(90, 3), DenseMatrix(301)});
   const internal::SymmetricInput input(a.view().pattern, nullptr, 1);
   internal::SymbolicOptions options;
   options.ordering = Ordering::kMinimumDegree;
   options.on_gpu = true;
-  internal::MergeCosts costs;
+  internal::AmalgamationCosts costs;
   costs.supernode = 16;
-  return internal::DivideFactor(
-      MergeSupernodes(AnalyzeSymbolically(input.pattern(), options).tree, costs, 1), {1});
+  return internal::MapSubtrees(
+      AmalgamateSupernodes(AnalyzeSymbolically(input.pattern(), options).tree, costs, 1), {1});
 }
 
 template <typename Visit>
@@ -100,9 +100,9 @@ class SweepKernelsTest : public BackendTest {
   template <typename T>
   std::vector<T> RunSweeps(const internal::TileChoices& choices, const std::vector<T>& m,
                            const std::vector<double>& b, int pitch) const {
-    const internal::SweepPlan plan = PlanSweeps(layout_, internal::WalkLimitsOf(device()), 1);
+    const internal::SweepPlan plan = PlanSweeps(layout_, internal::FusionLimitsOf(device()), 1);
     const internal::SweepPlan::Share& share = plan.shares[0];
-    const internal::Tiling tiling = TileShare(MovedFar(layout_), plan, 0, choices, 1);
+    const internal::SweepTiling tiling = TileShare(MovedFar(layout_), plan, 0, choices, 1);
     // A row that is read before it is written spoils the result.
     std::vector<T> rows(b.begin(), b.end());
     rows.resize(int64_t{share.num_work_rows} * pitch, std::numeric_limits<T>::quiet_NaN());
@@ -115,12 +115,17 @@ class SweepKernelsTest : public BackendTest {
     const Array<int> sources(q, share.sum_sources);
     Array<T> work(q, rows);
     const auto sweep = [&](Direction direction, int index) {
-      const internal::Tiling::Launch& launch = tiling.launch(direction, index);
-      const internal::SweepLevel<T> level = {
-          direction,         launch.shape,     tasks.data() + launch.first_task,
-          launch.num_blocks, launch.has_walks, StartOfFarArray(factor.data()),
-          table.data(),      work.data(),      pitch,
-          share.num_pivots};
+      const internal::SweepTiling::Launch& launch = tiling.launch(direction, index);
+      const internal::SweepLevel<T> level = {direction,
+                                             launch.shape,
+                                             tasks.data() + launch.first_task,
+                                             launch.num_blocks,
+                                             launch.has_fused_subtrees,
+                                             StartOfFarArray(factor.data()),
+                                             table.data(),
+                                             work.data(),
+                                             pitch,
+                                             share.num_pivots};
       Dispatch(q, [&](const auto& typed) { Sweep(typed, level); });
     };
     for (int level = 0; level < plan.schedule.num_levels; ++level) {

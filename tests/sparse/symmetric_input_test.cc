@@ -13,6 +13,7 @@
 
 #include "internal/base/error.h"
 #include "internal/device/array.h"
+#include "internal/sparse/input/value_gatherer.h"
 #include "tests/support/backend.h"
 #include "tests/support/status.h"
 
@@ -21,6 +22,7 @@ namespace {
 
 using internal::Array;
 using internal::SymmetricInput;
+using internal::ValueGatherer;
 
 struct GivenEntry {
   int row;
@@ -98,12 +100,13 @@ std::vector<GivenEntry> ListEntries(const LowerEntries& lower, Sides sides, bool
 
 class SymmetricInputTest : public BackendTest {
  protected:
-  LowerEntries Gathered(SymmetricInput& input, const std::vector<double>& values) const {
+  LowerEntries Gathered(const SymmetricInput& input, ValueGatherer& gatherer,
+                        const std::vector<double>& values) const {
     const internal::LowerPattern& pattern = input.pattern();
     Array<double> gathered(device(), pattern.num_entries());
-    input.Gather<double>(queue(), values, /*must_fit_float=*/false, gathered.data());
+    gatherer.Gather<double>(queue(), values, /*must_fit_float=*/false, gathered.data());
     const std::vector<double> sums = gathered.Download(queue());
-    input.CheckGathered();
+    gatherer.CheckGathered();
     LowerEntries lower;
     for (int j = 0; j < pattern.num_rows(); ++j) {
       for (int k = pattern.offsets[j]; k < pattern.offsets[j + 1]; ++k) {
@@ -115,45 +118,47 @@ class SymmetricInputTest : public BackendTest {
     return lower;
   }
 
-  LowerEntries Folded(const CallersArrays& arrays, Triangle triangle = Triangle::kAsGiven) const {
+  LowerEntries Canonical(const CallersArrays& arrays,
+                         Triangle triangle = Triangle::kAsGiven) const {
     SymmetricInput input(arrays.view(triangle), nullptr, 2);
-    return Gathered(input, arrays.values);
+    ValueGatherer gatherer(input);
+    return Gathered(input, gatherer, arrays.values);
   }
 };
 
-TEST_P(SymmetricInputTest, FoldsEveryFormOfAMatrixOntoItsLowerTriangle) {
+TEST_P(SymmetricInputTest, CanonicalizesEveryFormOfAMatrixToItsLowerTriangle) {
   std::mt19937 random(1);
   for (const int size : {0, 1, 2, 40}) {
     const LowerEntries lower = RandomLowerEntries(size, random);
     for (const auto format : {SparseFormat::kCoo, SparseFormat::kCsr, SparseFormat::kCsc}) {
       for (const Sides sides : {Sides::kBelow, Sides::kAbove, Sides::kBoth}) {
         for (const bool untidy : {false, true}) {
-          EXPECT_EQ(Folded({size, ListEntries(lower, sides, untidy, random), format}), lower);
+          EXPECT_EQ(Canonical({size, ListEntries(lower, sides, untidy, random), format}), lower);
         }
       }
     }
   }
 }
 
-TEST_P(SymmetricInputTest, FoldsAMatrixThatThreadsShare) {
+TEST_P(SymmetricInputTest, CanonicalizesAMatrixThatThreadsShare) {
   constexpr int kSize = 10'000;
   std::mt19937 random(2);
   const LowerEntries lower = RandomLowerEntries(kSize, random);
   for (const auto& [sides, untidy, format] : {std::tuple(Sides::kBelow, false, SparseFormat::kCsc),
                                               std::tuple(Sides::kBelow, false, SparseFormat::kCsr),
                                               std::tuple(Sides::kBoth, true, SparseFormat::kCoo)}) {
-    EXPECT_TRUE(Folded({kSize, ListEntries(lower, sides, untidy, random), format}) == lower);
+    EXPECT_TRUE(Canonical({kSize, ListEntries(lower, sides, untidy, random), format}) == lower);
   }
 }
 
 TEST_P(SymmetricInputTest, IgnoresWhateverIsInTheTriangleThatIsNotNamed) {
   const double nan = std::numeric_limits<double>::quiet_NaN();
   const LowerEntries expected = {{{0, 0}, 4}, {{0, 1}, 1}, {{1, 1}, 5}};
-  EXPECT_EQ(Folded({2, {{0, 0, 4}, {1, 0, 1}, {0, 1, nan}, {1, 1, 5}}, SparseFormat::kCsr},
-                   Triangle::kLower),
+  EXPECT_EQ(Canonical({2, {{0, 0, 4}, {1, 0, 1}, {0, 1, nan}, {1, 1, 5}}, SparseFormat::kCsr},
+                      Triangle::kLower),
             expected);
-  EXPECT_EQ(Folded({2, {{0, 0, 4}, {1, 0, nan}, {0, 1, 1}, {1, 1, 5}}, SparseFormat::kCsr},
-                   Triangle::kUpper),
+  EXPECT_EQ(Canonical({2, {{0, 0, 4}, {1, 0, nan}, {0, 1, 1}, {1, 1, 5}}, SparseFormat::kCsr},
+                      Triangle::kUpper),
             expected);
 }
 
@@ -161,9 +166,10 @@ TEST_P(SymmetricInputTest, NamesAnEntryWithoutItsMirrorImageAndThenTakesGoodValu
   const CallersArrays arrays(3, {{0, 0, 4}, {1, 1, 4}, {2, 2, 4}, {1, 0, 1}, {0, 1, 1}, {2, 1, 3}},
                              SparseFormat::kCoo);
   SymmetricInput input(arrays.view(), nullptr, 1);
-  EXPECT_TRUE(FailedWith(internal::CatchAsStatus([&] { Gathered(input, arrays.values); }),
+  ValueGatherer gatherer(input);
+  EXPECT_TRUE(FailedWith(internal::CatchAsStatus([&] { Gathered(input, gatherer, arrays.values); }),
                          StatusCode::kInvalidInput, "entry (2, 1) is 3 and entry (1, 2) is 0"));
-  EXPECT_EQ(Gathered(input, {4, 4, 4, 2, 2, 0}).at({0, 1}), 2);
+  EXPECT_EQ(Gathered(input, gatherer, {4, 4, 4, 2, 2, 0}).at({0, 1}), 2);
 }
 
 TEST_P(SymmetricInputTest, KnowsItsPatternWhereverThatLies) {

@@ -29,12 +29,13 @@ bool HasFrontOf(const SupernodalTree& tree, int rows) {
 }  // namespace
 
 template <typename T>
-GuardedFactor<T>::GuardedFactor(SymmetricInput& input, std::unique_ptr<Placement<T>> placement,
+GuardedFactor<T>::GuardedFactor(const SymmetricInput& input, const Placement<T>& placement,
                                 const SparseCholeskyOptions& options, int huge_front_rows)
     : input_(input),
       options_(options),
-      factor_(input.pattern(), std::move(placement), options.num_threads),
-      has_huge_front_(HasFrontOf(factor_.placement().plan.layout.tree, huge_front_rows)),
+      gatherer_(input),
+      factor_(input.pattern(), placement, options.num_threads),
+      has_huge_front_(HasFrontOf(factor_.placement().layout.tree, huge_front_rows)),
       summary_(factor_.placement().summary) {
   const Queue& queue = factor_.values_queue();
   if (options.check_factor && summary_.num_rows > 0) {
@@ -59,7 +60,7 @@ void GuardedFactor<T>::Factorize(Span<const V> values, Stream stream) {
   try {
     factor_.BeginUse(queue);
     Gather(values, stream);
-    if (on_host) input_.CheckGathered();
+    if (on_host) gatherer_.CheckGathered();
     factor_.Start();
     if (on_host) CheckResult();
     if (probe_) {
@@ -95,17 +96,17 @@ void GuardedFactor<T>::Gather(Span<const V> values, Stream stream) {
       values = copy;
     }
   }
-  input_.Gather(queue, values, /*must_fit_float=*/std::is_same_v<T, float>,
-                factor_.values().data());
+  gatherer_.Gather(queue, values, /*must_fit_float=*/std::is_same_v<T, float>,
+                   factor_.values().data());
   if (!copy.empty()) queue.Synchronize();
 }
 
 template <typename T>
 void GuardedFactor<T>::CheckResult() {
   const FactorizationResult result = factor_.Finish();
-  input_.CheckGathered();
+  gatherer_.CheckGathered();
   if (result.failed_column >= 0) {
-    summary_.failed_column = placement().plan.layout.tree.order[result.failed_column];
+    summary_.failed_column = placement().layout.tree.order[result.failed_column];
     Fail(StatusCode::kNotPositiveDefinite, "the matrix is not positive definite: column ",
          summary_.failed_column, ", counting from 0, has no positive pivot");
   }
@@ -143,10 +144,9 @@ void GuardedFactor<T>::Judge(const Conditioning& conditioning) {
 template <typename T>
 void GuardedFactor<T>::PrepareRefinement() {
   const auto prepare_on = [&](const Queue& home) {
-    refinement_.emplace(home, factor_.packed(), input_.pattern(), factor_.values_queue(),
-                        factor_.values());
+    refinement_.emplace(home, factor_, input_.pattern(), factor_.values_queue(), factor_.values());
   };
-  refines_on_host_ = !HasRoomFor([&] { prepare_on(factor_.packed().queue(0)); });
+  refines_on_host_ = !HasRoomFor([&] { prepare_on(factor_.queue(0)); });
   if (refines_on_host_) prepare_on({GetDevice(kHost), nullptr, options_.num_threads});
 }
 

@@ -7,7 +7,7 @@
 #include "internal/cholesky/accuracy/condition_probe.h"
 #include "internal/cholesky/accuracy/refinement.h"
 #include "internal/cholesky/placement/factor.h"
-#include "internal/sparse/input/symmetric_input.h"
+#include "internal/sparse/input/value_gatherer.h"
 #include "occator/sparse_cholesky.h"
 
 namespace occator::internal {
@@ -20,8 +20,8 @@ class GuardedFactor {
   // The rounding of long sums costs accuracy too, however well-conditioned the matrix is.
   static constexpr int kHugeFrontRows = 8000;
 
-  // The input and the options must outlive it.
-  GuardedFactor(SymmetricInput& input, std::unique_ptr<Placement<T>> placement,
+  // The input, the placement and the options must outlive it.
+  GuardedFactor(const SymmetricInput& input, const Placement<T>& placement,
                 const SparseCholeskyOptions& options, int huge_front_rows = kHugeFrontRows);
   ~GuardedFactor();
 
@@ -43,8 +43,9 @@ class GuardedFactor {
   void Judge(const Conditioning& conditioning);
   void PrepareRefinement();
 
-  SymmetricInput& input_;
+  const SymmetricInput& input_;
   const SparseCholeskyOptions& options_;
+  ValueGatherer gatherer_;
   Factor<T> factor_;
   std::optional<ConditionProbe<T>> probe_;
   // Orders the caller's values before their use.

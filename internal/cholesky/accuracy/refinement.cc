@@ -40,7 +40,7 @@ struct LeftEntries {
 }  // namespace
 
 template <typename T>
-Refinement<T>::Refinement(const Queue& home, PackedFactor<T>& factor, const LowerPattern& pattern,
+Refinement<T>::Refinement(const Queue& home, Factor<T>& factor, const LowerPattern& pattern,
                           const Queue& values_queue, const Array<double>& lower)
     : home_(home),
       factor_(factor),
@@ -57,7 +57,7 @@ Refinement<T>::Refinement(const Queue& home, PackedFactor<T>& factor, const Lowe
                         num_own_values * sizeof(double) + 3 * num_rows_ * sizeof(T) +
                         num_samples * sizeof(ErrorSample);
   const bool on_first_share = factor.ShareOn(device.id()) == 0;
-  if (on_first_share && bytes > factor.spare_bytes(0)) throw std::bad_alloc();
+  if (on_first_share) factor.spare_memory().Require(0, bytes);
 
   const LeftEntries left(pattern, home.num_threads());
   offsets_ = Array<int>(home, pattern.offsets);
@@ -67,7 +67,7 @@ Refinement<T>::Refinement(const Queue& home, PackedFactor<T>& factor, const Lowe
   own_values_ = Array<double>(device, num_own_values);
   test_solution_ = Array<T>(device, num_rows_);
   samples_ = Array<ErrorSample>(device, num_samples);
-  workspaces_.emplace(1, Workspace{Array<T>(device, 2 * num_rows_), Courier<T>(num_rows_)});
+  vectors_.emplace(1, Vectors{Array<T>(device, 2 * num_rows_), Transfer<T>(num_rows_)});
   if (on_first_share) Spend(0, bytes);
 }
 
@@ -102,7 +102,7 @@ typename Refinement<T>::Calibration Refinement<T>::Calibrate() {
 
 template <typename T>
 double Refinement<T>::TestError(int test, int steps) {
-  const Span<T> b(workspaces_.at(1).scratch.data(), num_rows_);
+  const Span<T> b(vectors_.at(1).scratch.data(), num_rows_);
   const Span<T> x(test_solution_);
   ForEach(home_, num_rows_, ProductWithSmallSolution<T>{matrix(), num_rows_, test, b.data()});
   SolveOnce(home_, b, x);
@@ -131,24 +131,24 @@ void Refinement<T>::Solve(const Queue& origin, int steps, DenseView<const T> b, 
   if (home.device().is_host()) RequireNotCapturing(origin);
   const bool delivers = &sink.device() != &home.device();
   const int pitch = PitchWithRoom(b.num_columns, origin);
-  auto& [scratch, courier] = workspaces_.at(pitch);
+  auto& [scratch, transfer] = vectors_.at(pitch);
 
   for (int64_t first = 0; first < b.num_columns; first += pitch) {
     const DenseView<T> part = Columns(x, first, pitch);
     const auto rows_at = [&](T* data) {
       return DenseView<T>::RowMajor(data, part.num_rows, part.num_columns);
     };
-    if (source.device().is_host()) courier.Signal(origin, home);
+    if (source.device().is_host()) transfer.Signal(origin, home);
     // x may be b.
     const DenseView<T> kept = rows_at(scratch.data());
-    courier.Fetch(source, Columns(b, first, pitch), home, kept.data);
-    const DenseView<T> solution = delivers ? rows_at(courier.BufferOn(home)) : part;
+    transfer.Fetch(source, Columns(b, first, pitch), home, kept.data);
+    const DenseView<T> solution = delivers ? rows_at(transfer.BufferOn(home)) : part;
     SolveOnce(home, kept, solution);
     for (int step = 0; step < steps; ++step) {
       Step(home, kept, solution, kept.data + num_rows_ * pitch);
     }
-    if (delivers) courier.Deliver(home, sink, part);
-    courier.Signal(sink, origin);
+    if (delivers) transfer.Deliver(home, sink, part);
+    transfer.Signal(sink, origin);
   }
 }
 
@@ -160,7 +160,7 @@ SymmetricRows Refinement<T>::matrix() const {
 
 template <typename T>
 void Refinement<T>::Spend(int share, int64_t bytes) {
-  factor_.Spend(share, bytes);
+  factor_.spare_memory().Spend(share, bytes);
   bytes_[share] += bytes;
 }
 
@@ -168,22 +168,22 @@ template <typename T>
 int Refinement<T>::PitchWithRoom(int64_t num_columns, const Queue& origin) {
   while (true) {
     const int pitch = std::min(PitchFor(num_columns), max_pitch_);
-    if (workspaces_.count(pitch) > 0) return pitch;
+    if (vectors_.count(pitch) > 0) return pitch;
     RequireNotCapturing(origin);
-    if (!HasRoomFor([&] { AddWorkspace(pitch); })) max_pitch_ = NarrowerPitch(pitch);
+    if (!HasRoomFor([&] { AddVectors(pitch); })) max_pitch_ = NarrowerPitch(pitch);
   }
 }
 
 template <typename T>
-void Refinement<T>::AddWorkspace(int pitch) {
+void Refinement<T>::AddVectors(int pitch) {
   const int64_t entries = num_rows_ * pitch;
   const auto bytes_on = [&](int share) {
     return (share == factor_.ShareOn(home_.device().id()) ? 3 : 1) * entries * int64_t{sizeof(T)};
   };
   for (int share = 0; share < factor_.num_shares(); ++share) {
-    if (bytes_on(share) > factor_.spare_bytes(share)) throw std::bad_alloc();
+    factor_.spare_memory().Require(share, bytes_on(share));
   }
-  workspaces_.emplace(pitch, Workspace{Array<T>(home_.device(), 2 * entries), Courier<T>(entries)});
+  vectors_.emplace(pitch, Vectors{Array<T>(home_.device(), 2 * entries), Transfer<T>(entries)});
   for (int share = 0; share < factor_.num_shares(); ++share) Spend(share, bytes_on(share));
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "internal/cholesky/accuracy/probe_kernels.h"
-#include "internal/cholesky/storage/partitioned_inverse.h"
+#include "internal/cholesky/placement/factor.h"
 #include "internal/cholesky/storage/transfer.h"
 #include "internal/device/array.h"
 #include "internal/sparse/input/lower_pattern.h"
@@ -33,14 +33,14 @@ class Refinement {
   // `home` is the queue of the factor's first share, or of the host. Fails with kOutOfMemory if
   // there is no room. `lower` holds the values of the pattern, and is read in the order of
   // `values_queue`. It and the factor must outlive this.
-  Refinement(const Queue& home, PackedFactor<T>& factor, const LowerPattern& pattern,
+  Refinement(const Queue& home, Factor<T>& factor, const LowerPattern& pattern,
              const Queue& values_queue, const Array<double>& lower);
 
   // For each new factor, once no queue has work left: the fewest steps that keep the promise, or
   // else those that come closest. Waits for the test solves.
   Calibration Calibrate();
 
-  // As PackedFactor::Solve.
+  // As SweepSolver::Solve.
   void Solve(const Queue& origin, int steps, DenseView<const T> b, DenseView<T> x);
 
   // What it takes of a share's spare memory.
@@ -48,22 +48,22 @@ class Refinement {
 
  private:
   // For one pitch. None is freed early, since a caller's graph may refer to it.
-  struct Workspace {
+  struct Vectors {
     // A copy of b, and a correction.
     Array<T> scratch;
-    Courier<T> courier;
+    Transfer<T> transfer;
   };
 
   SymmetricRows matrix() const;
   double TestError(int test, int steps);
   void Spend(int share, int64_t bytes);
   int PitchWithRoom(int64_t num_columns, const Queue& origin);
-  void AddWorkspace(int pitch);
+  void AddVectors(int pitch);
   void SolveOnce(const Queue& home, DenseView<const T> b, DenseView<T> x);
   void Step(const Queue& home, DenseView<const T> b, DenseView<T> x, T* correction);
 
   Queue home_;
-  PackedFactor<T>& factor_;
+  Factor<T>& factor_;
   int64_t num_rows_;
   Queue values_queue_;
   const Array<double>& lower_;
@@ -78,7 +78,7 @@ class Refinement {
   Array<double> own_values_;
   Array<T> test_solution_;
   Array<ErrorSample> samples_;
-  std::map<int, Workspace> workspaces_;
+  std::map<int, Vectors> vectors_;
 };
 
 }  // namespace occator::internal

@@ -1,2 +1,5 @@
-occator_sources(occator
-  blas.cc cholmod_factor.cc cholmod_factorizer.cc)
+if(OCCATOR_CHOLMOD)
+  occator_sources(occator blas.cc cholmod_factor.cc cholmod_factorizer.cc)
+else()
+  occator_sources(occator without_cholmod.cc)
+endif()

@@ -78,8 +78,8 @@ ScopedBlasThreads::ScopedBlasThreads(int num_threads) {
 
 ScopedBlasThreads::~ScopedBlasThreads() { Gate().Leave(); }
 
-void DivideByLower(int rows, int columns, const double* lower, int lower_stride, double* x,
-                   int x_stride) {
+void SolveTriangularFromRight(int rows, int columns, const double* lower, int lower_stride,
+                              double* x, int x_stride) {
   // Every call of OpenBLAS takes a lock that all threads share.
   constexpr int64_t kWorthACall = 8192;
   if (int64_t{rows} * columns * columns >= kWorthACall) {

@@ -29,8 +29,8 @@ class ScopedBlasThreads {
 };
 
 // x = x L⁻¹, for x of rows x columns and a lower triangular L, both by columns.
-void DivideByLower(int rows, int columns, const double* lower, int lower_stride, double* x,
-                   int x_stride);
+void SolveTriangularFromRight(int rows, int columns, const double* lower, int lower_stride,
+                              double* x, int x_stride);
 
 }  // namespace occator::internal
 

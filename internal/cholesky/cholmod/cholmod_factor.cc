@@ -7,11 +7,12 @@
 #include <numeric>
 #include <vector>
 
-#include "internal/analysis/cholmod_common.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/cholesky/cholmod/blas.h"
+#include "internal/cholesky/cholmod/cholmod_backend.h"
+#include "internal/cholesky/cholmod/cholmod_common.h"
 #include "internal/device/array.h"
 
 namespace occator::internal {
@@ -126,8 +127,7 @@ class CholmodFactor::Impl {
 
   const double* block(int s) const { return values_.data() + first_value_[s]; }
 
-  template <typename T>
-  void Solve(DenseView<const T> b, DenseView<T> x) {
+  void Solve(DenseView<const double> b, DenseView<double> x) {
     // Bounds the work space, and is wide enough for BLAS to reach its rate.
     constexpr int64_t kColumnsAtOnce = 64;
     const int64_t n = tree_.num_rows();
@@ -147,7 +147,7 @@ class CholmodFactor::Impl {
         common_.Check("solving");
       }
       ForEachPermutedRow(first, count, [&](double entry, int64_t row, int64_t column) {
-        x.data[row * x.row_stride + column * x.column_stride] = static_cast<T>(entry);
+        x.data[row * x.row_stride + column * x.column_stride] = entry;
       });
     }
   }
@@ -264,12 +264,15 @@ FactorizationResult CholmodFactor::Factorize(const double* lower) {
 
 const double* CholmodFactor::block(int supernode) const { return impl_->block(supernode); }
 
-template <typename T>
-void CholmodFactor::Solve(DenseView<const T> b, DenseView<T> x) {
-  impl_->Solve(b, x);
-}
+void CholmodFactor::Solve(DenseView<const double> b, DenseView<double> x) { impl_->Solve(b, x); }
 
-template void CholmodFactor::Solve(DenseView<const float>, DenseView<float>);
-template void CholmodFactor::Solve(DenseView<const double>, DenseView<double>);
+bool HasCholmod() { return true; }
+
+void RequireCholmod() {}
+
+std::unique_ptr<TriangularFactor> NewCholmodFactor(const LowerPattern& pattern,
+                                                   const SupernodalTree& tree, int num_threads) {
+  return std::make_unique<CholmodFactor>(pattern, tree, num_threads);
+}
 
 }  // namespace occator::internal

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "internal/analysis/supernodal_tree.h"
-#include "internal/cholesky/storage/numeric_factorizer.h"
+#include "internal/cholesky/storage/triangular_factor.h"
 #include "internal/sparse/input/lower_pattern.h"
 #include "occator/views.h"
 
@@ -12,19 +12,16 @@ namespace occator::internal {
 
 // L as CHOLMOD computes and stores it, with the supernodes of a given tree. All on the host.
 // The pattern and the tree must outlive it.
-class CholmodFactor {
+class CholmodFactor final : public TriangularFactor {
  public:
   CholmodFactor(const LowerPattern& pattern, const SupernodalTree& tree, int num_threads);
-  ~CholmodFactor();
+  ~CholmodFactor() override;
 
-  FactorizationResult Factorize(const double* lower);
+  FactorizationResult Factorize(const double* lower) override;
+  void Solve(DenseView<const double> b, DenseView<double> x) override;
 
   // The block of a supernode: height x width, by columns.
   const double* block(int supernode) const;
-
-  // CHOLMOD's own solve, in the caller's numbering. T is float or double. x may be b.
-  template <typename T>
-  void Solve(DenseView<const T> b, DenseView<T> x);
 
  private:
   class Impl;

@@ -1,4 +1,4 @@
-// The packed factor from CHOLMOD's L: M = [I; −L21] L11⁻¹, whose rows are independent.
+// The partitioned inverse from CHOLMOD's L: M = [I; −L21] L11⁻¹, whose rows are independent.
 
 #include <algorithm>
 #include <memory>
@@ -8,8 +8,8 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/cholesky/cholmod/blas.h"
+#include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "internal/cholesky/cholmod/cholmod_factor.h"
-#include "internal/cholesky/storage/numeric_factorizer.h"
 
 namespace occator::internal {
 namespace {
@@ -51,20 +51,16 @@ std::vector<Chunk> CutIntoChunks(const FactorLayout& layout) {
 }
 
 template <typename T>
-class CholmodFactorizer final : public NumericFactorizer<T> {
+class CholmodFactorizer final : public NumericFactorizer {
  public:
-  CholmodFactorizer(const LowerPattern& pattern, const FactorLayout& layout, int num_threads)
+  CholmodFactorizer(const LowerPattern& pattern, const FactorLayout& layout,
+                    std::vector<FactorShare<T>> shares, int num_threads)
       : layout_(layout),
         num_threads_(num_threads),
         factor_(pattern, layout.tree, num_threads),
         chunks_(CutIntoChunks(layout)),
-        rows_(num_threads) {}
-
-  int64_t workspace_bytes(int /*share*/) const override { return 0; }
-
-  void Attach(std::vector<FactorShare<T>> shares) override {
-    shares_ = std::move(shares);
-    events_.clear();
+        shares_(std::move(shares)),
+        rows_(num_threads) {
     for (const FactorShare<T>& share : shares_) events_.emplace_back(share.queue.device());
   }
 
@@ -86,26 +82,26 @@ class CholmodFactorizer final : public NumericFactorizer<T> {
  private:
   void Store(const Chunk& chunk) {
     const FactorShare<T>& share = shares_[chunk.share];
-    if (share.queue.device().is_host()) return Pack(chunk, share.values + chunk.begin);
+    if (share.queue.device().is_host()) return Invert(chunk, share.values + chunk.begin);
     staging_.assign(chunk.end - chunk.begin, 0);
-    Pack(chunk, staging_.data());
+    Invert(chunk, staging_.data());
     share.queue.Copy(share.values + chunk.begin, staging_.data(), SizeOf(staging_));
   }
 
-  void Pack(const Chunk& chunk, T* to) {
+  void Invert(const Chunk& chunk, T* to) {
     const ScopedBlasThreads threads(1);
     const int64_t count = SizeOf(chunk.blocks);
     ParallelRanges(num_threads_, count, DivideUp(count, 1024),
                    [&](int64_t begin, int64_t end, int thread) {
                      for (int64_t i = begin; i < end; ++i) {
                        const RowBlock& block = chunk.blocks[i];
-                       T* packed = to + (layout_.offset[block.supernode] - chunk.begin);
-                       PackRows(block, rows_[thread], packed);
+                       T* inverse = to + (layout_.offset[block.supernode] - chunk.begin);
+                       InvertRows(block, rows_[thread], inverse);
                      }
                    });
   }
 
-  void PackRows(const RowBlock& block, std::vector<double>& rows, T* packed) const {
+  void InvertRows(const RowBlock& block, std::vector<double>& rows, T* inverse) const {
     const auto [s, first] = block;
     const int width = layout_.tree.width(s);
     const int height = layout_.tree.height(s);
@@ -118,9 +114,9 @@ class CholmodFactorizer final : public NumericFactorizer<T> {
         rows[j * count + i - first] = i < width ? (i == j ? 1.0 : 0.0) : -lower[j * height + i];
       }
     }
-    DivideByLower(count, num_columns, lower, height, rows.data(), count);
+    SolveTriangularFromRight(count, num_columns, lower, height, rows.data(), count);
     for (int64_t j = 0; j < num_columns; ++j) {
-      std::copy_n(rows.data() + j * count, count, packed + j * layout_.stride[s] + first);
+      std::copy_n(rows.data() + j * count, count, inverse + j * layout_.stride[s] + first);
     }
   }
 
@@ -136,18 +132,36 @@ class CholmodFactorizer final : public NumericFactorizer<T> {
   FactorizationResult result_;
 };
 
+template <typename T>
+class CholmodPlan final : public FactorizerPlan<T> {
+ public:
+  CholmodPlan(const LowerPattern& pattern, const FactorLayout& layout, int num_threads)
+      : pattern_(pattern), layout_(layout), num_threads_(num_threads) {}
+
+  int64_t workspace_bytes(int /*share*/) const override { return 0; }
+  std::unique_ptr<NumericFactorizer> NewFactorizer(
+      std::vector<FactorShare<T>> shares) const override {
+    return std::make_unique<CholmodFactorizer<T>>(pattern_, layout_, std::move(shares),
+                                                  num_threads_);
+  }
+
+ private:
+  const LowerPattern& pattern_;
+  const FactorLayout& layout_;
+  int num_threads_;
+};
+
 }  // namespace
 
 template <typename T>
-std::unique_ptr<NumericFactorizer<T>> MakeCholmodFactorizer(const LowerPattern& pattern,
-                                                            const FactorLayout& layout,
-                                                            int num_threads) {
-  return std::make_unique<CholmodFactorizer<T>>(pattern, layout, num_threads);
+std::unique_ptr<FactorizerPlan<T>> PlanCholmod(const LowerPattern& pattern,
+                                               const FactorLayout& layout, int num_threads) {
+  return std::make_unique<CholmodPlan<T>>(pattern, layout, num_threads);
 }
 
-template std::unique_ptr<NumericFactorizer<float>> MakeCholmodFactorizer(const LowerPattern&,
-                                                                         const FactorLayout&, int);
-template std::unique_ptr<NumericFactorizer<double>> MakeCholmodFactorizer(const LowerPattern&,
-                                                                          const FactorLayout&, int);
+template std::unique_ptr<FactorizerPlan<float>> PlanCholmod(const LowerPattern&,
+                                                            const FactorLayout&, int);
+template std::unique_ptr<FactorizerPlan<double>> PlanCholmod(const LowerPattern&,
+                                                             const FactorLayout&, int);
 
 }  // namespace occator::internal

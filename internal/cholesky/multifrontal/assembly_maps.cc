@@ -23,16 +23,16 @@ struct RowInTile {
 class RowFinder {
  public:
   RowFinder(const SupernodalTree& tree, int s)
-      : tiling_(TilingOf(tree, s)), first_column_(tree.first_column[s]), below_(tree.below(s)) {}
+      : shape_(ShapeOf(tree, s)), first_column_(tree.first_column[s]), below_(tree.below(s)) {}
 
   RowInTile operator()(int row) {
     int index = row - first_column_;
     int first_block = 0;
-    if (index >= tiling_.width) {
+    if (index >= shape_.width) {
       if (next_ >= below_.size() || below_[next_] != row) next_ = Search(row);
       index = next_++;
-      if (tiling_.is_one_tile()) return {0, tiling_.width + index};
-      first_block = tiling_.num_pivot_blocks();
+      if (shape_.is_one_tile()) return {0, shape_.width + index};
+      first_block = shape_.num_pivot_blocks();
     }
     return {first_block + index / kTile, index % kTile};
   }
@@ -47,13 +47,13 @@ class RowFinder {
     return first;
   }
 
-  Tiling tiling_;
+  FrontShape shape_;
   int first_column_;
   Span<const int> below_;
   int next_ = 0;
 };
 
-// A row or column of A in the factor.
+// Where a row or column of A is in L.
 struct Pivot {
   int column;
   int supernode;
@@ -106,7 +106,7 @@ std::vector<LocatedRun> LocateEntries(const LowerPattern& pattern, const Superno
 }
 
 // A child's update matrix, and a panel of the parent that takes some of its columns.
-struct Extension {
+struct ExtendAdd {
   int child;
   int panel;
   // The rows of the update matrix that are in the panel's front start here.
@@ -115,8 +115,8 @@ struct Extension {
   int end_column;
 };
 
-// The children of each node in turn, by the length of the longest chain of columns that ends in
-// them.
+// The children of each node in turn, in the order in which they are likely to finish: by the length
+// of the longest chain of columns that ends in them.
 std::vector<int> ByReadiness(const SupernodalTree& tree, const AssemblyTree& nodes) {
   std::vector<int> chain(nodes.size());
   std::vector<int> order;
@@ -133,9 +133,9 @@ std::vector<int> ByReadiness(const SupernodalTree& tree, const AssemblyTree& nod
   return order;
 }
 
-std::vector<Extension> ListExtensions(const SupernodalTree& tree, const AssemblyTree& nodes) {
-  std::vector<Extension> extensions;
-  extensions.reserve(nodes.size());
+std::vector<ExtendAdd> ListExtendAdds(const SupernodalTree& tree, const AssemblyTree& nodes) {
+  std::vector<ExtendAdd> extend_adds;
+  extend_adds.reserve(nodes.size());
   for (const int node : ByReadiness(tree, nodes)) {
     const int parent = nodes.parent(node);
     const int child = nodes.last_panel(node);
@@ -147,11 +147,11 @@ std::vector<Extension> ListExtensions(const SupernodalTree& tree, const Assembly
                            : std::lower_bound(first, rows.end(), tree.first_column[s + 1]);
       if (end == first) continue;
       const auto first_row = static_cast<int>(first - rows.begin());
-      extensions.push_back({child, s, first_row, static_cast<int>(end - rows.begin())});
+      extend_adds.push_back({child, s, first_row, static_cast<int>(end - rows.begin())});
       first = end;
     }
   }
-  return extensions;
+  return extend_adds;
 }
 
 // Consecutive rows of an update matrix that land in one block of rows.
@@ -161,11 +161,11 @@ struct RowRun {
   uint64_t rows;
 };
 
-void FindRuns(const SupernodalTree& tree, const Extension& extension, std::vector<RowRun>& runs) {
-  const Span<const int> rows = tree.below(extension.child);
-  RowFinder find(tree, extension.panel);
+void FindRuns(const SupernodalTree& tree, const ExtendAdd& extend_add, std::vector<RowRun>& runs) {
+  const Span<const int> rows = tree.below(extend_add.child);
+  RowFinder find(tree, extend_add.panel);
   runs.clear();
-  for (int i = extension.first_row; i < rows.size(); ++i) {
+  for (int i = extend_add.first_row; i < rows.size(); ++i) {
     const RowInTile found = find(rows[i]);
     if (runs.empty() || runs.back().block != found.block) runs.push_back({found.block, i, 0});
     runs.back().rows |= uint64_t{1} << found.row;
@@ -179,10 +179,10 @@ TileNumbering::TileNumbering(const FactorLayout& layout, const AssemblyTree& nod
   int64_t total = 0;
   for (int node = 0; node < nodes.size(); ++node) {
     for (int s = nodes.first_panel(node); s <= nodes.last_panel(node); ++s) {
-      const Tiling tiling = TilingOf(tree_, s);
-      int64_t count = tiling.is_one_tile() ? 1 : TriangleSize(tiling.num_blocks());
+      const FrontShape shape = ShapeOf(tree_, s);
+      int64_t count = shape.is_one_tile() ? 1 : TriangleSize(shape.num_blocks());
       if (s < nodes.last_panel(node)) {
-        count -= TriangleSize(tiling.num_blocks() - tiling.num_pivot_blocks());
+        count -= TriangleSize(shape.num_blocks() - shape.num_pivot_blocks());
       }
       total += count;
       if (total > INT_MAX) Fail(StatusCode::kOutOfMemory, "the fronts have more than 2^31 tiles");
@@ -217,30 +217,30 @@ EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
 }
 
 ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,
-                                 const Storage& storage, const TileNumbering& tiles,
+                                 const FrontStorage& storage, const TileNumbering& tiles,
                                  int num_threads) {
-  const std::vector<Extension> extensions = ListExtensions(layout.tree, nodes);
+  const std::vector<ExtendAdd> extend_adds = ListExtendAdds(layout.tree, nodes);
   ContributionMap map;
   // Threads divide the work by the rows of the update matrices.
   std::vector<int64_t> rows_before = {0};
-  for (const Extension& extension : extensions) {
-    rows_before.push_back(rows_before.back() + layout.tree.num_below(extension.child));
+  for (const ExtendAdd& extend_add : extend_adds) {
+    rows_before.push_back(rows_before.back() + layout.tree.num_below(extend_add.child));
   }
   const auto cut = [&](int64_t begin, int64_t end, auto emit) {
     std::vector<RowRun> runs;
     int64_t index =
         std::lower_bound(rows_before.begin(), rows_before.end(), begin) - rows_before.begin();
     for (; rows_before[index] < end; ++index) {
-      const Extension& extension = extensions[index];
-      const int share = layout.owner[extension.panel];
-      FindRuns(layout.tree, extension, runs);
-      const Place update = storage.update(extension.child, share);
-      const int size = layout.tree.num_below(extension.child);
-      const int counter = storage.counters(extension.child);
-      const int count = storage.AwaitedTasks(extension.child);
-      for (auto j = runs.begin(); j != runs.end() && j->first_row < extension.end_column; ++j) {
+      const ExtendAdd& extend_add = extend_adds[index];
+      const int share = layout.owner[extend_add.panel];
+      FindRuns(layout.tree, extend_add, runs);
+      const Location update = storage.update(extend_add.child, share);
+      const int size = layout.tree.num_below(extend_add.child);
+      const int counter = storage.counters(extend_add.child);
+      const int count = storage.AwaitedTasks(extend_add.child);
+      for (auto j = runs.begin(); j != runs.end() && j->first_row < extend_add.end_column; ++j) {
         for (auto i = j; i != runs.end(); ++i) {
-          emit(tiles.tile(extension.panel, i->block, j->block),
+          emit(tiles.tile(extend_add.panel, i->block, j->block),
                Contribution{update + TriangleIndex(size, i->first_row, j->first_row),
                             size - j->first_row, counter, count, i->rows, j->rows});
         }

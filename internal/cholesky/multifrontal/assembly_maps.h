@@ -9,7 +9,7 @@
 #include "internal/analysis/factor_layout.h"
 #include "internal/base/buffer.h"
 #include "internal/cholesky/multifrontal/assembly_tree.h"
-#include "internal/cholesky/multifrontal/storage.h"
+#include "internal/cholesky/multifrontal/front_storage.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/sparse/input/lower_pattern.h"
 
@@ -23,7 +23,7 @@ class TileNumbering {
   int size() const { return first_of_share_.back(); }
   int first_of_share(int share) const { return first_of_share_[share]; }
   int tile(int s, int block_row, int block_column) const {
-    const int blocks = TilingOf(tree_, s).num_blocks();
+    const int blocks = ShapeOf(tree_, s).num_blocks();
     return first_of_front_[s] + static_cast<int>(TriangleIndex(blocks, block_row, block_column));
   }
 
@@ -50,7 +50,7 @@ struct ContributionMap {
 };
 
 ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,
-                                 const Storage& storage, const TileNumbering& tiles,
+                                 const FrontStorage& storage, const TileNumbering& tiles,
                                  int num_threads);
 
 }  // namespace occator::internal::multifrontal

@@ -6,7 +6,7 @@ namespace {
 // A front of one tile is cheaper to assemble anew than to share.
 bool SharesFrontWithNext(const SupernodalTree& tree, int s) {
   return tree.parent[s] == s + 1 && tree.num_below(s) == tree.height(s + 1) &&
-         !TilingOf(tree, s + 1).is_one_tile();
+         !ShapeOf(tree, s + 1).is_one_tile();
 }
 
 }  // namespace

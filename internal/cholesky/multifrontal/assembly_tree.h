@@ -10,7 +10,7 @@
 
 namespace occator::internal::multifrontal {
 
-inline Tiling TilingOf(const SupernodalTree& tree, int s) {
+inline FrontShape ShapeOf(const SupernodalTree& tree, int s) {
   return {tree.width(s), tree.height(s)};
 }
 

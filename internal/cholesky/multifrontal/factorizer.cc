@@ -1,4 +1,6 @@
-// Carries out a Plan: allocates what it needs, and queues its waves and messages.
+// Carries out a Plan: allocates what it needs, and queues its launches and messages.
+
+#include "internal/cholesky/multifrontal/factorizer.h"
 
 #include <algorithm>
 #include <map>
@@ -10,7 +12,7 @@
 #include "internal/base/error.h"
 #include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/plan.h"
-#include "internal/cholesky/storage/numeric_factorizer.h"
+#include "internal/cholesky/storage/device_table.h"
 #include "internal/device/array.h"
 #include "internal/device/link.h"
 
@@ -26,8 +28,8 @@ Span<const T> PartOf(const Buffer<T>& table, const IndexRange& range) {
   return {table.data() + range.begin, SizeOf(range)};
 }
 
-// Under half of the factor, less the room that A and its tables take, but enough that small systems
-// never wait for it.
+// The workspace that each share aims at: 45% of its factor, less the room that A and its tables
+// take. A small system gets enough to need no batches.
 std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorLayout& layout,
                                       const MultifrontalOptions& options) {
   const int64_t for_matrix = int64_t{pattern.num_entries()} * 3 / layout.num_shares();
@@ -39,35 +41,25 @@ std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorL
   return budgets;
 }
 
+// The values of A that a share holds. Those of the first share are the message for another.
+int64_t NumValues(const Plan& plan, int index) {
+  if (index > 0) return plan.shares[index].num_gathered_values;
+  int64_t most = 0;
+  for (const SharePlan& other : plan.shares)
+    most = std::max<int64_t>(most, other.num_gathered_values);
+  return most;
+}
+
 // T is the type of the factor, and Real that of the arithmetic.
 template <typename T, typename Real>
-class MultifrontalFactorizer final : public NumericFactorizer<T> {
+class MultifrontalFactorizer final : public NumericFactorizer {
  public:
-  MultifrontalFactorizer(const LowerPattern& pattern, const FactorLayout& layout,
-                         const MultifrontalOptions& options)
-      : plan_(MakePlan(pattern, layout, std::is_same_v<T, Real>,
-                       WorkspaceBudgets(pattern, layout, options), options.num_threads)) {}
-
-  int64_t workspace_bytes(int index) const override {
-    const SharePlan& plan = plan_.shares[index];
-    int64_t bytes = sizeof(PivotRecord) + plan.workspace_size * sizeof(Real) +
-                    NumValues(index) * sizeof(double) + plan.num_counters * sizeof(int) +
-                    plan.tasks.size() * sizeof(Task) + plan.fronts.size() * sizeof(Front) +
-                    SizeOf(plan.runs) * sizeof(EntryRun) +
-                    SizeOf(plan.contributions) * sizeof(Contribution);
-    for (const SharePlan& other : plan_.shares) {
-      if (index == 0) bytes += SizeOf(other.gathered) * int64_t{sizeof(GatheredRun)};
-    }
-    return bytes;
-  }
-
-  void Attach(std::vector<FactorShare<T>> shares) override {
-    shares_.clear();
-    links_.clear();
+  MultifrontalFactorizer(const Plan& plan, const std::vector<FactorShare<T>>& shares)
+      : plan_(plan) {
     for (int index = 0; index < SizeOf(shares); ++index) AddShare(index, shares[index]);
     std::map<std::pair<int, int>, int64_t> longest;
     for (int index = 1; index < SizeOf(shares); ++index) {
-      longest[{0, index}] = NumValues(index) * int64_t{sizeof(double)};
+      longest[{0, index}] = NumValues(plan_, index) * int64_t{sizeof(double)};
     }
     for (const Message& message : plan_.messages) {
       int64_t& bytes = longest[{message.sender, message.receiver}];
@@ -81,7 +73,6 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
 
   void Start(const double* lower) override {
     Share& first = shares_[0];
-
     first.data.values = lower;
     if (shares_.size() > 1) first.queue.Record(first.reached);
     for (int index = 1; index < SizeOf(shares_); ++index) shares_[index].queue.Wait(first.reached);
@@ -89,9 +80,9 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     for (Share& share : shares_) {
       ForEach(share.queue, share.counters.size(),
               ResetProgress{share.counters.data(), share.pivots.data()});
-      share.follows_wave = false;
+      share.follows_launch = false;
     }
-    QueueWaves();
+    QueueLaunches();
     for (Share& share : shares_) {
       if (share.counters.size() > 0) {
         ForEach(share.queue, 1, ReportPivots{share.pivots.data(), share.report.data()});
@@ -121,43 +112,36 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
   struct Share {
     Queue queue;
     Event reached;
-    Array<Task> tasks;
-    Array<Front> fronts;
-    Array<Contribution> contributions;
-    Array<EntryRun> runs;
+    DeviceTable<Task> tasks;
+    DeviceTable<Front> fronts;
+    DeviceTable<Contribution> contributions;
+    DeviceTable<EntryRun> runs;
     // On the first share's device.
-    Array<GatheredRun> gathered;
-    // Its own values of A. The first share reads the caller's, and gathers those of the rest here.
+    DeviceTable<GatheredRun> gathered;
+    // See NumValues.
     Array<double> values;
     Array<Real> workspace;
     Array<int> counters;
     Array<PivotRecord> pivots;
     Array<PivotRecord> report;
     ShareData<Real> data = {};
-    bool follows_wave = false;
+    bool follows_launch = false;
   };
-
-  int64_t NumValues(int index) const {
-    if (index > 0) return plan_.shares[index].num_gathered_values;
-    int64_t most = 0;
-    for (int other = 1; other < SizeOf(plan_.shares); ++other) {
-      most = std::max(most, NumValues(other));
-    }
-    return most;
-  }
 
   void AddShare(int index, const FactorShare<T>& given) {
     const SharePlan& plan = plan_.shares[index];
     const Queue& queue = given.queue;
     Device& device = queue.device();
-    Share& share = shares_.emplace_back(Share{
-        queue, Event(device), Array<Task>(queue, plan.tasks), Array<Front>(queue, plan.fronts),
-        Array<Contribution>(queue, PartOf(plan_.contributions.contributions, plan.contributions)),
-        Array<EntryRun>(queue, PartOf(plan_.entries.runs, plan.runs)),
-        Array<GatheredRun>(index == 0 ? queue : shares_[0].queue, plan.gathered),
-        Array<double>(device, NumValues(index)), Array<Real>(device, plan.workspace_size),
-        Array<int>(device, plan.num_counters), Array<PivotRecord>(device, 1),
-        Array<PivotRecord>::Pinned(device, 1)});
+    Share& share = shares_.emplace_back(
+        Share{queue, Event(device), DeviceTable<Task>(queue, plan.tasks),
+              DeviceTable<Front>(queue, plan.fronts),
+              DeviceTable<Contribution>(
+                  queue, PartOf(plan_.contributions.contributions, plan.contributions)),
+              DeviceTable<EntryRun>(queue, PartOf(plan_.entries.runs, plan.runs)),
+              DeviceTable<GatheredRun>(index == 0 ? queue : shares_[0].queue, plan.gathered),
+              Array<double>(device, NumValues(plan_, index)),
+              Array<Real>(device, plan.workspace_size), Array<int>(device, plan.num_counters),
+              Array<PivotRecord>(device, 1), Array<PivotRecord>::Pinned(device, 1)});
     *share.report.data() = {};
     // CUDA's loads of aligned pairs, and messages, take in padding that no kernel writes.
     if (device.is_cuda()) share.queue.Zero(share.workspace.data(), share.workspace.size());
@@ -177,23 +161,25 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     Share& receiver = shares_[index];
     double* gathered = shares_[0].values.data();
     ForEach(shares_[0].queue, receiver.gathered.size(),
-            GatherValues{lower, receiver.gathered.data(), gathered});
+            GatherShareValues{lower, receiver.gathered.data(), gathered});
     Send(0, index, receiver.values.data(), gathered, receiver.values.size());
   }
 
-  void QueueWaves() {
+  void QueueLaunches() {
     auto message = plan_.messages.begin();
-    for (int wave = 0; wave < SizeOf(plan_.shares[0].waves); ++wave) {
-      for (; message != plan_.messages.end() && message->wave == wave; ++message) {
+    for (int number = 0; number < SizeOf(plan_.shares[0].launches); ++number) {
+      for (; message != plan_.messages.end() && message->launch == number; ++message) {
         Send(message->sender, message->receiver, shares_[message->receiver].data.At(message->to),
              shares_[message->sender].data.At(message->from), message->size);
       }
       for (int index = 0; index < SizeOf(shares_); ++index) {
         Share& share = shares_[index];
-        const WaveLaunch launch = {plan_.shares[index].waves[wave], wave, share.follows_wave};
-        if (launch.wave.num_tasks == 0) continue;
-        Dispatch(share.queue, [&](const auto& queue) { RunWave(queue, share.data, launch); });
-        share.follows_wave = true;
+        const TileLaunch launch = {plan_.shares[index].launches[number], number,
+                                   share.follows_launch};
+        if (launch.tasks.count == 0) continue;
+        Dispatch(share.queue,
+                 [&](const auto& queue) { LaunchTileTasks(queue, share.data, launch); });
+        share.follows_launch = true;
       }
     }
   }
@@ -206,40 +192,71 @@ class MultifrontalFactorizer final : public NumericFactorizer<T> {
     Link& link = links_.at({from_share, to_share});
     for (int64_t done = 0; done < count; done += kMessageBytes / kEntryBytes) {
       const int64_t bytes = std::min((count - done) * kEntryBytes, kMessageBytes);
-      // Until then the receiver uses the link, and that part of its workspace, for other things.
+      // The receiver's earlier work may still use the link, or the workspace that is overwritten.
       receiver.queue.Record(receiver.reached);
       sender.queue.Wait(receiver.reached);
       link.Send(sender.queue, to + done, from + done, bytes);
       link.Wait(receiver.queue);
       link.Receive(receiver.queue, to + done, bytes);
     }
-    sender.follows_wave = receiver.follows_wave = false;
+    sender.follows_launch = receiver.follows_launch = false;
   }
 
-  Plan plan_;
+  const Plan& plan_;
   std::vector<Share> shares_;
-
   // By sender and receiver.
   std::map<std::pair<int, int>, Link> links_;
+};
+
+template <typename T, typename Real>
+class MultifrontalPlan final : public FactorizerPlan<T> {
+ public:
+  MultifrontalPlan(const LowerPattern& pattern, const FactorLayout& layout,
+                   const MultifrontalOptions& options)
+      : plan_(MakePlan(pattern, layout, std::is_same_v<T, Real>,
+                       WorkspaceBudgets(pattern, layout, options), options.num_threads)) {}
+
+  int64_t workspace_bytes(int index) const override {
+    const SharePlan& plan = plan_.shares[index];
+    int64_t bytes = sizeof(PivotRecord) + plan.workspace_size * sizeof(Real) +
+                    NumValues(plan_, index) * sizeof(double) + plan.num_counters * sizeof(int) +
+                    plan.tasks.size() * sizeof(Task) + plan.fronts.size() * sizeof(Front) +
+                    SizeOf(plan.runs) * sizeof(EntryRun) +
+                    SizeOf(plan.contributions) * sizeof(Contribution);
+    for (const SharePlan& other : plan_.shares) {
+      if (index == 0) bytes += SizeOf(other.gathered) * int64_t{sizeof(GatheredRun)};
+    }
+    return bytes;
+  }
+
+  std::unique_ptr<NumericFactorizer> NewFactorizer(
+      std::vector<FactorShare<T>> shares) const override {
+    return std::make_unique<MultifrontalFactorizer<T, Real>>(plan_, shares);
+  }
+
+ private:
+  Plan plan_;
 };
 
 }  // namespace
 }  // namespace multifrontal
 
 template <typename T>
-std::unique_ptr<NumericFactorizer<T>> MakeMultifrontalFactorizer(
-    const LowerPattern& pattern, const FactorLayout& layout, const MultifrontalOptions& options) {
-  using multifrontal::MultifrontalFactorizer;
-  if (!options.in_float) {
-    return std::make_unique<MultifrontalFactorizer<T, double>>(pattern, layout, options);
-  }
+std::unique_ptr<FactorizerPlan<T>> PlanMultifrontal(const LowerPattern& pattern,
+                                                    const FactorLayout& layout,
+                                                    const MultifrontalOptions& options) {
+  using multifrontal::MultifrontalPlan;
+  if (!options.in_float)
+    return std::make_unique<MultifrontalPlan<T, double>>(pattern, layout, options);
   Require(std::is_same_v<T, float>, "factorizing in float needs a factor in float");
-  return std::make_unique<MultifrontalFactorizer<T, T>>(pattern, layout, options);
+  return std::make_unique<MultifrontalPlan<T, T>>(pattern, layout, options);
 }
 
-template std::unique_ptr<NumericFactorizer<float>> MakeMultifrontalFactorizer(
-    const LowerPattern&, const FactorLayout&, const MultifrontalOptions&);
-template std::unique_ptr<NumericFactorizer<double>> MakeMultifrontalFactorizer(
-    const LowerPattern&, const FactorLayout&, const MultifrontalOptions&);
+template std::unique_ptr<FactorizerPlan<float>> PlanMultifrontal(const LowerPattern&,
+                                                                 const FactorLayout&,
+                                                                 const MultifrontalOptions&);
+template std::unique_ptr<FactorizerPlan<double>> PlanMultifrontal(const LowerPattern&,
+                                                                  const FactorLayout&,
+                                                                  const MultifrontalOptions&);
 
 }  // namespace occator::internal

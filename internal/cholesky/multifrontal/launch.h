@@ -1,4 +1,4 @@
-// The one kernel of the multifrontal factorization: it runs the tasks of a wave.
+// The one kernel of the multifrontal factorization: it runs the tasks of a launch.
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_LAUNCH_H_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_LAUNCH_H_
@@ -13,8 +13,8 @@
 
 namespace occator::internal::multifrontal {
 
-// What a share has seen of the pivots. The logarithms are summed in fixed
-// point, so that their order does not matter.
+// The first pivot of a share that failed, and the sum of the logarithms of its pivots. That sum is
+// in fixed point, so the order in which tasks add to it does not matter.
 struct PivotRecord {
   static constexpr double kCoarseUnit = 0x1p-22;
   static constexpr double kFineUnit = 0x1p-54;
@@ -42,8 +42,9 @@ struct PivotRecord {
 // The tables and arrays of one share, on its device. Real is the type of the arithmetic.
 template <typename Real>
 struct ShareData {
-  OCCATOR_HOST_DEVICE Real* At(Place place) const {
-    return place < 0 ? static_cast<Real*>(factor) + (place - InFactor(0)) : workspace + place;
+  OCCATOR_HOST_DEVICE Real* At(Location location) const {
+    return location < 0 ? static_cast<Real*>(factor) + (location - InFactor(0))
+                        : workspace + location;
   }
 
   const Task* tasks;
@@ -55,26 +56,27 @@ struct ShareData {
   void* factor;
   // Whether the factor is in float and Real is not.
   bool rounds_factor;
-  // Zero before the first wave.
+  // Zero before the first launch.
   int* counters;
   PivotRecord* pivots;
 };
 
-struct WaveLaunch {
-  Wave wave;
-  // Also that of the counter from which its tickets are drawn.
+struct TileLaunch {
+  TaskRange tasks;
+  // The number of the launch, and of the counter from which its thread blocks draw their tasks.
   int index;
-  // Whether it comes right after another wave in its queue, and so may start before that one ends.
-  bool follows_wave;
+  // Whether it comes right after another launch in its queue, and so may start before that one
+  // ends.
+  bool follows_launch;
 };
 
 template <typename Real>
-void RunWave(const HostQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch);
+void LaunchTileTasks(const HostQueue& queue, const ShareData<Real>& data, const TileLaunch& launch);
 template <typename Real>
-void RunWave(const CudaQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch);
+void LaunchTileTasks(const CudaQueue& queue, const ShareData<Real>& data, const TileLaunch& launch);
 
 // Puts together the values of A that another share assembles.
-struct GatherValues {
+struct GatherShareValues {
   const double* values;
   const GatheredRun* runs;
   double* gathered;
@@ -84,7 +86,7 @@ struct GatherValues {
   }
 };
 
-// Readies a share for its first wave.
+// Readies a share for its first launch.
 struct ResetProgress {
   int* counters;
   PivotRecord* pivots;
@@ -94,7 +96,7 @@ struct ResetProgress {
   }
 };
 
-// Into pinned memory. A copy would hold up the kernels behind it for longer.
+// Writes the record to pinned host memory. A copy would delay the next kernels for longer.
 struct ReportPivots {
   const PivotRecord* pivots;
   PivotRecord* report;

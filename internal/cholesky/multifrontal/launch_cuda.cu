@@ -7,8 +7,8 @@
 namespace occator::internal::multifrontal {
 namespace {
 
-// The result and a triangle or, during a product, kStages strips of each operand. In double that
-// fits into the 64 KiB of sm_75.
+// Shared memory holds the `result` tile and a triangular operand or, during a product, kStages
+// strips of each operand. In double that fits into the 64 KiB of sm_75.
 template <typename Real>
 constexpr int kSharedBytes = (kTile * kPitch + Triangle<Real>::kSize) * sizeof(Real);
 constexpr int kStages = 3;
@@ -27,7 +27,7 @@ __device__ __forceinline__ void AddAndRelease(int* counter) {
   asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(counter) : "memory");
 }
 
-// See tile_tasks.h. A warp writes only its own rows of the result.
+// See tile_worker.h. A warp writes only its own rows of the result.
 //
 // Whatever a task waits for has an earlier ticket, so its block is running or done.
 template <typename Real>
@@ -36,7 +36,7 @@ class BlockWorker {
   __device__ BlockWorker(const ShareData<Real>& data, TaskKind kind)
       : data_(data), releaser_(kind == TaskKind::kWholeFront ? kThreads - 1 : 0) {}
 
-  // A's values are older than the first wave, so their loads can overlap the previous one.
+  // No launch writes A's values, so they can be loaded while the previous launch still runs.
   __device__ __forceinline__ void Start(IndexRange runs, int ones) {
     if (runs.begin == runs.end) {
       if (ones == 0) return sums_.Clear();
@@ -64,10 +64,10 @@ class BlockWorker {
     __syncthreads();
   }
 
-  __device__ __forceinline__ void Add(const Scattered<Real>& from, Real sign) {
+  __device__ __forceinline__ void Add(const ScatteredBlock<Real>& from, Real sign) {
     AddScattered(from, sign, sums_);
   }
-  __device__ __forceinline__ void StoreSums(const Scattered<Real>& to) {
+  __device__ __forceinline__ void StoreSums(const ScatteredBlock<Real>& to) {
     StoreScattered(sums_, to);
   }
 
@@ -102,32 +102,32 @@ class BlockWorker {
     __syncthreads();
   }
 
-  __device__ __forceinline__ void Divide(const Division<Real>& division) {
-    const int num_strips = DivideUp(division.lower.columns, kStrip);
+  __device__ __forceinline__ void SolveTriangular(const TriangularSolve<Real>& solve) {
+    const int num_strips = DivideUp(solve.lower.columns, kStrip);
     sums_.Write(result(), kWarps);
     sums_.Clear();
 #pragma unroll 1
     for (int s = 0, fetched = 0; s < num_strips; ++s) {
       if (s == fetched) {
-        const int* progress = division.progress;
-        fetched = progress == nullptr ? num_strips
-                                      : AwaitBoth(progress, progress, division.first_strip + s) -
-                                            division.first_strip;
-        FetchTriangle(division.lower, s, fetched, triangle());
-        if (division.prepared != nullptr) {
-          SubtractSquares(s, division.to.rows);
-          if (fetched == num_strips) Await(division.prepared, 1);
+        const int* progress = solve.progress;
+        fetched = progress == nullptr
+                      ? num_strips
+                      : AwaitBoth(progress, progress, solve.first_strip + s) - solve.first_strip;
+        FetchTriangle(solve.lower, s, fetched, triangle());
+        if (solve.prepared != nullptr) {
+          SubtractSquares(s, solve.to.rows);
+          if (fetched == num_strips) Await(solve.prepared, 1);
         }
         __pipeline_wait_prior(0);
         __syncthreads();
       }
-      if (WarpRow() >= division.to.rows) continue;
-      DivideStrip(result(), triangle(), s);
-      StoreStrip(result(), s * kStrip, division.to, division.mirrored);
+      if (WarpRow() >= solve.to.rows) continue;
+      SolveStrip(result(), triangle(), s);
+      StoreStrip(result(), s * kStrip, solve.to, solve.transposed);
     }
   }
 
-  // The block has been synchronized since Divide.
+  // The block has been synchronized since SolveTriangular.
   __device__ __forceinline__ void StartDiagonal(const Rectangle<Real>& prepared) {
     FetchTriangle(prepared, 0, kWarps, triangle());
     SubtractSquares(kWarps, prepared.rows);
@@ -154,7 +154,7 @@ class BlockWorker {
     });
   }
 
-  __device__ __forceinline__ void StoreComplement(int width, const Scattered<Real>& to) {
+  __device__ __forceinline__ void StoreComplement(int width, const ScatteredBlock<Real>& to) {
     if (static_cast<uint16_t>(to.rows >> WarpRow()) == 0) return;
     sums_.Read(result(), 0, kWarps);
 #pragma unroll 1
@@ -165,8 +165,8 @@ class BlockWorker {
     StoreScattered(sums_, to);
   }
 
-  __device__ __forceinline__ void NotePivots(int width, int first_column) {
-    if (Warp() == kWarps - 2) RecordPivots(result(), width, first_column, data_.pivots);
+  __device__ __forceinline__ void RecordPivots(int width, int first_column) {
+    if (Warp() == kWarps - 2) RecordTilePivots(result(), width, first_column, data_.pivots);
   }
 
   __device__ __forceinline__ void Invert(int width, int height) {
@@ -195,7 +195,7 @@ class BlockWorker {
     }
     __syncwarp();
 #pragma unroll 1
-    for (int s = 0; s * kStrip < width; ++s) DivideStrip(result(), triangle(), s);
+    for (int s = 0; s * kStrip < width; ++s) SolveStrip(result(), triangle(), s);
   }
 
   template <typename T>
@@ -207,9 +207,9 @@ class BlockWorker {
               (to.columns + 1 - j) / 2);
   }
 
-  // The block has been synchronized since the result was written. Four rows of a column fill a
-  // sector, and patches of 4 x 8 meet in no bank.
-  __device__ __forceinline__ void StoreMirrored(const Rectangle<Real>& to) {
+  // The block has been synchronized since the result was written. A warp moves patches of 4 x 8:
+  // four rows fill a sector of global memory, and the patch has no bank conflict in shared memory.
+  __device__ __forceinline__ void StoreTransposed(const Rectangle<Real>& to) {
 #pragma unroll 1
     for (int i = Warp() * 4 + Lane() % 4; i < to.rows; i += kStrip) {
       const int j = Lane() / 4;
@@ -218,7 +218,7 @@ class BlockWorker {
     }
   }
 
-  __device__ __forceinline__ void AwaitEarlierWaves() { WaitForPreviousKernel(); }
+  __device__ __forceinline__ void AwaitEarlierLaunches() { WaitForPreviousKernel(); }
 
   __device__ __forceinline__ void Await(const int* counter, int count) {
     while (LoadAcquire(counter) < count) {
@@ -255,7 +255,8 @@ class BlockWorker {
   }
 
   const ShareData<Real>& data_;
-  // The thread that waits for the block's stores: one of the warp with the least to do next.
+  // The thread that advances counters, which stalls until the block's stores are visible. It is in
+  // the warp that has the least to do next.
   int releaser_;
   int num_squared_ = 0;
   WarpSums<Real> sums_;
@@ -265,7 +266,8 @@ __device__ __forceinline__ void Prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
-// A task starts with five loads that each need the last. One warp brings them into L2 in advance.
+// A task starts with a chain of five dependent loads. One warp of an earlier task brings them into
+// the L2 cache.
 template <typename Real>
 __device__ __forceinline__ void PrefetchTask(const ShareData<Real>& data, const Task& task) {
   if (Lane() < 2)
@@ -287,46 +289,46 @@ __device__ __forceinline__ void PrefetchTask(const ShareData<Real>& data, const 
 
 template <typename Real>
 __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
-    WaveKernel(const __grid_constant__ ShareData<Real> data, const WaveLaunch launch) {
+    TileTaskKernel(const __grid_constant__ ShareData<Real> data, const TileLaunch launch) {
   __shared__ Task task;
   __shared__ Front front;
   LetNextKernelStart();
   if (threadIdx.x == 0) {
     // Blocks may start in any order, but they draw their tickets in the order in which they start.
-    const Task drawn =
-        data.tasks[launch.wave.first_task + atomicAdd(data.counters + launch.index, 1)];
+    const Task drawn = data.tasks[launch.tasks.first + atomicAdd(data.counters + launch.index, 1)];
     front = data.fronts[drawn.front];
     task = drawn;
-  } else if (Warp() == 1 && blockIdx.x + kTasksAhead < launch.wave.num_tasks) {
-    PrefetchTask(data, data.tasks[launch.wave.first_task + blockIdx.x + kTasksAhead]);
+  } else if (Warp() == 1 && blockIdx.x + kTasksAhead < launch.tasks.count) {
+    PrefetchTask(data, data.tasks[launch.tasks.first + blockIdx.x + kTasksAhead]);
   }
   __syncthreads();
   BlockWorker<Real> worker(data, task.kind);
-  TileTask(data, task, front, worker).Run();
+  RunTileTask(data, task, front, worker);
 }
 
 }  // namespace
 
 template <typename Real>
-void RunWave(const CudaQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch) {
-  if (!launch.follows_wave) {
-    CheckCuda(cudaFuncSetAttribute(WaveKernel<Real>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   kSharedBytes<Real>),
+void LaunchTileTasks(const CudaQueue& queue, const ShareData<Real>& data,
+                     const TileLaunch& launch) {
+  if (!launch.follows_launch) {
+    CheckCuda(cudaFuncSetAttribute(TileTaskKernel<Real>,
+                                   cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes<Real>),
               "preparing the factorization's kernel");
   }
-  const unsigned blocks = launch.wave.num_tasks;
-  Launch(queue, {blocks, kThreads, kSharedBytes<Real>, /*overlap=*/launch.follows_wave},
-         WaveKernel<Real>, data, launch);
+  const unsigned blocks = launch.tasks.count;
+  Launch(queue, {blocks, kThreads, kSharedBytes<Real>, /*overlap=*/launch.follows_launch},
+         TileTaskKernel<Real>, data, launch);
 }
 
-template void RunWave(const CudaQueue&, const ShareData<float>&, const WaveLaunch&);
-template void RunWave(const CudaQueue&, const ShareData<double>&, const WaveLaunch&);
+template void LaunchTileTasks(const CudaQueue&, const ShareData<float>&, const TileLaunch&);
+template void LaunchTileTasks(const CudaQueue&, const ShareData<double>&, const TileLaunch&);
 
 }  // namespace occator::internal::multifrontal
 
 namespace occator::internal {
 
-OCCATOR_FOR_EACH_ON_CUDA(multifrontal::GatherValues);
+OCCATOR_FOR_EACH_ON_CUDA(multifrontal::GatherShareValues);
 OCCATOR_FOR_EACH_ON_CUDA(multifrontal::ResetProgress);
 OCCATOR_FOR_EACH_ON_CUDA(multifrontal::ReportPivots);
 

@@ -11,7 +11,7 @@
 namespace occator::internal::multifrontal {
 namespace {
 
-// See tile_tasks.h.
+// See tile_worker.h.
 template <typename Real>
 class HostWorker {
  public:
@@ -28,15 +28,15 @@ class HostWorker {
     }
   }
 
-  void Add(const Scattered<Real>& from, Real sign) {
+  void Add(const ScatteredBlock<Real>& from, Real sign) {
     ForEachEntry(from, [&](int i, int j, Real entry) { sum(i, j) += sign * entry; });
   }
-  void StoreSums(const Scattered<Real>& to) {
+  void StoreSums(const ScatteredBlock<Real>& to) {
     ForEachEntry(to, [&](int i, int j, Real& entry) { entry = sum(i, j); });
   }
 
   void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b) {
-    // Copies stay in the cache whatever the strides, and have whole vectors.
+    // Contiguous copies stay in the cache whatever the strides, and are padded to whole vectors.
     alignas(64) Tile left;
     alignas(64) Tile right;
     for (int first = 0; first < a.columns; first += kTile) {
@@ -51,16 +51,16 @@ class HostWorker {
     }
   }
 
-  void Divide(const Division<Real>& division) {
-    if (division.prepared != nullptr) Await(division.prepared, 1);
-    if (division.progress != nullptr) {
-      Await(division.progress, division.first_strip + DivideUp(division.lower.columns, kStrip));
+  void SolveTriangular(const TriangularSolve<Real>& solve) {
+    if (solve.prepared != nullptr) Await(solve.prepared, 1);
+    if (solve.progress != nullptr) {
+      Await(solve.progress, solve.first_strip + DivideUp(solve.lower.columns, kStrip));
     }
-    Divide(division.lower, division.to.rows);
-    Store(division.to);
-    StoreMirrored(division.mirrored);
+    SolveTriangular(solve.lower, solve.to.rows);
+    Store(solve.to);
+    StoreTransposed(solve.transposed);
   }
-  void Divide(const Rectangle<Real>& lower, int rows) {
+  void SolveTriangular(const Rectangle<Real>& lower, int rows) {
     for (int j = 0; j < lower.columns; ++j) {
       SubtractEarlierColumns(lower, j, {0, rows});
       ScaleIntoResult(j, {0, rows}, lower(j, j));
@@ -93,9 +93,9 @@ class HostWorker {
     }
   }
 
-  void StoreComplement(int /*width*/, const Scattered<Real>& to) { StoreSums(to); }
+  void StoreComplement(int /*width*/, const ScatteredBlock<Real>& to) { StoreSums(to); }
 
-  void NotePivots(int width, int first_column) {
+  void RecordPivots(int width, int first_column) {
     double total = 0;
     for (int j = 0; j < width; ++j) {
       const double logarithm = -std::log(static_cast<double>(result(j, j)));
@@ -106,27 +106,27 @@ class HostWorker {
   }
 
   void Invert(int width, int height) {
-    Tile mirrored;
-    const Rectangle<Real> upper = {mirrored.data(), kTile, width, width};
-    StoreMirrored(upper);
+    Tile transposed;
+    const Rectangle<Real> upper = {transposed.data(), kTile, width, width};
+    StoreTransposed(upper);
     for (int j = 0; j < width; ++j) {
       for (int i = 0; i < height; ++i)
         sum(i, width - 1 - j) = i < width ? Real(i == j) : -result(i, j);
     }
-    Divide(upper.Reversed(), height);
+    SolveTriangular(upper.Reversed(), height);
   }
 
   template <typename T>
   void Store(const Rectangle<T>& to) {
     for (int j = 0; j < to.columns; ++j) std::copy_n(&result(0, j), to.rows, &to(0, j));
   }
-  void StoreMirrored(const Rectangle<Real>& to) {
+  void StoreTransposed(const Rectangle<Real>& to) {
     for (int j = 0; j < to.columns; ++j) {
       for (int i = 0; i < to.rows; ++i) to(i, j) = result(j, to.rows - 1 - i);
     }
   }
 
-  void AwaitEarlierWaves() {}
+  void AwaitEarlierLaunches() {}
   void Await(const int* counter, int count) { AwaitBoth(counter, counter, count - 1); }
 
   // Tasks are handed out in order, so what this waits for is running on another thread.
@@ -149,7 +149,7 @@ class HostWorker {
 
   // Calls visit(row in the tile, column in the tile, entry).
   template <typename Visit>
-  static void ForEachEntry(const Scattered<Real>& matrix, const Visit& visit) {
+  static void ForEachEntry(const ScatteredBlock<Real>& matrix, const Visit& visit) {
     std::array<int, kTile> rows;
     int num_rows = 0;
     for (uint64_t left = matrix.rows; left != 0; left &= left - 1)
@@ -172,7 +172,7 @@ class HostWorker {
     }
   }
 
-  // Takes from the `targets` of sums the `sources` of result, times their factors in `lower`.
+  // sums(rows, targets) −= result(rows, sources) lower(targets, sources)ᵀ.
   void SubtractColumns(const Rectangle<Real>& lower, IndexRange sources, IndexRange targets,
                        IndexRange rows) {
     if (sources.begin == sources.end) return;
@@ -187,7 +187,8 @@ class HostWorker {
         .Subtract();
   }
 
-  // For one column after another. Those before a strip are taken from all of it at once.
+  // Subtracts the solved columns before j from column j, for each j in turn. Columns go in groups:
+  // the first of a group subtracts all earlier groups from the whole group at once.
   void SubtractEarlierColumns(const Rectangle<Real>& lower, int j, IndexRange rows) {
     if (j % kColumnsAtOnce == 0)
       SubtractColumns(lower, {0, j}, {j, std::min(j + kColumnsAtOnce, lower.columns)}, rows);
@@ -206,17 +207,18 @@ class HostWorker {
 }  // namespace
 
 template <typename Real>
-void RunWave(const HostQueue& queue, const ShareData<Real>& data, const WaveLaunch& launch) {
-  queue.Run([data, wave = launch.wave, num_threads = queue.num_threads()] {
-    ParallelFor(num_threads, wave.num_tasks, 1, [&](int64_t index) {
-      const Task& task = data.tasks[wave.first_task + index];
+void LaunchTileTasks(const HostQueue& queue, const ShareData<Real>& data,
+                     const TileLaunch& launch) {
+  queue.Run([data, tasks = launch.tasks, num_threads = queue.num_threads()] {
+    ParallelFor(num_threads, tasks.count, 1, [&](int64_t index) {
+      const Task& task = data.tasks[tasks.first + index];
       HostWorker<Real> worker(data);
-      TileTask(data, task, data.fronts[task.front], worker).Run();
+      RunTileTask(data, task, data.fronts[task.front], worker);
     });
   });
 }
 
-template void RunWave(const HostQueue&, const ShareData<float>&, const WaveLaunch&);
-template void RunWave(const HostQueue&, const ShareData<double>&, const WaveLaunch&);
+template void LaunchTileTasks(const HostQueue&, const ShareData<float>&, const TileLaunch&);
+template void LaunchTileTasks(const HostQueue&, const ShareData<double>&, const TileLaunch&);
 
 }  // namespace occator::internal::multifrontal

@@ -7,25 +7,25 @@
 #include "internal/analysis/factor_layout.h"
 #include "internal/base/buffer.h"
 #include "internal/cholesky/multifrontal/assembly_maps.h"
-#include "internal/cholesky/multifrontal/storage.h"
+#include "internal/cholesky/multifrontal/front_storage.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::internal::multifrontal {
 
 struct SharePlan {
-  // Every share has the same number of waves, of which some may be empty.
-  std::vector<Wave> waves;
+  // Every share has the same number of launches, of which some may be empty.
+  std::vector<TaskRange> launches;
   Buffer<Task> tasks;
   std::vector<Front> fronts;
   // Its parts of the plan's maps. The ranges of its tasks count from where these begin.
   IndexRange runs = {0, 0};
   IndexRange contributions = {0, 0};
-  // One for the tickets of each wave, and then those of the fronts.
+  // One for each launch, which hands out its tasks, and then those of the fronts.
   int num_counters = 0;
   int64_t workspace_size = 0;
-  // The first share reads A's values where they are. It gathers those of each other share, whose
-  // runs then have their sources among these.
+  // A's values are on the first share's device, which gathers those of each other share into a
+  // message. The sources of that share's EntryRuns are positions in the message.
   Buffer<GatheredRun> gathered;
   int num_gathered_values = 0;
 };

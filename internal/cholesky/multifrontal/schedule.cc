@@ -117,7 +117,7 @@ class Scheduler {
   }
 
   // The depth from which on the forest runs in two batches, or the number of levels if it fits.
-  // A deep cut is the quicker, since the wide fronts above it still run side by side.
+  // The deepest cut that fits is taken, since the fronts above it still run side by side.
   int DepthToCut(const Levels& levels, int64_t room) const {
     std::vector<int64_t> peak_from(levels.size() + 1, 0);
     for (int depth = levels.size() - 1; depth >= 0; --depth) {

@@ -1,4 +1,9 @@
 // What the kernels of the multifrontal factorization read. The host decides all of it in advance.
+//
+// A supernode's front is the dense matrix [F11 F21ᵀ; F21 F22] of its pivots and the rows below
+// them. It is assembled from entries of A and from the update matrices (contribution blocks) of its
+// children. Elimination turns F11 and F21, its panel, into L11 and L21, and F22 into its own update
+// matrix. Inversion then overwrites the panel with M, as in FactorLayout.
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TABLES_H_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TABLES_H_
@@ -11,12 +16,13 @@ namespace occator::internal::multifrontal {
 
 // Fronts are cut into square tiles of this size. A front no higher than that is one tile.
 inline constexpr int kTile = 64;
-// The columns of a tile that are eliminated, fetched or handed on at a time.
+// The columns of a tile that are eliminated, loaded or published to other tasks at a time.
 inline constexpr int kStrip = 16;
 
-// An offset into a share's workspace or, made by InFactor, into its part of the packed factor.
-using Place = int64_t;
-constexpr Place InFactor(int64_t offset) { return INT64_MIN + offset; }
+// An offset into a share's workspace or, made by InFactor, into its part of the partitioned
+// inverse.
+using Location = int64_t;
+constexpr Location InFactor(int64_t offset) { return INT64_MIN + offset; }
 
 // An update matrix is the lower triangle by columns, without gaps.
 constexpr int64_t TriangleSize(int64_t size) { return size * (size + 1) / 2; }
@@ -24,8 +30,9 @@ constexpr int64_t TriangleIndex(int size, int row, int column) {
   return int64_t{column} * size - TriangleSize(column) + row;
 }
 
-// The rows of a front in blocks of kTile: first those of the pivots, then those below.
-struct Tiling {
+// How the rows of a front are cut into blocks of kTile: first the pivots, then the rows below. Tile
+// (i, j) has the rows of block i and the columns of block j.
+struct FrontShape {
   constexpr bool is_one_tile() const { return height <= kTile; }
   constexpr int num_pivot_blocks() const { return DivideUp(width, kTile); }
   constexpr int num_blocks() const { return num_pivot_blocks() + DivideUp(height - width, kTile); }
@@ -42,58 +49,64 @@ struct Tiling {
   int height;
 };
 
-// M replaces L, and is computed from a copy of L11ᵀ. Each block of its rows is a matrix of its own,
-// from the diagonal on, with the rows reversed. The diagonal has L's reciprocals.
+// Inversion overwrites L11 while it still needs it, so elimination also stores a copy of L11ᵀ, the
+// "upper" factor. Each block of rows of the copy is a matrix of its own, from the diagonal tile on,
+// with its rows reversed. The diagonal holds the reciprocals of L's.
 // The stride is even, so that kernels can load entries in pairs.
-constexpr int UpperStride(const Tiling& tiling) { return RoundUp(tiling.num_rows(0), 2); }
-constexpr int64_t UpperOffset(const Tiling& tiling, int block) {
-  return (int64_t{block} * tiling.width - TriangleSize(block - 1) * kTile) * UpperStride(tiling);
+constexpr int UpperStride(const FrontShape& shape) { return RoundUp(shape.num_rows(0), 2); }
+constexpr int64_t UpperOffset(const FrontShape& shape, int block) {
+  return (int64_t{block} * shape.width - TriangleSize(block - 1) * kTile) * UpperStride(shape);
 }
 
-constexpr int64_t UpperSize(const Tiling& tiling) {
-  const int last = tiling.num_pivot_blocks() - 1;
-  return UpperOffset(tiling, last) + int64_t{tiling.num_rows(last)} * UpperStride(tiling);
+constexpr int64_t UpperSize(const FrontShape& shape) {
+  const int last = shape.num_pivot_blocks() - 1;
+  return UpperOffset(shape, last) + int64_t{shape.num_rows(last)} * UpperStride(shape);
 }
 
-// A front counts its finishing tasks. For each block of rows it also counts the tiles that are
-// eliminated and then the strips of the diagonal one, the tiles that are packed, and whether the
-// diagonal one is prepared.
-constexpr int NumCounters(const Tiling& tiling) {
-  return 1 + (tiling.is_one_tile() ? 0 : 2 * tiling.num_blocks() + tiling.num_pivot_blocks());
+// Tasks wait for each other through the counters of their front, which are:
+//   Finished        the finishing tasks that are done
+// and, unless the front is one tile, for each block of rows:
+//   Eliminated      its finished tiles of L, and after those the finished strips of its diagonal
+//   tile Inverted        its finished tiles of M Prepared        (pivot blocks only) 1 once its
+//   diagonal tile lacks only the last product
+constexpr int NumCounters(const FrontShape& shape) {
+  return 1 + (shape.is_one_tile() ? 0 : 2 * shape.num_blocks() + shape.num_pivot_blocks());
 }
 
-// The tasks that finish tiles of L11 or of the update matrix. The parent and the packing wait for
+// The tasks that finish tiles of L11 or of the update matrix. The parent and the inversion wait for
 // all of them.
-constexpr int NumFinishingTasks(const Tiling& tiling, bool has_update) {
-  if (tiling.is_one_tile()) return 1;
-  const int pivots = tiling.num_pivot_blocks();
+constexpr int NumFinishingTasks(const FrontShape& shape, bool has_update) {
+  if (shape.is_one_tile()) return 1;
+  const int pivots = shape.num_pivot_blocks();
   return static_cast<int>(1 + TriangleSize(pivots - 1) +
-                          (has_update ? TriangleSize(tiling.num_blocks() - pivots) : 0));
+                          (has_update ? TriangleSize(shape.num_blocks() - pivots) : 0));
 }
 
-// A supernode's front, as one wave sees it. A panel has one of these for each wave that adds to it.
+// A supernode's front, as one launch sees it. Where a wide supernode was cut into panels, each
+// panel is a supernode, and has one of these for each launch that updates it.
 struct Front {
-  Tiling tiling;
+  FrontShape shape;
   int first_column;
   int stride;
-  // The offset of M in the packed factor.
-  int64_t packed;
+  // The offset of M in the partitioned inverse.
+  int64_t inverse;
   // The pivot columns, first of L and then of M. Where the factor is stored in the precision of the
   // arithmetic, this is its place there.
-  Place panel;
-  Place update;
+  Location panel;
+  Location update;
   // The copy of L11ᵀ.
-  Place upper;
-  // The panel that the previous wave finished, from this front's first row on. Its width is 0 in
-  // the wave that assembles the front.
-  Place earlier;
+  Location upper;
+  // The earlier panel of the same supernode that the previous launch finished, from this front's
+  // first row on. Its product is subtracted now. Its width is 0 in the launch that assembles the
+  // front.
+  Location earlier;
   int earlier_width;
   int earlier_stride;
-  // The first of its counters.
+  // The index of its first counter.
   int counters;
-  // 0 if no task waits for them.
+  // NumFinishingTasks, or 0 if no task waits for them.
   int num_finishing;
-  // False while the front waits for earlier panels of its supernode.
+  // If false, only add the earlier panels' updates; do not factorize yet.
   bool eliminate;
 };
 
@@ -101,7 +114,7 @@ struct Front {
 struct alignas(8) EntryRun {
   static constexpr int kLongest = 9;
 
-  // Where the first is among the share's values.
+  // The index of the first entry among the share's values of A.
   int source;
   // Its column in the tile times kTile, plus its row.
   uint16_t position;
@@ -110,7 +123,8 @@ struct alignas(8) EntryRun {
   uint8_t step;
 };
 
-// Consecutive values of A, on their way to another share.
+// Consecutive values of A that are copied from `source` to `target` in the message for another
+// share.
 struct GatheredRun {
   int source;
   int target;
@@ -120,9 +134,10 @@ struct GatheredRun {
 // A rectangle of a child's update matrix that lands in one tile.
 struct Contribution {
   // Its first entry, and the length of that entry's column from the diagonal down.
-  Place first;
+  Location first;
   int stride;
-  // The child's counter of finishing tasks, and its final value: 0 if that is in an earlier wave.
+  // The block is ready once the child's Finished counter reaches `count`, which is 0 if the child
+  // ended in an earlier launch.
   int counter;
   int count;
   // The rows and columns of the tile in which it lands, a bit for each.
@@ -141,7 +156,7 @@ enum class TaskKind : int {
   // A tile of L or of the update matrix.
   kEliminate,
   // A tile of M.
-  kPack,
+  kInvert,
 };
 
 struct Task {
@@ -154,10 +169,10 @@ struct Task {
   IndexRange contributions;
 };
 
-// The tasks of one launch. Each follows all that it waits for.
-struct Wave {
-  int64_t first_task = 0;
-  int num_tasks = 0;
+// The tasks of one launch, in an order in which each comes after all that it waits for.
+struct TaskRange {
+  int64_t first = 0;
+  int count = 0;
 };
 
 }  // namespace occator::internal::multifrontal

@@ -120,7 +120,7 @@ __device__ __forceinline__ void FactorizeTile(Real* tile, int width, int height,
 // Strip s of tile = tile L⁻ᵀ, in this warp's rows. It substitutes: multiplying by an inverse would
 // lose the digits that an ill-conditioned matrix needs to stay definite.
 template <typename Real>
-__device__ __forceinline__ void DivideStrip(Real* tile, Triangle<Real> lower, int s) {
+__device__ __forceinline__ void SolveStrip(Real* tile, Triangle<Real> lower, int s) {
   Real* strip = tile + s * kStripSize;
   if (s > 0) {
     StripSums<Real> sums;
@@ -155,8 +155,8 @@ __device__ __forceinline__ void DivideStrip(Real* tile, Triangle<Real> lower, in
 
 // Called by one warp, for a tile with the reciprocals of L's diagonal.
 template <typename Real>
-__device__ __forceinline__ void RecordPivots(const Real* tile, int width, int first_column,
-                                             PivotRecord* pivots) {
+__device__ __forceinline__ void RecordTilePivots(const Real* tile, int width, int first_column,
+                                                 PivotRecord* pivots) {
   double sum = 0;
 #pragma unroll 1
   for (int j = Lane(); j < width; j += kWarpSize) {

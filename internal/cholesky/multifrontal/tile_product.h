@@ -7,7 +7,7 @@
 
 namespace occator::internal::multifrontal {
 
-// That many rows, rounded up to a multiple of the longest vector.
+// Rounds up to a multiple of the longest SIMD vector.
 constexpr int WholeVectors(int rows) { return RoundUp(rows, 16); }
 
 // c −= a bᵀ on the host. Unlike BLAS it takes no lock, and is worth calling for a few columns.

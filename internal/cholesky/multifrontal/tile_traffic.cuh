@@ -7,7 +7,7 @@
 #include <cuda_pipeline.h>
 
 #include "internal/cholesky/multifrontal/tile_algebra.cuh"
-#include "internal/cholesky/multifrontal/tile_tasks.h"
+#include "internal/cholesky/multifrontal/tile_worker.h"
 
 namespace occator::internal::multifrontal {
 
@@ -86,7 +86,7 @@ __device__ __forceinline__ void FetchTriangle(const Rectangle<Real>& from, int f
   __pipeline_commit();
 }
 
-// *from or, without `wanted`, 0. From C++ the compiler makes each load wait for the last.
+// *from or, without `wanted`, 0. Written in C++, each such load would wait for the one before.
 __device__ __forceinline__ double LoadIf(unsigned wanted, const double* from) {
   double value = 0;
   asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.f64 %0, [%2]; }"
@@ -103,7 +103,7 @@ __device__ __forceinline__ float LoadIf(unsigned wanted, const float* from) {
                : "memory");
   return value;
 }
-// And it would branch around each store.
+// A predicated store. Written in C++, each would get a branch of its own.
 __device__ __forceinline__ void StoreIf(unsigned wanted, double* to, double value) {
   asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.f64 [%1], %2; }"
                :
@@ -132,13 +132,14 @@ __device__ __forceinline__ void SetEntries(EntryRun run, const double* values, R
   }
 }
 
-// Finds this lane's entries of a Scattered, in one side of 32 columns at a time.
+// Finds this lane's entries of a ScatteredBlock, in the left or the right 32 columns (a side) at a
+// time.
 template <typename Real>
-class ScatteredPlaces {
+class ScatteredAddresses {
  public:
   static constexpr int kColumns = 2 * kLaneColumns;
 
-  __device__ __forceinline__ explicit ScatteredPlaces(const Scattered<Real>& matrix)
+  __device__ __forceinline__ explicit ScatteredAddresses(const ScatteredBlock<Real>& matrix)
       : matrix_(matrix) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -181,18 +182,18 @@ class ScatteredPlaces {
     return static_cast<unsigned>(bits >> (side * kWarpSize));
   }
 
-  const Scattered<Real>& matrix_;
+  const ScatteredBlock<Real>& matrix_;
   Real* rows_[2];
   // Those that the row has, from the lane's first column on.
   uint64_t columns_[2];
 };
 
 template <typename Real>
-__device__ __forceinline__ void AddScattered(const Scattered<Real>& from, Real sign,
+__device__ __forceinline__ void AddScattered(const ScatteredBlock<Real>& from, Real sign,
                                              WarpSums<Real>& sums) {
   if (static_cast<uint16_t>(from.rows >> WarpRow()) == 0) return;
-  const ScatteredPlaces<Real> places(from);
-  constexpr int kColumns = ScatteredPlaces<Real>::kColumns;
+  const ScatteredAddresses<Real> places(from);
+  constexpr int kColumns = ScatteredAddresses<Real>::kColumns;
 #pragma unroll
   for (int side = 0; side < 2; ++side) {
     if (!places.HasAny(side)) continue;
@@ -210,8 +211,9 @@ __device__ __forceinline__ void AddScattered(const Scattered<Real>& from, Real s
 }
 
 template <typename Real>
-__device__ __forceinline__ void StoreScattered(WarpSums<Real>& sums, const Scattered<Real>& to) {
-  const ScatteredPlaces<Real> places(to);
+__device__ __forceinline__ void StoreScattered(WarpSums<Real>& sums,
+                                               const ScatteredBlock<Real>& to) {
+  const ScatteredAddresses<Real> places(to);
 #pragma unroll
   for (int side = 0; side < 2; ++side) {
     if (!places.HasAny(side)) continue;
@@ -222,10 +224,10 @@ __device__ __forceinline__ void StoreScattered(WarpSums<Real>& sums, const Scatt
 }
 
 // Stores this warp's rows of the strip from column `first` on and, if that has rows, into
-// `mirrored`, whose rows are a whole tile's.
+// `transposed`, whose rows are a whole tile's.
 template <typename Real>
 __device__ __forceinline__ void StoreStrip(const Real* tile, int first, const Rectangle<Real>& to,
-                                           const Rectangle<Real>& mirrored) {
+                                           const Rectangle<Real>& transposed) {
   StripSums<Real> strip;
   strip.Read(tile + first * kPitch);
   Real* corner = &to(LaneRow(0), first + LaneColumn(0));
@@ -237,10 +239,10 @@ __device__ __forceinline__ void StoreStrip(const Real* tile, int first, const Re
     StoreIf(has_row[0] && has_column, column, strip(0, n));
     StoreIf(has_row[1] && has_column, column + 8, strip(1, n));
   }
-  if (mirrored.rows == 0) return;
+  if (transposed.rows == 0) return;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    Real* image = &mirrored(mirrored.rows - 1 - first - LaneColumn(0), LaneRow(half));
+    Real* image = &transposed(transposed.rows - 1 - first - LaneColumn(0), LaneRow(half));
 #pragma unroll
     for (int n = 0; n < kLaneColumns; ++n)
       StoreIf(has_row[half], image - (n / 2 * 8 + n % 2), strip(half, n));

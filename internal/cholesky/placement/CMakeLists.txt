@@ -1,2 +1,2 @@
 occator_sources(occator
-  factor.cc placement.cc)
+  factor.cc factor_structure.cc factorizer_choice.cc memory_budget.cc placement.cc)

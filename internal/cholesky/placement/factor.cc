@@ -1,30 +1,29 @@
 #include "internal/cholesky/placement/factor.h"
 
-#include <utility>
+#include <type_traits>
 
 #include "internal/base/error.h"
+#include "internal/cholesky/cholmod/cholmod_backend.h"
 
 namespace occator::internal {
 
 template <typename T>
-Factor<T>::Factor(const LowerPattern& pattern, std::unique_ptr<Placement<T>> placement,
-                  int num_threads)
-    : host_(GetDevice(kHost), nullptr, num_threads),
-      placement_(std::move(placement)),
+Factor<T>::Factor(const LowerPattern& pattern, const Placement<T>& placement, int num_threads)
+    : placement_(placement),
+      host_(GetDevice(kHost), nullptr, num_threads),
+      spare_(placement.spare_bytes),
       values_queue_(host_) {
-  const FactorPlan& plan = placement_->plan;
-  if (placement_->factorizer) {
-    TestLinks(plan.devices);
-    packed_.emplace(plan, placement_->spare_bytes, num_threads);
-    placement_->factorizer->Attach(packed_->shares());
-    if (placement_->summary.factorizer == Factorizer::kMultifrontal) {
-      values_queue_ = packed_->queue(0);
-    }
+  if (placement.factorizer) {
+    TestLinks(placement.devices);
+    inverse_.emplace(placement.layout, placement.devices, num_threads);
+    sweeps_.emplace(placement.layout, placement.solve, *inverse_, spare_);
+    factorizer_ = placement.factorizer->NewFactorizer(inverse_->shares());
+    if (placement.summary.factorizer == Factorizer::kMultifrontal) values_queue_ = queue(0);
   } else {
-    unpacked_.emplace(pattern, plan.layout.tree, num_threads);
+    triangular_ = NewCholmodFactor(pattern, placement.layout.tree, num_threads);
   }
   values_ = Array<double>(values_queue_.device(), pattern.num_entries());
-  for (const int device : plan.devices) {
+  for (const int device : placement.devices) {
     if (device != kHost) used_.emplace_back(GetDevice(device), Event::kAcrossGraphs);
   }
 }
@@ -35,30 +34,30 @@ Factor<T>::~Factor() {
 }
 
 template <typename T>
-bool Factor<T>::Reaches(int device) const {
-  return device == kHost || (packed_ && packed_->ShareOn(device) != kHostSide);
+int Factor<T>::ShareOn(int device) const {
+  if (sweeps_) return sweeps_->ShareOn(device);
+  return device == kHost ? 0 : kHostSide;
 }
 
 template <typename T>
 void Factor<T>::Start() {
-  if (packed_) {
-    placement_->factorizer->Start(values_.data());
+  if (factorizer_) {
+    factorizer_->Start(values_.data());
   } else {
-    unpacked_result_ = unpacked_->Factorize(values_.data());
+    triangular_result_ = triangular_->Factorize(values_.data());
   }
 }
 
 template <typename T>
 FactorizationResult Factor<T>::Finish() {
-  if (!packed_) return unpacked_result_;
-  packed_->queue(0).Synchronize();
-  return placement_->factorizer->Finish();
+  if (!factorizer_) return triangular_result_;
+  queue(0).Synchronize();
+  return factorizer_->Finish();
 }
 
 template <typename T>
 Queue Factor<T>::QueueFor(int device, Stream stream) const {
-  if (device != kHost) return {GetDevice(device), stream, host_.num_threads()};
-  return packed_ ? packed_->queue(0) : host_;
+  return device == kHost ? queue(0) : Queue(GetDevice(device), stream, host_.num_threads());
 }
 
 template <typename T>
@@ -69,7 +68,7 @@ void Factor<T>::BeginUse(const Queue& queue) const {
 template <typename T>
 void Factor<T>::EndUse(const Queue& queue) {
   if (used_.empty()) return;
-  const Event& event = used_[packed_->ShareOn(queue.device().id())];
+  const Event& event = used_[ShareOn(queue.device().id())];
   queue.Record(event);
   last_use_ = &event;
 }
@@ -82,13 +81,16 @@ void Factor<T>::Drain(const Queue& queue) const noexcept {
   });
   if (last_use_ != nullptr) attempt([&] { last_use_->Synchronize(); });
   for (size_t k = 0; k < used_.size(); ++k) {
-    attempt([&] { packed_->queue(static_cast<int>(k)).Synchronize(); });
+    attempt([&] { this->queue(static_cast<int>(k)).Synchronize(); });
   }
 }
 
 template <typename T>
 void Factor<T>::Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x) {
-  packed_ ? packed_->Solve(origin, b, x) : unpacked_->Solve(b, x);
+  if constexpr (std::is_same_v<T, double>) {
+    if (triangular_) return triangular_->Solve(b, x);
+  }
+  sweeps_->Solve(origin, b, x);
 }
 
 template class Factor<float>;

@@ -5,27 +5,34 @@
 #include <optional>
 #include <vector>
 
-#include "internal/cholesky/cholmod/cholmod_factor.h"
 #include "internal/cholesky/placement/placement.h"
 #include "internal/cholesky/storage/partitioned_inverse.h"
+#include "internal/cholesky/storage/spare_memory.h"
+#include "internal/cholesky/storage/triangular_factor.h"
+#include "internal/cholesky/sweeps/sweep_solver.h"
 
 namespace occator::internal {
 
-// A factor where its Placement put it, packed or as CHOLMOD keeps it. It also holds the values of
-// A, and orders the work of callers' streams.
+// The numeric state of one factor of a Placement: a partitioned inverse with its factorizer and its
+// sweeps, or a TriangularFactor. It also holds the values of A, and orders the work of callers'
+// streams.
 template <typename T>
 class Factor {
  public:
-  // The pattern must outlive it.
-  Factor(const LowerPattern& pattern, std::unique_ptr<Placement<T>> placement, int num_threads);
+  // The pattern and the placement must outlive it.
+  Factor(const LowerPattern& pattern, const Placement<T>& placement, int num_threads);
   ~Factor();
 
-  const Placement<T>& placement() const { return *placement_; }
+  const Placement<T>& placement() const { return placement_; }
+  int num_shares() const { return placement_.layout.num_shares(); }
+  const Queue& queue(int share) const { return inverse_ ? inverse_->queue(share) : host_; }
+  // The first share on that device. kHostSide if there is none.
+  int ShareOn(int device) const;
   // Whether Solve takes arrays on that device.
-  bool Reaches(int device) const;
-  int64_t wide_bytes(int share) const { return packed_ ? packed_->wide_bytes(share) : 0; }
-  // Only if the placement has a factorizer.
-  PackedFactor<T>& packed() { return *packed_; }
+  bool Reaches(int device) const { return device == kHost || ShareOn(device) != kHostSide; }
+  SpareMemory& spare_memory() { return spare_; }
+  // What the share has allocated for several right-hand sides.
+  int64_t wide_bytes(int share) const { return sweeps_ ? sweeps_->wide_bytes(share) : 0; }
 
   // The values of the pattern, and the queue on which to write them.
   Array<double>& values() { return values_; }
@@ -38,22 +45,26 @@ class Factor {
 
   // The queue on which work with arrays on `device` starts: the caller's own on a GPU.
   Queue QueueFor(int device, Stream stream) const;
-  // All work with the factor is between these two, on such a queue.
+  // Every use of the factor is between these two, on such a queue. It then starts after the last
+  // use has ended, whichever stream that was on.
   void BeginUse(const Queue& queue) const;
   void EndUse(const Queue& queue);
   // Waits for all work, also that of a call that failed half way. Reports no error.
   void Drain(const Queue& queue) const noexcept;
 
-  // See PackedFactor::Solve.
+  // See SweepSolver::Solve.
   void Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x);
 
  private:
+  const Placement<T>& placement_;
   Queue host_;
-  // The factorizer in the placement uses the packed factor's queues, so it is destroyed first.
-  std::optional<PackedFactor<T>> packed_;
-  std::unique_ptr<Placement<T>> placement_;
-  std::optional<CholmodFactor> unpacked_;
-  FactorizationResult unpacked_result_;
+  SpareMemory spare_;
+  std::optional<PartitionedInverse<T>> inverse_;
+  std::optional<SweepSolver<T>> sweeps_;
+  std::unique_ptr<NumericFactorizer> factorizer_;
+  // In place of those three.
+  std::unique_ptr<TriangularFactor> triangular_;
+  FactorizationResult triangular_result_;
   Queue values_queue_;
   Array<double> values_;
   // For each share on a GPU, the end of the last use that started there.

@@ -5,19 +5,24 @@
 #include <memory>
 #include <vector>
 
+#include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
-#include "internal/cholesky/storage/partitioned_inverse.h"
+#include "internal/cholesky/sweeps/solve_plan.h"
 #include "internal/sparse/input/symmetric_input.h"
 #include "occator/sparse_cholesky.h"
 
 namespace occator::internal {
 
-// What an analysis decides: the devices, the shape of the factor on them, and who computes it.
+// What an analysis decides: the devices, the shape of the factor on them, and the plans of its
+// factorization and its solves. It is on the host, never changes, and serves any number of Factors.
 template <typename T>
 struct Placement {
-  FactorPlan plan;
-  // Null if there is no packed factor, and CHOLMOD solves with its own.
-  std::unique_ptr<NumericFactorizer<T>> factorizer;
+  // One for each share.
+  std::vector<int> devices;
+  FactorLayout layout;
+  // Both are empty if the factor is a TriangularFactor, and not a partitioned inverse.
+  std::unique_ptr<FactorizerPlan<T>> factorizer;
+  SolvePlan solve;
   // Whether the caller named the devices.
   bool is_explicit = false;
   // For each share, what the memory limit leaves above its peak.
@@ -26,8 +31,8 @@ struct Placement {
   SparseCholeskySummary summary;
 };
 
-// Takes no device memory. Fails with kOutOfMemory if the factor would not fit. The options have
-// their number of threads resolved, and the input must outlive the result.
+// Chooses the devices. Takes no device memory, and fails with kOutOfMemory if the factor would not
+// fit. The options have their number of threads resolved, and the input must outlive the result.
 template <typename T>
 std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
                                           const SparseCholeskyOptions& options,

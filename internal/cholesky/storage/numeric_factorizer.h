@@ -5,13 +5,11 @@
 #include <memory>
 #include <vector>
 
-#include "internal/analysis/factor_layout.h"
 #include "internal/device/queue.h"
-#include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::internal {
 
-// One device's part of the packed factor, and the queue on which it is written and read.
+// One device's part of the partitioned inverse, and the queue on which it is written and read.
 template <typename T>
 struct FactorShare {
   Queue queue;
@@ -24,40 +22,33 @@ struct FactorizationResult {
   double log_determinant = 0;
 };
 
-// Turns the values of a matrix into the packed factor that a FactorLayout describes. Making one
-// only plans, on the host; the pattern and the layout must outlive it.
-template <typename T>
+// Computes one partitioned inverse from the values of a matrix, any number of times.
 class NumericFactorizer {
  public:
   virtual ~NumericFactorizer() = default;
 
-  // What Attach will allocate for that share, if it is on a GPU.
-  virtual int64_t workspace_bytes(int share) const = 0;
-  // Allocates all that Start and Finish need. The shares' values are zero when it is called.
-  virtual void Attach(std::vector<FactorShare<T>> shares) = 0;
-  // Queues a factorization. The first share's queue ends up behind all of it, and the others start
-  // behind what that queue holds now. `lower` has the values of the pattern: on the host for
-  // CHOLMOD, else on the first share's device. Values that are NaN do no harm.
+  // Queues a factorization. It starts after the work that is on the first share's queue now, and
+  // what is put on that queue next runs once every share has finished. `lower` has the values of
+  // the pattern: on the host for CHOLMOD, else on the first share's device. NaN in it does no harm.
   virtual void Start(const double* lower) = 0;
-  // Once the first share's queue has passed Start.
+  // Call it once the first share's queue has done that work.
   virtual FactorizationResult Finish() = 0;
 };
 
+// The symbolic part of a factorizer. It is on the host, never changes, and serves any number of
+// factors. The pattern and the layout that it was made for must outlive it.
 template <typename T>
-std::unique_ptr<NumericFactorizer<T>> MakeCholmodFactorizer(const LowerPattern& pattern,
-                                                            const FactorLayout& layout,
-                                                            int num_threads);
+class FactorizerPlan {
+ public:
+  virtual ~FactorizerPlan() = default;
 
-struct MultifrontalOptions {
-  bool in_float = false;
-  int num_threads = 1;
-  // The entries of workspace that a share may use, however small its part of the factor.
-  int64_t least_workspace = int64_t{1} << 23;
+  // What a factorizer allocates on the device of that share.
+  virtual int64_t workspace_bytes(int share) const = 0;
+  // Allocates all that is needed to factorize into `shares`, whose values must be zero. The plan
+  // must outlive the result.
+  virtual std::unique_ptr<NumericFactorizer> NewFactorizer(
+      std::vector<FactorShare<T>> shares) const = 0;
 };
-
-template <typename T>
-std::unique_ptr<NumericFactorizer<T>> MakeMultifrontalFactorizer(
-    const LowerPattern& pattern, const FactorLayout& layout, const MultifrontalOptions& options);
 
 }  // namespace occator::internal
 

@@ -5,7 +5,7 @@
 namespace occator::internal {
 
 template <typename T>
-T* Courier<T>::BufferOn(const Queue& queue) {
+T* Transfer<T>::BufferOn(const Queue& queue) {
   Array<T>& buffer = buffers_[queue.device().id()];
   if (buffer.size() == 0) {
     RequireNotCapturing(queue);
@@ -15,21 +15,22 @@ T* Courier<T>::BufferOn(const Queue& queue) {
 }
 
 template <typename T>
-void Courier<T>::Fetch(const Queue& sender, DenseView<const T> from, const Queue& receiver, T* to) {
+void Transfer<T>::Fetch(const Queue& sender, DenseView<const T> from, const Queue& receiver,
+                        T* to) {
   T* rows = &sender.device() == &receiver.device() ? to : BufferOn(sender);
   Assign<T>(sender, {from, DenseView<T>::RowMajor(rows, from.num_rows, from.num_columns)});
-  Carry(sender, rows, receiver, to, from.num_rows * from.num_columns);
+  Send(sender, rows, receiver, to, from.num_rows * from.num_columns);
 }
 
 template <typename T>
-void Courier<T>::Deliver(const Queue& sender, const Queue& receiver, DenseView<T> to) {
+void Transfer<T>::Deliver(const Queue& sender, const Queue& receiver, DenseView<T> to) {
   T* rows = BufferOn(receiver);
-  Carry(sender, BufferOn(sender), receiver, rows, to.num_rows * to.num_columns);
+  Send(sender, BufferOn(sender), receiver, rows, to.num_rows * to.num_columns);
   Assign<T>(receiver, {DenseView<const T>::RowMajor(rows, to.num_rows, to.num_columns), to});
 }
 
 template <typename T>
-void Courier<T>::Carry(const Queue& sender, const T* from, const Queue& receiver, T* to,
+void Transfer<T>::Send(const Queue& sender, const T* from, const Queue& receiver, T* to,
                        int64_t count) {
   if (&sender.device() == &receiver.device()) return;
   if (sender.device().is_host()) return receiver.Copy(to, from, count);
@@ -47,7 +48,7 @@ void Courier<T>::Carry(const Queue& sender, const T* from, const Queue& receiver
   link.Receive(receiver, to, count * kEntryBytes);
 }
 
-template class Courier<float>;
-template class Courier<double>;
+template class Transfer<float>;
+template class Transfer<double>;
 
 }  // namespace occator::internal

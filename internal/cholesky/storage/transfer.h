@@ -11,13 +11,13 @@
 
 namespace occator::internal {
 
-// Carries blocks of right-hand sides between any two devices, and leaves the receiver's queue
-// behind the sender's. The host waits only if it is the receiver. The caller gives each device one
-// queue, and orders each use of a pair of devices after the one before.
+// Copies blocks of right-hand sides between any two devices. Work queued on the receiver afterwards
+// runs once the block has arrived. The host waits only if it is the receiver. The caller gives each
+// device one queue, and orders each use of a pair of devices after the one before.
 template <typename T>
-class Courier {
+class Transfer {
  public:
-  explicit Courier(int64_t max_entries) : max_entries_(max_entries) {}
+  explicit Transfer(int64_t max_entries) : max_entries_(max_entries) {}
 
   // Room for one block on that device, which Fetch and Deliver pass through.
   T* BufferOn(const Queue& queue);
@@ -28,11 +28,11 @@ class Courier {
   void Deliver(const Queue& sender, const Queue& receiver, DenseView<T> to);
   // Only orders the queues.
   void Signal(const Queue& sender, const Queue& receiver) {
-    Carry(sender, nullptr, receiver, nullptr, 0);
+    Send(sender, nullptr, receiver, nullptr, 0);
   }
 
  private:
-  void Carry(const Queue& sender, const T* from, const Queue& receiver, T* to, int64_t count);
+  void Send(const Queue& sender, const T* from, const Queue& receiver, T* to, int64_t count);
 
   int64_t max_entries_;
   // By device, and by sender and receiver. Each is made at its first use.

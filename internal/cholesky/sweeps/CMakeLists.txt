@@ -1,2 +1,3 @@
 occator_sources(occator
-  program.cc rows_cuda.cu sweep_cuda.cu sweep_host.cc sweep_plan.cc tiling.cc)
+  program.cc rows_cuda.cu solve_plan.cc sweep_cuda.cu sweep_host.cc sweep_plan.cc sweep_solver.cc
+  tiling.cc)

@@ -39,8 +39,8 @@ struct alignas(std::min<int>(16, kColumns * sizeof(T))) Piece {
 };
 
 // kRows consecutive rows of a front, with b if kHasB. Their pieces are dealt to the lanes in turn,
-// as items. Finding the rows is apart from reading them, since only the reading must wait for the
-// level before.
+// as items. Find looks up where the rows are, and Read loads them. They are apart because only Read
+// must wait for the previous level.
 //
 // With a kRun above 0 they are dealt for the tensor cores: lane / 4 picks the piece, and lane % 4
 // a run of that many rows.

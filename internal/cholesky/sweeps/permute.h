@@ -11,21 +11,21 @@
 
 namespace occator::internal {
 
-// The permuted vectors as one device has them: its own rows in its work array, and the others in
-// its port.
+// The permuted vectors as one device has them: its own rows in its work array, and those of the
+// other shares in its halo buffer, from where they are sent on.
 template <typename T>
 struct PermutedRows {
   OCCATOR_HOST_DEVICE T* Find(int64_t row, int64_t pitch) const {
     const int permuted = position[row];
     const int own = permuted - first_own;
-    return own >= 0 && own < num_own ? work + own * pitch : port + permuted * pitch;
+    return own >= 0 && own < num_own ? work + own * pitch : halo + permuted * pitch;
   }
 
   const int* position;
   int first_own;
   int num_own;
   T* work;
-  T* port;
+  T* halo;
 };
 
 // Copies b into the permuted vectors if U is const, and else copies x out of them. Index i moves a
@@ -40,9 +40,9 @@ struct Permute {
   OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
     DenseView<U> view = this->view;
     if constexpr (std::is_const_v<U>) {
-      if (index == 0 && note != nullptr) *note = x;
+      if (index == 0 && x_slot != nullptr) *x_slot = x;
     } else {
-      if (note != nullptr) view = *note;
+      if (x_slot != nullptr) view = *x_slot;
     }
     const int64_t row = index >> log_runs;
     const int first = static_cast<int>(index - (row << log_runs)) * kColumns;
@@ -65,9 +65,9 @@ struct Permute {
   PermutedRows<T> permuted;
   // The pitch is kColumns << log_runs.
   int log_runs;
-  // If set, the copy of b writes x here, and the copy out takes that for its view. So a graph is
-  // given other arrays by changing one launch.
-  DenseView<T>* note = nullptr;
+  // If not null, the launch that reads b stores the view `x` here, and the launch that writes x
+  // takes its view from here. So a CUDA graph gets new arrays by a change to one launch, not two.
+  DenseView<T>* x_slot = nullptr;
   DenseView<T> x = {};
 };
 

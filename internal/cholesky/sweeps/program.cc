@@ -11,7 +11,8 @@ namespace {
 using Action = SweepProgram::Action;
 
 // Appends steps, and puts the waits for a share's messages just before its next step. It keeps a
-// vector clock for each share: how many messages of every share it is known to be behind.
+// vector clock for each share: for every other share, how many of its messages are known to have
+// been sent before this share's next step. A wait that the clock implies is left out.
 class ProgramWriter {
  public:
   explicit ProgramWriter(int num_shares)
@@ -83,20 +84,20 @@ void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan, ProgramWrite
   };
   std::vector<int> lower_levels;
   std::vector<int> upper_levels;
-  for (const SweepPlan::Crossing& crossing : plan.crossings) {
-    lower_levels.push_back(crossing.lower_level);
-    upper_levels.push_back(crossing.upper_level);
+  for (const SweepPlan::Cut& cut : plan.cuts) {
+    lower_levels.push_back(cut.lower_level);
+    upper_levels.push_back(cut.upper_level);
   }
   const Grouping leaving(lower_levels, num_levels);
   const Grouping entering(upper_levels, num_levels);
   const auto upwards = [&](int k) -> SweepProgram::Message {
-    const SweepPlan::Crossing& crossing = plan.crossings[k];
-    return {{crossing.lower_share, crossing.lower_row},
-            {crossing.gather.share, crossing.gather.first_target},
-            crossing.gather.count};
+    const SweepPlan::Cut& cut = plan.cuts[k];
+    return {{cut.lower_share, cut.lower_row},
+            {cut.gather.share, cut.gather.first_target},
+            cut.gather.count};
   };
 
-  std::vector<int> sent(plan.crossings.size());
+  std::vector<int> sent(plan.cuts.size());
   for (int level = 0; level < num_levels; ++level) {
     for (const int k : entering[level]) writer->Expect(sent[k]);
     for (const SweepPlan::Sum& sum : plan.sums[level]) writer->Add(sum);
@@ -105,12 +106,12 @@ void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan, ProgramWrite
   }
   for (int level = num_levels - 1; level >= 0; --level) {
     for (const int k : leaving[level]) {
-      if (plan.crossings[k].sends_down) writer->Expect(sent[k]);
+      if (plan.cuts[k].sends_down) writer->Expect(sent[k]);
     }
     add_level(Action::kBackward, level);
     for (const int k : entering[level]) {
-      if (!plan.crossings[k].sends_down) continue;
-      writer->Add(plan.crossings[k].gather);
+      if (!plan.cuts[k].sends_down) continue;
+      writer->Add(plan.cuts[k].gather);
       const SweepProgram::Message up = upwards(k);
       sent[k] = writer->Send({up.to, up.from, up.num_rows});
     }

@@ -14,14 +14,14 @@ inline constexpr int kHostSide = -1;
 // One solve, as launches, copies and waits. Each share takes its own steps in order, and a message
 // is sent earlier in the list than it is waited for.
 //
-// b is permuted, and x permuted back, where they are. The rows of other shares pass through a port
-// there, which has the layout of the permuted vectors.
+// b is permuted, and x permuted back, on the device where each is. The rows of other shares pass
+// through a halo buffer on that device, which has the layout of the permuted vectors.
 struct SweepProgram {
   enum class Action {
     // Permutes b, or x, on a share's device.
     kLoad,
     kStore,
-    // Copies the share's rows from, or to, the host's port.
+    // Copies the share's rows from, or to, the host's halo.
     kUpload,
     kDownload,
     // `index` is a level.
@@ -42,16 +42,17 @@ struct SweepProgram {
   struct Address {
     int share;
     int row = 0;
-    bool in_port = false;
+    bool in_halo = false;
   };
-  // One without rows only orders two shares.
+  // A message without rows only makes the receiver wait for the sender.
   struct Message {
     Address from;
     Address to;
     int num_rows = 0;
   };
 
-  // The share whose queue starts the solve, and ends up behind all of it.
+  // The share whose queue starts the solve. Work queued there afterwards runs once every share has
+  // finished.
   int origin = 0;
   std::vector<Step> steps;
   std::vector<SweepPlan::Sum> sums;

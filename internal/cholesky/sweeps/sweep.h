@@ -4,6 +4,9 @@
 //
 // and its backward step is x = Mᵀ [y; the x of the rows below].
 //
+// A product with M is cut into strips of consecutive outputs (rows of M forward, columns backward),
+// and a strip into tiles of consecutive inputs.
+//
 // All vectors are rows of one work array, each with `pitch` right-hand sides. The array starts with
 // the share's part of b, which x replaces, and then its part of y.
 
@@ -19,7 +22,8 @@
 namespace occator::internal {
 
 inline constexpr int kNoRow = -1;
-// The most updates that a row of a front sums for itself. SumRows serves rows with more.
+// The most updates from children that the sweep's kernel adds to one row of a front. For a row with
+// more, SumRows adds them up first.
 inline constexpr int kMaxFanIn = 8;
 // The most right-hand sides in one pass over the factor.
 inline constexpr int kMaxPitch = 32;
@@ -56,7 +60,8 @@ struct alignas(16) SweepTask {
   // rows to add to the front, with kNoRow for gaps. Backward, it has the x of each row below.
   int table = 0;
   int first_output = 0;
-  // The first task of the thread block's next round, or 0. A barrier separates the rounds.
+  // In a fused subtree a thread block runs several rounds of tasks, with a barrier between them.
+  // This is the first task of the next round, or 0.
   int next_round = 0;
   int16_t fan_in = 0;
   int16_t rank = 0;
@@ -72,7 +77,7 @@ struct SweepLevel {
   const SweepTask* tasks;
   int num_blocks;
   // Whether a block has several rounds. A GPU then needs its first shape.
-  bool has_walks;
+  bool has_fused_subtrees;
   const T* factor;
   const int* table;
   T* work;

@@ -11,9 +11,9 @@ namespace {
 // A thread block takes kColumns right-hand sides. The blocks for the others are its neighbours, so
 // that they find the same tiles in the cache and M comes from memory once.
 template <typename T, Direction kDirection, int kOutputs, int kInputs, int kWarps, int kColumns,
-          bool kWalks>
+          bool kFused>
 __global__ void __launch_bounds__(kWarps* kWarpSize,
-                                  kWalks ? 1 : ResidentWarps(kColumns, kWarps) / kWarps)
+                                  kFused ? 1 : ResidentWarps(kColumns, kWarps) / kWarps)
     SweepKernel(const __grid_constant__ SweepLevel<T> level) {
   constexpr bool kForward = kDirection == Direction::kForward;
   using Tile =
@@ -47,7 +47,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
     inputs.Find(level, task, first, 0, end_input);
     outputs.Find(level, task, task.first_output, task.width, kForward ? end_output : 0);
     tile.Load(task, level.factor, first);
-    if (kWalks && round >= level.num_blocks * kWarps) {
+    if (kFused && round >= level.num_blocks * kWarps) {
       __syncthreads();
     } else {
       // Without this check the assembler puts the wait ahead of those loads, and a solve takes up
@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
       *reinterpret_cast<Item*>(work + row * level.pitch + outputs.column()) = sums[item];
     }
     round = task.next_round;
-  } while (kWalks && round != 0);
+  } while (kFused && round != 0);
 }
 
 // Launches the kernel that was built for the level's shape.
@@ -99,12 +99,13 @@ void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
     }
   }
   const unsigned blocks = level.num_blocks * (level.pitch / kColumns);
-  const auto kernel = [&](auto walks) {
+  const auto kernel = [&](auto fused) {
     return SweepKernel<T, kDirection, kShape.outputs, kShape.inputs, kShape.warps_per_block,
-                       kColumns, decltype(walks)::value>;
+                       kColumns, decltype(fused)::value>;
   };
   Launch(queue, {blocks, kShape.warps_per_block * kWarpSize, 0, /*overlap=*/true},
-         level.has_walks ? kernel(std::bool_constant<kIndex == 0>()) : kernel(std::false_type()),
+         level.has_fused_subtrees ? kernel(std::bool_constant<kIndex == 0>())
+                                  : kernel(std::false_type()),
          level);
 }
 

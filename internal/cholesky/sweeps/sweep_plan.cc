@@ -60,13 +60,13 @@ class Planner {
       std::vector<int> count;
       for (int s = static_cast<int>(begin); s < end; ++s) FillTables(s, &count);
     });
-    SumCrowdedRows();
+    SumHighFanInRows();
     ListGathers();
   }
 
  private:
   // The updates that one row of a front receives, if they are more than kMaxFanIn.
-  struct CrowdedRow {
+  struct HighFanInRow {
     int table_position;
     std::vector<int> sources;
   };
@@ -96,24 +96,24 @@ class Planner {
     for (int s = 0; s < tree_.size(); ++s) {
       const int parent = tree_.parent[s];
       if (parent != kNoParent && owner_[parent] != owner_[s]) {
-        crossing_edges_[{plan_.schedule.level[parent], owner_[parent], owner_[s]}].push_back(s);
+        cut_edges_[{plan_.schedule.level[parent], owner_[parent], owner_[s]}].push_back(s);
       } else {
         delivered_[s] = plan_.supernodes[s].update = TakeRows(owner_[s], tree_.num_below(s));
       }
     }
-    for (const auto& [key, edges] : crossing_edges_) {
-      SweepPlan::Crossing crossing;
-      std::tie(crossing.upper_level, crossing.gather.share, crossing.lower_share) = key;
+    for (const auto& [key, edges] : cut_edges_) {
+      SweepPlan::Cut cut;
+      std::tie(cut.upper_level, cut.gather.share, cut.lower_share) = key;
       for (const int s : edges) {
-        plan_.supernodes[s].update = TakeRows(crossing.lower_share, tree_.num_below(s));
-        delivered_[s] = TakeRows(crossing.gather.share, tree_.num_below(s));
-        crossing.gather.count += tree_.num_below(s);
-        for (const int row : tree_.below(s)) crossing.sends_down |= OwnRowOfX(s, row) == kNoRow;
-        crossing.lower_level = std::max(crossing.lower_level, plan_.schedule.level[s]);
+        plan_.supernodes[s].update = TakeRows(cut.lower_share, tree_.num_below(s));
+        delivered_[s] = TakeRows(cut.gather.share, tree_.num_below(s));
+        cut.gather.count += tree_.num_below(s);
+        for (const int row : tree_.below(s)) cut.sends_down |= OwnRowOfX(s, row) == kNoRow;
+        cut.lower_level = std::max(cut.lower_level, plan_.schedule.level[s]);
       }
-      crossing.lower_row = plan_.supernodes[edges.front()].update;
-      crossing.gather.first_target = delivered_[edges.front()];
-      plan_.crossings.push_back(crossing);
+      cut.lower_row = plan_.supernodes[edges.front()].update;
+      cut.gather.first_target = delivered_[edges.front()];
+      plan_.cuts.push_back(cut);
     }
     for (int s = tree_.size() - 1; s >= 0; --s) {
       const int parent = tree_.parent[s];
@@ -142,7 +142,7 @@ class Planner {
     for (int share = 0; share < plan_.num_shares(); ++share) {
       plan_.shares[share].table.assign(size[share], kNoRow);
     }
-    crowded_.resize(tree_.size());
+    high_fan_in_.resize(tree_.size());
   }
 
   void CountUpdates(int s, std::vector<int>* count) const {
@@ -156,14 +156,15 @@ class Planner {
     const Span<const int> below = tree_.below(s);
     for (int k = 0; k < below.size(); ++k) table[node.backward_table + k] = RowOfX(s, below[k]);
 
-    // A crowded row is marked by the complement of its index in crowded_[s].
+    // A row with more than kMaxFanIn updates is marked by the complement of its index in
+    // high_fan_in_[s].
     std::vector<int>& next = *next_list;
     if (children_[s].size() > kMaxFanIn) {
       CountUpdates(s, &next);
       for (int i = 0; i < tree_.height(s); ++i) {
         if (std::exchange(next[i], 0) <= kMaxFanIn) continue;
-        next[i] = ~static_cast<int>(crowded_[s].size());
-        crowded_[s].push_back({node.forward_table + i, {}});
+        next[i] = ~static_cast<int>(high_fan_in_[s].size());
+        high_fan_in_[s].push_back({node.forward_table + i, {}});
       }
     } else {
       next.assign(tree_.height(s), 0);
@@ -171,7 +172,7 @@ class Planner {
     for (const int c : children_[s]) {
       ForRowsInParent(tree_, c, [&](int i, int k) {
         if (next[i] < 0) {
-          crowded_[s][~next[i]].sources.push_back(delivered_[c] + k);
+          high_fan_in_[s][~next[i]].sources.push_back(delivered_[c] + k);
         } else {
           table[node.forward_table + next[i]++ * tree_.height(s) + i] = delivered_[c] + k;
         }
@@ -186,8 +187,8 @@ class Planner {
     return own >= 0 && own < share.num_pivots ? own : kNoRow;
   }
 
-  // Where the owner of `s` has the x of a row of its front. If another share solved for it, it came
-  // down the edge at the top of this share's piece of the tree.
+  // Where the owner of `s` has the x of a row of its front. If another share solved for it, it was
+  // sent down the cut edge at the top of this share's piece of the tree.
   int RowOfX(int s, int row) const {
     if (const int own = OwnRowOfX(s, row); own != kNoRow) return own;
     const Span<const int> below = tree_.below(piece_top_[s]);
@@ -195,10 +196,10 @@ class Planner {
            static_cast<int>(std::lower_bound(below.begin(), below.end(), row) - below.begin());
   }
 
-  void SumCrowdedRows() {
-    std::map<std::pair<int, int>, std::vector<CrowdedRow>> by_level_and_share;
+  void SumHighFanInRows() {
+    std::map<std::pair<int, int>, std::vector<HighFanInRow>> by_level_and_share;
     for (int s = 0; s < tree_.size(); ++s) {
-      for (CrowdedRow& row : crowded_[s]) {
+      for (HighFanInRow& row : high_fan_in_[s]) {
         by_level_and_share[{plan_.schedule.level[s], owner_[s]}].push_back(std::move(row));
       }
     }
@@ -208,14 +209,15 @@ class Planner {
     }
   }
 
-  // Replaces runs of each row's sources by their sums, and enters the rows that are down to one.
-  SweepPlan::Sum SumOnce(int share_index, std::vector<CrowdedRow>* rows) {
+  // One level of a tree of sums: replaces runs of each row's sources by their sums. A row that is
+  // down to one source is entered in the table, and dropped from `rows`.
+  SweepPlan::Sum SumOnce(int share_index, std::vector<HighFanInRow>* rows) {
     constexpr int64_t kRun = 32;
     SweepPlan::Share& share = plan_.shares[share_index];
     SweepPlan::Sum sum = {share_index, NumLists(share), share.num_work_rows, 0};
-    std::vector<CrowdedRow> unfinished;
-    for (const CrowdedRow& row : *rows) {
-      CrowdedRow summed = {row.table_position, {}};
+    std::vector<HighFanInRow> unfinished;
+    for (const HighFanInRow& row : *rows) {
+      HighFanInRow summed = {row.table_position, {}};
       for (int64_t k = 0; k < SizeOf(row.sources); k += kRun, ++sum.count) {
         AddList({row.sources.data() + k, std::min(kRun, SizeOf(row.sources) - k)}, &share);
         summed.sources.push_back(TakeRows(share_index, 1));
@@ -228,9 +230,9 @@ class Planner {
   }
 
   void ListGathers() {
-    auto crossing = plan_.crossings.begin();
-    for (const auto& [key, edges] : crossing_edges_) {
-      SweepPlan::Sum& gather = (crossing++)->gather;
+    auto cut = plan_.cuts.begin();
+    for (const auto& [key, edges] : cut_edges_) {
+      SweepPlan::Sum& gather = (cut++)->gather;
       SweepPlan::Share& share = plan_.shares[gather.share];
       gather.first_list = NumLists(share);
       for (const int s : edges) {
@@ -266,22 +268,22 @@ class Planner {
   std::vector<int> delivered_;
   // The last supernode above it, or itself, that is reached without leaving its share.
   std::vector<int> piece_top_;
-  std::vector<std::vector<CrowdedRow>> crowded_;
+  std::vector<std::vector<HighFanInRow>> high_fan_in_;
   // The children, by the parent's level and share, and their own share.
-  std::map<std::tuple<int, int, int>, std::vector<int>> crossing_edges_;
+  std::map<std::tuple<int, int, int>, std::vector<int>> cut_edges_;
 };
 
 }  // namespace
 
 int64_t SweepPlan::num_exchanged_rows() const {
   int64_t rows = 0;
-  for (const Crossing& crossing : crossings) {
-    rows += int64_t{crossing.gather.count} * (crossing.sends_down ? 2 : 1);
+  for (const Cut& cut : cuts) {
+    rows += int64_t{cut.gather.count} * (cut.sends_down ? 2 : 1);
   }
   return rows;
 }
 
-SweepPlan PlanSweeps(const FactorLayout& layout, const WalkLimits& limits, int num_threads) {
+SweepPlan PlanSweeps(const FactorLayout& layout, const FusionLimits& limits, int num_threads) {
   SweepPlan plan;
   plan.schedule = ScheduleLevels(layout, limits);
   plan.supernodes.resize(layout.tree.size());

@@ -13,7 +13,7 @@ namespace occator::internal {
 // depends on the number of right-hand sides. sweep.h says how kernels read the tables.
 struct SweepPlan {
   struct Supernode {
-    // Work rows of its owner.
+    // The first work rows of its b and of its update, in its owner's work array.
     int pivots = 0;
     int update = 0;
     // Positions in its owner's table.
@@ -28,7 +28,7 @@ struct SweepPlan {
     int num_pivots = 0;
     int num_work_rows = 0;
     std::vector<int> table;
-    // The lists of its Sums.
+    // The lists of rows that its launches of SumRows add up.
     std::vector<int> sum_offsets = {0};
     std::vector<int> sum_sources;
   };
@@ -41,22 +41,24 @@ struct SweepPlan {
     int count = 0;
   };
 
-  // The tree's edges from one share into one level of another. The forward sweep sends the updates
-  // up. The backward sweep gathers the x of the same rows into the same place, and sends it down.
-  struct Crossing {
+  // The cut edges of the tree that lead from one share into one level of another. The forward sweep
+  // sends the updates up. The backward sweep gathers the x of the same rows into the same place,
+  // and sends it down.
+  struct Cut {
     int lower_share = 0;
     int lower_row = 0;
-    // The last level of a child.
+    // The last level of the children, and the level of the parents.
     int lower_level = 0;
     int upper_level = 0;
-    // Its targets are the rows in the upper share.
+    // Collects x for the backward sweep. Its targets are the rows of the message in the upper
+    // share.
     Sum gather;
     // False if the lower share solves for all of those rows itself.
     bool sends_down = false;
   };
 
   int num_shares() const { return static_cast<int>(shares.size()); }
-  // The rows that cross in both sweeps.
+  // The rows that shares send each other, in both sweeps together.
   int64_t num_exchanged_rows() const;
 
   LevelSchedule schedule;
@@ -66,11 +68,11 @@ struct SweepPlan {
   std::vector<Share> shares;
   // For each level, the sums to run before its forward step, in order.
   std::vector<std::vector<Sum>> sums;
-  std::vector<Crossing> crossings;
+  std::vector<Cut> cuts;
 };
 
-// `limits` must keep supernodes with more than kMaxFanIn children from joining a walk.
-SweepPlan PlanSweeps(const FactorLayout& layout, const WalkLimits& limits, int num_threads);
+// `limits` must keep supernodes with more than kMaxFanIn children from being fused.
+SweepPlan PlanSweeps(const FactorLayout& layout, const FusionLimits& limits, int num_threads);
 
 }  // namespace occator::internal
 

@@ -23,7 +23,7 @@ struct TileShape {
   int warps_per_block;
 };
 
-// The host's kernel also takes any with fewer outputs.
+// The host's kernel also takes any shape with fewer outputs.
 inline constexpr TileShape kHostTile = {128, 128, 1};
 
 inline constexpr int kTensorColumns = 16;
@@ -41,7 +41,7 @@ constexpr int ResidentWarps(int columns, int warps_per_block) {
   return std::max(16, 40 - 8 * std::min(warps_per_block / 4, 3) - (columns == 4 ? 8 : 0));
 }
 
-// Only the first has a kernel for walks.
+// The shapes for which kernels are built. Only the first has a kernel for fused subtrees.
 template <typename T, Direction kDirection, int kColumns>
 constexpr auto GpuTileShapes() {
   using S = TileShape;

@@ -24,7 +24,7 @@ std::array<std::vector<TileShape>, 2> GpuShapes(int pitch) {
   return {{{kForward.begin(), kForward.end()}, {kBackward.begin(), kBackward.end()}}};
 }
 
-// One direction of one level of a share.
+// Makes the tasks for one direction of one level of a share.
 class LevelTiler {
  public:
   LevelTiler(const FactorLayout& layout, const SweepPlan& plan, Span<const int> supernodes,
@@ -58,11 +58,11 @@ class LevelTiler {
   std::vector<SweepTask> MakeTasks(const Choice& choice, int* num_blocks) const {
     const TileShape& shape = choice.shape;
     const LevelSchedule& schedule = plan_.schedule;
-    std::vector<int> walked;
+    std::vector<int> fused;
     std::vector<std::pair<int, SweepTask>> strips;
     for (const int s : supernodes_) {
-      if (schedule.walk[s] != s || schedule.step[s] > 0) {
-        walked.push_back(s);
+      if (schedule.fused_root[s] != s || schedule.step[s] > 0) {
+        fused.push_back(s);
       } else {
         ForStrips(s, shape,
                   [&](const SweepTask& strip, int tiles) { strips.emplace_back(tiles, strip); });
@@ -73,7 +73,7 @@ class LevelTiler {
 
     std::vector<SweepTask> tasks;
     std::vector<SweepTask> later;
-    AppendWalks(std::move(walked), shape, &tasks, &later);
+    AppendFusedSubtrees(std::move(fused), shape, &tasks, &later);
     for (const auto& [tiles, strip] : strips)
       Append(strip, DivideUp(tiles, choice.depth), shape, &tasks);
     EndRound(shape, &tasks);
@@ -121,8 +121,9 @@ class LevelTiler {
     return strips;
   }
 
-  // In trips to memory: the longest strip's, and those of all warps on a device that is full of
-  // them. The weights are fitted to timings of each shape on each level.
+  // The time of a level, in memory latencies: that of its longest strip, plus the total of all
+  // warps divided by the number that run at once. The weights are fitted to timings of each shape
+  // on each level.
   static double EstimateTime(const std::map<int, double>& strips, const Choice& choice,
                              const TileChoices& choices) {
     constexpr double kStart = 1.2;
@@ -142,27 +143,28 @@ class LevelTiler {
     return longest * (1 + inputs) + work * choices.slices / resident;
   }
 
-  // A walk is one block, with a round or more for each step. A link to a later round is its end in
-  // `later`, so that it is never 0.
-  void AppendWalks(std::vector<int> walked, const TileShape& shape, std::vector<SweepTask>* first,
-                   std::vector<SweepTask>* later) const {
+  // A fused subtree is one thread block, with a round or more for each step. Its first round goes
+  // to `first`, and the others to `later`. Until MakeTasks joins the two, next_round is the end of
+  // that round in `later`, so that it is never 0.
+  void AppendFusedSubtrees(std::vector<int> fused, const TileShape& shape,
+                           std::vector<SweepTask>* first, std::vector<SweepTask>* later) const {
     const LevelSchedule& schedule = plan_.schedule;
     const int warps = shape.warps_per_block;
     // A lone warp has no use for steps, and in postorder it reads M as it is stored.
     const auto key = [&](int s) {
-      return std::tuple(schedule.walk[s], warps == 1 ? 0 : schedule.step[s], s);
+      return std::tuple(schedule.fused_root[s], warps == 1 ? 0 : schedule.step[s], s);
     };
-    std::sort(walked.begin(), walked.end(), [&](int a, int b) { return key(a) < key(b); });
-    if (direction_ == Direction::kBackward) std::reverse(walked.begin(), walked.end());
+    std::sort(fused.begin(), fused.end(), [&](int a, int b) { return key(a) < key(b); });
+    if (direction_ == Direction::kBackward) std::reverse(fused.begin(), fused.end());
     std::vector<SweepTask> rounds;
-    for (size_t k = 0; k < walked.size(); ++k) {
-      const int s = walked[k];
+    for (size_t k = 0; k < fused.size(); ++k) {
+      const int s = fused[k];
       ForStrips(s, shape,
                 [&](const SweepTask& strip, int tiles) { Append(strip, tiles, shape, &rounds); });
-      const bool ends_walk =
-          k + 1 == walked.size() || schedule.walk[walked[k + 1]] != schedule.walk[s];
-      if (ends_walk || schedule.step[walked[k + 1]] != schedule.step[s]) EndRound(shape, &rounds);
-      if (!ends_walk) continue;
+      const bool ends_subtree =
+          k + 1 == fused.size() || schedule.fused_root[fused[k + 1]] != schedule.fused_root[s];
+      if (ends_subtree || schedule.step[fused[k + 1]] != schedule.step[s]) EndRound(shape, &rounds);
+      if (!ends_subtree) continue;
       for (int i = 0; i + warps < SizeOf(rounds); ++i) {
         rounds[i].next_round = static_cast<int>(later->size()) + (i / warps + 1) * warps;
       }
@@ -201,7 +203,7 @@ TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch) {
   } else {
     choices.shapes = GpuShapes<double>(pitch);
   }
-  choices.walk_shapes = {choices.shapes[0].front(), choices.shapes[1].front()};
+  choices.fused_shapes = {choices.shapes[0].front(), choices.shapes[1].front()};
   choices.num_multiprocessors = std::max(1, device.properties().num_multiprocessors);
   choices.columns =
       scalar_bytes == sizeof(float) ? BlockColumns<float>(pitch) : BlockColumns<double>(pitch);
@@ -209,25 +211,25 @@ TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch) {
   return choices;
 }
 
-WalkLimits WalkLimitsOf(const Device& device) {
-  WalkLimits limits;
+FusionLimits FusionLimitsOf(const Device& device) {
+  FusionLimits limits;
   limits.num_children = kMaxFanIn;
   if (device.is_host()) {
     // Long enough to hide a barrier, and short enough to balance the threads.
-    limits.supernode_size = limits.step_size = limits.walk_size = 1 << 16;
+    limits.supernode_size = limits.step_size = limits.subtree_size = 1 << 16;
     limits.parallelism = std::numeric_limits<int>::max();
   } else {
     // A step that fills a block's tiles about once takes less than a launch.
     limits.supernode_size = limits.step_size = 1 << 12;
-    limits.walk_size = 1 << 19;
-    // The kernel for walks is the slower one, so it is only for chains.
+    limits.subtree_size = 1 << 19;
+    // The kernel for fused subtrees is the slower one, so it is only for chains.
     limits.parallelism = 16;
   }
   return limits;
 }
 
-Tiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
-                 const TileChoices& choices, int num_threads) {
+SweepTiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
+                      const TileChoices& choices, int num_threads) {
   const int num_levels = plan.schedule.num_levels;
   std::vector<int> level = plan.schedule.level;
   for (int s = 0; s < layout.tree.size(); ++s) {
@@ -235,7 +237,7 @@ Tiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
   }
   const Grouping supernodes(level, num_levels);
 
-  Tiling tiling;
+  SweepTiling tiling;
   for (auto& launches : tiling.launches) launches.resize(num_levels);
   std::vector<std::vector<SweepTask>> tasks(int64_t{2} * num_levels);
   constexpr int kRowsWorthThreads = 4096;
@@ -244,12 +246,13 @@ Tiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
                 const Span<const int> members = supernodes[static_cast<int>(k / 2)];
                 if (members.empty()) return;
                 const LevelTiler tiler(layout, plan, members, static_cast<Direction>(k % 2));
-                Tiling::Launch& launch = tiling.launches[k % 2][k / 2];
-                launch.has_walks = std::any_of(members.begin(), members.end(),
-                                               [&](int s) { return plan.schedule.step[s] > 0; });
+                SweepTiling::Launch& launch = tiling.launches[k % 2][k / 2];
+                launch.has_fused_subtrees = std::any_of(members.begin(), members.end(), [&](int s) {
+                  return plan.schedule.step[s] > 0;
+                });
                 const LevelTiler::Choice choice =
-                    launch.has_walks ? LevelTiler::Choice{choices.walk_shapes[k % 2]}
-                                     : tiler.Choose(choices);
+                    launch.has_fused_subtrees ? LevelTiler::Choice{choices.fused_shapes[k % 2]}
+                                              : tiler.Choose(choices);
                 launch.shape = choice.shape;
                 tasks[k] = tiler.MakeTasks(choice, &launch.num_blocks);
               });

@@ -15,7 +15,7 @@ namespace occator::internal {
 struct TileChoices {
   // For each direction.
   std::array<std::vector<TileShape>, 2> shapes;
-  std::array<TileShape, 2> walk_shapes;
+  std::array<TileShape, 2> fused_shapes;
   int num_multiprocessors = 1;
   // The right-hand sides of one block, and the blocks that take all of them.
   int columns = 1;
@@ -23,16 +23,16 @@ struct TileChoices {
 };
 
 TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch);
-WalkLimits WalkLimitsOf(const Device& device);
+FusionLimits FusionLimitsOf(const Device& device);
 
 // The tasks of one share's sweeps.
-struct Tiling {
+struct SweepTiling {
   struct Launch {
     TileShape shape = {};
     int64_t first_task = 0;
     // 0 if the share has nothing on that level.
     int num_blocks = 0;
-    bool has_walks = false;
+    bool has_fused_subtrees = false;
   };
 
   const Launch& launch(Direction direction, int level) const {
@@ -44,8 +44,8 @@ struct Tiling {
 };
 
 // Cuts the supernodes of each level into strips, in the shape that will finish soonest.
-Tiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
-                 const TileChoices& choices, int num_threads);
+SweepTiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
+                      const TileChoices& choices, int num_threads);
 
 }  // namespace occator::internal
 

@@ -39,7 +39,7 @@ void RefuseNearlyEmptyDiagonal(const HostPattern& pattern) {
 struct Survey {
   std::atomic<int> num_below = 0;
   std::atomic<int> num_above = 0;
-  // Whether the entries, once folded, ascend by column and then by row, without repeats.
+  // Whether the entries, once mirrored, ascend by column and then by row, without repeats.
   std::atomic<bool> ascending = true;
 };
 
@@ -82,9 +82,9 @@ LowerPattern CopyEntries(const HostPattern& pattern, int num_threads) {
   return lower;
 }
 
-// Leaves the columns of `folded->lower` unsorted, with repeats, and perhaps without a diagonal.
+// Leaves the columns of `canonical->lower` unsorted, with repeats, and perhaps without a diagonal.
 void GroupByColumn(const HostPattern& pattern, Triangle triangle, int num_threads,
-                   FoldedPattern* folded) {
+                   CanonicalPattern* canonical) {
   const auto produce = [&](int64_t begin, int64_t end, const auto& emit) {
     pattern.ForEachEntry(begin, end, [&](int entry, int row, int column) {
       if (!Counts(triangle, row, column)) return;
@@ -92,11 +92,11 @@ void GroupByColumn(const HostPattern& pattern, Triangle triangle, int num_thread
     });
   };
   auto sort = CountByKey<int>(pattern.num_rows(), pattern.num_entries(), num_threads, produce);
-  folded->lower.rows.resize(sort.num_items());
-  folded->sources.resize(sort.num_items());
-  folded->lower.offsets = sort.PlaceItems([folded](int position, int row, int source) {
-    folded->lower.rows[position] = row;
-    folded->sources[position] = source;
+  canonical->lower.rows.resize(sort.num_items());
+  canonical->sources.resize(sort.num_items());
+  canonical->lower.offsets = sort.PlaceItems([canonical](int position, int row, int source) {
+    canonical->lower.rows[position] = row;
+    canonical->sources[position] = source;
   });
 }
 
@@ -124,8 +124,8 @@ void SortColumn(int size, int* rows, int* sources, std::vector<std::pair<int, in
 }
 
 // Returns the offsets that the columns will have with their diagonals and without repeats.
-std::vector<int> SortColumns(int num_threads, FoldedPattern* folded) {
-  LowerPattern& lower = folded->lower;
+std::vector<int> SortColumns(int num_threads, CanonicalPattern* canonical) {
+  LowerPattern& lower = canonical->lower;
   std::vector<int> offsets(lower.offsets.size());
   const auto sort_range = [&](int64_t begin, int64_t end, int /*thread*/) {
     std::vector<std::pair<int, int>> scratch;
@@ -133,7 +133,7 @@ std::vector<int> SortColumns(int num_threads, FoldedPattern* folded) {
       const int first = lower.offsets[column];
       const int size = lower.offsets[column + 1] - first;
       int* rows = lower.rows.data() + first;
-      SortColumn(size, rows, folded->sources.data() + first, &scratch);
+      SortColumn(size, rows, canonical->sources.data() + first, &scratch);
       int distinct = size > 0 && rows[0] != column ? 2 : 1;
       for (int k = 1; k < size; ++k) distinct += rows[k] != rows[k - 1];
       offsets[column + 1] = distinct;
@@ -156,50 +156,50 @@ bool HasOneSourceEach(const LowerPattern& sorted, const std::vector<int>& merged
   return true;
 }
 
-void MergeRepeats(std::vector<int> offsets, int num_threads, FoldedPattern* folded) {
-  const LowerPattern& sorted = folded->lower;
+void MergeRepeats(std::vector<int> offsets, int num_threads, CanonicalPattern* canonical) {
+  const LowerPattern& sorted = canonical->lower;
   LowerPattern merged;
   merged.offsets = std::move(offsets);
   merged.rows.resize(merged.num_entries());
-  folded->first_source.resize(merged.num_entries() + 1);
-  folded->first_source.back() = sorted.num_entries();
+  canonical->first_source.resize(merged.num_entries() + 1);
+  canonical->first_source.back() = sorted.num_entries();
   ParallelFor(num_threads, sorted.num_rows(), ColumnGrain(sorted), [&](int64_t column) {
     int entry = merged.offsets[column];
     merged.rows[entry] = static_cast<int>(column);
-    folded->first_source[entry] = sorted.offsets[column];
+    canonical->first_source[entry] = sorted.offsets[column];
     for (int k = sorted.offsets[column]; k < sorted.offsets[column + 1]; ++k) {
       if (sorted.rows[k] == merged.rows[entry]) continue;
       merged.rows[++entry] = sorted.rows[k];
-      folded->first_source[entry] = k;
+      canonical->first_source[entry] = k;
     }
   });
-  folded->lower = std::move(merged);
+  canonical->lower = std::move(merged);
 }
 
 }  // namespace
 
-FoldedPattern FoldPattern(const HostPattern& pattern, Triangle triangle, int num_threads) {
+CanonicalPattern Canonicalize(const HostPattern& pattern, Triangle triangle, int num_threads) {
   RefuseNearlyEmptyDiagonal(pattern);
   Survey survey;
   SurveyEntries(pattern, num_threads, &survey);
-  FoldedPattern folded;
-  folded.has_below = survey.num_below > 0 && triangle != Triangle::kUpper;
-  folded.has_above = survey.num_above > 0 && triangle != Triangle::kLower;
+  CanonicalPattern canonical;
+  canonical.has_below = survey.num_below > 0 && triangle != Triangle::kUpper;
+  canonical.has_above = survey.num_above > 0 && triangle != Triangle::kLower;
 
-  const int off_diagonal = folded.has_below   ? survey.num_below.load()
-                           : folded.has_above ? survey.num_above.load()
-                                              : 0;
+  const int off_diagonal = canonical.has_below   ? survey.num_below.load()
+                           : canonical.has_above ? survey.num_above.load()
+                                                 : 0;
   const bool one_side = off_diagonal == survey.num_below + survey.num_above;
   if (survey.ascending && one_side && pattern.num_entries() - off_diagonal == pattern.num_rows()) {
-    folded.lower = CopyEntries(pattern, num_threads);
-    return folded;
+    canonical.lower = CopyEntries(pattern, num_threads);
+    return canonical;
   }
-  GroupByColumn(pattern, triangle, num_threads, &folded);
-  std::vector<int> offsets = SortColumns(num_threads, &folded);
-  if (!HasOneSourceEach(folded.lower, offsets)) {
-    MergeRepeats(std::move(offsets), num_threads, &folded);
+  GroupByColumn(pattern, triangle, num_threads, &canonical);
+  std::vector<int> offsets = SortColumns(num_threads, &canonical);
+  if (!HasOneSourceEach(canonical.lower, offsets)) {
+    MergeRepeats(std::move(offsets), num_threads, &canonical);
   }
-  return folded;
+  return canonical;
 }
 
 }  // namespace occator::internal

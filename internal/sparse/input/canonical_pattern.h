@@ -8,10 +8,11 @@
 
 namespace occator::internal {
 
-// A square pattern folded onto its lower triangle, and where each value there comes from.
-struct FoldedPattern {
+// A square pattern as its sorted lower triangle, and where each value there comes from.
+struct CanonicalPattern {
   // Whether entry k of the caller's is entry k of `lower`. The tables are then empty.
   bool is_identity() const { return first_source.empty() && sources.empty(); }
+  bool has_both_triangles() const { return has_below && has_above; }
 
   LowerPattern lower;
   // Whether the caller has entries that count on that side of the diagonal.
@@ -25,7 +26,7 @@ struct FoldedPattern {
 
 // Missing diagonal entries are added, without a source. Where they would be most of the pattern,
 // and many, it fails with kNotPositiveDefinite instead.
-FoldedPattern FoldPattern(const HostPattern& pattern, Triangle triangle, int num_threads);
+CanonicalPattern Canonicalize(const HostPattern& pattern, Triangle triangle, int num_threads);
 
 }  // namespace occator::internal
 

@@ -12,7 +12,7 @@
 
 namespace occator::internal {
 
-// The tables of a FoldedPattern, on a device. Those that are empty there are null.
+// The tables of a CanonicalPattern, on a device. Those that are empty there are null.
 struct GatherTables {
   const int* first_source = nullptr;
   const int* sources = nullptr;

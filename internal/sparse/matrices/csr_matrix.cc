@@ -84,7 +84,8 @@ auto CsrMatrix<T>::CopySymmetric(const Queue& queue, const SparseMatrixView<T>& 
   auto matrix = std::make_unique<CsrMatrix>(queue);
   matrix->own_values_ = Array<T>(queue.device(), both.sources.size());
   matrix->own_index_ = std::move(both.index);
-  matrix->symmetric_source_ = {std::move(input), std::move(both.sources)};
+  auto gatherer = std::make_unique<ValueGatherer>(*input);
+  matrix->symmetric_source_ = {std::move(input), std::move(gatherer), std::move(both.sources)};
   matrix->UseOwnArrays();
   matrix->GatherSymmetric(queue, view.values);
   return matrix;
@@ -171,12 +172,13 @@ void CsrMatrix<T>::SetTriangle(const Queue& queue, Triangle triangle) {
 
 template <typename T>
 void CsrMatrix<T>::GatherSymmetric(const Queue& queue, Span<const T> values) {
-  SymmetricInput& input = *symmetric_source_.input;
+  const SymmetricInput& input = *symmetric_source_.input;
+  ValueGatherer& gatherer = *symmetric_source_.gatherer;
   RequireValues(values, input.num_values());
   Array<double> lower(queue.device(), input.pattern().num_entries());
-  input.Gather(queue, values, /*must_fit_float=*/std::is_same_v<T, float>, lower.data());
+  gatherer.Gather(queue, values, /*must_fit_float=*/std::is_same_v<T, float>, lower.data());
   queue.Synchronize();
-  input.CheckGathered();
+  gatherer.CheckGathered();
   ForEach(queue, index_.num_entries,
           Pick<double, T>{lower.data(), symmetric_source_.places.data(), values_});
   queue.Synchronize();

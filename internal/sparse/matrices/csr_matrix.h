@@ -10,6 +10,7 @@
 #include "internal/device/array.h"
 #include "internal/primitives/row_index.h"
 #include "internal/sparse/input/symmetric_input.h"
+#include "internal/sparse/input/value_gatherer.h"
 #include "internal/sparse/matrices/assembler.h"
 #include "internal/sparse/matrices/entry_merger.h"
 #include "occator/triplets.h"
@@ -54,6 +55,7 @@ class CsrMatrix {
   // Where the values of a matrix from CopySymmetric come from.
   struct SymmetricSource {
     std::unique_ptr<SymmetricInput> input;
+    std::unique_ptr<ValueGatherer> gatherer;
     // For each entry, that of the lower triangle.
     Array<int> places;
   };

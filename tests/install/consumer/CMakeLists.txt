@@ -19,3 +19,8 @@ if(WITH_CERES)
   add_executable(optimize optimize.cc)
   target_link_libraries(optimize PRIVATE occator::occator occator::ceres)
 endif()
+
+if(WITHOUT_CHOLMOD)
+  add_executable(without_cholmod without_cholmod.cc)
+  target_link_libraries(without_cholmod PRIVATE occator::occator)
+endif()

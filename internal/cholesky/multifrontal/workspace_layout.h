@@ -1,5 +1,5 @@
-#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_WORKSPACE_H_
-#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_WORKSPACE_H_
+#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_WORKSPACE_LAYOUT_H_
+#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_WORKSPACE_LAYOUT_H_
 
 #include <cstdint>
 #include <map>
@@ -8,10 +8,10 @@
 
 namespace occator::internal::multifrontal {
 
-// Lays out the workspace of one share, so that nothing overlaps what is in use in the same wave.
+// Lays out the workspace of one share, so that nothing overlaps what is in use in the same launch.
 // Reservations with the same lifetime and tag lie together in one bundle, which keeps the problem
 // small and lets them travel in one message.
-class Workspace {
+class WorkspaceLayout {
  public:
   struct Reservation {
     int bundle = -1;
@@ -22,11 +22,11 @@ class Workspace {
   Reservation Reserve(int64_t size, int first_round, int last_round, int tag);
   int64_t bundle_size(int bundle) const { return bundles_[bundle].size; }
 
-  // After the last Reserve. Marks the rounds that must start a wave, besides those marked already,
-  // for the workspace to stay within `budget`, or within what the fullest round needs.
-  void CutIntoWaves(int64_t budget, std::vector<bool>& starts_wave) const;
+  // After the last Reserve. Marks the rounds that must start a launch, besides those marked
+  // already, for the workspace to stay within `budget`, or within what the fullest round needs.
+  void CutIntoLaunches(int64_t budget, std::vector<bool>& starts_launch) const;
   // Returns the size of the workspace.
-  int64_t Arrange(const std::vector<int>& wave_of_round);
+  int64_t Arrange(const std::vector<int>& launch_of_round);
   int64_t OffsetOf(const Reservation& reservation) const {
     return reservation.bundle < 0 ? 0 : bundles_[reservation.bundle].offset + reservation.offset;
   }
@@ -45,4 +45,4 @@ class Workspace {
 
 }  // namespace occator::internal::multifrontal
 
-#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_WORKSPACE_H_
+#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_WORKSPACE_LAYOUT_H_

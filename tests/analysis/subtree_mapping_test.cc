@@ -1,21 +1,22 @@
 // How a factor is divided into shares.
 
+#include "internal/analysis/subtree_mapping.h"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <numeric>
 #include <vector>
 
-#include "internal/analysis/subtree_mapping.h"
 #include "internal/analysis/symbolic_analysis.h"
 #include "tests/analysis/patterns.h"
 
 namespace occator::test {
 namespace {
 
-using internal::DivideFactor;
 using internal::FactorLayout;
 using internal::LowerPattern;
+using internal::MapSubtrees;
 using internal::SupernodalTree;
 
 SupernodalTree TreeToDivide(const LowerPattern& pattern,
@@ -27,7 +28,7 @@ SupernodalTree TreeToDivide(const LowerPattern& pattern,
 
 std::vector<double> EqualCapacities(int count) { return std::vector<double>(count, 1); }
 
-int NumCrossings(const FactorLayout& layout) {
+int NumCutEdges(const FactorLayout& layout) {
   int count = 0;
   for (int s = 0; s < layout.tree.size(); ++s) {
     const int parent = layout.tree.parent[s];
@@ -36,12 +37,12 @@ int NumCrossings(const FactorLayout& layout) {
   return count;
 }
 
-TEST(OwnersTest, KeepTheFactorAndGiveEachSupernodeItsOwnPlace) {
+TEST(SubtreeMappingTest, KeepTheFactorAndGiveEachSupernodeItsOwnPlace) {
   for (const LowerPattern& pattern : AssortedPatterns()) {
     const SupernodalTree tree = TreeToDivide(pattern);
     for (const std::vector<double>& capacities :
          {EqualCapacities(2), {1e9, 1, 3e8}, EqualCapacities(8)}) {
-      const FactorLayout layout = DivideFactor(tree, capacities);
+      const FactorLayout layout = MapSubtrees(tree, capacities);
       ASSERT_EQ(FlawOf(layout.tree, pattern), "") << pattern.num_rows();
       EXPECT_EQ(StoredEntries(layout.tree), StoredEntries(tree));
       std::vector<int64_t> end(capacities.size(), 0);
@@ -54,7 +55,7 @@ TEST(OwnersTest, KeepTheFactorAndGiveEachSupernodeItsOwnPlace) {
   }
 }
 
-TEST(OwnersTest, FollowTheCapacitiesWithFewMoreLevels) {
+TEST(SubtreeMappingTest, FollowTheCapacitiesWithFewMoreLevels) {
   const std::vector<SupernodalTree> trees = {
       TreeToDivide(Grid(90, 90)),
       TreeToDivide(Grid(16, 16, 16)),
@@ -65,14 +66,14 @@ TEST(OwnersTest, FollowTheCapacitiesWithFewMoreLevels) {
       TreeToDivide(PatternOf(3000, {})),
       TreeToDivide(Grid(5000, 1), Ordering::kMinimumDegree)};
   for (const SupernodalTree& tree : trees) {
-    const auto whole = static_cast<double>(DivideFactor(tree, {1}).share_size[0]);
+    const auto whole = static_cast<double>(MapSubtrees(tree, {1}).share_size[0]);
     for (const std::vector<double>& capacities : {EqualCapacities(2),
                                                   EqualCapacities(3),
                                                   EqualCapacities(4),
                                                   EqualCapacities(8),
                                                   {16, 80, 40}}) {
       SCOPED_TRACE(::testing::Message() << tree.num_rows() << " rows on " << capacities.size());
-      const FactorLayout layout = DivideFactor(tree, capacities);
+      const FactorLayout layout = MapSubtrees(tree, capacities);
       const double total = std::accumulate(capacities.begin(), capacities.end(), 0.0);
       for (int k = 0; k < layout.num_shares(); ++k) {
         EXPECT_LE(layout.share_size[k], 1.25 * whole * capacities[k] / total);
@@ -82,17 +83,17 @@ TEST(OwnersTest, FollowTheCapacitiesWithFewMoreLevels) {
   }
 }
 
-TEST(OwnersTest, KeepSubtreesWhole) {
+TEST(SubtreeMappingTest, KeepSubtreesWhole) {
   const SupernodalTree tree = TreeToDivide(Grid(120, 120));
   ASSERT_GT(tree.size(), 500);
   for (const int count : {2, 4, 8}) {
-    EXPECT_LE(NumCrossings(DivideFactor(tree, EqualCapacities(count))), 4 * count);
+    EXPECT_LE(NumCutEdges(MapSubtrees(tree, EqualCapacities(count))), 4 * count);
   }
 }
 
-TEST(OwnersTest, CutAChainOnceForEachFurtherShare) {
+TEST(SubtreeMappingTest, CutAChainOnceForEachFurtherShare) {
   const SupernodalTree tree = TreeToDivide(Grid(5000, 1), Ordering::kMinimumDegree);
-  EXPECT_EQ(NumCrossings(DivideFactor(tree, EqualCapacities(4))), 3);
+  EXPECT_EQ(NumCutEdges(MapSubtrees(tree, EqualCapacities(4))), 3);
 }
 
 }  // namespace

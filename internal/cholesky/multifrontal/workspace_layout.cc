@@ -1,4 +1,4 @@
-#include "internal/cholesky/multifrontal/workspace.h"
+#include "internal/cholesky/multifrontal/workspace_layout.h"
 
 #include <algorithm>
 #include <numeric>
@@ -8,7 +8,8 @@
 
 namespace occator::internal::multifrontal {
 
-Workspace::Reservation Workspace::Reserve(int64_t size, int first_round, int last_round, int tag) {
+WorkspaceLayout::Reservation WorkspaceLayout::Reserve(int64_t size, int first_round, int last_round,
+                                                      int tag) {
   // Kernels load entries in pairs.
   constexpr int kAlignment = 2;
   if (size == 0) return {};
@@ -19,8 +20,8 @@ Workspace::Reservation Workspace::Reserve(int64_t size, int first_round, int las
   return {found->second, std::exchange(end, end + RoundUp(size, kAlignment))};
 }
 
-void Workspace::CutIntoWaves(int64_t budget, std::vector<bool>& starts_wave) const {
-  const int64_t num_rounds = SizeOf(starts_wave);
+void WorkspaceLayout::CutIntoLaunches(int64_t budget, std::vector<bool>& starts_launch) const {
+  const int64_t num_rounds = SizeOf(starts_launch);
   std::vector<int64_t> taken(num_rounds);
   std::vector<int64_t> in_use(num_rounds + 1);
   for (const Bundle& bundle : bundles_) {
@@ -30,45 +31,45 @@ void Workspace::CutIntoWaves(int64_t budget, std::vector<bool>& starts_wave) con
   }
   std::partial_sum(in_use.begin(), in_use.end(), in_use.begin());
   budget = std::max(budget, *std::max_element(in_use.begin(), in_use.end()));
-  int64_t in_wave = 0;
+  int64_t in_launch = 0;
   for (int round = 0; round < num_rounds; ++round) {
-    in_wave += taken[round];
-    if (in_wave > budget) starts_wave[round] = true;
-    if (starts_wave[round]) in_wave = in_use[round];
+    in_launch += taken[round];
+    if (in_launch > budget) starts_launch[round] = true;
+    if (starts_launch[round]) in_launch = in_use[round];
   }
 }
 
 // The largest bundle first, each in the lowest gap that is free for all of its life.
-int64_t Workspace::Arrange(const std::vector<int>& wave_of_round) {
+int64_t WorkspaceLayout::Arrange(const std::vector<int>& launch_of_round) {
   std::vector<int> order(bundles_.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
                    [&](int a, int b) { return bundles_[a].size > bundles_[b].size; });
 
   using Extent = std::pair<int64_t, int64_t>;
-  // Ascending. Neighbours are joined, since a deep tree has many bundles in a wave.
-  std::vector<std::vector<Extent>> taken_in_wave(wave_of_round.size());
+  // Ascending. Neighbours are joined, since a deep tree has many bundles in a launch.
+  std::vector<std::vector<Extent>> taken_in_launch(launch_of_round.size());
   std::vector<Extent> taken;
   int64_t size = 0;
   for (const int index : order) {
     Bundle& bundle = bundles_[index];
-    const auto first = taken_in_wave.begin() + wave_of_round[bundle.first_round];
-    const auto last = taken_in_wave.begin() + wave_of_round[bundle.last_round];
+    const auto first = taken_in_launch.begin() + launch_of_round[bundle.first_round];
+    const auto last = taken_in_launch.begin() + launch_of_round[bundle.last_round];
     taken.clear();
-    for (auto wave = first; wave <= last; ++wave)
-      taken.insert(taken.end(), wave->begin(), wave->end());
+    for (auto launch = first; launch <= last; ++launch)
+      taken.insert(taken.end(), launch->begin(), launch->end());
     std::sort(taken.begin(), taken.end());
     for (const auto& [begin, end] : taken) {
       if (bundle.offset + bundle.size <= begin) break;
       bundle.offset = std::max(bundle.offset, end);
     }
     const Extent extent = {bundle.offset, bundle.offset + bundle.size};
-    for (auto wave = first; wave <= last; ++wave) {
-      const auto next = std::lower_bound(wave->begin(), wave->end(), extent);
-      if (next != wave->begin() && next[-1].second == extent.first) {
+    for (auto launch = first; launch <= last; ++launch) {
+      const auto next = std::lower_bound(launch->begin(), launch->end(), extent);
+      if (next != launch->begin() && next[-1].second == extent.first) {
         next[-1].second = extent.second;
       } else {
-        wave->insert(next, extent);
+        launch->insert(next, extent);
       }
     }
     size = std::max(size, extent.second);

@@ -1,0 +1,28 @@
+#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_FACTORIZER_H_
+#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_FACTORIZER_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "internal/analysis/factor_layout.h"
+#include "internal/cholesky/storage/numeric_factorizer.h"
+#include "internal/sparse/input/lower_pattern.h"
+
+namespace occator::internal {
+
+struct MultifrontalOptions {
+  bool in_float = false;
+  int num_threads = 1;
+  // The entries of workspace that a share may use, however small its part of the factor.
+  int64_t least_workspace = int64_t{1} << 23;
+};
+
+// Occator's own factorization, which runs on the devices that hold the factor.
+template <typename T>
+std::unique_ptr<FactorizerPlan<T>> PlanMultifrontal(const LowerPattern& pattern,
+                                                    const FactorLayout& layout,
+                                                    const MultifrontalOptions& options);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_FACTORIZER_H_

@@ -1,0 +1,106 @@
+#ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_FRONT_STORAGE_H_
+#define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_FRONT_STORAGE_H_
+
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "internal/analysis/factor_layout.h"
+#include "internal/cholesky/multifrontal/assembly_tree.h"
+#include "internal/cholesky/multifrontal/tables.h"
+#include "internal/cholesky/multifrontal/workspace_layout.h"
+
+namespace occator::internal::multifrontal {
+
+// Entries that one share sends another just before a launch.
+struct Message {
+  int launch;
+  int sender;
+  int receiver;
+  Location from;
+  Location to;
+  int64_t size;
+};
+
+// The rounds in which a supernode is worked on.
+struct Rounds {
+  int assemble;
+  int eliminate;
+  // Inversion overwrites L, so it waits for the later panels that read L21.
+  int invert;
+};
+
+// The memory plan of the fronts: in which rounds each supernode is worked on, where its panel, its
+// copy of L11ᵀ and its update matrix are meanwhile, and which messages take them to other shares.
+//
+// Consecutive rounds make up one kernel launch. A launch ends only where a message must be sent, a
+// later panel needs a finished one, or workspace must be reused.
+class FrontStorage {
+ public:
+  // `in_place` is whether the pivot columns are factorized where M will be. A share's workspace
+  // stays near its budget, in entries, if the tree allows that.
+  FrontStorage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_place,
+               const std::vector<int64_t>& budgets);
+
+  int num_launches() const { return launch_of_round_.empty() ? 0 : launch_of_round_.back() + 1; }
+  int launch(int round) const { return launch_of_round_[round]; }
+  int64_t workspace_size(int share) const { return workspace_sizes_[share]; }
+  const Rounds& rounds(int s) const { return rounds_[s]; }
+  Location upper(int s) const { return OffsetOf(layout_.owner[s], parts_[s].upper); }
+  // The index of its first counter in its owner's array, which starts with one for each launch.
+  int counters(int s) const { return parts_[s].counters; }
+  int num_counters(int share) const { return num_counters_[share]; }
+  // How many tasks of a node's last panel its parent waits for: none, if the parent starts in a
+  // later launch.
+  int AwaitedTasks(int s) const;
+  // As seen from a share that owns or reads them.
+  Location panel(int s, int share) const;
+  Location update(int s, int share) const;
+  // In the order of their launches.
+  std::vector<Message> Messages() const;
+
+ private:
+  using Reservation = WorkspaceLayout::Reservation;
+  struct Parts {
+    Reservation panel;
+    Reservation upper;
+    Reservation update;
+    int counters = 0;
+  };
+  // A panel, or a bundle of update matrices, on a share that does not own it.
+  struct Copy {
+    int round;
+    Reservation reservation;
+  };
+
+  int64_t PanelSize(int s) const;
+  int64_t UpperSize(int s) const;
+  std::vector<int64_t> NodeWeights() const;
+  void SetRounds(int node, int first_round);
+  void ReserveParts(int node);
+  void ReserveCopies(int node);
+  void CutIntoLaunches(const std::vector<int64_t>& budgets);
+  Location OffsetOf(int share, const Reservation& reservation) const {
+    return workspaces_[share].OffsetOf(reservation);
+  }
+
+  const FactorLayout& layout_;
+  const AssemblyTree& nodes_;
+  bool in_place_;
+  int num_rounds_ = 0;
+  std::vector<int> launch_of_round_;
+  std::vector<Rounds> rounds_;
+  std::vector<Parts> parts_;
+  std::vector<WorkspaceLayout> workspaces_;
+  std::vector<int64_t> workspace_sizes_;
+  std::vector<int> num_counters_;
+  // By supernode and receiver.
+  std::map<std::pair<int, int>, Copy> panel_copies_;
+  // By sender, bundle and receiver.
+  std::map<std::tuple<int, int, int>, Copy> update_copies_;
+};
+
+}  // namespace occator::internal::multifrontal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_FRONT_STORAGE_H_

@@ -1,0 +1,77 @@
+#include "internal/cholesky/placement/factor_structure.h"
+
+#include <utility>
+
+#include "internal/analysis/amalgamation.h"
+#include "internal/analysis/ordering_cost.h"
+#include "internal/analysis/panels.h"
+#include "internal/analysis/subtree_mapping.h"
+
+namespace occator::internal {
+namespace {
+
+// Wider supernodes take longer to invert than a few solves gain from it.
+constexpr int kWidthForFewSolves = 2048;
+
+AmalgamationCosts GpuAmalgamationCosts(Workload workload, int64_t nonzeros) {
+  // Zeros cost more in a factor several times the size of the L2 cache, which is read from memory.
+  constexpr int64_t kFarBeyondCache = 1 << 24;
+  AmalgamationCosts costs;
+  costs.supernode = nonzeros < kFarBeyondCache ? 256 : 128;
+  costs.update_row = 2;
+  costs.update_entry = workload == Workload::kManySolves ? 0.02 : 0.1;
+  costs.level = workload == Workload::kManySolves ? 500'000 : 100'000;
+  costs.max_growth = workload == Workload::kManySolves ? 2 : 0.5;
+  return costs;
+}
+
+}  // namespace
+
+SymbolicAnalysis FindStructure(const LowerPattern& pattern, const SparseCholeskyOptions& options,
+                               bool on_gpu) {
+  SymbolicAnalysis structure =
+      AnalyzeSymbolically(pattern, {options.ordering, options.workload, options.permutation,
+                                    options.block_sizes, on_gpu, options.num_threads});
+  if (!on_gpu) return structure;
+  SupernodalTree& tree = structure.tree;
+  tree = AmalgamateSupernodes(tree, GpuAmalgamationCosts(options.workload, structure.nonzeros),
+                              options.num_threads);
+  if (options.workload == Workload::kFewSolves) {
+    tree = LimitWidth(std::move(tree), kWidthForFewSolves);
+  }
+  return structure;
+}
+
+template <typename T>
+std::unique_ptr<Placement<T>> Partition(const SymbolicAnalysis& structure,
+                                        const std::vector<int>& devices,
+                                        const std::vector<double>& capacities) {
+  auto placement = std::make_unique<Placement<T>>();
+  placement->devices = devices;
+  const FactorLayout& layout = placement->layout = MapSubtrees(structure.tree, capacities);
+  const SupernodalTree& tree = layout.tree;
+  SparseCholeskySummary& summary = placement->summary;
+  summary.num_rows = tree.num_rows();
+  summary.factor_nonzeros = structure.nonzeros;
+  summary.num_supernodes = tree.size();
+  summary.ordering = structure.ordering;
+  for (int k = 0; k < layout.num_shares(); ++k) {
+    const int64_t bytes = layout.share_size[k] * int64_t{sizeof(T)};
+    summary.shares.push_back({devices[k], bytes, bytes, bytes});
+  }
+  for (int s = 0; s < tree.size(); ++s) {
+    SparseCholeskySummary::Share& share = summary.shares[layout.owner[s]];
+    share.factorization_flops += FactorizationFlops(tree.width(s), tree.num_below(s));
+    share.solve_flops += 2.0 * tree.width(s) * (tree.height(s) + tree.num_below(s) + 1.0);
+  }
+  return placement;
+}
+
+template std::unique_ptr<Placement<float>> Partition(const SymbolicAnalysis&,
+                                                     const std::vector<int>&,
+                                                     const std::vector<double>&);
+template std::unique_ptr<Placement<double>> Partition(const SymbolicAnalysis&,
+                                                      const std::vector<int>&,
+                                                      const std::vector<double>&);
+
+}  // namespace occator::internal
