@@ -1,2 +1,2 @@
 occator_sources(occator
-  dense.cc partitioned_inverse.cc transfer.cc)
+  dense.cc transfer.cc)
