@@ -87,6 +87,26 @@ void ExpectRightJacobian(const Model& model, const Numbers& x) {
   }
 }
 
+template <typename S, typename Model, typename Reference>
+void ExpectRightAnalyticJacobian(const Model& model, const Reference& reference, const Numbers& x,
+                                 double tolerance) {
+  constexpr int kFirst = Model::kParameterSizes[0], kSecond = Model::kParameterSizes[1];
+  const std::vector<S> values(x.begin(), x.end());
+  S residuals[Model::kNumResiduals], by_first[Model::kNumResiduals][kFirst],
+      by_second[Model::kNumResiduals][kSecond];
+  const S* parameters[] = {values.data(), values.data() + kFirst};
+  S* jacobians[] = {reinterpret_cast<S*>(by_first), reinterpret_cast<S*>(by_second)};
+  ASSERT_TRUE(model.Evaluate(parameters, residuals, jacobians));
+  ExpectClose(Numbers(std::begin(residuals), std::end(residuals)), Residuals(reference, x),
+              tolerance);
+  for (int i = 0; i < kFirst + kSecond; ++i) {
+    Numbers column;
+    for (int row = 0; row < Model::kNumResiduals; ++row)
+      column.push_back(i < kFirst ? by_first[row][i] : by_second[row][i - kFirst]);
+    ExpectClose(column, Derivatives<ceres::Jet<double, 1>>(reference, x, i), tolerance);
+  }
+}
+
 template <typename Model, typename = void>
 constexpr bool kHasOffsets = false;
 template <typename Model>
@@ -115,6 +135,10 @@ void ModelsTest::Check(const Error& error) {
       expected[i / kSize] += model.sqrt_information[i] * errors.at(i % kSize);
     ExpectClose(Residuals(model, x), expected, 1e-12);
     ExpectRightJacobian(model, x);
+    if constexpr (std::is_same_v<Model, Se3Edge>) {
+      ExpectRightAnalyticJacobian<double>(model, model, x, 1e-12);
+      ExpectRightAnalyticJacobian<float>(model, model, x, 1e-4);
+    }
   }
 }
 
@@ -208,22 +232,6 @@ struct ReferenceCamera : BalObservation {
   }
 };
 
-template <typename S>
-void ExpectRightAnalyticJacobian(const BalObservation& model, const Numbers& x, double tolerance) {
-  const std::vector<S> values(x.begin(), x.end());
-  S residuals[2], by_camera[18], by_point[6];
-  const S* parameters[] = {values.data(), values.data() + 9};
-  S* jacobians[] = {by_camera, by_point};
-  ASSERT_TRUE(model.Evaluate(parameters, residuals, jacobians));
-  const ReferenceCamera reference{model};
-  ExpectClose({residuals[0], residuals[1]}, Residuals(reference, x), tolerance);
-  for (int i = 0; i < 12; ++i) {
-    ExpectClose(
-        i < 9 ? Numbers{by_camera[i], by_camera[9 + i]} : Numbers{by_point[i - 9], by_point[i - 6]},
-        Derivatives<ceres::Jet<double, 1>>(reference, x, i), tolerance);
-  }
-}
-
 TEST_F(ModelsTest, TheBalCameraAgreesWithCeresAtEveryAngle) {
   for (const double turn : {0.0, 1e-20, 1e-3, 0.1, 0.5, 0.7, 1.0, 1.5, 5.0}) {
     SCOPED_TRACE(turn);
@@ -234,8 +242,8 @@ TEST_F(ModelsTest, TheBalCameraAgreesWithCeresAtEveryAngle) {
     const BalObservation model{0.4, -0.7};
     ExpectClose(Residuals(model, x), Residuals(ReferenceCamera{model}, x), 1e-13);
     ExpectRightJacobian(model, x);
-    ExpectRightAnalyticJacobian<double>(model, x, 1e-12);
-    ExpectRightAnalyticJacobian<float>(model, x, 1e-5);
+    ExpectRightAnalyticJacobian<double>(model, ReferenceCamera{model}, x, 1e-12);
+    ExpectRightAnalyticJacobian<float>(model, ReferenceCamera{model}, x, 1e-5);
   }
 }
 

@@ -11,6 +11,8 @@
 #ifndef OCCATOR_RESIDUALS_POSE_GRAPH_H_
 #define OCCATOR_RESIDUALS_POSE_GRAPH_H_
 
+#include <type_traits>
+
 #include "occator/residuals/dual.h"
 #include "occator/residuals/host_device.h"
 #include "occator/residuals/poses.h"
@@ -63,6 +65,35 @@ struct PoseEdge {
     T relative[Group::kPoseSize];
     Group::Between(from, to, relative);
     internal::PoseResiduals<Group>(relative, measurement, sqrt_information, residuals);
+    return true;
+  }
+
+  // In SE(3), a gradient for each residual takes far less work than Duals of 14 variables do.
+  template <typename T, typename Se3 = Group, typename = std::enable_if_t<Se3::kPoseSize == 7>>
+  OCCATOR_HOST_DEVICE bool Evaluate(const T* const* parameters, T* residuals,
+                                    T* const* jacobians) const {
+    T from[7], to[7], measured[7], relative[7], error[7];
+    OCCATOR_UNROLL
+    for (int i = 0; i < 7; ++i) from[i] = parameters[0][i], to[i] = parameters[1][i];
+    Se3::Load(measurement, measured);
+    Se3::Between(from, to, relative);
+    Se3::Between(measured, relative, error);
+    const T sign = error[6] < 0 ? -1 : 1;
+    Se3::ToError(error);
+    internal::Whiten<6>(sqrt_information, error, residuals);
+    for (int row = 0; row < 6; ++row) {
+      T by_error[7] = {}, by_measured[7], by_relative[7], by_from[7], by_to[7];
+      OCCATOR_UNROLL
+      for (int i = 0; i < 6; ++i)
+        by_error[i] = T(sqrt_information[6 * row + i]) * (i < 3 ? 1 : sign);
+      Se3::BetweenGradients(measured, relative, by_error, by_measured, by_relative);
+      Se3::BetweenGradients(from, to, by_relative, by_from, by_to);
+      OCCATOR_UNROLL
+      for (int i = 0; i < 7; ++i) {
+        jacobians[0][7 * row + i] = by_from[i];
+        jacobians[1][7 * row + i] = by_to[i];
+      }
+    }
     return true;
   }
 

@@ -119,7 +119,38 @@ struct Se3 {
     for (int i = 3; i < 6; ++i) pose[i] *= sign;
   }
 
+  // Reverse-mode differentiation: from the gradient of a function by Between(a, b), those by a and
+  // b.
+  template <typename T>
+  OCCATOR_INLINE static void BetweenGradients(const T* a, const T* b, const T* by_result, T* by_a,
+                                              T* by_b) {
+    // Multiplying by a quaternion is the adjoint of multiplying by its conjugate.
+    Rotate(a + 3, a[6], by_result, by_b);
+    Multiply(a + 3, by_result + 3, by_b + 3);
+    const T conjugate[4] = {-by_result[3], -by_result[4], -by_result[5], by_result[6]};
+    Multiply(b + 3, conjugate, by_a + 3);
+
+    // a's quaternion (u, w) also turns the offset d.
+    const T* u = a + 3;
+    const T* g = by_result;
+    const T d[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]};
+    T cross[3];
+    Cross(g, d, cross);
+    OCCATOR_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      by_a[i] = -by_b[i];
+      by_a[3 + i] +=
+          2 * (a[6] * cross[i] + Dot(u, d) * g[i] + Dot(g, u) * d[i] - 2 * Dot(g, d) * u[i]);
+    }
+    by_a[6] += 2 * Dot(u, cross);
+  }
+
  private:
+  template <typename T>
+  OCCATOR_INLINE static T Dot(const T* a, const T* b) {
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+  }
+
   template <typename A, typename B, typename T>
   OCCATOR_INLINE static void Cross(const A* a, const B* b, T* result) {
     result[0] = a[1] * b[2] - a[2] * b[1];
