@@ -51,8 +51,7 @@ build() {
 # test_in FOLDER [CTEST_OPTION...] runs the tests, and counts the cases that were skipped.
 test_in() {
   local folder=$root/$1 status=0
-  # Several tests run at once, so idle threads must not spin.
-  OMP_WAIT_POLICY=passive ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure \
+  ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure \
     --no-tests=error "${@:2}" || status=$?
 
   # CTest sees a program as one test. These are the words of GoogleTest, and then of pytest.

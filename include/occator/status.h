@@ -19,7 +19,12 @@ enum class StatusCode {
 // The code in snake case, such as "not_positive_definite".
 const char* ToString(StatusCode code);
 
-// The outcome of a call. Occator reports every failure this way: it neither throws nor aborts.
+// The outcome of a call. Occator reports its own failures this way, a lack of memory too, and never
+// ends the process. Only these throw:
+// - Your own code. The call that ran it says whether its exception passes through or becomes a
+// Status.
+// - Copying a Status, options or a summary, and the Eigen classes in eigen.h: std::bad_alloc.
+// Ceres may abort inside occator::Solve, as it would inside ceres::Solve.
 #ifdef __CUDACC__
 // nvcc would warn that `status = Call();` discards a Status.
 class Status {

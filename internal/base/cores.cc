@@ -1,19 +1,28 @@
 #include "internal/base/cores.h"
 
-#include <sched.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <mutex>
 #include <thread>
+#include <vector>
 
+#include "internal/base/openmp.h"
 #include "internal/base/thread_pool.h"
 
 namespace occator::internal {
 
-int CountCores() {
+std::optional<cpu_set_t> UsableCores() {
   cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
+  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return std::nullopt;
+  AddOpenMpPlaces(cores);
+  return cores;
+}
+
+int CountCores() {
+  if (const std::optional<cpu_set_t> cores = UsableCores()) return CPU_COUNT(&*cores);
   return std::max<int>(1, std::thread::hardware_concurrency());
 }
 
@@ -23,6 +32,24 @@ int DefaultNumThreads() {
     return text == nullptr ? 0 : std::strtoll(text, nullptr, 10);
   }();
   return std::min<int64_t>(from_environment > 0 ? from_environment : CountCores(), kMaxThreads);
+}
+
+bool CanStartThreads(int count) {
+  std::vector<pthread_t> threads(count);
+  std::mutex all_started;
+  const auto wait = [](void* mutex) -> void* {
+    const std::lock_guard lock(*static_cast<std::mutex*>(mutex));
+    return nullptr;
+  };
+  int started = 0;
+  {
+    const std::lock_guard lock(all_started);
+    while (started < count && pthread_create(&threads[started], nullptr, wait, &all_started) == 0) {
+      ++started;
+    }
+  }
+  for (int k = 0; k < started; ++k) pthread_join(threads[k], nullptr);
+  return started == count;
 }
 
 }  // namespace occator::internal

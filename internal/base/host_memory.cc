@@ -8,6 +8,7 @@
 #include <locale>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "internal/base/error.h"
 
@@ -46,15 +47,52 @@ constexpr CgroupFiles kCgroupV1 = {"/sys/fs/cgroup/memory", "/memory.limit_in_by
 constexpr CgroupFiles kCgroupV2 = {"/sys/fs/cgroup", "/memory.max", "/memory.current",
                                    "active_file", "inactive_file"};
 
-void ApplyCgroup(const std::string& folder, const CgroupFiles& files, MemoryLeft& left) {
-  // "No limit" is a word in version 2, and a number near 2^63 in version 1.
-  const std::optional<int64_t> limit = ReadNumber(folder + files.limit);
-  if (!limit || *limit >= int64_t{1} << 62) return;
-  int64_t used = ReadNumber(folder + files.usage).value_or(0);
-  for (const char* cache : {files.active_cache, files.inactive_cache}) {
-    used -= ReadNumber(folder + "/memory.stat", cache).value_or(0);
+struct Cgroup {
+  std::string folder;
+  const CgroupFiles* files;
+
+  std::optional<int64_t> ReadLimit() const {
+    // "No limit" is a word in version 2, and a number near 2^63 in version 1.
+    const std::optional<int64_t> limit = ReadNumber(folder + files->limit);
+    return limit && *limit < int64_t{1} << 62 ? limit : std::nullopt;
   }
-  ApplyLimit("the cgroup's limit", *limit, std::max<int64_t>(used, 0), left);
+
+  int64_t ReadUsage() const {
+    int64_t used = ReadNumber(folder + files->usage).value_or(0);
+    for (const char* cache : {files->active_cache, files->inactive_cache}) {
+      used -= ReadNumber(folder + "/memory.stat", cache).value_or(0);
+    }
+    return std::max<int64_t>(used, 0);
+  }
+};
+
+std::vector<Cgroup> FindLimitedCgroups(const std::string& root) {
+  std::vector<Cgroup> cgroups;
+  std::ifstream lines(root + "/proc/self/cgroup");
+  // Each line is "id:controllers:path". Version 2 lists no controllers.
+  for (std::string id, controllers, path; std::getline(lines, id, ':') &&
+                                          std::getline(lines, controllers, ':') &&
+                                          std::getline(lines, path);) {
+    if (!controllers.empty() && controllers.find("memory") == std::string::npos) continue;
+    const CgroupFiles& files = controllers.empty() ? kCgroupV2 : kCgroupV1;
+    if (path == "/") path.clear();
+    // In a container, the process's own cgroup may be the root of the mount.
+    for (size_t end = path.size(); end != std::string::npos; end = path.rfind('/')) {
+      path.resize(end);
+      const Cgroup cgroup = {root + files.mount + path, &files};
+      if (cgroup.ReadLimit()) cgroups.push_back(cgroup);
+    }
+  }
+  return cgroups;
+}
+
+MemoryLeft LeftUnder(const std::vector<Cgroup>& cgroups) {
+  MemoryLeft left;
+  for (const Cgroup& cgroup : cgroups) {
+    const std::optional<int64_t> limit = cgroup.ReadLimit();
+    if (limit) ApplyLimit("the cgroup's limit", *limit, cgroup.ReadUsage(), left);
+  }
+  return left;
 }
 
 }  // namespace
@@ -81,25 +119,12 @@ MemoryLeft AddressSpaceLeft() {
   return left;
 }
 
-MemoryLeft CgroupMemoryLeft(const std::string& root) {
-  MemoryLeft left;
-  std::ifstream lines(root + "/proc/self/cgroup");
-  // Each line is "id:controllers:path". Version 2 lists no controllers.
-  for (std::string id, controllers, path; std::getline(lines, id, ':') &&
-                                          std::getline(lines, controllers, ':') &&
-                                          std::getline(lines, path);) {
-    if (!controllers.empty() && controllers.find("memory") == std::string::npos) continue;
-    const CgroupFiles& files = controllers.empty() ? kCgroupV2 : kCgroupV1;
-    if (path == "/") path.clear();
-    // In a container, the process's own cgroup may be the root of the mount.
-    while (true) {
-      ApplyCgroup(root + files.mount + path, files, left);
-      const size_t slash = path.rfind('/');
-      if (slash == std::string::npos) break;
-      path.resize(slash);
-    }
-  }
-  return left;
+MemoryLeft CgroupMemoryLeft() {
+  // The search takes as long as the analysis of a small matrix.
+  static const auto& cgroups = *new auto(FindLimitedCgroups(""));
+  return LeftUnder(cgroups);
 }
+
+MemoryLeft CgroupMemoryLeft(const std::string& root) { return LeftUnder(FindLimitedCgroups(root)); }
 
 }  // namespace occator::internal

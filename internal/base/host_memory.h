@@ -21,8 +21,10 @@ MemoryLeft HostMemoryLeft();
 MemoryLeft AddressSpaceLeft();
 
 // Under the limits of the process's cgroup and its ancestors, version 1 or 2, beyond which the
-// process is killed. /proc and /sys are looked for in `root`.
-MemoryLeft CgroupMemoryLeft(const std::string& root = "");
+// process is killed. A cgroup that has no limit at the first call is not read again.
+MemoryLeft CgroupMemoryLeft();
+// The same, with /proc and /sys in another folder.
+MemoryLeft CgroupMemoryLeft(const std::string& root);
 
 }  // namespace occator::internal
 

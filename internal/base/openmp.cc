@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <array>
+
 namespace occator::internal {
 namespace {
 
@@ -11,12 +13,17 @@ Function* FindFunction(const char* name) {
 }
 
 struct OpenMpRuntime {
-  // All of these are in OpenMP 3.0, so a runtime that has the first has the rest.
+  // These are in OpenMP 3.0, so a runtime that has the first has the rest.
   int (*get_active_level)() = FindFunction<int()>("omp_get_active_level");
   int (*get_max_active_levels)() = FindFunction<int()>("omp_get_max_active_levels");
   void (*set_max_active_levels)(int) = FindFunction<void(int)>("omp_set_max_active_levels");
   int (*get_max_threads)() = FindFunction<int()>("omp_get_max_threads");
   void (*set_num_threads)(int) = FindFunction<void(int)>("omp_set_num_threads");
+  // These came with OpenMP 4.5.
+  int (*get_num_places)() = FindFunction<int()>("omp_get_num_places");
+  int (*get_place_num_procs)(int) = FindFunction<int(int)>("omp_get_place_num_procs");
+  void (*get_place_proc_ids)(int, int*) = FindFunction<void(int, int*)>("omp_get_place_proc_ids");
+  int (*get_proc_bind)() = FindFunction<int()>("omp_get_proc_bind");
 };
 
 // Null if there is none.
@@ -26,6 +33,18 @@ const OpenMpRuntime* OpenMp() {
 }
 
 }  // namespace
+
+void AddOpenMpPlaces(cpu_set_t& cores) {
+  const OpenMpRuntime* omp = OpenMp();
+  if (omp == nullptr || omp->get_num_places == nullptr || omp->get_proc_bind() == 0) return;
+  std::array<int, CPU_SETSIZE> ids = {};
+  for (int place = 0; place < omp->get_num_places(); ++place) {
+    const int count = omp->get_place_num_procs(place);
+    if (count > CPU_SETSIZE) continue;
+    omp->get_place_proc_ids(place, ids.data());
+    for (int k = 0; k < count; ++k) CPU_SET(ids[k], &cores);
+  }
+}
 
 bool IsInInnermostOpenMpRegion() {
   const OpenMpRuntime* omp = OpenMp();

@@ -4,7 +4,13 @@
 #ifndef OCCATOR_INTERNAL_BASE_OPENMP_H_
 #define OCCATOR_INTERNAL_BASE_OPENMP_H_
 
+#include <sched.h>
+
 namespace occator::internal {
+
+// Adds the cores among which the runtime binds its threads, if it does. It then binds the main
+// thread to one of them as it is loaded.
+void AddOpenMpPlaces(cpu_set_t& cores);
 
 // Whether the calling thread is in a parallel region of the program's, which allows none inside it.
 bool IsInInnermostOpenMpRegion();

@@ -1,7 +1,6 @@
 #include "internal/base/thread_pool.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -10,9 +9,12 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include "internal/base/cores.h"
+#include "internal/base/error.h"
+#include "internal/base/host_memory.h"
 #include "internal/base/openmp.h"
 #include "internal/base/waiter.h"
 
@@ -27,13 +29,13 @@ constexpr microseconds kPollTime(3000);
 // A loop's last ranges are about to end, and yielding could give the core away for a time slice.
 constexpr microseconds kOwnerSpin(200);
 
-// Under a limit on address space, the workers leave three quarters of it to the problem.
+// Under a limit on address space, the workers leave most of it to the problem.
 int ThreadsThatFitAddressSpace() {
   // A default stack, and an arena of glibc's malloc.
-  constexpr rlim_t kBytesPerWorker = rlim_t{8 + 64} << 20;
-  rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &limit);
-  return static_cast<int>(std::min<rlim_t>(1 + limit.rlim_cur / 4 / kBytesPerWorker, kMaxThreads));
+  constexpr int64_t kBytesPerWorker = int64_t{8 + 64} << 20;
+  int64_t left = 0;
+  static_cast<void>(CatchAsStatus([&] { left = AddressSpaceLeft().bytes; }));
+  return static_cast<int>(std::min<int64_t>(1 + left / 4 / kBytesPerWorker, kMaxThreads));
 }
 
 thread_local ThreadPool* this_threads_pool = nullptr;
@@ -187,7 +189,9 @@ class ThreadPool {
     if (!lock || Waiter::Clock::now() < next_growth_) return;
     const int allowed = std::min(size, ThreadsThatFitAddressSpace());
     const int num_cores = CountCores();
+    const std::optional<cpu_set_t> cores = UsableCores();
     while (size_ < allowed && StartWorker(size_ < num_cores)) {
+      if (cores) pthread_setaffinity_np(members_[size_ - 1]->thread, sizeof(*cores), &*cores);
     }
     if (size_ < size) next_growth_ = Waiter::Clock::now() + std::chrono::seconds(1);
   }

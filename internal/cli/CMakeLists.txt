@@ -1,5 +1,5 @@
 occator_add_executable(occator_cli arguments.cc devices_command.cc linear_system.cc main.cc
-                       optimize_command.cc report.cc solve_command.cc)
+                       openblas_threads.cc optimize_command.cc report.cc solve_command.cc)
 set_target_properties(occator_cli PROPERTIES OUTPUT_NAME occator)
 target_compile_definitions(occator_cli PRIVATE OCCATOR_VERSION="${PROJECT_VERSION}")
 # OpenBLAS comes ahead of the BLAS that Ceres brings.

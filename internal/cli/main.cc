@@ -57,8 +57,7 @@ int Run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   const int exit_status = occator::internal::Run(argc, argv);
-  // A normal exit joins OpenBLAS's threads, and under ulimit -v those may retry an allocation for
-  // ever.
+  // Shutting down CUDA and OpenBLAS would only take time.
   std::fflush(nullptr);
   std::_Exit(exit_status);
 }

@@ -272,6 +272,28 @@ TEST(HeaderTest, AHugeCountIsRefusedInASecondAndAGibibyte) {
   }
 }
 
+TEST(LimitsTest, AnyNumberOfThreadsSolvesUnderALimitOnAddressSpace) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer needs more address space";
+#endif
+  constexpr int kRows = 100'000;
+  std::string entries = "100000 100000 199999\n1 1 4\n";
+  for (int row = 2; row <= kRows; ++row) {
+    const std::string i = std::to_string(row);
+    entries += i + " " + std::to_string(row - 1) + " -1\n" + i + " " + i + " 4\n";
+  }
+  const ScratchFolder folder;
+  const std::string a = folder.Write("a.mtx", Symmetric(entries));
+  for (const char* limit : {"--as=2000000000", "--as=500000000"}) {
+    for (const char* factorizer : {"multifrontal", "cholmod"}) {
+      EXPECT_TRUE(Succeeded(
+          Occator({"solve", a, "--devices", "cpu", "--threads", "1024", "--factorizer", factorizer},
+                  {"timeout", "60", "prlimit", limit})))
+          << factorizer << limit;
+    }
+  }
+}
+
 TEST(UsageTest, RefusesADeviceThatIsNotThere) {
   EXPECT_TRUE(Failed(Occator({"solve", "a", "--devices", "999"}), 1, "device_unavailable", "999"));
 }

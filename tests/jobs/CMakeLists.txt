@@ -9,6 +9,15 @@ if(TARGET occator_ceres)
 endif()
 
 find_library(OCCATOR_SUITESPARSE_CONFIG_LIBRARY suitesparseconfig REQUIRED)
-occator_add_test(jobs faults_test.cc host_faults.cc jobs_test.cc)
+occator_add_test(jobs faults_test.cc host_faults.cc jobs_test.cc process_test.cc)
 target_link_options(jobs_test PRIVATE LINKER:--wrap=posix_memalign)
 target_link_libraries(jobs_test PRIVATE occator_test_jobs ${OCCATOR_SUITESPARSE_CONFIG_LIBRARY})
+
+# Debian has three builds of OpenBLAS, each in a folder of its own.
+foreach(build serial openmp)
+  set(folder /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-${build})
+  add_test(NAME openblas_${build}
+           COMMAND sh -c "test -d ${folder} || exit 77; LD_LIBRARY_PATH=${folder} exec \"$@\"" sh
+                   $<TARGET_FILE:jobs_test> --gtest_brief=1 --gtest_filter=ProcessTest.*/Cholmod)
+  set_tests_properties(openblas_${build} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -6,6 +6,7 @@
 
 #include <limits>
 
+#include "internal/base/host_memory.h"
 #include "tests/jobs/host_faults.h"
 #include "tests/jobs/job.h"
 #include "tests/support/fake_gpus.h"
@@ -45,7 +46,8 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
             }};
   }
 
-  static void StrikeEach(const Fault& fault) {
+  // Returns how many faults have struck.
+  int StrikeEach(const Fault& fault) {
     // The first is large enough to be dissected.
     const std::vector<JobSetup> setups = {{.devices = {kHost}, .side = 3, .num_layers = 12},
                                           {.devices = {1}, .side = 3},
@@ -59,16 +61,18 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
         if (k % 4 == 0) Strike(fault, setup, events[k], /*lasts=*/true);
       }
     }
+    return num_struck_;
   }
 
-  static int64_t CountEvents(const Fault& fault, const JobSetup& setup) {
+  int64_t CountEvents(const Fault& fault, const JobSetup& setup) {
     // The first run also makes what lasts as long as the process.
+    internal::HostMemoryLeft();
     RunStruck(fault, setup, kNever, /*lasts=*/false);
     return Strike(fault, setup, kNever, /*lasts=*/false);
   }
 
   // Returns the number of events.
-  static int64_t Strike(const Fault& fault, const JobSetup& setup, int64_t skipped, bool lasts) {
+  int64_t Strike(const Fault& fault, const JobSetup& setup, int64_t skipped, bool lasts) {
     SCOPED_TRACE(::testing::Message() << (lasts ? "from event " : "event ") << skipped);
     const int64_t blocks = LiveHostBlocks();
     const int64_t count = RunStruck(fault, setup, skipped, lasts);
@@ -76,13 +80,16 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
     return count;
   }
 
+  int num_struck_ = 0;
+
  private:
-  static int64_t RunStruck(const Fault& fault, const JobSetup& setup, int64_t skipped, bool lasts) {
+  int64_t RunStruck(const Fault& fault, const JobSetup& setup, int64_t skipped, bool lasts) {
     FakeGpus gpus({.count = 3, .seed = static_cast<uint64_t>(skipped), .faults_last = lasts});
     std::unique_ptr<Job> job = GetParam().make(setup);
     fault.arm(gpus, skipped, lasts);
     const Status status = job->Run();
     const auto [count, struck] = fault.disarm(gpus);
+    num_struck_ += struck;
     // What threads allocate depends on which of them gets which work.
     EXPECT_TRUE(struck == (skipped != kNever) || setup.num_threads > 1);
     EXPECT_TRUE(Recovers(*job, status, struck ? fault.code : StatusCode::kSuccess));
@@ -94,22 +101,33 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
   }
 };
 
-TEST_P(FaultTest, SurvivesEachFailureOfNew) { StrikeEach(OnHost(Allocator::kNew)); }
+TEST_P(FaultTest, SurvivesEachFailureOfNew) { EXPECT_GT(StrikeEach(OnHost(Allocator::kNew)), 0); }
 
-TEST_P(FaultTest, SurvivesEachFailureOfAHostArray) { StrikeEach(OnHost(Allocator::kHostDevice)); }
+TEST_P(FaultTest, SurvivesEachFailureOfAHostArray) {
+  EXPECT_GT(StrikeEach(OnHost(Allocator::kHostDevice)), 0);
+}
 
-TEST_P(FaultTest, SurvivesEachFailureInCholmod) { StrikeEach(OnHost(Allocator::kCholmod)); }
+TEST_P(FaultTest, SurvivesEachFailureInCholmod) {
+  const int num_struck = StrikeEach(OnHost(Allocator::kCholmod));
+  const bool factorizes_with_cholmod =
+      GetParam().name == "Cholmod" || GetParam().name == "FewSolves";
+  if (num_struck == 0 && !factorizes_with_cholmod) GTEST_SKIP() << "The job does not call CHOLMOD";
+  EXPECT_GT(num_struck, 0);
+}
 
 TEST_P(FaultTest, SurvivesEachFailureOfADeviceAllocation) {
-  StrikeEach(OnGpus(StatusCode::kOutOfMemory, &FakeGpus::FailAllocation, &FakeCounts::allocations));
+  EXPECT_GT(StrikeEach(OnGpus(StatusCode::kOutOfMemory, &FakeGpus::FailAllocation,
+                              &FakeCounts::allocations)),
+            0);
 }
 
 TEST_P(FaultTest, SurvivesEachFailureOfADeviceCall) {
-  StrikeEach(OnGpus(StatusCode::kDeviceFailure, &FakeGpus::FailCall, &FakeCounts::calls));
+  EXPECT_GT(StrikeEach(OnGpus(StatusCode::kDeviceFailure, &FakeGpus::FailCall, &FakeCounts::calls)),
+            0);
 }
 
 // An exception that left a worker thread would end the process.
-TEST_P(FaultTest, SurvivesFailuresOfNewInParallelRegions) {
+TEST_P(FaultTest, SurvivesFailuresOfNewOnSeveralThreads) {
   constexpr int kStrikes = 4;
   const Fault fault = OnHost(Allocator::kNew);
   const int num_layers = 120 / GetParam().unknowns_per_node;
@@ -119,6 +137,7 @@ TEST_P(FaultTest, SurvivesFailuresOfNewInParallelRegions) {
   for (int k = 0; k < kStrikes; ++k) {
     Strike(fault, setup, count * (2 * k + 1) / (2 * kStrikes), /*lasts=*/k % 2 == 0);
   }
+  EXPECT_GT(num_struck_, 0);
 }
 
 OCCATOR_FOR_EVERY_JOB(FaultTest);

@@ -88,6 +88,7 @@ TEST_P(VirtualGpusTest, SurvivesEachFailureOfTheRuntime) {
   };
   strike(kNever);
   const int64_t count = strike(kNever);
+  ASSERT_GT(count, 0);
   ReleaseCachedMemory();
   const int64_t lasting = CountOwned();
   for (const int64_t skipped : EventsToStrike(count)) {

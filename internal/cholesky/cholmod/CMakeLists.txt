@@ -1,5 +1,5 @@
 if(OCCATOR_CHOLMOD)
-  occator_sources(occator blas.cc cholmod_factor.cc cholmod_factorizer.cc)
+  occator_sources(occator blas.cc blas_gate.cc cholmod_factor.cc cholmod_factorizer.cc)
 else()
   occator_sources(occator without_cholmod.cc)
 endif()

@@ -14,6 +14,9 @@ namespace occator::internal {
 //
 // OpenBLAS has one thread count for the process, and its rounding depends on that count. So scopes
 // with the same count run together, and others take turns. Scopes must not be nested.
+//
+// A scope has one thread, and runs alone, if OpenBLAS is a serial build or address space is short.
+// It fails with kOutOfMemory if there is no room even for that.
 class ScopedBlasThreads {
  public:
   explicit ScopedBlasThreads(int num_threads);
@@ -29,6 +32,7 @@ class ScopedBlasThreads {
 };
 
 // x = x L⁻¹, for x of rows x columns and a lower triangular L, both by columns.
+// Call it while a scope of one thread lives, from any number of threads.
 void SolveTriangularFromRight(int rows, int columns, const double* lower, int lower_stride,
                               double* x, int x_stride);
 
