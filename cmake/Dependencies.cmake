@@ -61,7 +61,10 @@ set(OCCATOR_WITH_CERES OFF)
 if(OCCATOR_CERES)
   find_package(Ceres QUIET)
   set(without_ceres "Occator: occator::ceres and the command line are left out, since")
-  if(NOT Ceres_FOUND)
+  if(NOT Ceres_FOUND AND Ceres_DIR)
+    message(WARNING "${without_ceres} the Ceres in ${Ceres_DIR} cannot be used. "
+                    "${Ceres_NOT_FOUND_MESSAGE}")
+  elseif(NOT Ceres_FOUND)
     message(STATUS "${without_ceres} Ceres was not found. "
                    "On Debian or Ubuntu: sudo apt install libceres-dev")
   elseif(Ceres_VERSION VERSION_LESS 2.1)
