@@ -156,7 +156,9 @@ TEST_P(AgreementTest, TolerancesOfZeroEndAtTheSameCost) {
     options.preconditioner_type = ceres::SCHUR_JACOBI;
     options.initial_trust_region_radius = 0.1;
     const Solved ours(3, {4, 8, false}, options, true, &own);
-    const Solved theirs(3, {4, 8, false}, options, true, nullptr);
+    Solved theirs(3, {4, 8, false}, options, true, nullptr);
+    // A step that by chance changes no bit of the cost ends a run early, so the reference goes on.
+    ceres::Solve(options, theirs.problem.problem(), &theirs.summary);
     EXPECT_TRUE(ours.report.ran_own_loop);
     EXPECT_EQ(ours.summary.termination_type, ceres::CONVERGENCE);
     EXPECT_NEAR(ours.summary.final_cost, theirs.summary.final_cost,
