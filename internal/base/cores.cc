@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <fstream>
+#include <locale>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "internal/base/integers.h"
 #include "internal/base/openmp.h"
+#include "internal/base/system_files.h"
 #include "internal/base/thread_pool.h"
 
 namespace occator::internal {
@@ -24,6 +28,24 @@ std::optional<cpu_set_t> UsableCores() {
 int CountCores() {
   if (const std::optional<cpu_set_t> cores = UsableCores()) return CPU_COUNT(&*cores);
   return std::max<int>(1, std::thread::hardware_concurrency());
+}
+
+int CgroupCores(const std::string& root) {
+  int64_t cores = kMaxThreads;
+  for (const Cgroup& cgroup : ListCgroups("cpu", root)) {
+    int64_t quota = 0;
+    int64_t period = 0;
+    if (cgroup.is_version_2) {
+      std::ifstream words(cgroup.folder + "/cpu.max");
+      words.imbue(std::locale::classic());
+      words >> quota >> period;
+    } else {
+      quota = ReadSystemNumber(cgroup.folder + "/cpu.cfs_quota_us").value_or(0);
+      period = ReadSystemNumber(cgroup.folder + "/cpu.cfs_period_us").value_or(0);
+    }
+    if (quota > 0 && period > 0) cores = std::min(cores, DivideUp(quota, period));
+  }
+  return static_cast<int>(cores);
 }
 
 int DefaultNumThreads() {

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <optional>
+#include <string>
 
 namespace occator::internal {
 
@@ -11,6 +12,10 @@ namespace occator::internal {
 // has made an OpenMP runtime bind it, and then all of that runtime's places. Empty if not known.
 std::optional<cpu_set_t> UsableCores();
 int CountCores();
+
+// The cores' worth of CPU time that the process's cgroup allows, rounded up, or kMaxThreads. /proc
+// and /sys are looked for in `root`.
+int CgroupCores(const std::string& root = "");
 
 // OMP_NUM_THREADS as it was at the first call, or else CountCores.
 int DefaultNumThreads();

@@ -38,6 +38,13 @@ int ThreadsThatFitAddressSpace() {
   return static_cast<int>(std::min<int64_t>(1 + left / 4 / kBytesPerWorker, kMaxThreads));
 }
 
+// Workers that poll use up a cgroup's CPU time, and the kernel then stops the whole process.
+int CoresForPolling() {
+  static std::atomic<int> quota = 0;
+  if (quota == 0) static_cast<void>(CatchAsStatus([] { quota = CgroupCores(); }));
+  return std::min<int>(CountCores(), quota);
+}
+
 thread_local ThreadPool* this_threads_pool = nullptr;
 thread_local int this_threads_index = 0;
 
@@ -188,7 +195,7 @@ class ThreadPool {
     const std::unique_lock lock(growth_mutex_, std::try_to_lock);
     if (!lock || Waiter::Clock::now() < next_growth_) return;
     const int allowed = std::min(size, ThreadsThatFitAddressSpace());
-    const int num_cores = CountCores();
+    const int num_cores = CoresForPolling();
     const std::optional<cpu_set_t> cores = UsableCores();
     while (size_ < allowed && StartWorker(size_ < num_cores)) {
       if (cores) pthread_setaffinity_np(members_[size_ - 1]->thread, sizeof(*cores), &*cores);

@@ -137,7 +137,10 @@ class SolveJob {
             "only a Cholesky factor can be shared among GPUs; list one, or use "
             "--preconditioner cholesky");
     const bool large = SizeOf(system_.a().values) >= kEntriesWorthAGpu;
-    const int device = listed.empty() ? AutomaticDevice(kHost, large) : listed.front();
+    std::vector<std::string> passed_over;
+    const int device =
+        listed.empty() ? AutomaticDevice(kHost, large, &passed_over) : listed.front();
+    for (const std::string& warning : passed_over) report_.Warn(warning);
     report_.SetDevices({device});
     const Stopwatch stopwatch;
     const DeviceSparseMatrix<T> a = Upload<T>(device);

@@ -94,7 +94,7 @@ int AutomaticDevice(int device_of_arrays, bool worth_a_gpu, std::vector<std::str
 }
 
 bool IsWorthAdding(int gpu, int64_t job_bytes) {
-  // A share has costs that do not shrink with it, so a tiny one would keep the job from fitting.
+  // Each share needs some memory however small it is, so a nearly full GPU would not fit its own.
   constexpr int kMostShares = 16;
   int64_t free = 0;
   return WhyUnusable(gpu).empty() &&

@@ -1,1 +1,1 @@
-occator_add_test(base base_test.cc host_memory_test.cc)
+occator_add_test(base base_test.cc cgroup_test.cc)

@@ -71,6 +71,19 @@ TEST(PlacementTest, GivesNoDeviceTheWholeFactorEvenWhileLoading) {
   }
 }
 
+TEST(PlacementTest, TakesTheNextGpuOrTheCpuIfTheFirstIsBusy) {
+  const Triplets a = Grid(190, 190);
+  for (const std::vector<int>& busy : {std::vector{0}, {0, 1}}) {
+    const FakeGpus gpus({.count = 2, .busy = busy});
+    SparseCholesky<double> solver;
+    ExpectSolved(solver, a);
+    EXPECT_THAT(DevicesOf(solver), ElementsAre(busy.size() == 1 ? 1 : kHost));
+    EXPECT_THAT(solver.summary().warnings, Contains("GPU 0 cannot be used: it is busy"));
+    EXPECT_TRUE(FailedWith(SparseCholesky<double>(On({0})).Factorize(a.view()),
+                           StatusCode::kDeviceUnavailable));
+  }
+}
+
 TEST(PlacementTest, MakesSharesFollowTheSizesOfTheDevices) {
   const Triplets a = Grid(120, 120);
   const double whole = static_cast<double>(OnOneGpu(a).factor_bytes);

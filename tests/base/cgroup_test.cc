@@ -1,9 +1,9 @@
-#include "internal/base/host_memory.h"
-
 #include <gtest/gtest.h>
 
 #include <filesystem>
 
+#include "internal/base/cores.h"
+#include "internal/base/host_memory.h"
 #include "tests/support/scratch.h"
 
 namespace occator::internal {
@@ -45,6 +45,18 @@ TEST_F(CgroupTest, ReadsVersionOneAtTheRootOfAContainersMount) {
   Write("sys/fs/cgroup/memory/memory.limit_in_bytes", 512);
   Write("sys/fs/cgroup/memory/memory.usage_in_bytes", 112);
   EXPECT_EQ(Left().bytes, 400 * kMiB);
+}
+
+TEST_F(CgroupTest, ACpuQuotaIsRoundedUpToCores) {
+  Write("proc/self/cgroup", "3:cpuset:/other\n2:cpu,cpuacct:/\n0::/job");
+  Write("sys/fs/cgroup/job/cpu.max", "max 100000");
+  Write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1");
+  Write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "50000");
+  EXPECT_EQ(CgroupCores(root_.Path("")), 1024);
+  Write("sys/fs/cgroup/cpu.max", "450000 100000");
+  EXPECT_EQ(CgroupCores(root_.Path("")), 5);
+  Write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000");
+  EXPECT_EQ(CgroupCores(root_.Path("")), 2);
 }
 
 }  // namespace
