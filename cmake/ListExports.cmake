@@ -10,7 +10,7 @@ string(REGEX MATCHALL "\n_Z(T[VIS])?NK?7occator([0-9]+[A-Z]|8internal13UntypedBu
        symbols "${table}")
 list(TRANSFORM symbols STRIP)
 list(REMOVE_DUPLICATES symbols)
-list(FILTER symbols EXCLUDE REGEX "4Impl|9Workspace|NS_8internal")
+list(FILTER symbols EXCLUDE REGEX "4Impl|11WorkVectors|NS_8internal")
 list(SORT symbols)
 list(JOIN symbols ";\n    " lines)
 file(WRITE ${OUTPUT} "{\n  global:\n    ${lines};\n  local: *;\n};\n")
