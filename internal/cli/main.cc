@@ -8,6 +8,7 @@
 
 #include "internal/base/error.h"
 #include "internal/cli/commands.h"
+#include "internal/io/drafts.h"
 #include "internal/io/file.h"
 
 namespace occator::internal {

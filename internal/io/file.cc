@@ -5,26 +5,23 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <boost/iostreams/device/file_descriptor.hpp>
 #include <boost/iostreams/filter/bzip2.hpp>
 #include <boost/iostreams/filter/gzip.hpp>
 #include <boost/iostreams/filter/lzma.hpp>
 #include <boost/iostreams/filtering_streambuf.hpp>
 #include <cerrno>
-#include <climits>
-#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <locale>
-#include <random>
+#include <optional>
 #include <system_error>
 #include <utility>
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
+#include "internal/io/drafts.h"
 
 namespace occator::internal {
 namespace {
@@ -88,22 +85,6 @@ fs::path BehindLinks(fs::path path) {
   return path;
 }
 
-// For the signal handler, which may run on any thread, and so must not read what can be freed.
-std::array<char, PATH_MAX> latest_draft;
-std::atomic<bool> has_latest_draft = false;
-
-void NoteDraft(const std::string& path) {
-  has_latest_draft = false;
-  std::snprintf(latest_draft.data(), latest_draft.size(), "%s", path.c_str());
-  has_latest_draft = true;
-}
-
-void RemoveDraftAndEnd(int signal) {
-  if (has_latest_draft) unlink(latest_draft.data());
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
 }  // namespace
 
 struct InputFile::State {
@@ -161,18 +142,17 @@ int64_t InputFile::Read(char* bytes, int64_t size, int num_threads) {
 }
 
 struct OutputFile::State {
-  // Runs after the chain's destructor, which still writes.
-  struct Draft {
-    ~Draft() {
-      if (descriptor >= 0) close(descriptor);
-      if (!path.empty()) unlink(path.c_str());
+  // Closes after the chain's destructor, which still writes.
+  struct Descriptor {
+    ~Descriptor() {
+      if (number >= 0) close(number);
     }
-    int descriptor = -1;
-    std::string path;
+    int number = -1;
   };
 
   fs::path target;
-  Draft draft;
+  std::optional<Draft> draft;
+  Descriptor descriptor;
   int write_error = 0;
   int64_t bytes_since_writeback = 0;
   io::filtering_ostreambuf chain;
@@ -180,26 +160,25 @@ struct OutputFile::State {
 
 OutputFile::OutputFile(std::string path)
     : path_(std::move(path)), state_(std::make_unique<State>()) {
-  State::Draft& draft = state_->draft;
+  int& descriptor = state_->descriptor.number;
   if (IsReplaceable(path_)) {
     std::error_code missing;
     const fs::file_status existing = fs::status(path_, missing);
     RequireSystem(!fs::exists(existing) || access(path_.c_str(), W_OK) == 0, path_, "write");
     // A symbolic link stays, and the file behind it is replaced.
     state_->target = BehindLinks(path_);
-    std::string name = state_->target.parent_path() / Concat(".occator-", std::random_device()());
-    draft.descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    RequireSystem(draft.descriptor >= 0, path_, "write");
-    draft.path = std::move(name);
-    NoteDraft(draft.path);
-    if (fs::exists(existing)) fs::permissions(draft.path, existing.permissions(), missing);
+    const std::string& name =
+        state_->draft.emplace(NewDraftPath(state_->target.parent_path())).path();
+    descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    RequireSystem(descriptor >= 0, path_, "write");
+    if (fs::exists(existing)) fs::permissions(name, existing.permissions(), missing);
   } else {
-    draft.descriptor = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
-    RequireSystem(draft.descriptor >= 0, path_, "write");
+    descriptor = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+    RequireSystem(descriptor >= 0, path_, "write");
   }
   PushFilterFor<io::gzip_compressor, io::bzip2_compressor, io::lzma_compressor>(path_,
                                                                                 &state_->chain);
-  state_->chain.push(RecordingSink{{}, draft.descriptor, &state_->write_error}, kBufferBytes);
+  state_->chain.push(RecordingSink{{}, descriptor, &state_->write_error}, kBufferBytes);
 }
 
 OutputFile::~OutputFile() = default;
@@ -212,7 +191,7 @@ void OutputFile::Write(std::string_view bytes) {
   constexpr int64_t kWritebackBytes = 16 << 20;
   state_->bytes_since_writeback += SizeOf(bytes);
   if (state_->bytes_since_writeback >= kWritebackBytes) {
-    sync_file_range(state_->draft.descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    sync_file_range(state_->descriptor.number, 0, 0, SYNC_FILE_RANGE_WRITE);
     state_->bytes_since_writeback = 0;
   }
 }
@@ -221,19 +200,10 @@ void OutputFile::Commit() {
   state_->chain.reset();
   errno = state_->write_error;
   RequireSystem(errno == 0, path_, "write");
-  State::Draft& draft = state_->draft;
-  if (draft.path.empty()) return;
-  RequireSystem(fsync(draft.descriptor) == 0, path_, "write");
-  RequireSystem(rename(draft.path.c_str(), state_->target.c_str()) == 0, path_, "write");
-  draft.path.clear();
-}
-
-void CleanUpOutputOnSignals() {
-  std::signal(SIGXFSZ, SIG_IGN);
-  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
-    // One that is ignored, as under nohup, stays so.
-    if (std::signal(signal, SIG_IGN) != SIG_IGN) std::signal(signal, RemoveDraftAndEnd);
-  }
+  const std::optional<Draft>& draft = state_->draft;
+  if (!draft) return;
+  RequireSystem(fsync(state_->descriptor.number) == 0, path_, "write");
+  RequireSystem(rename(draft->path().c_str(), state_->target.c_str()) == 0, path_, "write");
 }
 
 std::string FormatExtension(const std::string& path) {

@@ -45,11 +45,6 @@ class OutputFile {
   std::unique_ptr<State> state_;
 };
 
-// For a program that writes one OutputFile at a time. An interrupt, a hang-up or SIGTERM then
-// removes the unfinished file before it ends the process, and a limit on the size of files fails
-// the write instead of ending it.
-void CleanUpOutputOnSignals();
-
 // The extension before that of any compression, in lower case: ".mtx" for "A.MTX.gz".
 std::string FormatExtension(const std::string& path);
 

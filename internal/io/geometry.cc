@@ -1,29 +1,25 @@
 #include "internal/io/geometry.h"
 
-#include <cmath>
-
 #include "internal/base/integers.h"
 #include "internal/io/records.h"
 #include "internal/io/text_writer.h"
+#include "occator/residuals/rotation.h"
 
 namespace occator::internal {
 namespace {
 
-// −Rᵀt, by Rodrigues's formula.
+// −Rᵀt.
 Geometry::Position CentreOf(const BalScene::Camera& camera) {
-  const double* t = &camera[3];
-  const double angle = std::hypot(camera[0], camera[1], camera[2]);
-  if (angle == 0) return {-t[0], -t[1], -t[2]};
-  const Geometry::Position axis = {camera[0] / angle, camera[1] / angle, camera[2] / angle};
-  const double along = axis[0] * t[0] + axis[1] * t[1] + axis[2] * t[2];
-  Geometry::Position centre;
-  for (int i = 0; i < 3; ++i) {
-    const int j = (i + 1) % 3;
-    const int k = (i + 2) % 3;
-    const double across = axis[j] * t[k] - axis[k] * t[j];
-    centre[i] =
-        std::sin(angle) * across - std::cos(angle) * t[i] - (1 - std::cos(angle)) * along * axis[i];
-  }
+  const Geometry::Position inverse = {-camera[0], -camera[1], -camera[2]};
+  Geometry::Position centre = {-camera[3], -camera[4], -camera[5]};
+  AngleAxisRotatePoint(inverse.data(), centre.data(), centre.data());
+  return centre;
+}
+
+Geometry::Position CentreOf(const ColmapModel::Pose& pose) {
+  const std::array<double, 4> inverse = {-pose[0], pose[1], pose[2], pose[3]};
+  Geometry::Position centre = {-pose[4], -pose[5], -pose[6]};
+  QuaternionRotatePoint(inverse.data(), centre.data(), centre.data());
   return centre;
 }
 
@@ -57,6 +53,18 @@ Geometry GeometryOf(const ProblemFile& file) {
   return std::visit([](const auto& contents) { return Extract(contents); }, file);
 }
 
+Geometry GeometryOf(const ColmapModel& model) {
+  Geometry geometry;
+  for (const ColmapModel::Image& image : model.images) {
+    geometry.poses.push_back(CentreOf(image.camera_from_world));
+  }
+  for (const ColmapModel::Point& point : model.points) {
+    geometry.points.push_back(point.position);
+    geometry.colours.push_back(point.colour);
+  }
+  return geometry;
+}
+
 void WritePly(const Geometry& geometry, const std::string& path, int num_threads) {
   TextWriter writer(path, num_threads);
   writer.Word("ply\nformat ascii 1.0\nelement vertex");
@@ -68,13 +76,16 @@ void WritePly(const Geometry& geometry, const std::string& path, int num_threads
     writer.Word("property int vertex1\nproperty int vertex2").EndLine();
   }
   writer.Word("end_header").EndLine();
-  const auto write = [&](const std::vector<Geometry::Position>& positions, const char* colour) {
-    WriteRecords(&writer, SizeOf(positions), /*grain=*/1500, [&](int64_t i, TextWriter* text) {
-      text->Numbers(positions[i].data(), 3).Word(colour).EndLine();
-    });
-  };
-  write(geometry.poses, "255 0 0");
-  write(geometry.points, "255 255 255");
+  constexpr int64_t kGrain = 1500;
+  WriteRecords(&writer, SizeOf(geometry.poses), kGrain, [&](int64_t i, TextWriter* text) {
+    text->Numbers(geometry.poses[i].data(), 3).Word("255 0 0").EndLine();
+  });
+  WriteRecords(&writer, SizeOf(geometry.points), kGrain, [&](int64_t i, TextWriter* text) {
+    text->Numbers(geometry.points[i].data(), 3);
+    for (int k = 0; k < 3; ++k)
+      text->Integer(geometry.colours.empty() ? 255 : geometry.colours[i][k]);
+    text->EndLine();
+  });
   for (const auto& [from, to] : geometry.edges) writer.Integer(from).Integer(to).EndLine();
   writer.Commit();
 }

@@ -2,9 +2,11 @@
 #define OCCATOR_INTERNAL_IO_GEOMETRY_H_
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "internal/io/colmap/model.h"
 #include "internal/io/problem_file.h"
 
 namespace occator::internal {
@@ -18,11 +20,14 @@ struct Geometry {
   std::vector<Position> points;
   // A graph's edges between poses, as indices into `poses`.
   std::vector<std::array<int, 2>> edges;
+  // One for each point, or none.
+  std::vector<std::array<uint8_t, 3>> colours = {};
 };
 
 Geometry GeometryOf(const ProblemFile& file);
+Geometry GeometryOf(const ColmapModel& model);
 
-// As ASCII PLY: the poses in red, then the points in white, and the edges.
+// As ASCII PLY: the poses in red, then the points in their colours or white, and the edges.
 void WritePly(const Geometry& geometry, const std::string& path, int num_threads = 0);
 
 }  // namespace occator::internal

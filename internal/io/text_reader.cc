@@ -180,6 +180,14 @@ std::string_view TextReader::Word(std::string_view what) {
   return word;
 }
 
+std::string_view TextReader::RestOfLine() {
+  SkipBlanks();
+  const char* const begin = cursor_;
+  cursor_ = std::find_if(cursor_, lines_end_, EndsLine);
+  const std::string_view rest(begin, cursor_ - begin);
+  return rest.substr(0, rest.find_last_not_of(" \t") + 1);
+}
+
 double TextReader::ParseNumber(std::string_view word, std::string_view what) const {
   std::string text(WithoutPlus(word));
   std::replace_if(

@@ -54,6 +54,8 @@ class TextReader {
   int64_t Integer(std::string_view what);
   // From 0 to kMaxCount.
   int Count(std::string_view what);
+  // All that is left of the line, with any comment mark, but without the blanks around it.
+  std::string_view RestOfLine();
   // The next field, without taking it.
   std::string_view PeekWord();
 

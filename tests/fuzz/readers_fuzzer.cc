@@ -1,9 +1,12 @@
-// Gives each input to the reader that --reader names: mtx, bal or g2o. It may refuse the input,
-// with a message that names the file. What it accepts is in range, and reads back the same after it
-// is written.
+// Gives each input to the reader that --reader names: mtx, bal, g2o, colmap-text or colmap-binary.
+// It may refuse the input, with a message that names the file. What it accepts is in range, and
+// reads back the same after it is written.
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 #include <optional>
 #include <string>
@@ -11,6 +14,8 @@
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/io/colmap/folder.h"
+#include "internal/io/colmap/links.h"
 #include "internal/io/float_rounding.h"
 #include "internal/io/matrix_market.h"
 #include "internal/io/problem_file.h"
@@ -74,15 +79,48 @@ void FuzzProblems(const std::string& path, const test::ScratchFolder& folder) {
   Check(folder.Read("second") == first, "the file changed");
 }
 
+// The input is the files of a model, with a separator between them.
+void FuzzColmap(std::string_view text, ColmapFormat format, const test::ScratchFolder& folder) {
+  constexpr std::string_view kSeparator = "====\n";
+  constexpr std::array<const char*, 5> kStems = {"cameras", "images", "points3D", "rigs", "frames"};
+  for (const char* stem : kStems) {
+    const std::string name = ColmapFileName(stem, format);
+    std::filesystem::remove(folder.Path(name));
+    if (text.empty()) continue;
+    const std::string_view bytes = text.substr(0, text.find(kSeparator));
+    folder.Write(name, std::string(bytes));
+    text.remove_prefix(std::min(text.size(), bytes.size() + kSeparator.size()));
+  }
+  ColmapModel model;
+  const Status status = CatchAsStatus([&] {
+    model = ReadColmapModel(folder.Path(""));
+    LinkColmapModel(model);
+  });
+  if (!status.ok()) return Check(status.message().find(folder.Path("")) == 0, status.message());
+  // Comments are left out, since one that moves up with a NUL in it makes the file look binary.
+  model.comments.clear();
+  const test::ScratchFolder first;
+  const test::ScratchFolder second;
+  WriteColmapModel(model, first.Path(""));
+  WriteColmapModel(ReadColmapModel(first.Path("")), second.Path(""));
+  const test::ScratchFolder& expected = format == ColmapFormat::kBinary ? folder : second;
+  for (const std::string& name : first.List()) {
+    Check(first.Read(name) == expected.Read(name), name + " changed");
+  }
+}
+
 void ChooseReader(std::string_view argument) {
-  Check(argument == "--reader=mtx" || argument == "--reader=bal" || argument == "--reader=g2o",
-        "the first argument must be --reader=mtx, --reader=bal or --reader=g2o");
-  reader = argument.substr(argument.find('=') + 1);
+  for (const char* name : {"mtx", "bal", "g2o", "colmap-text", "colmap-binary"}) {
+    if (argument == std::string("--reader=") + name) reader = name;
+  }
+  Check(!reader.empty(), "the first argument must name a reader, as in --reader=mtx");
 }
 
 void Fuzz(const std::string& text) {
   static const test::ScratchFolder folder;
   if (reader == "mtx") return FuzzMatrices(folder.Write("input", text));
+  if (reader == "colmap-text") return FuzzColmap(text, ColmapFormat::kText, folder);
+  if (reader == "colmap-binary") return FuzzColmap(text, ColmapFormat::kBinary, folder);
   // The first field decides between these two, so a digit in front keeps an input with BAL.
   FuzzProblems(folder.Write("input", reader == "bal" ? "0" + text : text), folder);
 }

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "internal/io/drafts.h"
 #include "internal/io/text_reader.h"
 #include "internal/io/text_writer.h"
 #include "tests/io/texts.h"
