@@ -115,6 +115,8 @@ struct SolverOptions : LeastSquaresOptions {
 
   // Called after each iteration, on the thread that called Solve.
   std::function<CallbackResult(const IterationSummary&)> callback;
+  // Asked on that thread too, also within a long iteration. True acts as kAbort.
+  std::function<bool()> interrupted;
 };
 
 struct SolverSummary {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "ceres/cost_function.h"
 #include "ceres/manifold.h"
@@ -13,11 +14,20 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/device/trace.h"
+#include "internal/least_squares/problem/description.h"
 
 namespace occator::internal {
 namespace {
 
 constexpr int64_t kBlockGrain = 512;
+
+// Replaces each size by the sum of those before it. The last element becomes the total.
+void SizesToOffsets(Buffer<int>& sizes) {
+  int64_t total = 0;
+  for (size_t i = 0; i + 1 < sizes.size(); ++i)
+    total += std::exchange(sizes[i], static_cast<int>(total));
+  sizes.back() = CheckedInt(total);
+}
 
 // Finds a parameter block's index from its address. Filling a std::unordered_map would take longer
 // than an iteration.
@@ -157,7 +167,7 @@ void FindPattern(const Buffer<int>& heights, int num_threads, ProblemBlocks& blo
   SizesToOffsets(first_rows);
   SizesToOffsets(first_cells);
 
-  BlockPattern& pattern = blocks.pattern;
+  RowPattern& pattern = blocks.pattern;
   blocks.row_residuals.resize(first_rows.back());
   blocks.fixed_residuals.resize(count - first_rows.back());
   pattern.heights.resize(first_rows.back());

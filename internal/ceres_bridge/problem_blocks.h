@@ -5,10 +5,25 @@
 
 #include "ceres/problem.h"
 #include "internal/base/buffer.h"
-#include "internal/least_squares/jacobian_layout.h"
 #include "occator/views.h"
 
 namespace occator::internal {
+
+// A Jacobian's blocks, on the host. A row is a residual block, a column is a parameter block, and a
+// cell is where one depends on the other.
+struct RowPattern {
+  int num_rows() const { return static_cast<int>(heights.size()); }
+  int num_columns() const { return static_cast<int>(widths.size()); }
+  Span<const int> ColumnsOf(int64_t row) const {
+    return {cell_columns.data() + row_cells[row], row_cells[row + 1] - row_cells[row]};
+  }
+
+  Buffer<int> heights;
+  Buffer<int> widths;
+  // Row r has the cells from row_cells[r] up to row_cells[r + 1].
+  Buffer<int> row_cells;
+  Buffer<int> cell_columns;
+};
 
 // A ceres::Problem as flat tables. Constant and unused parameter blocks are not columns of the
 // Jacobian, and residual blocks with only constant arguments are not rows.
@@ -42,7 +57,7 @@ struct ProblemBlocks {
   Buffer<int> argument_offsets;
   Buffer<int> arguments;
 
-  BlockPattern pattern;
+  RowPattern pattern;
   // Indices into `residuals` and `parameters`.
   Buffer<int> row_residuals;
   std::vector<int> fixed_residuals;

@@ -1,4 +1,7 @@
+#include "internal/least_squares/solve.h"
+
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <new>
 #include <string>
@@ -12,11 +15,11 @@
 #include "internal/ceres_bridge/evaluation_callback.h"
 #include "internal/ceres_bridge/failure_message.h"
 #include "internal/ceres_bridge/problem_blocks.h"
-#include "internal/ceres_bridge/problem_objective.h"
 #include "internal/ceres_bridge/solver_options.h"
 #include "internal/ceres_bridge/solver_summary.h"
+#include "internal/ceres_bridge/translated_problem.h"
+#include "internal/ceres_bridge/user_functions.h"
 #include "internal/device/selection.h"
-#include "internal/least_squares/minimizer.h"
 #include "occator/ceres.h"
 
 namespace occator {
@@ -25,8 +28,18 @@ namespace {
 
 // Ceres forms JᵀJ of such a Jacobian by one dense product. Listing the product of every pair of
 // cells would take many times the time and the memory.
-bool IsDense(const JacobianLayout& layout) {
-  return 2 * int64_t{layout.num_values()} > int64_t{layout.num_residuals()} * layout.num_unknowns();
+bool IsDense(const RowPattern& pattern) {
+  int64_t unknowns = 0;
+  for (const int width : pattern.widths) unknowns += width;
+  int64_t residuals = 0;
+  int64_t values = 0;
+  for (int row = 0; row < pattern.num_rows(); ++row) {
+    residuals += pattern.heights[row];
+    for (const int column : pattern.ColumnsOf(row)) {
+      values += int64_t{pattern.heights[row]} * pattern.widths[column];
+    }
+  }
+  return 2 * values > residuals * unknowns;
 }
 
 int UsableThreads(int requested) {
@@ -111,40 +124,51 @@ class SolveCall {
     SummarizeRequest(options_, problem_, summary_);
     summary_.num_threads_used = num_threads;
     const ProblemBlocks blocks = ReadProblem(problem_, num_threads);
-    const LinearSolverChoice choice = ChooseLinearSolver(options_, blocks, num_threads);
-    const JacobianLayout layout = LayOutJacobian(blocks.pattern, choice.eliminated, num_threads);
-    if (options_.linear_solver_type == ceres::DENSE_NORMAL_CHOLESKY && IsDense(layout)) {
+    if (options_.linear_solver_type == ceres::DENSE_NORMAL_CHOLESKY && IsDense(blocks.pattern)) {
       report_.handover_reason = "DENSE_NORMAL_CHOLESKY has a Jacobian that is more than half full";
       return;
     }
-    SummarizeStructure(blocks, choice, layout, summary_);
-    ProblemObjective objective(problem_, blocks, layout, num_threads);
-    summary_.fixed_cost = objective.FixedCost();
-    if (layout.num_columns() == 0) return FinishWithoutUnknowns();
+    const LinearSolverChoice choice = ChooseLinearSolver(options_, blocks, num_threads);
+    SummarizeStructure(blocks, choice, num_threads, summary_);
+    summary_.fixed_cost = FixedCost(blocks);
+    if (summary_.num_residuals_reduced == 0) return FinishWithoutUnknowns();
 
-    MinimizerOptions minimizer_options = ToMinimizerOptions(options_, blocks.has_bounds);
-    minimizer_options.num_threads = num_threads;
-    minimizer_options.clock = clock_;
-    minimizer_options.observe = [&](const Iteration& iteration, const std::vector<double>& best) {
-      return Observe(objective, iteration, best);
-    };
-    LinearModelOptions model_options = ToLinearModelOptions(options_, choice);
-    model_options.devices = devices_;
-    model_options.memory_limit = own_options_.memory_limit;
-    model_options.num_threads = num_threads;
-    model_options.separate_trials = SearchesWithJacobians(minimizer_options);
-    model_options.solver.factorizer = own_options_.factorizer;
-    model_options.solver.reuse_factor = own_options_.reuse_factor;
-    LinearModel model(objective, layout, std::move(model_options));
-    summary_.preprocessor_time_in_seconds = clock_.seconds();
-    MinimizeAndPublish(minimizer_options, objective, model);
+    DriverOptions options = ToDriverOptions(options_, choice, blocks.has_bounds);
+    options.devices = devices_;
+    options.memory_limit = own_options_.memory_limit;
+    options.num_threads = num_threads;
+    options.minimizer.clock = clock_;
+    options.model.solver.factorizer = own_options_.factorizer;
+    options.model.solver.reuse_factor = own_options_.reuse_factor;
+    TranslatedProblem translated(problem_, blocks, choice.eliminated, num_threads);
+    MinimizeAndPublish(std::move(options), blocks, translated);
+  }
+
+  // The cost of the residual blocks that are not rows.
+  double FixedCost(const ProblemBlocks& blocks) const {
+    ceres::EvaluationCallback* callback = EvaluationCallbackOf(problem_);
+    if (callback != nullptr && !blocks.fixed_residuals.empty()) {
+      callback->PrepareForEvaluation(/*evaluate_jacobians=*/false, /*new_evaluation_point=*/true);
+    }
+    double total = 0;
+    for (const int residual : blocks.fixed_residuals) {
+      const double cost = CostInUsersArrays(blocks, residual);
+      if (!std::isfinite(cost)) {
+        Fail(StatusCode::kInvalidInput,
+             "A residual block whose parameters are all constant failed to evaluate.",
+             DescribeFailedResidual(blocks, residual,
+                                    [&](int index) { return blocks.parameters[index].values; }));
+      }
+      total += cost;
+    }
+    return total;
   }
 
   void FinishWithoutUnknowns() {
     MinimizerSummary result;
     result.termination = Termination::kConvergence;
     result.message = "Function tolerance reached: the cost depends on no variable parameter block.";
-    SummarizeResult(result, {}, summary_);
+    SummarizeResult(result, summary_);
     summary_.initial_cost = summary_.final_cost = summary_.fixed_cost;
     summary_.preprocessor_time_in_seconds = clock_.seconds();
     summary_.minimizer_time_in_seconds = summary_.postprocessor_time_in_seconds = 0;
@@ -152,33 +176,59 @@ class SolveCall {
     report_.devices = {kHost};
   }
 
-  void MinimizeAndPublish(const MinimizerOptions& options, ProblemObjective& objective,
-                          LinearModel& model) {
-    const Stopwatch minimizing;
-    report_.ran_own_loop = true;
-    report_.devices = model.report().devices;
-    std::vector<double> x = objective.initial_point();
+  void MinimizeAndPublish(DriverOptions options, const ProblemBlocks& blocks,
+                          TranslatedProblem& translated) {
+    options.minimizer.observe = [&](const IterationSummary& iteration, const auto& best) {
+      SummarizeIteration(options_, iteration, summary_);
+      if (options_.update_state_every_iteration) translated.Publish(best());
+      return AskCallbacks();
+    };
+    if (ceres::EvaluationCallback* callback = EvaluationCallbackOf(problem_)) {
+      translated.description().prepare_pass = [&, callback](const double* x, bool jacobians,
+                                                            bool new_point) {
+        translated.Publish(x);
+        callback->PrepareForEvaluation(jacobians, new_point);
+      };
+    }
+    // The description's arrays get the result if it is usable, and else keep the start.
+    const std::vector<double> start =
+        KeepsStart()
+            ? std::vector<double>()
+            : std::vector<double>(translated.point(),
+                                  translated.point() + translated.description().num_values());
+    DriverReport result;
     try {
-      const MinimizerSummary result = Minimize(options, objective, model, x);
-      SummarizeResult(result, model.report(), summary_);
-      if (summary_.termination_type == ceres::FAILURE)
-        summary_.message += objective.DescribeFailure();
-      ReportDevices(model.report());
+      LeastSquaresDriver(translated.description()).Solve(options, result);
+      summary_.preprocessor_time_in_seconds = result.setup_seconds;
+      summary_.minimizer_time_in_seconds = clock_.seconds() - result.setup_seconds;
+      SummarizeResult(result.minimizer, summary_);
+      if (result.minimizer.evaluation_failed) {
+        summary_.message += DescribeFailedEvaluation(blocks, [&](int parameter) {
+          return translated.ValuesAt(result.failed_point.data(), parameter);
+        });
+      }
+      ReportDevices(result);
     } catch (...) {
-      objective.Publish(objective.initial_point());
+      report_.ran_own_loop = result.started;
+      if (result.started) report_.devices = std::move(result.devices);
+      if (!start.empty()) translated.Publish(start.data());
       throw;
     }
-    summary_.minimizer_time_in_seconds = minimizing.seconds();
-
     const Stopwatch finishing;
-    objective.Publish(summary_.IsSolutionUsable() ? x : objective.initial_point());
+    translated.Publish(translated.point());
     summary_.postprocessor_time_in_seconds = finishing.seconds();
   }
 
-  void ReportDevices(const LinearModelReport& model) {
-    report_.devices = model.devices;
-    report_.warnings = model.warnings;
-    report_.num_factorizations = model.num_factorizations;
+  // Whether the user's arrays hold the start until the end.
+  bool KeepsStart() const {
+    return !options_.update_state_every_iteration && EvaluationCallbackOf(problem_) == nullptr;
+  }
+
+  void ReportDevices(const DriverReport& result) {
+    report_.ran_own_loop = true;
+    report_.devices = result.devices;
+    report_.warnings = result.warnings;
+    report_.num_factorizations = result.minimizer.num_factorizations;
     summary_.message += " Occator computed the steps on";
     for (const int& device : report_.devices) {
       summary_.message += Concat(&device == report_.devices.data() ? " " : ", ",
@@ -192,16 +242,13 @@ class SolveCall {
     summary_.message += ".";
   }
 
-  MinimizerOptions::Verdict Observe(const ProblemObjective& objective, const Iteration& iteration,
-                                    const std::vector<double>& best) {
-    SummarizeIteration(options_, iteration, summary_);
-    if (options_.update_state_every_iteration) objective.Publish(best);
+  CallbackResult AskCallbacks() const {
     for (ceres::IterationCallback* callback : options_.callbacks) {
       const ceres::CallbackReturnType answer = (*callback)(summary_.iterations.back());
-      if (answer == ceres::SOLVER_TERMINATE_SUCCESSFULLY) return MinimizerOptions::kSucceed;
-      if (answer != ceres::SOLVER_CONTINUE) return MinimizerOptions::kAbort;
+      if (answer == ceres::SOLVER_TERMINATE_SUCCESSFULLY) return CallbackResult::kStop;
+      if (answer != ceres::SOLVER_CONTINUE) return CallbackResult::kAbort;
     }
-    return MinimizerOptions::kContinue;
+    return CallbackResult::kContinue;
   }
 
   const Stopwatch clock_;

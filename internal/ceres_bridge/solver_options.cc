@@ -8,8 +8,8 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/ceres_bridge/ceres_version.h"
+#include "internal/ceres_bridge/independent_set.h"
 #include "internal/device/trace.h"
-#include "internal/least_squares/independent_set.h"
 
 namespace occator::internal {
 namespace {
@@ -66,6 +66,62 @@ void ApplyOrdering(const ceres::ParameterBlockOrdering& ordering, const ProblemB
             "the first group of linear_solver_ordering is not an independent set: a residual block "
             "depends on two of its parameter blocks");
   }
+}
+
+MinimizerOptions ToMinimizerOptions(const ceres::Solver::Options& options, bool has_bounds) {
+  MinimizerOptions result;
+  if (options.trust_region_strategy_type == ceres::DOGLEG) {
+    result.region.strategy = options.dogleg_type == ceres::SUBSPACE_DOGLEG
+                                 ? TrustRegionOptions::kSubspaceDogleg
+                                 : TrustRegionOptions::kTraditionalDogleg;
+  }
+  result.region.initial_radius = options.initial_trust_region_radius;
+  result.region.max_radius = options.max_trust_region_radius;
+  result.min_radius = options.min_trust_region_radius;
+  result.min_relative_decrease = options.min_relative_decrease;
+  result.max_nonmonotonic_steps =
+      options.use_nonmonotonic_steps ? options.max_consecutive_nonmonotonic_steps : 0;
+  result.max_invalid_steps = options.max_num_consecutive_invalid_steps;
+
+  result.has_bounds = has_bounds;
+  LineSearchOptions& search = result.line_search;
+  if (options.line_search_interpolation_type != ceres::CUBIC) {
+    search.interpolation = options.line_search_interpolation_type == ceres::QUADRATIC
+                               ? LineSearchOptions::kQuadratic
+                               : LineSearchOptions::kBisection;
+  }
+  search.max_iterations = options.max_num_line_search_step_size_iterations;
+  search.sufficient_decrease = options.line_search_sufficient_function_decrease;
+  search.least_ratio = options.max_line_search_step_contraction;
+  search.greatest_ratio = options.min_line_search_step_contraction;
+  search.least_step = options.min_line_search_step_size;
+
+  result.max_iterations = options.max_num_iterations;
+  result.max_seconds = options.max_solver_time_in_seconds;
+  result.function_tolerance = options.function_tolerance;
+  result.gradient_tolerance = options.gradient_tolerance;
+  result.parameter_tolerance = options.parameter_tolerance;
+  result.test_first_step_size = OCCATOR_CERES_IS_2_1 && has_bounds;
+  return result;
+}
+
+LinearModelOptions ToLinearModelOptions(const ceres::Solver::Options& options,
+                                        const LinearSolverChoice& choice) {
+  LinearModelOptions result;
+  result.diagonal = {options.jacobi_scaling, options.min_lm_diagonal, options.max_lm_diagonal};
+  if (!IsIterative(choice.type)) return result;
+  ReducedSolverOptions& solver = result.solver;
+  solver.method = ReducedSolverOptions::kConjugateGradients;
+  if (choice.preconditioner != ceres::JACOBI) {
+    solver.preconditioner = choice.preconditioner == ceres::SCHUR_JACOBI
+                                ? IterativeSolver::kSchurJacobi
+                                : IterativeSolver::kIdentity;
+  }
+  solver.eta = options.eta;
+  solver.min_iterations = options.min_linear_solver_iterations;
+  // Ceres 2.2 allows a limit of 0, and tests it only after an iteration.
+  solver.max_iterations = std::max(1, options.max_linear_solver_iterations);
+  return result;
 }
 
 }  // namespace
@@ -127,12 +183,10 @@ LinearSolverChoice ChooseLinearSolver(const ceres::Solver::Options& options,
   if (options.linear_solver_ordering) {
     ApplyOrdering(*options.linear_solver_ordering, blocks, num_threads, choice);
   }
-  if (choice.type == ceres::CGNR) {
-    choice.eliminated.resize(num_columns);
-    if (choice.preconditioner == ceres::SCHUR_JACOBI) choice.preconditioner = ceres::JACOBI;
-  } else if (!ceres::IsSchurType(choice.type)) {
-    choice.eliminated = FindPointLikeColumns(blocks.pattern, num_threads);
-  } else if (choice.eliminated.empty()) {
+  if (choice.type == ceres::CGNR && choice.preconditioner == ceres::SCHUR_JACOBI) {
+    choice.preconditioner = ceres::JACOBI;
+  }
+  if (ceres::IsSchurType(choice.type) && choice.eliminated.empty()) {
     choice.eliminated = FindIndependentColumns(blocks.pattern, num_threads);
     const auto kept =
         static_cast<int>(std::count(choice.eliminated.begin(), choice.eliminated.end(), 0));
@@ -141,59 +195,20 @@ LinearSolverChoice ChooseLinearSolver(const ceres::Solver::Options& options,
   return choice;
 }
 
-MinimizerOptions ToMinimizerOptions(const ceres::Solver::Options& options, bool has_bounds) {
-  MinimizerOptions result;
-  if (options.trust_region_strategy_type == ceres::DOGLEG) {
-    result.region.strategy = options.dogleg_type == ceres::SUBSPACE_DOGLEG
-                                 ? TrustRegionOptions::kSubspaceDogleg
-                                 : TrustRegionOptions::kTraditionalDogleg;
+DriverOptions ToDriverOptions(const ceres::Solver::Options& options,
+                              const LinearSolverChoice& choice, bool has_bounds) {
+  DriverOptions result;
+  result.minimizer = ToMinimizerOptions(options, has_bounds);
+  result.model = ToLinearModelOptions(options, choice);
+  result.model.separate_trials = SearchesWithJacobians(result.minimizer);
+  result.precision = options.use_mixed_precision_solves ? Precision::kMixed : Precision::kDouble;
+  if (choice.type == ceres::CGNR) result.elimination.when = EliminationRule::kNever;
+  if (ceres::IsSchurType(choice.type)) {
+    result.elimination.when = EliminationRule::kAlways;
+    result.model.iterations_without_reduced_system = 0;
   }
-  result.region.initial_radius = options.initial_trust_region_radius;
-  result.region.max_radius = options.max_trust_region_radius;
-  result.min_radius = options.min_trust_region_radius;
-  result.min_quality = options.min_relative_decrease;
-  result.max_nonmonotonic_steps =
-      options.use_nonmonotonic_steps ? options.max_consecutive_nonmonotonic_steps : 0;
-  result.max_invalid_steps = options.max_num_consecutive_invalid_steps;
-
-  result.has_bounds = has_bounds;
-  LineSearchOptions& search = result.line_search;
-  if (options.line_search_interpolation_type != ceres::CUBIC) {
-    search.interpolation = options.line_search_interpolation_type == ceres::QUADRATIC
-                               ? LineSearchOptions::kQuadratic
-                               : LineSearchOptions::kBisection;
-  }
-  search.max_iterations = options.max_num_line_search_step_size_iterations;
-  search.sufficient_decrease = options.line_search_sufficient_function_decrease;
-  search.least_ratio = options.max_line_search_step_contraction;
-  search.greatest_ratio = options.min_line_search_step_contraction;
-  search.least_step = options.min_line_search_step_size;
-
-  result.max_iterations = options.max_num_iterations;
-  result.max_seconds = options.max_solver_time_in_seconds;
-  result.function_tolerance = options.function_tolerance;
-  result.gradient_tolerance = options.gradient_tolerance;
-  result.parameter_tolerance = options.parameter_tolerance;
-  result.test_first_step_size = OCCATOR_CERES_IS_2_1 && has_bounds;
-  return result;
-}
-
-LinearModelOptions ToLinearModelOptions(const ceres::Solver::Options& options,
-                                        const LinearSolverChoice& choice) {
-  LinearModelOptions result;
-  result.diagonal = {options.jacobi_scaling, options.min_lm_diagonal, options.max_lm_diagonal};
-  if (!IsIterative(choice.type)) return result;
-  ReducedSolverOptions& solver = result.solver;
-  solver.method = ReducedSolverOptions::kConjugateGradients;
-  if (choice.preconditioner != ceres::JACOBI) {
-    solver.preconditioner = choice.preconditioner == ceres::SCHUR_JACOBI
-                                ? ReducedSolverOptions::kSchurJacobi
-                                : ReducedSolverOptions::kIdentity;
-  }
-  solver.eta = options.eta;
-  solver.min_iterations = options.min_linear_solver_iterations;
-  // Ceres 2.2 allows a limit of 0, and tests it only after an iteration.
-  solver.max_iterations = std::max(1, options.max_linear_solver_iterations);
+  // An exact step is the same whatever is eliminated.
+  result.elimination.keeps_long_tracks = !IsIterative(choice.type);
   return result;
 }
 

@@ -8,8 +8,7 @@
 
 #include "ceres/solver.h"
 #include "internal/ceres_bridge/problem_blocks.h"
-#include "internal/least_squares/linear_model.h"
-#include "internal/least_squares/minimizer.h"
+#include "internal/least_squares/solve.h"
 
 namespace occator::internal {
 
@@ -27,7 +26,7 @@ bool UseAvailableLibraries(ceres::Solver::Options& options);
 struct LinearSolverChoice {
   ceres::LinearSolverType type;
   ceres::PreconditionerType preconditioner;
-  // A flag for each column.
+  // A flag for each column, for the Schur solvers. The others leave the choice to the driver.
   std::vector<char> eliminated;
   // The number of columns in each group of the ordering.
   std::vector<int> group_sizes;
@@ -37,9 +36,8 @@ struct LinearSolverChoice {
 LinearSolverChoice ChooseLinearSolver(const ceres::Solver::Options& options,
                                       const ProblemBlocks& blocks, int num_threads);
 
-MinimizerOptions ToMinimizerOptions(const ceres::Solver::Options& options, bool has_bounds);
-LinearModelOptions ToLinearModelOptions(const ceres::Solver::Options& options,
-                                        const LinearSolverChoice& choice);
+DriverOptions ToDriverOptions(const ceres::Solver::Options& options,
+                              const LinearSolverChoice& choice, bool has_bounds);
 
 }  // namespace occator::internal
 

@@ -1,5 +1,6 @@
 #include "internal/ceres_bridge/solver_summary.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <iostream>
@@ -8,6 +9,7 @@
 #include "ceres/cost_function.h"
 #include "ceres/ordered_groups.h"
 #include "internal/base/integers.h"
+#include "internal/base/parallel.h"
 #include "internal/ceres_bridge/ceres_logging.h"
 #include "internal/ceres_bridge/ceres_version.h"
 
@@ -18,6 +20,9 @@ namespace {
 class CommonSize {
  public:
   void See(int size) { size_ = size_ == kUnseen || size_ == size ? size : kMixed; }
+  void See(const CommonSize& other) {
+    if (other.size_ != kUnseen) See(other.size_);
+  }
   std::string text() const { return size_ == kMixed ? "d" : std::to_string(size_); }
 
  private:
@@ -26,21 +31,42 @@ class CommonSize {
   int size_ = kUnseen;
 };
 
-// The sizes of the rows that have a part in E, and of their cells of E and F.
-std::string SchurStructure(const JacobianLayout& layout) {
+// Of some rows.
+struct RowCensus {
+  // The sizes of those that have a part in E, and of their cells of E and F.
   CommonSize rows;
   CommonSize e;
   CommonSize f;
-  const int num_rows = layout.group_rows.back();
-  for (int row = 0; row < num_rows; ++row) rows.See(layout.f.height(row));
-  for (int column = 0; column < layout.num_columns(); ++column) {
-    if (column >= layout.num_kept) {
-      e.See(layout.width(column));
-    } else if (layout.f.entries[layout.f.column_entries[column]].row < num_rows) {
-      f.See(layout.width(column));
+  int num_residuals = 0;
+};
+
+RowCensus CountRows(const RowPattern& pattern, const std::vector<char>& eliminated,
+                    int num_threads) {
+  constexpr int64_t kGrain = 1 << 14;
+  std::vector<RowCensus> parts(DivideUp(pattern.num_rows(), kGrain));
+  ParallelRanges(num_threads, pattern.num_rows(), kGrain, [&](int64_t begin, int64_t end, int) {
+    RowCensus part;
+    for (int64_t row = begin; row < end; ++row) {
+      part.num_residuals += pattern.heights[row];
+      const Span<const int> columns = pattern.ColumnsOf(row);
+      if (eliminated.empty() || std::none_of(columns.begin(), columns.end(),
+                                             [&](int column) { return eliminated[column]; })) {
+        continue;
+      }
+      part.rows.See(pattern.heights[row]);
+      for (const int column : columns)
+        (eliminated[column] ? part.e : part.f).See(pattern.widths[column]);
     }
+    parts[begin / kGrain] = part;
+  });
+  RowCensus all;
+  for (const RowCensus& part : parts) {
+    all.rows.See(part.rows);
+    all.e.See(part.e);
+    all.f.See(part.f);
+    all.num_residuals += part.num_residuals;
   }
-  return rows.text() + "," + e.text() + "," + f.text();
+  return all;
 }
 
 // In Ceres's columns, which scripts read.
@@ -112,34 +138,42 @@ void SummarizeRequest(const ceres::Solver::Options& options, const ceres::Proble
 }
 
 void SummarizeStructure(const ProblemBlocks& blocks, const LinearSolverChoice& choice,
-                        const JacobianLayout& layout, ceres::Solver::Summary& summary) {
+                        int num_threads, ceres::Solver::Summary& summary) {
+  const RowCensus census = CountRows(blocks.pattern, choice.eliminated, num_threads);
+  summary.num_effective_parameters_reduced = 0;
   summary.num_parameters = summary.num_effective_parameters = summary.num_parameters_reduced = 0;
   for (const ProblemBlocks::Parameter& parameter : blocks.parameters) {
     summary.num_parameters += parameter.size;
     summary.num_effective_parameters += parameter.tangent_size;
-    if (parameter.column != ProblemBlocks::kNotAColumn)
-      summary.num_parameters_reduced += parameter.size;
+    if (parameter.column == ProblemBlocks::kNotAColumn) continue;
+    summary.num_parameters_reduced += parameter.size;
+    summary.num_effective_parameters_reduced += parameter.tangent_size;
   }
-  summary.num_residuals = summary.num_residuals_reduced = layout.num_residuals();
+  summary.num_residuals = summary.num_residuals_reduced = census.num_residuals;
   for (const int residual : blocks.fixed_residuals) {
     summary.num_residuals += blocks.residuals[residual].cost->num_residuals();
   }
-  summary.num_parameter_blocks_reduced = layout.num_columns();
-  summary.num_effective_parameters_reduced = layout.num_unknowns();
-  summary.num_residual_blocks_reduced = layout.num_rows();
+  summary.num_parameter_blocks_reduced = blocks.pattern.num_columns();
+  summary.num_residual_blocks_reduced = blocks.pattern.num_rows();
   summary.is_constrained = blocks.has_bounds;
   summary.linear_solver_type_used = choice.type;
   summary.preconditioner_type_used = choice.preconditioner;
   summary.linear_solver_ordering_used = choice.group_sizes;
   if (ceres::IsSchurType(choice.type)) {
-    summary.schur_structure_given = summary.schur_structure_used = SchurStructure(layout);
+    summary.schur_structure_given = summary.schur_structure_used =
+        census.rows.text() + "," + census.e.text() + "," + census.f.text();
   }
 }
 
-void SummarizeIteration(const ceres::Solver::Options& options, const Iteration& iteration,
+void SummarizeIteration(const ceres::Solver::Options& options, const IterationSummary& iteration,
                         ceres::Solver::Summary& summary) {
+  // After the loss of a GPU the run may start again.
+  if (iteration.iteration == 0) {
+    summary.iterations.clear();
+    summary.num_successful_steps = summary.num_unsuccessful_steps = 0;
+  }
   ceres::IterationSummary& row = summary.iterations.emplace_back();
-  row.iteration = iteration.index;
+  row.iteration = iteration.iteration;
   row.step_is_valid = iteration.step_is_valid;
   row.step_is_successful = iteration.step_is_successful;
   row.step_is_nonmonotonic = iteration.step_is_nonmonotonic;
@@ -148,14 +182,14 @@ void SummarizeIteration(const ceres::Solver::Options& options, const Iteration& 
   row.gradient_max_norm = iteration.gradient_max_norm;
   row.gradient_norm = iteration.gradient_norm;
   row.step_norm = iteration.step_norm;
-  row.relative_decrease = iteration.quality;
-  row.trust_region_radius = iteration.radius;
+  row.relative_decrease = iteration.relative_decrease;
+  row.trust_region_radius = iteration.trust_region_radius;
   row.eta = options.eta;
   row.linear_solver_iterations = iteration.linear_solver_iterations;
   row.step_solver_time_in_seconds = iteration.step_seconds;
   row.iteration_time_in_seconds = iteration.seconds;
   row.cumulative_time_in_seconds = iteration.cumulative_seconds;
-  if (iteration.index == 0) summary.initial_cost = summary.final_cost = row.cost;
+  if (iteration.iteration == 0) summary.initial_cost = summary.final_cost = row.cost;
   ++(iteration.step_is_successful ? summary.num_successful_steps : summary.num_unsuccessful_steps);
 
   if (options.logging_type == ceres::SILENT) return;
@@ -166,10 +200,14 @@ void SummarizeIteration(const ceres::Solver::Options& options, const Iteration& 
   }
 }
 
-void SummarizeResult(const MinimizerSummary& result, const LinearModelReport& calls,
-                     ceres::Solver::Summary& summary) {
+void SummarizeResult(const MinimizerSummary& result, ceres::Solver::Summary& summary) {
   summary.termination_type = ToCeres(result.termination);
   summary.message = result.message;
+  if (result.termination == Termination::kUserSuccess) {
+    summary.message = "User callback returned SOLVER_TERMINATE_SUCCESSFULLY.";
+  } else if (result.termination == Termination::kUserFailure) {
+    summary.message = "User callback returned SOLVER_ABORT.";
+  }
   if (!summary.iterations.empty()) summary.final_cost = result.final_cost + summary.fixed_cost;
   summary.num_line_search_steps = result.line_search_steps;
   summary.line_search_total_time_in_seconds = result.line_search_seconds;
@@ -177,12 +215,12 @@ void SummarizeResult(const MinimizerSummary& result, const LinearModelReport& ca
   summary.line_search_gradient_evaluation_time_in_seconds = result.line_search_gradient_seconds;
   summary.line_search_polynomial_minimization_time_in_seconds =
       result.line_search_interpolation_seconds;
-  summary.num_residual_evaluations = calls.costs.count;
-  summary.residual_evaluation_time_in_seconds = calls.costs.seconds;
-  summary.num_jacobian_evaluations = calls.jacobians.count;
-  summary.jacobian_evaluation_time_in_seconds = calls.jacobians.seconds;
-  summary.num_linear_solves = calls.solves.count;
-  summary.linear_solver_time_in_seconds = calls.solves.seconds;
+  summary.num_residual_evaluations = result.costs.count;
+  summary.residual_evaluation_time_in_seconds = result.costs.seconds;
+  summary.num_jacobian_evaluations = result.jacobians.count;
+  summary.jacobian_evaluation_time_in_seconds = result.jacobians.seconds;
+  summary.num_linear_solves = result.solves.count;
+  summary.linear_solver_time_in_seconds = result.solves.seconds;
 }
 
 void LogFailure(const ceres::Solver::Options& options, const ceres::Solver::Summary& summary) {

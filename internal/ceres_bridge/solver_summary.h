@@ -7,8 +7,7 @@
 #include "ceres/solver.h"
 #include "internal/ceres_bridge/problem_blocks.h"
 #include "internal/ceres_bridge/solver_options.h"
-#include "internal/least_squares/linear_model.h"
-#include "internal/least_squares/minimizer.h"
+#include "internal/least_squares/minimizer/minimizer.h"
 
 namespace occator::internal {
 
@@ -16,14 +15,13 @@ void SummarizeRequest(const ceres::Solver::Options& options, const ceres::Proble
                       ceres::Solver::Summary& summary);
 
 void SummarizeStructure(const ProblemBlocks& blocks, const LinearSolverChoice& choice,
-                        const JacobianLayout& layout, ceres::Solver::Summary& summary);
+                        int num_threads, ceres::Solver::Summary& summary);
 
 // Adds it to summary.iterations, and prints or logs its line if the options ask for that.
-void SummarizeIteration(const ceres::Solver::Options& options, const Iteration& iteration,
+void SummarizeIteration(const ceres::Solver::Options& options, const IterationSummary& iteration,
                         ceres::Solver::Summary& summary);
 
-void SummarizeResult(const MinimizerSummary& result, const LinearModelReport& calls,
-                     ceres::Solver::Summary& summary);
+void SummarizeResult(const MinimizerSummary& result, ceres::Solver::Summary& summary);
 
 // Logs the message of a FAILURE, as Ceres does: many programs never read the summary.
 void LogFailure(const ceres::Solver::Options& options, const ceres::Solver::Summary& summary);

@@ -17,6 +17,8 @@ struct DeviceProperties {
   // 90 for sm_90. Both are 0 on the host.
   int compute_capability = 0;
   int num_multiprocessors = 0;
+  // Whether it reports double precision to be many times slower than single.
+  bool has_slow_double = false;
 };
 
 // Lives as long as the process. Every method makes the device current while it runs, is safe to

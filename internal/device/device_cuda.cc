@@ -58,8 +58,13 @@ void ExchangeCaptureMode() { Discard(cudaThreadExchangeStreamCaptureMode(&other_
 DeviceProperties ReadProperties(int id) {
   cudaDeviceProp gpu = {};
   CheckCuda(cudaGetDeviceProperties(&gpu, id), "reading a GPU's properties");
+  // A data-centre GPU reports 2, and others 32 or 64.
+  constexpr int kSlowRatio = 8;
+  int ratio = 0;
+  CheckCuda(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, id),
+            "reading a GPU's properties");
   return {gpu.name, static_cast<int64_t>(gpu.totalGlobalMem), 10 * gpu.major + gpu.minor,
-          gpu.multiProcessorCount};
+          gpu.multiProcessorCount, ratio >= kSlowRatio};
 }
 
 // Null is the default stream, which cannot be captured.

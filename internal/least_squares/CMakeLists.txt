@@ -1,4 +1,13 @@
 occator_sources(occator
-  evaluator.cc independent_set.cc jacobian_layout.cc kernels_cuda.cu line_search.cc linear_model.cc
-  minimizer.cc normal_equations.cc product_kernels_host.cc product_sums.cc reduced_matrix.cc
-  reduced_solver.cc staging.cc trust_region.cc vectors.cc)
+  placement.cc public_problem.cc solve.cc
+  built_in/functors.cc built_in/functors_cuda.cu
+  problem/block_pattern.cc problem/description.cc problem/device_problem.cc problem/elimination.cc
+  problem/jacobian_layout.cc problem/problem_builder.cc problem/problem_kernels_cuda.cu
+  problem/solver_device.cc problem/staging.cc
+  evaluate/batch_runner.cc evaluate/chunk_host.cc evaluate/evaluate_kernels_cuda.cu
+  evaluate/evaluator.cc evaluate/parameter_space.cc
+  linear/cholesky_solver.cc linear/iterative_solver.cc linear/linear_kernels_cuda.cu
+  linear/linear_model.cc linear/normal_equations.cc linear/pair_sums.cc
+  linear/product_kernels_cuda.cu linear/product_kernels_host.cc linear/product_sums.cc
+  linear/reduced_matrix.cc linear/reduced_solver.cc linear/solver_choice.cc
+  minimizer/line_search.cc minimizer/minimizer.cc minimizer/trust_region.cc)

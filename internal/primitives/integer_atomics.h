@@ -29,6 +29,18 @@ OCCATOR_HOST_DEVICE inline void AtomicMin(AtomicWord* target, AtomicWord value) 
   }
 #endif
 }
+
+// Reads first, since most calls change nothing and all may be for one target.
+OCCATOR_HOST_DEVICE inline void AtomicMax(AtomicWord* target, AtomicWord value) {
+#ifdef __CUDA_ARCH__
+  if (value > *target) atomicMax(target, value);
+#else
+  AtomicWord seen = __atomic_load_n(target, __ATOMIC_RELAXED);
+  while (value > seen && !__atomic_compare_exchange_n(target, &seen, value, /*weak=*/true,
+                                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+#endif
+}
 // NOLINTEND(readability-non-const-parameter)
 
 }  // namespace occator::internal

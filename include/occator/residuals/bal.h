@@ -15,6 +15,8 @@ namespace occator {
 // and k2. It looks down its negative z axis: with P = R point + t and p = -(P.x, P.y) / P.z, it
 // sees the point at f (1 + k1 |p|² + k2 |p|⁴) p.
 struct BalObservation {
+  using BuiltIn = BalObservation;
+  static constexpr bool kFloatJacobians = true;
   static constexpr int kNumResiduals = 2;
   static constexpr int kParameterSizes[] = {9, 3};
 

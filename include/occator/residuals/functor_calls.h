@@ -20,7 +20,8 @@
 namespace occator::internal {
 
 template <typename Functor>
-inline constexpr int kNumArguments = std::extent_v<decltype(Functor::kParameterSizes)>;
+inline constexpr int kNumArguments = sizeof(Functor::kParameterSizes) /
+                                     sizeof(Functor::kParameterSizes[0]);
 
 template <typename Functor, int kArgument>
 inline constexpr int kSizeOf = Functor::kParameterSizes[kArgument];

@@ -57,6 +57,7 @@ OCCATOR_INLINE void PoseResiduals(const T* pose, const double* measurement,
 // Over two poses: the error of inverse(measurement) * inverse(from) * to.
 template <typename Group>
 struct PoseEdge {
+  using BuiltIn = PoseEdge;
   static constexpr int kNumResiduals = Group::kDegreesOfFreedom;
   static constexpr int kParameterSizes[] = {Group::kPoseSize, Group::kPoseSize};
 
@@ -104,6 +105,7 @@ struct PoseEdge {
 // Over two poses that carry sensors: a PoseEdge between from * from_offset and to * to_offset.
 template <typename Group>
 struct OffsetPoseEdge {
+  using BuiltIn = OffsetPoseEdge;
   static constexpr int kNumResiduals = Group::kDegreesOfFreedom;
   static constexpr int kParameterSizes[] = {Group::kPoseSize, Group::kPoseSize};
 
@@ -130,6 +132,7 @@ struct OffsetPoseEdge {
 // from the pose, give the measurement R z + t and the weights W Rᵀ.
 template <typename Group>
 struct LandmarkEdge {
+  using BuiltIn = LandmarkEdge;
   static constexpr int kNumResiduals = Group::kPointSize;
   static constexpr int kParameterSizes[] = {Group::kPoseSize, Group::kPointSize};
 
@@ -147,6 +150,7 @@ struct LandmarkEdge {
 
 // Over an SE(2) pose and a point: the measurement less the angle at which the pose sees the point.
 struct Se2BearingEdge {
+  using BuiltIn = Se2BearingEdge;
   static constexpr int kNumResiduals = 1;
   static constexpr int kParameterSizes[] = {3, 2};
 
@@ -165,6 +169,7 @@ struct Se2BearingEdge {
 // Over two points: to - from - measurement.
 template <int kSize>
 struct PointEdge {
+  using BuiltIn = PointEdge;
   static constexpr int kNumResiduals = kSize;
   static constexpr int kParameterSizes[] = {kSize, kSize};
 
@@ -183,6 +188,7 @@ struct PointEdge {
 
 // Over a pose: the error of inverse(measurement) * pose.
 struct Se2Prior {
+  using BuiltIn = Se2Prior;
   static constexpr int kNumResiduals = 3;
   static constexpr int kParameterSizes[] = {3};
 
@@ -198,6 +204,7 @@ struct Se2Prior {
 
 // Over a pose that carries a sensor: the error of inverse(measurement) * pose * offset.
 struct Se3Prior {
+  using BuiltIn = Se3Prior;
   static constexpr int kNumResiduals = 6;
   static constexpr int kParameterSizes[] = {7};
 
@@ -219,6 +226,7 @@ struct Se3Prior {
 // Over a point or a pose of kBlockSize values: its position less the measurement.
 template <int kSize, int kBlockSize>
 struct PositionPrior {
+  using BuiltIn = PositionPrior;
   static constexpr int kNumResiduals = kSize;
   static constexpr int kParameterSizes[] = {kBlockSize};
 

@@ -1,0 +1,91 @@
+#include "internal/ceres_bridge/independent_set.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "internal/analysis/grouping.h"
+#include "internal/base/parallel.h"
+#include "internal/primitives/counting_sort.h"
+
+namespace occator::internal {
+namespace {
+
+// Which columns share a row.
+class ColumnGraph {
+ public:
+  ColumnGraph(const RowPattern& pattern, int num_threads)
+      : pattern_(pattern), rows_(pattern.cell_columns.size()) {
+    const auto produce = [&](int64_t begin, int64_t end, const auto& emit) {
+      for (int64_t row = begin; row < end; ++row) {
+        for (const int column : pattern.ColumnsOf(row)) emit(column, static_cast<int>(row));
+      }
+    };
+    column_rows_ = CountByKey<int>(pattern.num_columns(), pattern.num_rows(), num_threads, produce)
+                       .PlaceItems([&](int position, int row) { rows_[position] = row; });
+  }
+
+  // Visits the column itself too, and each neighbour once for every row that they share.
+  template <typename Visit>
+  void ForEachNeighbour(int64_t column, const Visit& visit) const {
+    for (int i = column_rows_[column]; i < column_rows_[column + 1]; ++i) {
+      for (const int neighbour : pattern_.ColumnsOf(rows_[i])) visit(neighbour);
+    }
+  }
+
+  std::vector<int> Degrees(int num_threads) const {
+    constexpr int64_t kCellsWorthThreads = 1 << 14;
+    const int num_columns = pattern_.num_columns();
+    std::vector<int> degrees(num_columns);
+    std::vector<std::vector<int>> last_seen(num_threads);
+    // The columns with most rows tend to be adjacent, so each range takes every so-manyth column.
+    const int num_strands = rows_.size() < kCellsWorthThreads ? 1 : 16 * num_threads;
+    ParallelRanges(num_threads, num_strands, 1, [&](int64_t strand, int64_t, int thread) {
+      std::vector<int>& seen_by = last_seen[thread];
+      seen_by.resize(num_columns, -1);
+      for (int column = static_cast<int>(strand); column < num_columns; column += num_strands) {
+        int degree = 0;
+        ForEachNeighbour(column, [&](int neighbour) {
+          degree += std::exchange(seen_by[neighbour], column) != column ? 1 : 0;
+        });
+        degrees[column] = degree;
+      }
+    });
+    return degrees;
+  }
+
+ private:
+  const RowPattern& pattern_;
+  std::vector<int> column_rows_;
+  Buffer<int> rows_;
+};
+
+}  // namespace
+
+std::vector<char> FindIndependentColumns(const RowPattern& pattern, int num_threads) {
+  const int num_columns = pattern.num_columns();
+  const ColumnGraph graph(pattern, num_threads);
+  const Grouping by_degree(graph.Degrees(num_threads), num_columns + 1);
+
+  std::vector<char> chosen(num_columns);
+  std::vector<char> excluded(num_columns);
+  for (int degree = 0; degree <= num_columns; ++degree) {
+    for (const int column : by_degree[degree]) {
+      if (excluded[column]) continue;
+      chosen[column] = 1;
+      graph.ForEachNeighbour(column, [&](int neighbour) { excluded[neighbour] = 1; });
+    }
+  }
+  return chosen;
+}
+
+bool AreIndependent(const RowPattern& pattern, const std::vector<char>& columns) {
+  for (int row = 0; row < pattern.num_rows(); ++row) {
+    int count = 0;
+    for (const int column : pattern.ColumnsOf(row)) count += columns[column];
+    if (count > 1) return false;
+  }
+  return true;
+}
+
+}  // namespace occator::internal

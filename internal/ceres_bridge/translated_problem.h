@@ -1,0 +1,72 @@
+#ifndef OCCATOR_INTERNAL_CERES_BRIDGE_TRANSLATED_PROBLEM_H_
+#define OCCATOR_INTERNAL_CERES_BRIDGE_TRANSLATED_PROBLEM_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "ceres/problem.h"
+#include "internal/base/buffer.h"
+#include "internal/ceres_bridge/problem_blocks.h"
+#include "internal/least_squares/problem/description.h"
+
+namespace occator::internal {
+
+// A ceres::Problem as arrays and batches. Its variable blocks of the same sizes are copied into one
+// array, and its rows of the same shape become one batch.
+class TranslatedProblem {
+ public:
+  // `eliminable` is empty, or has a flag for each column.
+  TranslatedProblem(const ceres::Problem& problem, const ProblemBlocks& blocks,
+                    const std::vector<char>& eliminable, int num_threads);
+
+  ProblemDescription& description() { return description_; }
+  // The point that the description's arrays hold: the start, and then the result.
+  const double* point() const { return point_.data(); }
+  // Writes a point into the user's arrays.
+  void Publish(const double* x) const;
+  // The values that a parameter block has at a point.
+  const double* ValuesAt(const double* x, int parameter) const;
+
+ private:
+  struct Place {
+    int array;
+    int index;
+  };
+  struct ArrayBlocks {
+    int64_t first_value = 0;
+    int64_t first_block = 0;
+    int size = 0;
+    // Indices into ProblemBlocks::parameters.
+    std::vector<int> parameters;
+  };
+  struct BatchRows {
+    // Indices into ProblemBlocks::residuals.
+    Buffer<int> residuals;
+    // For each argument.
+    std::vector<Buffer<int>> indices;
+  };
+
+  int64_t OffsetOf(int64_t column) const {
+    const ArrayBlocks& array = arrays_[places_[column].array];
+    return array.first_value + int64_t{places_[column].index} * array.size;
+  }
+  void GroupColumns();
+  void MakeArrays(const ceres::Problem& problem, const std::vector<char>& eliminable);
+  bool HaveSameShape(int64_t row, int64_t other) const;
+  // Returns a row of each batch.
+  std::vector<int> GroupRows();
+  void MakeBatches(const std::vector<int>& samples);
+
+  const ProblemBlocks& blocks_;
+  int num_threads_;
+  // For each column.
+  Buffer<Place> places_;
+  std::vector<ArrayBlocks> arrays_;
+  Buffer<double> point_;
+  std::vector<BatchRows> batches_;
+  ProblemDescription description_;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CERES_BRIDGE_TRANSLATED_PROBLEM_H_

@@ -1,0 +1,18 @@
+#include "internal/device/launch.cuh"
+#include "internal/least_squares/evaluate/chunk.h"
+#include "internal/least_squares/evaluate/step_kernels.h"
+#include "internal/primitives/reduce.cuh"
+
+namespace occator::internal {
+
+OCCATOR_FOR_EACH_ON_CUDA(GatherStep);
+OCCATOR_REDUCE_ON_CUDA(ApplyStep);
+OCCATOR_REDUCE_ON_CUDA(MeasureStep);
+OCCATOR_FOR_EACH_ON_CUDA(CheckPlusJacobians);
+OCCATOR_FOR_EACH_ON_CUDA(PrepareLoss);
+OCCATOR_REDUCE_ON_CUDA(StoreResiduals);
+OCCATOR_FOR_EACH_ON_CUDA(StoreJacobians<double, double>);
+OCCATOR_FOR_EACH_ON_CUDA(StoreJacobians<double, float>);
+OCCATOR_FOR_EACH_ON_CUDA(StoreJacobians<float, float>);
+
+}  // namespace occator::internal

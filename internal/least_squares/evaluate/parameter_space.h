@@ -1,0 +1,63 @@
+#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_EVALUATE_PARAMETER_SPACE_H_
+#define OCCATOR_INTERNAL_LEAST_SQUARES_EVALUATE_PARAMETER_SPACE_H_
+
+#include <optional>
+#include <vector>
+
+#include "internal/least_squares/evaluate/step_kernels.h"
+#include "internal/least_squares/problem/device_problem.h"
+#include "internal/least_squares/problem/jacobian_layout.h"
+
+namespace occator::internal {
+
+// How far a step leads from a point x, over the variable blocks.
+struct Displacement {
+  double norm = 0;
+  double max_norm = 0;
+  double norm_of_x = 0;
+};
+
+// The manifolds and bounds of all the parameter arrays. Steps are on the solver's device, in the
+// order of the layout's unknowns. A manifold that a GPU cannot run is called on the host.
+class ParameterSpace {
+ public:
+  ParameterSpace(DeviceProblem& problem, const JacobianLayout& layout);
+
+  // result = x ⊞ scale · step, projected onto the bounds. Nothing if a manifold fails. A null step
+  // is 0, and with a null result the step is only measured.
+  std::optional<Displacement> Plus(Point& x, double scale, const double* step, Point* result);
+  // The same with no result, but in the tangent space where it can be: then the answer does not
+  // depend on how far x is from the origin.
+  std::optional<Displacement> Measure(Point& x, double scale, const double* step);
+
+  // Computes the derivative of each manifold at x. Returns a block for which that fails, or -1.
+  int64_t Differentiate(Point& x);
+  // For each block of the array, `size` by `tangent_size` numbers. Null without a manifold.
+  const double* plus_jacobians(int array) const { return manifolds_[array].jacobians; }
+
+ private:
+  struct ManifoldArrays {
+    bool is_resident = false;
+    double* delta = nullptr;
+    double* moved = nullptr;
+    double* jacobians = nullptr;
+    // For a manifold that runs on the host for a GPU.
+    Array<double> host_delta;
+    Array<double> host_result;
+  };
+
+  ArrayStep StepOf(int array, double scale, const double* step) const;
+  std::optional<Displacement> Displace(Point& x, double scale, const double* step, Point* result,
+                                       bool in_tangent_space);
+  // With a null delta, the derivative.
+  void CallManifold(int array, Point& x, const double* delta, double* result);
+
+  DeviceProblem& problem_;
+  const JacobianLayout& layout_;
+  Arena arena_;
+  std::vector<ManifoldArrays> manifolds_;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_EVALUATE_PARAMETER_SPACE_H_

@@ -1,0 +1,89 @@
+#include "internal/least_squares/problem/solver_device.h"
+
+#include "internal/base/error.h"
+
+namespace occator::internal {
+
+namespace {
+
+constexpr int64_t kOwnBytes = sizeof(PartialSums) + sizeof(Tally);
+
+[[noreturn]] void FailAtLimit(const Device& device, int64_t limit) {
+  Fail(StatusCode::kOutOfMemory, "the problem needs more than the memory limit of ",
+       FormatBytes(limit), " on ", DeviceName(device.id()));
+}
+
+Device& WithRoomForOwnBytes(Device& device, int64_t memory_limit) {
+  if (!device.is_host() && memory_limit != 0 && memory_limit < kOwnBytes)
+    FailAtLimit(device, memory_limit);
+  return device;
+}
+
+}  // namespace
+
+SolverDevice::SolverDevice(Device& device, int num_threads, int kernel_threads,
+                           int64_t memory_limit)
+    : queue_(WithRoomForOwnBytes(device, memory_limit), kernel_threads),
+      num_threads_(num_threads),
+      staging_(queue_, num_threads),
+      reducer_(queue_),
+      tally_(device, 1),
+      mailbox_(Array<Mailbox>::Pinned(device, 1)),
+      limit_(device.is_host() ? 0 : memory_limit) {
+  Count(kOwnBytes);
+}
+
+void SolverDevice::Import(void* to, const void* from, int64_t bytes) {
+  if (bytes == 0) return;
+  const int source = DeviceOf(from);
+  if (source == kHost) return staging_.Upload(to, from, bytes);
+  if (is_host()) return CopyAndWait(to, from, bytes, source, num_threads_);
+  queue_.Copy(static_cast<char*>(to), static_cast<const char*>(from), bytes);
+}
+
+Tally* SolverDevice::StartTally() {
+  queue_.Zero(tally_.data(), 1);
+  return tally_.data();
+}
+
+Tally SolverDevice::ReadTally() {
+  queue_.Copy(&mailbox_.data()->tally, tally_.data(), 1);
+  queue_.Synchronize();
+  return mailbox_.data()->tally;
+}
+
+void SolverDevice::Count(int64_t bytes) {
+  if (limit_ != 0 && bytes > limit_ - bytes_) FailAtLimit(device(), limit_);
+  bytes_ += bytes;
+  peak_bytes_ = std::max(peak_bytes_, bytes_);
+}
+
+void CopyAndWait(void* to, const void* from, int64_t bytes, int device, int num_threads) {
+  if (device == kHost) return CopyOnHost(to, from, bytes, num_threads);
+  const OwnedQueue queue(GetDevice(device), num_threads);
+  queue.Copy(static_cast<char*>(to), static_cast<const char*>(from), bytes);
+  queue.Synchronize();
+}
+
+void* Arena::AllocateBytes(int64_t bytes) {
+  constexpr int64_t kAlignment = 256;
+  constexpr int64_t kSharedBytes = 4 << 20;
+  // Each array of a GPU's costs calls of its driver, so small ones share one. Under a memory limit
+  // they do not, lest the unused part count.
+  const bool shares =
+      device_.device().is_cuda() && device_.remaining_bytes() == 0 && bytes <= kSharedBytes / 2;
+  const auto allocate = [&](int64_t size) {
+    Reserve(size);
+    return arrays_.emplace_back(device_.device(), size).data();
+  };
+  if (!shares) return allocate(bytes);
+  bytes = RoundUp(bytes, kAlignment);
+  if (bytes > spare_bytes_) {
+    spare_ = allocate(kSharedBytes);
+    spare_bytes_ = kSharedBytes;
+  }
+  spare_bytes_ -= bytes;
+  return std::exchange(spare_, spare_ + bytes);
+}
+
+}  // namespace occator::internal

@@ -1,0 +1,84 @@
+// The driver of a least-squares solve: it chooses the device, builds what the minimizer needs
+// there, keeps that for the next solve, and moves to the CPU if a GPU of its own choice fails.
+
+#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_SOLVE_H_
+#define OCCATOR_INTERNAL_LEAST_SQUARES_SOLVE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "internal/least_squares/linear/linear_model.h"
+#include "internal/least_squares/minimizer/minimizer.h"
+#include "internal/least_squares/problem/description.h"
+#include "internal/least_squares/problem/elimination.h"
+#include "occator/least_squares_options.h"
+
+namespace occator::internal {
+
+struct DriverOptions {
+  // {kHost} or GPUs, as RequestedDevices gives them. Empty is automatic.
+  std::vector<int> devices;
+  int64_t memory_limit = 0;
+  int num_threads = 1;
+  // Orders the reading of arrays that are in GPU memory.
+  Stream stream = nullptr;
+  Precision precision = Precision::kDouble;
+  EliminationRule elimination;
+  LinearModelOptions model;
+  MinimizerOptions minimizer;
+};
+
+// Filled as the solve goes, so it also tells how far one came that threw.
+struct DriverReport {
+  bool started = false;
+  MinimizerSummary minimizer;
+  std::vector<int> devices;
+  std::vector<int> batch_devices;
+  std::vector<std::string> warnings;
+  int64_t num_unknowns = 0;
+  int64_t num_reduced_unknowns = 0;
+  int64_t peak_bytes = 0;
+  bool reused_structure = false;
+  // On the minimizer's clock.
+  double setup_seconds = 0;
+
+  // If the run failed because an evaluation did: what failed, and at which point.
+  EntryId failed_entry;
+  int64_t failed_block = -1;
+  std::vector<double> failed_point;
+};
+
+class LeastSquaresDriver {
+ public:
+  explicit LeastSquaresDriver(const ProblemDescription& problem);
+  ~LeastSquaresDriver();
+
+  // Must come before any change of the description, but for the contents of the caller's arrays,
+  // the weights, and a loss that runs where the last did.
+  void Forget();
+
+  // Writes the parameter arrays only at the end, and only if the result is usable.
+  void Solve(const DriverOptions& options, DriverReport& report);
+  // The plain residuals of a batch, into the memory of any device.
+  void ReadResiduals(const DriverOptions& options, int batch, double* residuals);
+
+ private:
+  struct Resident;
+
+  std::vector<int> ChooseDevices(const DriverOptions& options, std::vector<std::string>& warnings);
+  // Brings the problem's present arrays to the first of the devices.
+  void Load(const DriverOptions& options, const std::vector<int>& devices);
+  void Prepare(const DriverOptions& options, bool in_float, DriverReport& report);
+  void SolveOrFailOver(const DriverOptions& options, DriverReport& report);
+  void Conclude(const Minimizer& minimizer, Point& best, DriverReport& report);
+  void FinishWithoutUnknowns(const DriverOptions& options, DriverReport& report);
+
+  const ProblemDescription& problem_;
+  std::unique_ptr<Resident> resident_;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_SOLVE_H_
