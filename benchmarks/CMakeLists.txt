@@ -2,6 +2,10 @@ occator_add_library(benchmark_harness
   harness/benchmark.cc harness/resident_memory.cc harness/results.cc linear/linear_system.cc)
 target_link_libraries(benchmark_harness PUBLIC occator)
 
+occator_add_library(ceres_file_problems
+  ceres_files/ceres_file_problem.cc ceres_files/cost_functions.cc)
+target_link_libraries(ceres_file_problems PUBLIC occator_problems Ceres::ceres)
+
 occator_add_executable(occator_benchmark
   inputs.cc machine.cc main.cc
   harness/gpu_rates_cuda.cc
@@ -11,7 +15,7 @@ occator_add_executable(occator_benchmark
   linear/pcg.cc linear/pcg_recipe_cuda.cc linear/products.cc)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.
 target_link_libraries(occator_benchmark PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} benchmark_harness
-                      occator_ceres occator_problems example_reconstruction)
+                      occator_ceres ceres_file_problems example_reconstruction)
 
 set(with_cudss OFF)
 if(OCCATOR_WITH_CUDA)

@@ -60,7 +60,7 @@ endif()
 set(OCCATOR_WITH_CERES OFF)
 if(OCCATOR_CERES)
   find_package(Ceres QUIET)
-  set(without_ceres "Occator: occator::ceres and the command line are left out, since")
+  set(without_ceres "Occator: occator::ceres is left out, since")
   if(NOT Ceres_FOUND AND Ceres_DIR)
     message(WARNING "${without_ceres} the Ceres in ${Ceres_DIR} cannot be used. "
                     "${Ceres_NOT_FOUND_MESSAGE}")

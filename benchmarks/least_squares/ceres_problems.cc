@@ -5,12 +5,12 @@
 #include <cstdio>
 #include <optional>
 
+#include "benchmarks/ceres_files/ceres_file_problem.h"
 #include "benchmarks/harness/resident_memory.h"
 #include "benchmarks/least_squares/benchmarks.h"
 #include "benchmarks/least_squares/rules.h"
 #include "internal/base/error.h"
 #include "internal/cholesky/cholmod/blas.h"
-#include "internal/problems/ceres_file_problem.h"
 #include "occator/ceres.h"
 
 namespace occator::benchmark {

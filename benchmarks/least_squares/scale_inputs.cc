@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "benchmarks/ceres_files/ceres_file_problem.h"
 #include "benchmarks/least_squares/ceres_problems.h"
 #include "benchmarks/linear/benchmarks.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
-#include "internal/problems/ceres_file_problem.h"
 #include "internal/problems/synthetic.h"
 #include "occator/sparse_cholesky.h"
 

@@ -1,10 +1,10 @@
 occator_add_executable(occator_cli arguments.cc devices_command.cc linear_system.cc main.cc
-                       openblas_threads.cc optimize_command.cc report.cc solve_command.cc)
+                       openblas_threads.cc optimization.cc optimize_command.cc optimize_devices.cc
+                       report.cc solve_command.cc)
 set_target_properties(occator_cli PROPERTIES OUTPUT_NAME occator)
 target_compile_definitions(occator_cli PRIVATE OCCATOR_VERSION="${PROJECT_VERSION}")
-# OpenBLAS comes ahead of the BLAS that Ceres brings.
-target_link_libraries(occator_cli PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator_ceres
-                      occator_problems CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(occator_cli PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator_problems CLI11::CLI11
+                      nlohmann_json::nlohmann_json)
 # These run once, and their libraries take long to optimize.
 set_source_files_properties(arguments.cc report.cc PROPERTIES COMPILE_OPTIONS -O0)
 

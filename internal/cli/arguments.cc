@@ -39,6 +39,16 @@ CLI::Option* AddText(CLI::App* command, const std::string& option, std::string* 
       ->check([](const std::string& text) { return text.empty() ? "the value is empty" : ""; });
 }
 
+void AddTolerance(CLI::App* command, const std::string& option, std::optional<double>* target,
+                  const std::string& help) {
+  const auto store = [=](double tolerance) {
+    Require(tolerance >= 0 && std::isfinite(tolerance), option, " is ", tolerance,
+            "; it must be finite and not negative");
+    *target = tolerance;
+  };
+  command->add_option_function<double>(option, store, help)->check(CLI::Number.description(""));
+}
+
 class Parser {
  public:
   Parser() {
@@ -120,9 +130,8 @@ class Parser {
                         "How to order the rows of the Cholesky factor");
     AddChoice<Preconditioner>(solve, "--preconditioner", &arguments_.preconditioner,
                               Preconditioners(), "For pcg; by default, ic0");
-    solve
-        ->add_option("--tolerance", arguments_.tolerance, "For pcg: the relative residual to reach")
-        ->check(CLI::Number.description(""));
+    AddTolerance(solve, "--tolerance", &arguments_.tolerance,
+                 "For pcg: the relative residual to reach");
     AddJobOptions(solve, "For pcg; by default, max(1000, rows)");
   }
 
@@ -133,6 +142,15 @@ class Parser {
             "huber, cauchy or soft_l1, as in huber:1.0; by default, none");
     AddText(optimize, "--plot", &arguments_.plot, "FILE.svg",
             "Where to draw the problem before and after, and its cost");
+    AddChoice<Precision>(optimize, "--precision", &arguments_.step_precision,
+                         {"auto", "double", "mixed"},
+                         "Of the Jacobians and the steps; by default, auto");
+    AddTolerance(optimize, "--function-tolerance", &arguments_.function_tolerance,
+                 "Stop at this relative change of the cost; by default, 1e-6");
+    AddTolerance(optimize, "--gradient-tolerance", &arguments_.gradient_tolerance,
+                 "Stop at this largest element of the gradient; by default, 1e-10");
+    AddTolerance(optimize, "--parameter-tolerance", &arguments_.parameter_tolerance,
+                 "Stop at this length of a step over that of the parameters; by default, 0");
     optimize->add_flag("--reuse-factor", arguments_.reuse_factor,
                        "Try conjugate gradients on the last factor before factorizing again");
     AddJobOptions(optimize, "By default, 50");
@@ -151,9 +169,6 @@ class Parser {
     }
     Require(FormatExtension(arguments_.output) != ".ply",
             "occator solve writes Matrix Market, not PLY");
-    const double tolerance = arguments_.tolerance.value_or(0);
-    Require(tolerance >= 0 && std::isfinite(tolerance), "--tolerance is ", tolerance,
-            "; it must be finite and not negative");
   }
 
   void ChooseDevices() {

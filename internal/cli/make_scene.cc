@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "internal/base/error.h"
+#include "internal/io/drafts.h"
 #include "internal/io/file.h"
 #include "internal/problems/synthetic.h"
 

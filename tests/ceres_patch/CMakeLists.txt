@@ -2,7 +2,7 @@ set(OCCATOR_CERES_SOURCE_DIR ${PROJECT_BINARY_DIR}/ceres-source CACHE PATH
     "The unpatched source of the Ceres in use, such as fetch-source unpacks")
 
 occator_add_test(ceres_patch plug_in_test.cc)
-target_link_libraries(ceres_patch_test PRIVATE occator_ceres occator_problems)
+target_link_libraries(ceres_patch_test PRIVATE occator_ceres ceres_file_problems)
 
 # A shared Ceres hides the symbols that the patched file needs, and would not call it.
 get_target_property(ceres_type Ceres::ceres TYPE)

@@ -3,9 +3,9 @@
 #include <random>
 #include <vector>
 
+#include "benchmarks/ceres_files/ceres_file_problem.h"
+#include "benchmarks/ceres_files/cost_functions.h"
 #include "ceres/sized_cost_function.h"
-#include "internal/problems/ceres_file_problem.h"
-#include "internal/problems/cost_functions.h"
 #include "occator/ceres.h"
 #include "tests/support/backend.h"
 #include "tests/support/fake_gpus.h"

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "internal/io/problem_file.h"
+#include "occator/residuals/rotation.h"
 #include "tests/cli/program.h"
 #include "tests/problems/published_costs.h"
 #include "tests/support/backend.h"
@@ -20,6 +22,7 @@ using ::testing::DoubleNear;
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::Pointwise;
+using ::testing::StartsWith;
 
 class OptimizeTest : public ProgramTest {
  protected:
@@ -49,9 +52,10 @@ TEST_P(OptimizeTest, BringsASceneDownToItsNoiseWithEveryLinearSolver) {
 TEST_P(OptimizeTest, ReachesOneCostHoweverTheFactorIsComputed) {
   const std::string path = folder_.Path("drive.g2o");
   ASSERT_EQ(RunProgram({ProgramPath("make_scene"), path, "3"}).exit_status, 0);
-  const Outcome by_ceres = Occator(
-      {"optimize", path, "--linear-solver", "dense_qr", "--devices", "cpu", "--threads", "1"});
-  ASSERT_EQ(by_ceres.texts.at("minimizer"), "ceres");
+  const Outcome usual = Occator(
+      {"optimize", path, "--linear-solver", "DENSE_QR", "--devices", "cpu", "--threads", "1"});
+  ASSERT_TRUE(Succeeded(usual));
+  EXPECT_THAT(usual.texts.at("linear_solver"), StartsWith("sparse_"));
   const std::string several = GetParam() == "cpu" ? "cpu" : "0,0,0,0";
   for (Words arguments :
        std::vector<Words>{{"--factorizer", "cholmod", "--devices", GetParam()},
@@ -61,7 +65,7 @@ TEST_P(OptimizeTest, ReachesOneCostHoweverTheFactorIsComputed) {
     const Outcome outcome = Occator(arguments);
     ASSERT_TRUE(Succeeded(outcome));
     EXPECT_EQ(outcome.texts.at("minimizer"), "occator");
-    EXPECT_NEAR(outcome.numbers.at("final_cost") / by_ceres.numbers.at("final_cost"), 1, 1e-4);
+    EXPECT_NEAR(outcome.numbers.at("final_cost") / usual.numbers.at("final_cost"), 1, 1e-4);
   }
 }
 
@@ -158,15 +162,80 @@ TEST(OutputTest, DrawsAndExportsTheOptimizedGraph) {
   EXPECT_NEAR(std::stod(ply.substr(ply.find(first_pose) + first_pose.size())), 1, 1e-6);
 }
 
-TEST(HandoverTest, SaysWhenCeresRanInstead) {
+TEST_P(OptimizeTest, EachToleranceEndsARun) {
+  const std::string scene = Scene();
+  const double usual =
+      OccatorOnDevice({"optimize", scene, "--function-tolerance", "1e-9"}).numbers.at("iterations");
+  for (const auto& [name, value] :
+       {std::pair{"function", "0.1"}, {"gradient", "1e4"}, {"parameter", "1e-2"}}) {
+    const std::string option = std::string("--") + name + "-tolerance";
+    const Outcome outcome =
+        OccatorOnDevice({"optimize", scene, option, value, "--linear-solver", "sparse_schur"});
+    ASSERT_TRUE(Succeeded(outcome));
+    EXPECT_LT(outcome.numbers.at("iterations"), usual) << name;
+    EXPECT_THAT(outcome.texts.at("termination_reason"), HasSubstr(name + 1));
+    for (const char* bad : {"-1", "nan", "inf", ""})
+      EXPECT_TRUE(Refused(Occator({"optimize", scene, option, bad}), option));
+  }
+}
+
+TEST_P(OptimizeTest, MixedPrecisionReachesTheCostOfDouble) {
+  const Outcome in_double = OccatorOnDevice({"optimize", Scene(), "--precision", "double"});
+  const Outcome mixed = OccatorOnDevice({"optimize", Scene(), "--precision", "mixed"});
+  ASSERT_TRUE(Succeeded(mixed));
+  EXPECT_EQ(in_double.numbers.at("mixed_iterations"), 0);
+  EXPECT_GT(mixed.numbers.at("mixed_iterations"), 0);
+  EXPECT_NEAR(mixed.numbers.at("final_cost") / in_double.numbers.at("final_cost"), 1, 1e-4);
+}
+
+// As UTM coordinates would.
+void MoveFarAway(internal::ProblemFile* file) {
+  constexpr double kShift[3] = {5e5, 5e6, 0};
+  if (auto* graph = std::get_if<G2oGraph>(file)) {
+    for (G2oGraph::Vertex& vertex : graph->vertices) {
+      for (int i = 0; i < 2; ++i) vertex.estimate[i] += kShift[i];
+    }
+    return;
+  }
+  auto& scene = std::get<internal::BalScene>(*file);
+  for (auto& point : scene.points) {
+    for (int i = 0; i < 3; ++i) point[i] += kShift[i];
+  }
+  for (auto& camera : scene.cameras) {
+    double turned[3];
+    AngleAxisRotatePoint(camera.data(), kShift, turned);
+    for (int i = 0; i < 3; ++i) camera[3 + i] -= turned[i];
+  }
+}
+
+TEST_P(OptimizeTest, TheResultDoesNotDependOnWhereTheOriginIs) {
+  for (const char* name : {"scene.txt", "drive.g2o"}) {
+    const std::string near = folder_.Path(name), far = folder_.Path("far");
+    ASSERT_EQ(RunProgram({ProgramPath("make_scene"), near, "3"}).exit_status, 0);
+    internal::ProblemFile file = internal::ReadProblemFile(near);
+    MoveFarAway(&file);
+    internal::WriteProblemFile(file, far);
+    const Outcome expected = OccatorOnDevice({"optimize", near});
+    const Outcome outcome = OccatorOnDevice({"optimize", far, "--output", far});
+    ASSERT_TRUE(Succeeded(outcome));
+    EXPECT_EQ(outcome.numbers.at("iterations"), expected.numbers.at("iterations")) << name;
+    const Outcome written = OccatorOnDevice({"optimize", far, "--max-iterations", "0"});
+    EXPECT_NEAR(written.numbers.at("initial_cost") / expected.numbers.at("final_cost"), 1, 1e-6)
+        << name;
+  }
+}
+
+TEST(AutomaticDeviceTest, ASmallProblemNeverLoadsTheDriver) {
   const ScratchFolder folder;
-  const Outcome outcome = Occator(
-      {"optimize",
-       folder.Write("in", "VERTEX_SE2 1 5 0 0\nVERTEX_SE2 0 0 0 0\nEDGE_SE2 0 1 1 0 0 1 0 0 1 0 1"),
-       "--linear-solver", "DENSE_QR", "--devices", "cpu"});
+  const std::string path = folder.Path("scene.txt");
+  ASSERT_EQ(RunProgram({ProgramPath("make_scene"), path, "4"}).exit_status, 0);
+  // The loader names every library that it looks for.
+  const Outcome outcome =
+      Occator({"optimize", path, "--devices", "auto"}, {"env", "LD_DEBUG=libs"});
   ASSERT_TRUE(Succeeded(outcome));
-  EXPECT_EQ(outcome.texts.at("minimizer"), "ceres");
-  EXPECT_THAT(outcome.texts.at("warnings/0"), HasSubstr("handed to Ceres"));
+  EXPECT_EQ(outcome.texts.at("backend"), "cpu");
+  EXPECT_THAT(outcome.errors, HasSubstr("libc.so"));
+  EXPECT_EQ(outcome.errors.find("libcuda.so"), std::string::npos);
 }
 
 class PublicDataTest : public ::testing::TestWithParam<std::tuple<int, bool>> {};

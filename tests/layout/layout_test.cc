@@ -54,8 +54,7 @@ bool MayInclude(std::string_view file, std::string_view header) {
   if (LayerOf(file) == 0) return PublicHeaderMayInclude(file, header);
   if (IsCudaHeader(header) && !Contains(file, "_cuda.") && !Contains(file, ".cuh")) return false;
   if (StartsWith(header, "ceres/") || header == "occator/ceres.h") {
-    return StartsWith(file, "internal/ceres_bridge/") || StartsWith(file, "internal/problems/") ||
-           StartsWith(file, "internal/cli/");
+    return StartsWith(file, "internal/ceres_bridge/");
   }
   if (StartsWith(header, "internal/")) return LayerOf(header) <= LayerOf(file);
   return !StartsWith(header, "tests/");

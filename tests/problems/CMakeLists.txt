@@ -1,2 +1,6 @@
 occator_add_test(problems file_problem_test.cc)
 target_link_libraries(problems_test PRIVATE occator_problems)
+if(OCCATOR_WITH_CERES)
+  occator_sources(problems_test ceres_agreement_test.cc)
+  target_link_libraries(problems_test PRIVATE ceres_file_problems)
+endif()

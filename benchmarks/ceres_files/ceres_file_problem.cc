@@ -1,42 +1,33 @@
-#include "internal/problems/ceres_file_problem.h"
+#include "benchmarks/ceres_files/ceres_file_problem.h"
 
-#include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <deque>
 #include <utility>
 
+#include "benchmarks/ceres_files/cost_functions.h"
+#include "benchmarks/ceres_files/jet_poses.h"
 #include "ceres/loss_function.h"
 #include "ceres/manifold.h"
 #include "ceres/ordered_groups.h"
 #include "ceres/problem.h"
 #include "ceres/product_manifold.h"
-#include "internal/base/error.h"
-#include "internal/base/integers.h"
-#include "internal/io/text_reader.h"
-#include "internal/problems/cost_functions.h"
-#include "internal/problems/jet_poses.h"
+#include "internal/problems/loss_choice.h"
 #include "internal/problems/pose_graph.h"
 
 namespace occator::internal {
 namespace {
 
 std::unique_ptr<ceres::LossFunction> NewLoss(std::string_view text) {
-  if (text == "none") return nullptr;
-  const std::string_view name = text.substr(0, text.find(':'));
-  double scale = 1;
-  if (name != text) {
-    const char* end = text.data() + text.size();
-    const auto result = std::from_chars(text.data() + name.size() + 1, end, scale);
-    Require(
-        result.ec == std::errc() && result.ptr == end && scale > 0 && std::isnormal(scale * scale),
-        "the scale of the loss ", Quote(text), " must be a positive number, as in huber:1.0");
+  const LossChoice loss = ParseLoss(text);
+  switch (loss.kind) {
+    case LossChoice::Kind::kHuber:
+      return std::make_unique<ceres::HuberLoss>(loss.scale);
+    case LossChoice::Kind::kCauchy:
+      return std::make_unique<ceres::CauchyLoss>(loss.scale);
+    case LossChoice::Kind::kSoftL1:
+      return std::make_unique<ceres::SoftLOneLoss>(loss.scale);
+    default:
+      return nullptr;
   }
-  if (name == "huber") return std::make_unique<ceres::HuberLoss>(scale);
-  if (name == "cauchy") return std::make_unique<ceres::CauchyLoss>(scale);
-  if (name == "soft_l1") return std::make_unique<ceres::SoftLOneLoss>(scale);
-  Fail(StatusCode::kInvalidInput, "unknown loss ", Quote(text),
-       "; use none, or huber, cauchy or soft_l1 with a scale, as in huber:1.0");
 }
 
 // Ceres counts the uses of all that it owns in a map, which is slow for a million costs.
@@ -46,32 +37,6 @@ ceres::Problem::Options OwningNothing() {
   options.loss_function_ownership = ceres::DO_NOT_TAKE_OWNERSHIP;
   options.manifold_ownership = ceres::DO_NOT_TAKE_OWNERSHIP;
   return options;
-}
-
-int64_t CountFarFromUnitLength(const G2oGraph& graph) {
-  const auto is_far = [](const G2oGraph::Values& pose) {
-    return std::abs(JetSe3::QuaternionNorm(pose) - 1) > 0.01;
-  };
-  int64_t count = 0;
-  for (const auto& vertex : graph.vertices) {
-    count += vertex.kind == G2oKind::kPose3 && is_far(vertex.estimate);
-  }
-  for (const auto& edge : graph.edges) {
-    count += graph.vertices[edge.to].kind == G2oKind::kPose3 && is_far(edge.measurement);
-  }
-  for (const auto& offset : graph.offsets)
-    count += offset.kind == G2oKind::kPose3 && is_far(offset.pose);
-  return count;
-}
-
-std::string NameOfTerm(const BalScene& scene, size_t index) {
-  return Concat("point ", scene.point_indices[index], " in camera ", scene.camera_indices[index]);
-}
-
-std::string NameOfTerm(const G2oGraph& graph, size_t index) {
-  const G2oGraph::Edge& edge = graph.edges[index];
-  return Concat("the edge from vertex ", graph.vertices[edge.from].id, " to vertex ",
-                graph.vertices[edge.to].id);
 }
 
 }  // namespace
@@ -93,7 +58,6 @@ class CeresFileProblem::Impl {
   }
 
   ProblemFile file;
-  std::vector<std::string> warnings;
   ceres::Problem problem{OwningNothing()};
 
  private:
@@ -103,34 +67,18 @@ class CeresFileProblem::Impl {
               scene->cameras[scene->camera_indices[i]].data(),
               scene->points[scene->point_indices[i]].data());
     }
-    WarnOf("cameras that observe nothing, left as they are",
-           SizeOf(scene->cameras) - SizeOf(InUse(&scene->cameras)));
-    WarnOf("points that no camera observes, left as they are",
-           SizeOf(scene->points) - SizeOf(InUse(&scene->points)));
   }
 
   void Add(G2oGraph* graph) {
-    WarnOf("vertices that the file does not define, started from their edges",
-           EstimateMissingVertices(graph));
-    WarnOf("quaternions more than 1% off unit length, normalized", CountFarFromUnitLength(*graph));
+    EstimateMissingVertices(graph);
     const Gauge gauge = ChooseGauge(*graph);
-    WarnOf("vertices with no edge, left as they are", gauge.num_isolated_vertices);
-    WarnOf("parts that no edge connects, each held at its FIX vertices or else its lowest id",
-           gauge.num_parts > 1 ? gauge.num_parts : 0);
-
     std::vector<double*> blocks(graph->vertices.size());
-    int64_t num_clamped = 0;
     for (const G2oGraph::Edge& edge : graph->edges) {
       for (const int i : {edge.from, edge.to}) {
         if (blocks[i] == nullptr) blocks[i] = AddVertex(&graph->vertices[i], gauge.held[i]);
       }
-      const EdgeWeight weight = WeightOf(edge);
-      num_clamped += weight.clamped;
-      AddCost(NewEdgeCost(*graph, edge, weight), blocks[edge.from], blocks[edge.to]);
+      AddCost(NewEdgeCost(*graph, edge), blocks[edge.from], blocks[edge.to]);
     }
-    WarnOf(
-        "information matrices that are not positive definite, with negative eigenvalues set to 0",
-        num_clamped);
   }
 
   double* AddVertex(G2oGraph::Vertex* vertex, bool held) {
@@ -151,10 +99,6 @@ class CeresFileProblem::Impl {
                              second);
   }
 
-  void WarnOf(std::string_view what, int64_t count) {
-    if (count > 0) warnings.push_back(Concat(what, ": ", count));
-  }
-
   std::unique_ptr<ceres::LossFunction> loss_;
   ceres::ProductManifold<ceres::EuclideanManifold<3>, ceres::EigenQuaternionManifold>
       pose_manifold_;
@@ -169,21 +113,6 @@ CeresFileProblem::~CeresFileProblem() = default;
 
 ceres::Problem* CeresFileProblem::problem() { return &impl_->problem; }
 const ProblemFile& CeresFileProblem::file() const { return impl_->file; }
-const std::vector<std::string>& CeresFileProblem::warnings() const { return impl_->warnings; }
-
-std::string CeresFileProblem::FirstTermNotFinite() const {
-  // In the order in which they were added.
-  std::vector<ceres::ResidualBlockId> terms;
-  impl_->problem.GetResidualBlocks(&terms);
-  for (size_t i = 0; i < terms.size(); ++i) {
-    double cost = 0;
-    if (!impl_->problem.EvaluateResidualBlock(terms[i], false, &cost, nullptr, nullptr) ||
-        !std::isfinite(cost)) {
-      return std::visit([i](const auto& data) { return NameOfTerm(data, i); }, file());
-    }
-  }
-  return "";
-}
 
 ceres::LinearSolverType CeresFileProblem::usual_linear_solver() const {
   return std::holds_alternative<BalScene>(file()) ? ceres::SPARSE_SCHUR
@@ -203,7 +132,5 @@ std::shared_ptr<ceres::ParameterBlockOrdering> CeresFileProblem::NewOrdering(
   for (double* point : points) ordering->AddElementToGroup(point, keep_cameras ? 0 : 1);
   return ordering;
 }
-
-void RequireValidLoss(std::string_view loss) { NewLoss(loss); }
 
 }  // namespace occator::internal

@@ -1,13 +1,13 @@
-#include "internal/problems/cost_functions.h"
+#include "benchmarks/ceres_files/cost_functions.h"
 
 #include <Eigen/Eigenvalues>
 #include <algorithm>
-#include <limits>
+#include <array>
 
+#include "benchmarks/ceres_files/jet_poses.h"
 #include "ceres/autodiff_cost_function.h"
 #include "ceres/rotation.h"
 #include "internal/base/error.h"
-#include "internal/problems/jet_poses.h"
 
 namespace occator::internal {
 namespace {
@@ -38,11 +38,30 @@ struct ReprojectionError {
   double y;
 };
 
+// By rows, a matrix W whose WᵀW is the information matrix, with negative eigenvalues set to 0.
+using EdgeWeight = std::array<double, 36>;
+
+EdgeWeight WeightOf(const G2oGraph::Edge& edge) {
+  const int size = FormatOf(edge.type).num_errors;
+  Eigen::MatrixXd lower = Eigen::MatrixXd::Zero(size, size);
+  for (int column = 0, entry = 0; column < size; ++column) {
+    for (int row = column; row < size; ++row) lower(row, column) = edge.information[entry++];
+  }
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> eigen(lower);
+  const auto& ascending = eigen.eigenvalues();
+  EdgeWeight weight = {};
+  for (int row = 0; row < size; ++row) {
+    const double scale = std::sqrt(std::max(ascending[row], 0.0));
+    for (int i = 0; i < size; ++i) weight[row * size + i] = scale * eigen.eigenvectors()(i, row);
+  }
+  return weight;
+}
+
 template <int kSize>
 class Weighting {
  public:
   explicit Weighting(const EdgeWeight& weight) {
-    std::copy_n(weight.matrix.begin(), matrix_.size(), matrix_.begin());
+    std::copy_n(weight.begin(), matrix_.size(), matrix_.begin());
   }
 
   template <typename T>
@@ -98,27 +117,9 @@ std::unique_ptr<ceres::CostFunction> NewReprojectionCost(const BalScene::Pixel& 
   return Differentiate<2, 9, 3>(ReprojectionError{pixel[0], pixel[1]});
 }
 
-EdgeWeight WeightOf(const G2oGraph::Edge& edge) {
-  const int size = FormatOf(edge.type).num_errors;
-  Eigen::MatrixXd lower = Eigen::MatrixXd::Zero(size, size);
-  for (int column = 0, entry = 0; column < size; ++column) {
-    for (int row = column; row < size; ++row) lower(row, column) = edge.information[entry++];
-  }
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> eigen(lower);
-  const auto& ascending = eigen.eigenvalues();
-  EdgeWeight weight;
-  weight.clamped =
-      ascending[0] < -size * std::numeric_limits<double>::epsilon() * std::abs(ascending[size - 1]);
-  for (int row = 0; row < size; ++row) {
-    const double scale = std::sqrt(std::max(ascending[row], 0.0));
-    for (int i = 0; i < size; ++i)
-      weight.matrix[row * size + i] = scale * eigen.eigenvectors()(i, row);
-  }
-  return weight;
-}
-
-std::unique_ptr<ceres::CostFunction> NewEdgeCost(const G2oGraph& graph, const G2oGraph::Edge& edge,
-                                                 const EdgeWeight& weight) {
+std::unique_ptr<ceres::CostFunction> NewEdgeCost(const G2oGraph& graph,
+                                                 const G2oGraph::Edge& edge) {
+  const EdgeWeight weight = WeightOf(edge);
   if (edge.type == G2oEdgeType::kSe2) {
     return Differentiate<3, 3, 3>(RelativePoseError<JetSe2, 3>{
         JetSe2::Inverse(edge.measurement.data()), Weighting<3>(weight)});

@@ -1,7 +1,7 @@
 // Rigid motions as g2o stores them, over doubles, Ceres's Jets, or one of each.
 
-#ifndef OCCATOR_INTERNAL_PROBLEMS_JET_POSES_H_
-#define OCCATOR_INTERNAL_PROBLEMS_JET_POSES_H_
+#ifndef OCCATOR_BENCHMARKS_CERES_FILES_JET_POSES_H_
+#define OCCATOR_BENCHMARKS_CERES_FILES_JET_POSES_H_
 
 #include <array>
 #include <cmath>
@@ -139,4 +139,4 @@ struct JetSe3 {
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_PROBLEMS_JET_POSES_H_
+#endif  // OCCATOR_BENCHMARKS_CERES_FILES_JET_POSES_H_

@@ -1,10 +1,8 @@
-#ifndef OCCATOR_INTERNAL_PROBLEMS_CERES_FILE_PROBLEM_H_
-#define OCCATOR_INTERNAL_PROBLEMS_CERES_FILE_PROBLEM_H_
+#ifndef OCCATOR_BENCHMARKS_CERES_FILES_CERES_FILE_PROBLEM_H_
+#define OCCATOR_BENCHMARKS_CERES_FILES_CERES_FILE_PROBLEM_H_
 
 #include <memory>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "ceres/types.h"
 #include "internal/io/problem_file.h"
@@ -17,7 +15,9 @@ class OrderedGroups;
 
 namespace occator::internal {
 
-// A BAL scene or a g2o graph as a ceres::Problem. docs/file-formats.md defines the costs.
+// A BAL scene or a g2o graph as a ceres::Problem. It shares no cost function with Occator's models,
+// and is written as a user of Ceres would. A graph may have EDGE_SE2, EDGE_SE2_XY, EDGE_SE3:QUAT
+// and EDGE_SE3_TRACKXYZ.
 //
 //   CeresFileProblem problem(ReadProblemFile(path));
 //   options.linear_solver_type = problem.usual_linear_solver();
@@ -32,10 +32,6 @@ class CeresFileProblem {
   ceres::Problem* problem();
   // Holds the problem's parameters, and so the solution after a solve.
   const ProblemFile& file() const;
-  // What was assumed or left out.
-  const std::vector<std::string>& warnings() const;
-  // Names the first observation or edge whose cost is not finite now. Empty if there is none.
-  std::string FirstTermNotFinite() const;
 
   // SPARSE_SCHUR for a scene, and SPARSE_NORMAL_CHOLESKY for a graph.
   ceres::LinearSolverType usual_linear_solver() const;
@@ -49,9 +45,6 @@ class CeresFileProblem {
   std::unique_ptr<Impl> impl_;
 };
 
-// Fails, naming the choices, unless CeresFileProblem takes this loss.
-void RequireValidLoss(std::string_view loss);
-
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_PROBLEMS_CERES_FILE_PROBLEM_H_
+#endif  // OCCATOR_BENCHMARKS_CERES_FILES_CERES_FILE_PROBLEM_H_
