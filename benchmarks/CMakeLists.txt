@@ -9,7 +9,9 @@ target_link_libraries(ceres_file_problems PUBLIC occator_problems Ceres::ceres)
 occator_add_executable(occator_benchmark
   inputs.cc machine.cc main.cc
   harness/gpu_rates_cuda.cc
-  least_squares/ceres_problems.cc least_squares/generated_problems.cc least_squares/scale_inputs.cc
+  least_squares/arrays.cc least_squares/ceres_problems.cc least_squares/file_cost.cc
+  least_squares/file_problems.cc least_squares/generated_problems.cc least_squares/outliers.cc
+  least_squares/scale_inputs.cc
   linear/assembly.cc linear/cholmod.cc linear/cholmod_solver.cc linear/cusparse_cuda.cc
   linear/cusparse_solve_cuda.cc linear/direct_trials.cc linear/occator.cc linear/pardiso.cc
   linear/pcg.cc linear/pcg_recipe_cuda.cc linear/products.cc)

@@ -140,27 +140,40 @@ std::filesystem::path Uncompressed(const std::filesystem::path& path) {
   return compressed ? path.stem() : path.filename();
 }
 
+// The file of @outliers:FILE.
+std::optional<std::string> FileWithOutliers(const std::string& argument) {
+  const std::string prefix = "@outliers:";
+  if (argument.rfind(prefix, 0) != 0) return std::nullopt;
+  return argument.substr(prefix.size());
+}
+
 }  // namespace
 
 std::string InputName(const std::string& argument) {
+  if (const auto file = FileWithOutliers(argument))
+    return Uncompressed(*file).stem().string() + "+outliers";
   return GeneratorOf(argument) ? argument.substr(1) : Uncompressed(argument).stem().string();
 }
 
 void RequireInput(const std::string& argument) {
-  std::string names;
+  std::string names = " @outliers:FILE";
   for (const auto& [name, generate] : GeneratedInputs()) names += " " + name;
   for (const auto& [name, generate] : SizedInputs()) names += " " + name + "N";
-  internal::Require(GeneratorOf(argument) || std::filesystem::exists(argument), argument,
+  const std::string path = FileWithOutliers(argument).value_or(argument);
+  internal::Require(GeneratorOf(argument) || std::filesystem::exists(path), path,
                     " is not a file, nor one of", names);
   internal::Require(InputName(argument).find_first_of("\t\r\n") == std::string::npos,
                     "a tab or a line break in the name of ", argument, " would break the table");
 }
 
-Benchmarks LoadInput(const std::string& argument) {
+Benchmarks LoadInput(const std::string& argument, const Settings& settings) {
+  if (const auto file = FileWithOutliers(argument))
+    return ReadLeastSquaresBenchmark(*file, /*with_outliers=*/true, settings);
   if (const auto generate = GeneratorOf(argument)) return generate();
   const bool is_matrix = internal::FormatExtension(argument) == ".mtx";
-  const Benchmarks benchmarks = is_matrix ? BenchmarksOn(internal::ReadSquareMatrix(argument))
-                                          : ReadLeastSquaresBenchmark(argument);
+  const Benchmarks benchmarks =
+      is_matrix ? BenchmarksOn(internal::ReadSquareMatrix(argument))
+                : ReadLeastSquaresBenchmark(argument, /*with_outliers=*/false, settings);
   return [=](Benchmark& benchmark) {
     TimeReading(benchmark, argument, is_matrix);
     benchmarks(benchmark);

@@ -14,7 +14,7 @@ std::string InputName(const std::string& argument);
 void RequireInput(const std::string& argument);
 // Reads or generates the input, and returns all the benchmarks on it. Safe to call from several
 // threads.
-std::function<void(Benchmark&)> LoadInput(const std::string& argument);
+std::function<void(Benchmark&)> LoadInput(const std::string& argument, const Settings& settings);
 
 // Loads the solvers' libraries and kernels, by benchmarks on a small system. Says which peers are
 // there.

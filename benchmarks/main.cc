@@ -138,9 +138,9 @@ internal::Device& FirstDevice(const Settings& settings) {
 }
 
 // Leaves it to the benchmark to report a failure.
-std::function<void(Benchmark&)> LoadOrDefer(const std::string& input) {
+std::function<void(Benchmark&)> LoadOrDefer(const std::string& input, const Settings& settings) {
   std::function<void(Benchmark&)> benchmarks;
-  const Status status = internal::CatchAsStatus([&] { benchmarks = LoadInput(input); });
+  const Status status = internal::CatchAsStatus([&] { benchmarks = LoadInput(input, settings); });
   return status.ok() ? benchmarks
                      : [status](Benchmark& /*benchmark*/) { internal::ThrowIfFailed(status); };
 }
@@ -175,8 +175,9 @@ bool Run(const Arguments& arguments) {
   for (int64_t first = 0; first < internal::SizeOf(inputs); first += num_threads) {
     std::vector<std::function<void(Benchmark&)>> batch(
         std::min<int64_t>(num_threads, internal::SizeOf(inputs) - first));
-    internal::ParallelFor(num_threads, internal::SizeOf(batch), 1,
-                          [&](int64_t i) { batch[i] = LoadOrDefer(inputs[first + i]); });
+    internal::ParallelFor(num_threads, internal::SizeOf(batch), 1, [&](int64_t i) {
+      batch[i] = LoadOrDefer(inputs[first + i], arguments.settings);
+    });
     for (size_t i = 0; i < batch.size(); ++i) {
       Benchmark benchmark(arguments.settings, queue, results, InputName(inputs[first + i]));
       benchmark.Guard("the input", [&] { batch[i](benchmark); });

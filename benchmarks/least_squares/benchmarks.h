@@ -8,8 +8,10 @@
 
 namespace occator::benchmark {
 
-// Builds the problem of a BAL or g2o file, and returns the benchmark on it.
-std::function<void(Benchmark&)> ReadLeastSquaresBenchmark(const std::string& path);
+// Reads a BAL or g2o file, builds what the wanted measures need, and returns the benchmark on it.
+std::function<void(Benchmark&)> ReadLeastSquaresBenchmark(const std::string& path,
+                                                          bool with_outliers,
+                                                          const Settings& settings);
 
 // The same for generated problems: a global bundle adjustment as COLMAP poses it; a local one of
 // 6 images, solved 100 times on one thread; and a pose graph as Cartographer poses it.

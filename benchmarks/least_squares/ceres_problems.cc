@@ -268,36 +268,6 @@ class LeastSquaresBenchmark {
   double cost_to_reach_ = NAN;
 };
 
-class FileInput : public ProblemInput {
- public:
-  explicit FileInput(const std::string& path) : problem_(internal::ReadProblemFile(path)) {}
-
-  ceres::Problem* problem() override { return problem_.problem(); }
-
-  std::vector<ceres::LinearSolverType> linear_solvers() const override {
-    // A dense factorization cannot be stopped, and takes minutes for thousands of cameras.
-    constexpr size_t kMostDenseCameras = 1500;
-    if (scene() == nullptr)
-      return {ceres::SPARSE_NORMAL_CHOLESKY, ceres::SPARSE_SCHUR, ceres::CGNR};
-    std::vector types = {ceres::SPARSE_SCHUR, ceres::ITERATIVE_SCHUR};
-    if (scene()->cameras.size() <= kMostDenseCameras) types.push_back(ceres::DENSE_SCHUR);
-    types.push_back(ceres::SPARSE_NORMAL_CHOLESKY);
-    return types;
-  }
-
-  void Configure(ceres::Solver::Options* options) override {
-    options->linear_solver_ordering = problem_.NewOrdering(options->linear_solver_type);
-    if (scene() == nullptr) options->max_num_iterations = kMaxGraphIterations;
-  }
-
- private:
-  const internal::BalScene* scene() const {
-    return std::get_if<internal::BalScene>(&problem_.file());
-  }
-
-  internal::CeresFileProblem problem_;
-};
-
 }  // namespace
 
 void BenchmarkLeastSquares(Benchmark& benchmark, ProblemInput& input) {
@@ -307,12 +277,6 @@ void BenchmarkLeastSquares(Benchmark& benchmark, ProblemInput& input) {
                   [&] { least_squares.TimeOccator("optimize", benchmark.settings().devices); });
   benchmark.Guard("Occator on the CPU",
                   [&] { least_squares.TimeOccator("optimize_cpu", {kHost}); });
-}
-
-std::function<void(Benchmark&)> ReadLeastSquaresBenchmark(const std::string& path) {
-  return [input = std::make_shared<FileInput>(path)](Benchmark& benchmark) {
-    BenchmarkLeastSquares(benchmark, *input);
-  };
 }
 
 void RequireLinearSolver(const std::string& name) { LinearSolverNamed(name); }

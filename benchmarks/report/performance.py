@@ -68,7 +68,7 @@ LEAST_SQUARES = {
             Column("To convergence, ms", value("optimize_arrays")),
             Column("Iterations", value("optimize_arrays_iterations"), whole),
             Column("Solving again, ms", value("optimize_arrays_again")),
-            Column("GPU memory, MB", value("optimize_arrays_device_bytes", scale=1e-6)),
+            Column("GPU memory, MB", value("optimize_arrays_peak_bytes", scale=1e-6)),
         ],
     ),
     "ceres": Table(

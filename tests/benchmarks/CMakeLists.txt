@@ -1,6 +1,6 @@
 occator_add_test(benchmark benchmark_test.cc)
 target_link_libraries(benchmark_test PRIVATE benchmark_harness)
-add_dependencies(benchmark_test occator_benchmark)
+add_dependencies(benchmark_test make_scene occator_benchmark)
 
 if(OCCATOR_PYTHON)
   add_test(NAME benchmark_commands COMMAND ${Python_EXECUTABLE} -m pytest -q tests/benchmarks

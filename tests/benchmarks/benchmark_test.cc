@@ -86,6 +86,60 @@ TEST(BenchmarkTest, GeneratesInputsOfAGivenSize) {
   EXPECT_EQ(RunBenchmark({"@cube:1e3"}).exit_status, 2);
 }
 
+// The number in the fourth column of the row that starts so.
+double ValueOf(const std::string& table, const std::string& start) {
+  const size_t row = table.find(start + "\t");
+  return row == std::string::npos ? NAN : std::stod(table.substr(row + start.size()));
+}
+
+class ArraysTest : public ::testing::Test {
+ protected:
+  ArraysTest() { test::RunProgram({test::ProgramPath("make_scene"), scene_, "4"}); }
+
+  ProgramResult Run(std::vector<std::string> arguments) {
+    arguments.insert(arguments.end(), {"--figures", folder_.Path("figures.tsv")});
+    return RunBenchmark(arguments);
+  }
+  double Figure(const std::string& start) { return ValueOf(folder_.Read("figures.tsv"), start); }
+
+  test::ScratchFolder folder_;
+  std::string scene_ = folder_.Path("scene.txt");
+};
+
+TEST_F(ArraysTest, EveryMeasureEndsAtCeressCost) {
+  const ProgramResult result = Run({"--linear-solver", "scene=DENSE_SCHUR", scene_});
+  ASSERT_EQ(result.exit_status, 0) << result.errors;
+  const double cost = Figure("scene\tceres\toptimize_final_cost");
+  for (const std::string measure :
+       {"optimize_arrays", "optimize_arrays_again", "optimize_arrays_mixed", "optimize_arrays_cpu",
+        "to_cost", "to_cost_mixed"}) {
+    EXPECT_GT(ValueOf(result.output, "scene\toccator\t" + measure), 0) << measure;
+    EXPECT_NEAR(Figure("scene\toccator\t" + measure + "_final_cost"), cost, 1e-3 * cost) << measure;
+  }
+  EXPECT_LT(Figure("scene\toccator\tto_cost_iterations"),
+            Figure("scene\toccator\toptimize_arrays_iterations"));
+}
+
+TEST_F(ArraysTest, ToCostStopsAtTheReferenceCostAndFailsShortOfIt) {
+  EXPECT_EQ(Run({"--measures", "to_cost", "--reference-cost", "scene=1e30", scene_}).exit_status,
+            0);
+  EXPECT_EQ(Figure("scene\toccator\tto_cost_iterations"), 0);
+  const ProgramResult result =
+      Run({"--measures", "to_cost", "--reference-cost", "scene=1", scene_});
+  EXPECT_EQ(result.exit_status, 1);
+  EXPECT_THAT(result.output, HasSubstr("to_cost\tnan"));
+}
+
+TEST_F(ArraysTest, OutliersRaiseTheCostAlikeForBothSolvers) {
+  const ProgramResult result =
+      Run({"--measures", "optimize,optimize_arrays", "--linear-solver", "scene=DENSE_SCHUR",
+           "--linear-solver", "scene+outliers=DENSE_SCHUR", scene_, "@outliers:" + scene_});
+  ASSERT_EQ(result.exit_status, 0) << result.errors;
+  const double cost = Figure("scene+outliers\tceres\toptimize_final_cost");
+  EXPECT_GT(cost, 2 * Figure("scene\tceres\toptimize_final_cost"));
+  EXPECT_NEAR(Figure("scene+outliers\toccator\toptimize_arrays_final_cost"), cost, 1e-3 * cost);
+}
+
 TEST(BenchmarkTest, NamesAFailureAndGoesOn) {
   const test::ScratchFolder folder;
   const std::string indefinite =
@@ -104,6 +158,8 @@ TEST(BenchmarkTest, RefusesBadUsageBeforeAnyWork) {
   const std::vector<std::vector<std::string>> mistakes = {{"@grid", "missing.mtx"},
                                                           {"--linear-solver", "a=FASTEST", "@grid"},
                                                           {"--budget", "soon", "@grid"},
+                                                          {"--reference-cost", "a=low", "@grid"},
+                                                          {"@outliers:missing.txt"},
                                                           {"--solvers", "cudds", "@grid"},
                                                           {}};
   for (const std::vector<std::string>& arguments : mistakes) {
@@ -124,6 +180,22 @@ TEST(TimingTest, GivesAWrongResultNoTime) {
     EXPECT_TRUE(std::isnan(timing.median_ms));
     EXPECT_EQ(num_runs, 1);
   }
+}
+
+TEST(TimingTest, WarmsUpBeforeEvenASingleRun) {
+  Settings settings;
+  settings.budget_seconds = 0;
+  Results results("");
+  const Benchmark benchmark(settings, {internal::GetDevice(kHost), nullptr, 1}, results, "input");
+  std::string calls;
+  Trial trial = {nullptr, [&] { calls += "run "; }, [] { return 0.0; }};
+  benchmark.Measure(trial);
+  EXPECT_EQ(calls, "run run ");
+
+  calls.clear();
+  trial.warm_up = [&] { calls += "warm-up "; };
+  benchmark.Measure(trial);
+  EXPECT_EQ(calls, "warm-up run ");
 }
 
 TEST(LinearSystemTest, MeasuresTheWorstColumnsBackwardError) {
