@@ -4,12 +4,12 @@
 #include <numeric>
 #include <vector>
 
+#include "benchmarks/ceres_files/ceres_file_problem.h"
 #include "benchmarks/least_squares/outliers.h"
 #include "ceres/loss_function.h"
 #include "ceres/problem.h"
 #include "ceres/rotation.h"
 #include "internal/base/parallel.h"
-#include "internal/problems/ceres_file_problem.h"
 
 namespace occator::benchmark {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <memory>
 
+#include "benchmarks/ceres_files/ceres_file_problem.h"
 #include "benchmarks/least_squares/arrays.h"
 #include "benchmarks/least_squares/benchmarks.h"
 #include "benchmarks/least_squares/ceres_problems.h"
 #include "benchmarks/least_squares/outliers.h"
 #include "benchmarks/least_squares/rules.h"
-#include "internal/problems/ceres_file_problem.h"
 
 namespace occator::benchmark {
 namespace {
