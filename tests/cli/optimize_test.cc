@@ -252,7 +252,9 @@ TEST_P(PublicDataTest, ReachesThePublishedCosts) {
   EXPECT_EQ(outcome.texts.at("minimizer"), "occator");
   EXPECT_EQ(outcome.texts.at("backend"), on_gpu ? "cuda" : "cpu");
   EXPECT_NEAR(outcome.numbers.at("initial_cost") / published.initial_cost, 1, 1e-8);
-  EXPECT_NEAR(outcome.numbers.at("final_cost") / published.final_cost, 1, 1e-3);
+  const double ratio = outcome.numbers.at("final_cost") / published.final_cost;
+  EXPECT_LT(ratio, 1.001);
+  EXPECT_GT(ratio, published.converged ? 0.999 : 0.9);
 }
 
 std::string DataTestName(const ::testing::TestParamInfo<std::tuple<int, bool>>& info) {

@@ -12,12 +12,14 @@ struct PublishedCosts {
   double initial_cost;
   double final_cost;
   int max_iterations = 100;
+  // False if Ceres stopped at that limit, on its way to a lower cost.
+  bool converged = true;
 };
 
 inline constexpr std::array<PublishedCosts, 12> kPublishedCosts = {{
     {"ladybug", "bal/problem-49-7776-pre.txt.xz", 8.509124607e5, 1.33443184e4},
     {"dubrovnik", "bal/problem-16-22106-pre.txt.xz", 4.185659518e6, 1.80339035e4},
-    {"kitti", "bal/kitti-250-34892.txt.xz", 1.026016546e5, 1.350e4, 50},
+    {"kitti", "bal/kitti-250-34892.txt.xz", 1.026016546e5, 1.350e4, 50, false},
     {"tears_of_steel", "bal/tears-of-steel-440-71.txt.xz", 5.219631680e3, 4.79893268e3},
     {"intel", "g2o/intel.g2o.xz", 2.758678654e2, 2.25023637e1},
     {"city", "g2o/city10000.g2o.xz", 3.270813442e8, 2.55992728e2},
