@@ -26,3 +26,8 @@ if(OCCATOR_WITH_CERES)
   occator_add_example(bundle_adjustment.cc occator::ceres example_reconstruction)
   occator_add_example(least_squares.cc occator::ceres)
 endif()
+
+add_test(NAME example_refine_colmap
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/refine_colmap.sh ${CMAKE_CURRENT_BINARY_DIR}/refined)
+set_tests_properties(example_refine_colmap PROPERTIES ENVIRONMENT_MODIFICATION
+                     PATH=path_list_prepend:$<TARGET_FILE_DIR:occator_cli>)

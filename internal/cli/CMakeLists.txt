@@ -1,6 +1,6 @@
 occator_add_executable(occator_cli arguments.cc devices_command.cc linear_system.cc main.cc
-                       openblas_threads.cc optimization.cc optimize_command.cc optimize_devices.cc
-                       report.cc solve_command.cc)
+                       openblas_threads.cc optimization.cc optimize_colmap.cc optimize_command.cc
+                       optimize_devices.cc report.cc solve_command.cc)
 set_target_properties(occator_cli PROPERTIES OUTPUT_NAME occator)
 target_compile_definitions(occator_cli PRIVATE OCCATOR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(occator_cli PRIVATE ${OCCATOR_PRIVATE_LIBRARIES} occator_problems CLI11::CLI11

@@ -9,6 +9,7 @@
 
 #include "internal/base/error.h"
 #include "internal/device/selection.h"
+#include "internal/io/colmap/folder.h"
 #include "internal/io/file.h"
 
 namespace occator::internal {
@@ -56,8 +57,8 @@ class Parser {
     app_.require_subcommand(0, 1);
     AddCommonOptions(&app_);
     AddSolveOptions(AddCommand(Command::kSolve, "solve", "Solve A x = b from Matrix Market files"));
-    AddOptimizeOptions(
-        AddCommand(Command::kOptimize, "optimize", "Optimize a BAL scene or a g2o graph"));
+    AddOptimizeOptions(AddCommand(Command::kOptimize, "optimize",
+                                  "Optimize a BAL scene, a COLMAP model or a g2o graph"));
     AddCommand(Command::kDevices, "devices", "List the CPU and the GPUs");
   }
 
@@ -74,6 +75,7 @@ class Parser {
             "give a command: solve, optimize or devices; see occator --help");
     const CLI::App& command = *app_.get_subcommands().front();
     if (arguments_.command == Command::kSolve) CheckSolveOptions(command);
+    if (arguments_.command == Command::kOptimize) RecognizeColmapModel(command);
     Require(arguments_.plot.empty() || FormatExtension(arguments_.plot) == ".svg",
             "--plot writes SVG; give it a name that ends in .svg");
     Require(FormatExtension(arguments_.output) != ".svg",
@@ -136,7 +138,9 @@ class Parser {
   }
 
   void AddOptimizeOptions(CLI::App* optimize) {
-    AddText(optimize, "PROBLEM", &arguments_.input, "FILE", "A BAL or g2o file")->required();
+    AddText(optimize, "PROBLEM", &arguments_.input, "PATH",
+            "A BAL or g2o file, or the folder of a COLMAP model")
+        ->required();
     AddText(optimize, "--linear-solver", &arguments_.linear_solver, "TYPE", kLinearSolverNames);
     AddText(optimize, "--loss", &arguments_.loss, "NAME:SCALE",
             "huber, cauchy or soft_l1, as in huber:1.0; by default, none");
@@ -146,14 +150,22 @@ class Parser {
                          {"auto", "double", "mixed"},
                          "Of the Jacobians and the steps; by default, auto");
     AddTolerance(optimize, "--function-tolerance", &arguments_.function_tolerance,
-                 "Stop at this relative change of the cost; by default, 1e-6");
+                 "Stop at this relative change of the cost; by default, 1e-6, or 1e-8 for COLMAP");
     AddTolerance(optimize, "--gradient-tolerance", &arguments_.gradient_tolerance,
                  "Stop at this largest element of the gradient; by default, 1e-10");
     AddTolerance(optimize, "--parameter-tolerance", &arguments_.parameter_tolerance,
                  "Stop at this length of a step over that of the parameters; by default, 0");
     optimize->add_flag("--reuse-factor", arguments_.reuse_factor,
                        "Try conjugate gradients on the last factor before factorizing again");
-    AddJobOptions(optimize, "By default, 50");
+    AddJobOptions(optimize, "By default, 50, or 100 for a COLMAP model");
+    const auto add_treatment = [&](const char* option, auto* target, const char* usual) {
+      AddChoice<Treatment>(optimize, option, target, {"refine", "hold"},
+                           Concat("For a COLMAP model; by default, ", usual));
+    };
+    add_treatment("--focal-length", &arguments_.focal_length, "refine");
+    add_treatment("--principal-point", &arguments_.principal_point, "hold");
+    add_treatment("--distortion", &arguments_.distortion, "refine");
+    add_treatment("--rigs", &arguments_.rigs, "refine");
   }
 
   void CheckSolveOptions(const CLI::App& solve) const {
@@ -169,6 +181,19 @@ class Parser {
     }
     Require(FormatExtension(arguments_.output) != ".ply",
             "occator solve writes Matrix Market, not PLY");
+  }
+
+  void RecognizeColmapModel(const CLI::App& optimize) {
+    if (NamesColmapFolder(arguments_.input)) {
+      arguments_.command = Command::kOptimizeColmap;
+      arguments_.output_is_folder =
+          !arguments_.output.empty() && FormatExtension(arguments_.output) != ".ply";
+      return;
+    }
+    for (const char* option : {"--focal-length", "--principal-point", "--distortion", "--rigs"}) {
+      Require(optimize.count(option) == 0, option, " is for COLMAP models, and ", arguments_.input,
+              " is not a folder");
+    }
   }
 
   void ChooseDevices() {

@@ -16,10 +16,11 @@ inline constexpr const char* kLinearSolverNames =
     "dense_normal_cholesky, "
     "cgnr or dense_qr";
 
-enum class Command { kSolve, kOptimize, kDevices };
+enum class Command { kSolve, kOptimize, kOptimizeColmap, kDevices };
 enum class SolvePrecision { kDouble, kSingle };
 enum class Method { kCholesky, kPcg };
 enum class Preconditioner { kCholesky, kIc0, kJacobi, kNone };
+enum class Treatment { kRefine, kHold };
 
 // docs/command-line.md describes each. A path or a name is empty if it is not given.
 struct Arguments {
@@ -48,6 +49,13 @@ struct Arguments {
   std::string loss = "none";
   std::string plot;
   bool reuse_factor = false;
+
+  // For a COLMAP model: docs/colmap.md.
+  bool output_is_folder = false;
+  std::optional<Treatment> focal_length;
+  std::optional<Treatment> principal_point;
+  std::optional<Treatment> distortion;
+  std::optional<Treatment> rigs;
 };
 
 // Fails with kInvalidInput on a usage error. Returns nothing after printing the help or the

@@ -10,6 +10,7 @@ namespace occator::internal {
 
 void RunSolve(const Arguments& arguments, Report* report);
 void RunOptimize(const Arguments& arguments, Report* report);
+void RunOptimizeColmap(const Arguments& arguments, Report* report);
 void RunDevices(const Arguments& arguments, Report* report);
 
 }  // namespace occator::internal

@@ -22,13 +22,15 @@ void CheckOutput(const std::string& path) {
 }
 
 void RunCommand(const Arguments& arguments, Report* report) {
-  if (!arguments.output.empty()) CheckOutput(arguments.output);
+  if (!arguments.output.empty() && !arguments.output_is_folder) CheckOutput(arguments.output);
   if (!arguments.plot.empty()) CheckOutput(arguments.plot);
   switch (arguments.command) {
     case Command::kSolve:
       return RunSolve(arguments, report);
     case Command::kOptimize:
       return RunOptimize(arguments, report);
+    case Command::kOptimizeColmap:
+      return RunOptimizeColmap(arguments, report);
     case Command::kDevices:
       return RunDevices(arguments, report);
   }

@@ -36,6 +36,11 @@ double JacobianValuesBySize(const std::string& path) {
   constexpr double kValuesPerByte = 0.25;
   constexpr double kCompression = 3;
   std::error_code unknown;
+  // The tracks of a COLMAP model are terser than a BAL file's observations.
+  for (const char* tracks : {"/points3D.bin", "/points3D.txt"}) {
+    const auto bytes = std::filesystem::file_size(path + tracks, unknown);
+    if (!unknown) return 2 * kValuesPerByte * static_cast<double>(bytes);
+  }
   const auto bytes = std::filesystem::file_size(path, unknown);
   if (unknown) return 0;
   const bool is_plain =

@@ -8,8 +8,11 @@
 #include "internal/base/error.h"
 
 namespace occator::internal {
+namespace {
 
 namespace fs = std::filesystem;
+
+}  // namespace
 
 OutputFolder::OutputFolder(const std::string& path) : path_(path) {
   std::error_code error;

@@ -1,4 +1,4 @@
-occator_add_test(problems file_problem_test.cc)
+occator_add_test(problems colmap_problem_test.cc file_problem_test.cc)
 target_link_libraries(problems_test PRIVATE occator_problems)
 if(OCCATOR_WITH_CERES)
   occator_sources(problems_test ceres_agreement_test.cc)

@@ -1,4 +1,4 @@
-// The Jacobians of COLMAP's cameras. tests/cli/colmap_test.cc checks their values.
+// The Jacobians of COLMAP's cameras. tests/problems checks their values.
 
 #include "occator/residuals/colmap.h"
 

@@ -1,0 +1,1 @@
+#include "internal/least_squares/built_in/colmap.h"
