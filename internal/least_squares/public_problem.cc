@@ -47,6 +47,7 @@ DriverOptions Translate(const SolverOptions& options, bool has_bounds) {
   minimizer.region.max_radius =
       std::max(minimizer.region.max_radius, minimizer.region.initial_radius);
   minimizer.has_bounds = has_bounds;
+  minimizer.damps_near_bounds = has_bounds;
   minimizer.max_iterations = options.max_iterations;
   minimizer.max_seconds = options.max_seconds;
   minimizer.function_tolerance = options.function_tolerance;

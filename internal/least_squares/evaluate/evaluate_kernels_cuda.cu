@@ -8,6 +8,7 @@ namespace occator::internal {
 OCCATOR_FOR_EACH_ON_CUDA(GatherStep);
 OCCATOR_REDUCE_ON_CUDA(ApplyStep);
 OCCATOR_REDUCE_ON_CUDA(MeasureStep);
+OCCATOR_FOR_EACH_ON_CUDA(DampNearBounds);
 OCCATOR_FOR_EACH_ON_CUDA(CheckPlusJacobians);
 OCCATOR_FOR_EACH_ON_CUDA(PrepareLoss);
 OCCATOR_REDUCE_ON_CUDA(StoreResiduals);

@@ -127,6 +127,17 @@ std::optional<Displacement> ParameterSpace::Displace(Point& x, double scale, con
   return Displacement{std::sqrt(totals.sums[0]), totals.largest(), std::sqrt(totals.sums[1])};
 }
 
+void ParameterSpace::AddDampingOfBounds(const Point& x, const double* gradient, double lambda,
+                                        double* diagonal) {
+  for (int a = 0; a < SizeOf(manifolds_); ++a) {
+    const ParameterArray& given = problem_.description().arrays[a];
+    if (given.values.empty() || !given.has_bounds()) continue;
+    ForEach(arena_.queue(), given.num_blocks(),
+            DampNearBounds{StepOf(a, -1, gradient), x.values + problem_.arrays()[a].first_value,
+                           manifolds_[a].jacobians, lambda, diagonal});
+  }
+}
+
 int64_t ParameterSpace::Differentiate(Point& x) {
   Tally* tally = nullptr;
   for (int a = 0; a < SizeOf(manifolds_); ++a) {

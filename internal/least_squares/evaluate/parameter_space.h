@@ -30,6 +30,9 @@ class ParameterSpace {
   // depend on how far x is from the origin.
   std::optional<Displacement> Measure(Point& x, double scale, const double* step);
 
+  // Raises the D of a step's damping λD where the gradient leads towards a near bound.
+  void AddDampingOfBounds(const Point& x, const double* gradient, double lambda, double* diagonal);
+
   // Computes the derivative of each manifold at x. Returns a block for which that fails, or -1.
   int64_t Differentiate(Point& x);
   // For each block of the array, `size` by `tangent_size` numbers. Null without a manifold.

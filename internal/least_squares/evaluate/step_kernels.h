@@ -121,6 +121,47 @@ struct MeasureStep : TallySums<2> {
   const double* x;
 };
 
+// For each block: raises D so that λD gains nearly |g| / d for each coordinate, where g is its
+// gradient and d its distance from the bound downhill. This is Coleman and Li's affine scaling. A
+// coordinate that presses on a bound then stays there, and the others move as if it were held.
+struct DampNearBounds {
+  // Under 1, so that a step passes a near bound and is cut to it.
+  static constexpr double kWeight = 0.9;
+  // Relative to D: enough to hold a coordinate, and far from the overflow of a float.
+  static constexpr double kMostDamping = 1e12;
+
+  OCCATOR_HOST_DEVICE void operator()(int64_t block) const {
+    if (!array.Varies(block)) return;
+    for (int j = 0; j < array.tangent_size; ++j) {
+      const int place = array.PlaceOf(block, j);
+      if (place < 0) continue;
+      const double downhill = array.At(place);
+      const double most = kMostDamping * diagonal[place];
+      // On a manifold, one coordinate of the step moves several numbers of the block.
+      const int end = plus_jacobians != nullptr ? array.size : j + 1;
+      double damping = 0;
+      for (int i = plus_jacobians != nullptr ? 0 : j; i < end; ++i) {
+        const int64_t at = block * array.size + i;
+        const double rate =
+            downhill *
+            (plus_jacobians != nullptr ? plus_jacobians[at * array.tangent_size + j] : 1);
+        const Bound& bound = rate < 0 ? array.lower : array.upper;
+        if (!(fabs(rate) > 0) || bound.values == nullptr) continue;
+        damping = fmax(damping, fmin(most, kWeight * fabs(rate / (bound.At(block, i) - x[at]))));
+      }
+      diagonal[place] += damping / lambda;
+    }
+  }
+
+  // Its step is the negative gradient.
+  ArrayStep array;
+  const double* x;
+  // Null without a manifold.
+  const double* plus_jacobians;
+  double lambda;
+  double* diagonal;
+};
+
 // For each block: fails if it varies and the derivative of its manifold is not finite.
 struct CheckPlusJacobians {
   OCCATOR_HOST_DEVICE void operator()(int64_t block) const {

@@ -54,8 +54,8 @@ double LinearModel::Curvature(const double* v) {
   return DerivativesAlong(equations_.Multiply(accepted_, v), accepted_).sums[1];
 }
 
-Step LinearModel::Solve(double lambda, double progress) {
-  equations_.Reduce(lambda);
+Step LinearModel::Solve(const Damping& damping, double progress) {
+  equations_.Reduce(damping);
   Step step = {solver_ ? solver_->Solve(equations_, progress) : empty_solution_};
   if (!step.found) return step;
   const Tally along = DerivativesAlong(equations_.BackSubstitute(), accepted_);
@@ -78,7 +78,7 @@ void LinearModel::Combine(double alpha, const double* a, double beta, const doub
   const double power =
       scaling == Scaling::kNone ? 0 : (scaling == Scaling::kTimesRootOfD ? 0.5 : -0.5);
   ForEach(arena_.queue(), layout_.num_unknowns,
-          CombineVectors{alpha, a, beta, b, equations_.damping().diagonal, power, out});
+          CombineVectors{alpha, a, beta, b, equations_.diagonal(), power, out});
 }
 
 double LinearModel::Inner(const double* a, const double* b) {

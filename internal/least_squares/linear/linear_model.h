@@ -45,9 +45,11 @@ class LinearModel {
 
   // Jᵀr.
   const double* gradient() const { return equations_.gradient(); }
+  // The D that follows from J.
+  const double* diagonal() const { return equations_.diagonal(); }
   // Solves (JᵀJ + λD) step = −Jᵀr. The direction lasts until the next call. `progress` is the
   // relative change of the cost in the last step.
-  Step Solve(double lambda, double progress);
+  Step Solve(const Damping& damping, double progress);
   // ‖J v‖².
   double Curvature(const double* v);
 

@@ -47,8 +47,8 @@ void NormalEquations::SetJacobian(const JacobianValues& jacobian, const Diagonal
   MultiplyTransposed(queue, 1, jacobian.residuals, nullptr, gradient_);
 }
 
-void NormalEquations::Reduce(double lambda) {
-  lambda_ = lambda;
+void NormalEquations::Reduce(const Damping& damping) {
+  damping_ = damping;
   const Queue& queue = arena_.queue();
   if (layout_.num_groups == 0) {
     return ForEach(queue, layout_.num_unknowns,
@@ -59,7 +59,7 @@ void NormalEquations::Reduce(double lambda) {
   WithScalar(jacobian_.in_float, [&](auto zero) {
     using T = decltype(zero);
     ForEachGroup(queue, FactorizeGroups<T>{Groups<T>(jacobian_), jacobian_.residuals, gradient_,
-                                           damping(), inverses_, step_, image_});
+                                           damping, inverses_, step_, image_});
   });
   MultiplyTransposed(queue, -1, image_, nullptr, right_hand_side_);
 }

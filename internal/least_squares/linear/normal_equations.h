@@ -19,8 +19,9 @@ class NormalEquations {
   // Takes a new J and r, which stay the caller's, and computes the gradient and D. The first of a
   // run sets the scales of the columns.
   void SetJacobian(const JacobianValues& jacobian, const DiagonalRule& rule, bool is_first);
-  // Takes a new λ, factorizes V and computes b.
-  void Reduce(double lambda);
+  // Takes a new λ and D, which is diagonal() or lasts until the next call. Factorizes V and
+  // computes b.
+  void Reduce(const Damping& damping);
   // y = S x, without forming S.
   void MultiplyReduced(const Queue& queue, const double* x, double* y) const;
   // Completes step(), which has its part in F. Returns J step, which lasts until the next call.
@@ -42,7 +43,8 @@ class NormalEquations {
   // The blocks on the diagonal of FᵀF, in the type of J.
   const void* diagonal_blocks() const { return blocks_; }
   const double* squared_scales() const { return squared_scales_; }
-  Damping damping() const { return {diagonal_, lambda_}; }
+  const double* diagonal() const { return diagonal_; }
+  Damping damping() const { return damping_; }
   const double* reduced_right_hand_side() const { return right_hand_side_; }
   // Its part in E is scratch until BackSubstitute.
   double* step() const { return step_; }
@@ -70,7 +72,7 @@ class NormalEquations {
   int group_lanes_;
 
   JacobianValues jacobian_;
-  double lambda_ = 0;
+  Damping damping_ = {};
   double* squared_scales_;
   double* gradient_;
   double* diagonal_;

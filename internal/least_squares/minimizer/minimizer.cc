@@ -222,10 +222,20 @@ bool Minimizer::FinishIteration() {
   return true;
 }
 
+Damping Minimizer::DampingFor(double lambda) {
+  LinearModel& model = *parts_.model;
+  if (!options_.damps_near_bounds) return {model.diagonal(), lambda};
+  double* diagonal = model.SpareVector(0);
+  model.Combine(1, model.diagonal(), 0, model.diagonal(), diagonal);
+  parts_.evaluator->space().AddDampingOfBounds(point(state_.current), model.gradient(), lambda,
+                                               diagonal);
+  return {diagonal, lambda};
+}
+
 void Minimizer::FindStep() {
   step_ = region_->FindStep(*parts_.model, [&](double lambda) {
     const CountedCall call(summary_.solves, "linear step");
-    const Step step = parts_.model->Solve(lambda, state_.progress);
+    const Step step = parts_.model->Solve(DampingFor(lambda), state_.progress);
     summary_.num_factorizations += step.factorized ? 1 : 0;
     return step;
   });

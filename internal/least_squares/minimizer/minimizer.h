@@ -30,6 +30,9 @@ struct MinimizerOptions {
 
   // With bounds, the start is projected onto them, and each step is searched along.
   bool has_bounds = false;
+  // Whether Levenberg-Marquardt's steps also heed the bounds. Ceres's do not, and can stall short
+  // of a minimum that lies on one.
+  bool damps_near_bounds = false;
   LineSearchOptions line_search;
 
   int max_iterations = 50;
@@ -140,6 +143,7 @@ class Minimizer {
   bool GoOnInDouble();
   bool FinishIteration();
   bool TakeStep();
+  Damping DampingFor(double lambda);
   void FindStep();
   bool SkipInvalidStep();
   // Whether the search along the step found a candidate.
