@@ -120,6 +120,7 @@ void DefineArrays(nb::module_& module) {
       .def_prop_ro("name", &Array::name)
       .def_prop_ro("device", &Array::device)
       .def_prop_ro("stream", &Array::stream)
+      .def_prop_ro("address", &Array::address)
       .def_prop_ro("dtype", &Array::dtype)
       .def_prop_ro("shape", &Array::shape)
       .def_prop_ro("is_contiguous_vector", &Array::IsContiguousVector)

@@ -23,6 +23,7 @@ class Array {
   const std::string& name() const { return name_; }
   int device() const { return device_; }
   uintptr_t stream() const { return stream_; }
+  uintptr_t address() const { return reinterpret_cast<uintptr_t>(data()); }
   // As NumPy spells it.
   std::string dtype() const;
   nb::tuple shape() const;

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <type_traits>
 #include <vector>
 
 namespace occator::python {
@@ -59,6 +60,14 @@ void DefineFactorOptions(nb::module_& module) {
 Factor::Factor(bool in_float, const SparseCholeskyOptions& options)
     : solver_(in_float ? Solver(SparseCholesky<float>(options))
                        : Solver(SparseCholesky<double>(options))) {}
+
+Factor Factor::Like() const {
+  Factor twin(std::holds_alternative<SparseCholesky<float>>(solver_), {});
+  twin.Run([&](auto& solver) {
+    return solver.AnalyzeLike(std::get<std::decay_t<decltype(solver)>>(solver_));
+  });
+  return twin;
+}
 
 void Factor::Factorize(const SparseArrays& matrix, uintptr_t stream) {
   const auto factorize = [&](const auto& view) {
@@ -130,6 +139,7 @@ void DefineFactor(nb::module_& module) {
   DefineFactorOptions(module);
   nb::class_<Factor>(module, "Factor")
       .def(nb::init<bool, const SparseCholeskyOptions&>())
+      .def("like", &Factor::Like)
       .def("factorize", &Factor::Factorize)
       .def("refactorize", &Factor::Refactorize)
       .def("solve", &Factor::Solve)

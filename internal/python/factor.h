@@ -17,6 +17,9 @@ class Factor {
 
   Factor(bool in_float, const SparseCholeskyOptions& options);
 
+  // A factor with the same options and analysis, and no values yet.
+  Factor Like() const;
+
   void Factorize(const SparseArrays& matrix, uintptr_t stream);
   void Refactorize(const Array& values, uintptr_t stream);
   void Solve(const Array& b, const Array& x, uintptr_t stream);

@@ -81,7 +81,15 @@ void ReleasedGil::Acquire() {
 bool ReleasedGil::CallPython(const std::function<void()>& call) {
   if (raised_) return false;
   Acquire();
-  SleepIfEnded(call);
+  SleepIfEnded([&] {
+    try {
+      call();
+    } catch (nanobind::python_error& error) {
+      error.restore();
+    } catch (const std::exception& error) {
+      PyErr_SetString(PyExc_RuntimeError, error.what());
+    }
+  });
   raised_ = PyErr_Occurred() != nullptr;
   Release();
   return !raised_;
@@ -92,6 +100,15 @@ bool ReleasedGil::CheckSignals() {
   const bool goes_on = CallPython([] { PyErr_CheckSignals(); });
   last_check_ = std::chrono::steady_clock::now();
   return goes_on;
+}
+
+bool Invoke(nanobind::handle function, nanobind::tuple&& arguments) {
+  PyObject* tuple = arguments.release().ptr();
+  PyObject* result = PyObject_CallObject(function.ptr(), tuple);
+  const bool is_true = result == Py_True;
+  Py_XDECREF(result);
+  Py_DECREF(tuple);
+  return is_true;
 }
 
 void RegisterForkAndExitHandlers() {

@@ -23,7 +23,7 @@ class ReleasedGil {
   ~ReleasedGil();
 
   // Runs `call` with the GIL, on the thread that released it, which must hold no lock of the
-  // library. `call` uses Python's C API and does not throw. Returns false if this call or an
+  // library. `call` calls Python code only through Invoke. Returns false if this call or an
   // earlier one raised; RaiseIfPending then passes that exception on.
   bool CallPython(const std::function<void()>& call);
 
@@ -45,6 +45,10 @@ auto WithoutGil(const Call& call) {
   const ReleasedGil released;
   return call();
 }
+
+// For CallPython: whether function(*arguments) returned True. No C++ object owns a reference during
+// the call, since Python may end a daemon thread there, and unwind its stack without the GIL.
+bool Invoke(nanobind::handle function, nanobind::tuple&& arguments);
 
 // Needs the GIL.
 inline void RaiseIfPending() {

@@ -90,7 +90,7 @@ class Iteration {
     x_ = x.AsSpan<T>();
     const T* start = guess == nullptr ? nullptr : guess->AsSpan<const T>().data();
     solver_.options().use_initial_guess = guess != nullptr;
-    if (!callback.is_none()) SetCallback(callback.ptr());
+    if (!callback.is_none()) SetCallback(callback);
 
     gil_.emplace();
     Status status = AssignSymmetric(matrix, &matrix_);
@@ -115,14 +115,10 @@ class Iteration {
   }
 
  private:
-  void SetCallback(PyObject* callback) {
+  void SetCallback(nb::handle callback) {
     solver_.options().callback = [this, callback](int64_t iteration, double norm) {
       bool goes_on = false;
-      gil_->CallPython([&] {
-        PyObject* result = PyObject_CallFunction(callback, "nd", Py_ssize_t{iteration}, norm);
-        goes_on = result == Py_True;
-        Py_XDECREF(result);
-      });
+      gil_->CallPython([&] { goes_on = Invoke(callback, nb::make_tuple(iteration, norm)); });
       return goes_on;
     };
   }

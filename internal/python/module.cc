@@ -6,8 +6,11 @@
 
 #include "internal/python/array.h"
 #include "internal/python/factor.h"
+#include "internal/python/function_batch.h"
 #include "internal/python/gil.h"
 #include "internal/python/iteration.h"
+#include "internal/python/models.h"
+#include "internal/python/problem.h"
 #include "occator/device.h"
 
 namespace occator::python {
@@ -38,6 +41,9 @@ NB_MODULE(_core, module) {
   python::DefineArrays(module);
   python::DefineFactor(module);
   python::DefineIteration(module);
+  python::DefineModels(module);
+  python::DefineProblem(module);
+  python::DefineBorrow(module);
   module.def("synchronize", &python::Synchronize);
   module.def("device_names", &python::DeviceNames);
   module.def("release_cached_memory", [] { python::WithoutGil(occator::ReleaseCachedMemory); });

@@ -47,13 +47,22 @@ def cupy(gpu: int) -> Any:
     return pytest.importorskip("cupy")
 
 
-@pytest.fixture(
-    params=[
-        *("numpy-cpu", "torch-cpu", "jax-cpu", "tensorflow-cpu", "drjit-cpu"),
-        *("cupy-gpu", "torch-gpu", "jax-gpu", "tensorflow-gpu", "drjit-gpu"),
-    ]
-)
+MUTABLE = ["numpy-cpu", "torch-cpu", "cupy-gpu", "torch-gpu"]
+OTHERS = [f"{name}-{place}" for name in ("jax", "tensorflow", "drjit") for place in ("cpu", "gpu")]
+
+
+@pytest.fixture(params=MUTABLE + OTHERS)
 def arrays(request: pytest.FixtureRequest) -> Arrays:
+    return _arrays_of(request)
+
+
+@pytest.fixture(params=MUTABLE)
+def mutable_arrays(request: pytest.FixtureRequest) -> Arrays:
+    """The frameworks that least squares takes."""
+    return _arrays_of(request)
+
+
+def _arrays_of(request: pytest.FixtureRequest) -> Arrays:
     name, place = request.param.split("-")
     on_gpu = place == "gpu"
     device = request.getfixturevalue("gpu") if on_gpu else "cpu"

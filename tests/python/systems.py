@@ -45,3 +45,13 @@ def endless_iteration(**options: Any) -> None:
     n = 200_000
     beam = sp.diags([1.0, -4.0, 6.0 + 1e-14, -4.0, 1.0], [-2, -1, 0, 1, 2], shape=(n, n))
     occator.cg(beam, random_array(n), rtol=1e-14, maxiter=10**12, **options)
+
+
+def endless_fit(**options: Any) -> None:
+    """Short iterations of least squares, which take minutes to converge on a tangled chain."""
+    n = 3000
+    chain = np.stack([np.arange(n), (np.arange(n) + 1) % n], axis=1)
+    endless = {"max_iterations": 10**9, "function_tolerance": 0, "gradient_tolerance": 0}
+    occator.optimize_pose_graph(
+        100 * random_array(n, 3), chain, random_array(n, 3), **endless | options
+    )

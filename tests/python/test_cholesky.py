@@ -85,12 +85,13 @@ def test_refactorizes_values_and_other_patterns(device: Any) -> None:
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
 @pytest.mark.parametrize("changed", [0, 1])
-def test_refactorizing_leaves_a_copy_alone(duplicate: Any, changed: int, device: Any) -> None:
+@pytest.mark.parametrize("as_values", [False, True])
+def test_refactorizing_leaves_a_copy_alone(
+    duplicate: Any, changed: int, as_values: bool, device: Any
+) -> None:
     factors, b = [occator.cholesky(A, device)], random_array(N)
     factors.append(duplicate(factors[0]))
-    with pytest.raises(TypeError, match="shared with a copy"):
-        factors[changed].refactorize(2 * A.data)
-    factors[changed].refactorize(2 * A)
+    factors[changed].refactorize(2 * A.data if as_values else 2 * A)
     assert_solves(2 * A, b, factors[changed].solve(b))
     assert_solves(A, b, factors[1 - changed].solve(b))
     factors[1 - changed].refactorize(3 * A.data)

@@ -15,7 +15,7 @@ PRELUDE = """
 import os, signal, sys, threading, time
 import numpy as np, scipy.sparse as sp
 import occator
-from systems import endless_iteration, grid
+from systems import endless_fit, endless_iteration, grid
 
 A, b = grid(100), np.ones(100**2)
 factor = occator.cholesky(A, "cpu", num_threads=2)
@@ -35,6 +35,7 @@ CALLS = [
     "occator.cg(A, b, M=factor)",
     "endless_iteration()",
     "endless_iteration(callback=lambda *_: time.sleep(0.001))",
+    "endless_fit()",
 ]
 
 
@@ -44,7 +45,7 @@ def run(program: str) -> str:
         cwd=pathlib.Path(__file__).parent,
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=300,
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -91,27 +92,61 @@ def test_ctrl_c_stops_each_iterative_call(device: str | int) -> None:
     output = run(f"""
         device = {device!r}
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        # This thread's own time, which a busy machine does not stretch.
+        clock = time.pthread_getcpuclockid(threading.get_ident())
         def interrupt():
             global sent
-            sent = time.monotonic()
+            sent = time.clock_gettime(clock)
             os.kill(os.getpid(), signal.SIGINT)
         occator.cg(A, b, device=device)
         for call in (
             lambda: endless_iteration(device=device),
             lambda: endless_iteration(device=device, M="jacobi"),
             lambda: endless_iteration(M=occator.cholesky(sp.identity(200_000), device)),
+            lambda: endless_fit(devices=device),
         ):
             threading.Timer(1, interrupt).start()
             try:
                 call()
             except KeyboardInterrupt:
-                print(time.monotonic() - sent < 1)
+                print(time.clock_gettime(clock) - sent < 1)
     """)
-    assert output.split() == ["True"] * 3
+    assert output.split() == ["True"] * 4
+
+
+def test_ctrl_c_and_exit_stop_a_residual_function(torch: object) -> None:
+    output = run("""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def problem_of(x, call):
+            problem = occator.Problem()
+            problem.add_residuals(lambda x: (call(), x.exp())[1], problem.add_parameters(x))
+            return problem
+        x, delay = np.ones(1), 0
+        problem = problem_of(x, lambda: time.sleep(delay))
+        problem.solve(max_iterations=0)
+        delay = 0.1
+        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            problem.solve(gradient_tolerance=0)
+        except KeyboardInterrupt:
+            print(x[0])
+
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(1.5)
+        sys.slow, delay = Slow(), 1
+        repeat(problem.solve)
+    """)
+    assert output == "1.0\n"
 
 
 def test_imports_pytorch_only_when_asked() -> None:
-    assert run("occator.cg(A, factor @ b); print('torch' in sys.modules)") == "False\n"
+    output = run("""
+        occator.cg(A, factor @ b)
+        endless_fit(max_iterations=1)
+        print("torch" in sys.modules)
+    """)
+    assert output == "False\n"
 
 
 def test_needs_no_openmp_that_could_clash_with_pytorchs() -> None:

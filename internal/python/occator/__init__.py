@@ -1,7 +1,8 @@
-"""Sparse symmetric positive definite systems, on GPUs or the CPU.
+"""Sparse symmetric positive definite systems and nonlinear least squares, on GPUs or the CPU.
 
 `cholesky` factorizes a matrix and `cg` iterates on one. `CholeskySolverF`, `CholeskySolverD` and
 `MatrixType` are cholespy's interface. `occator.torch` has a differentiable solve.
+`Problem` minimizes a sum of squares; `bundle_adjust` and `optimize_pose_graph` do so in one call.
 """
 
 import importlib
@@ -12,6 +13,11 @@ from occator._cg import CgSummary, NotConvergedError, cg
 from occator._cholesky import Cholesky, CholeskySummary, cholesky
 from occator._cholespy import CholeskySolverD, CholeskySolverF, MatrixType
 from occator._devices import list_devices, release_cached_memory
+from occator._geometry import bundle_adjust, optimize_pose_graph
+from occator._parameters import Parameters
+from occator._problem import Problem
+from occator._residuals import Residuals
+from occator._summaries import IterationSummary, SolverSummary
 
 __version__: str = _core.VERSION
 
@@ -21,11 +27,18 @@ __all__ = [
     "CholeskySolverD",
     "CholeskySolverF",
     "CholeskySummary",
+    "IterationSummary",
     "MatrixType",
     "NotConvergedError",
+    "Parameters",
+    "Problem",
+    "Residuals",
+    "SolverSummary",
+    "bundle_adjust",
     "cg",
     "cholesky",
     "list_devices",
+    "optimize_pose_graph",
     "release_cached_memory",
 ]
 

@@ -165,19 +165,16 @@ class Cholesky:
             raise TypeError("new values need a matrix in COO, CSR or CSC; pass the new matrix")
         if values.shape != expected:
             raise ValueError(f"{values.name} has shape {values.shape}; expected {expected}")
-        if len(self._owners) > 1:
-            raise TypeError("the factor is shared with a copy of it; pass the whole new matrix")
-        values = real_values(values)
-        self._source = A if has_derivative(A) else None
-        self._solver.factorize(values, stacklevel=2)
+        self._factorize(A, real_values(values))
 
-    def _factorize(self, A: Any, matrix: Sparse) -> None:
+    def _factorize(self, source: Any, matrix: Sparse | _core.Array) -> None:
         if len(self._owners) > 1:
-            self._solver = Solver(self._solver.dtype, self._solver.options)
+            self._solver = self._solver.fresh()
             self._owners.discard(self)
             self._owners = weakref.WeakSet([self])
-        self._shape_of_values = matrix.values.shape if matrix.keeps_order else None
-        self._source = A if has_derivative(A) else None
+        if isinstance(matrix, Sparse):
+            self._shape_of_values = matrix.values.shape if matrix.keeps_order else None
+        self._source = source if has_derivative(source) else None
         self._solver.factorize(matrix, stacklevel=3)
 
     def logdet(self) -> float:

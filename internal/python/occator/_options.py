@@ -2,6 +2,7 @@
 
 import enum
 import operator
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,9 +32,11 @@ def integers(values: Any, name: str) -> list[int]:
     return list(array.tolist())
 
 
+def one_of(names: Iterable[str], value: Any, name: str) -> str:
+    if not isinstance(value, str) or value not in names:
+        raise ValueError(f"{name} is {value!r}; expected {' or '.join(map(repr, names))}")
+    return value
+
+
 def choice(kind: type[_Enum], value: Any, name: str) -> _Enum:
-    if not isinstance(value, str) or value not in kind.__members__:
-        raise ValueError(
-            f"{name} is {value!r}; expected {' or '.join(map(repr, kind.__members__))}"
-        )
-    return kind[value]
+    return kind[one_of(kind.__members__, value, name)]

@@ -1,5 +1,6 @@
 """The factor and the solve that both interfaces share."""
 
+import contextlib
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,13 +17,21 @@ class Solver:
         """With `rounds`, a float64 factor solves for float32 arrays on the host."""
         self.factor = _core.Factor(dtype == "float32", options)
         self.dtype = dtype
-        self.options = options
+        self._options = options
         self._rounds = rounds
         self.num_rows = 0
         self.devices: tuple[int, ...] = ()
         # Counts the attempts to factorize, so that whoever kept this can tell that it changed.
         self.generation = 0
         self._is_factorized = False
+
+    def fresh(self) -> "Solver":
+        """One with the same options and any analysis, and no factor yet."""
+        solver = Solver(self.dtype, self._options)
+        # After a failed analysis there is none to share.
+        with contextlib.suppress(ValueError):
+            solver.factor = self.factor.like()
+        return solver
 
     def factorize(self, matrix: Sparse | Array, stacklevel: int) -> None:
         """Takes a prepared matrix, or prepared values for the pattern of the last one."""
