@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <string_view>
 #include <system_error>
 #include <thread>
 
@@ -48,6 +49,14 @@ double JacobianValuesBySize(const std::string& path) {
   return kValuesPerByte * static_cast<double>(bytes) * (is_plain ? 1 : kCompression);
 }
 
+// Scans can make the file of a small graph large.
+bool HasLaserScans(const std::string& path) {
+  bool found = false;
+  (void)CatchAsStatus(
+      [&] { found = TextReader(path, 1).TextAhead().find("LASER") != std::string_view::npos; });
+  return found;
+}
+
 void StartGpus(std::vector<int> ids) {
   // The solve meets any failure again, and reports it.
   (void)CatchAsStatus([&] {
@@ -61,10 +70,12 @@ void StartGpus(std::vector<int> ids) {
 }  // namespace
 
 void StartGpusEarly(const Arguments& arguments) {
+  if (!OCCATOR_WITH_CUDA) return;
   const bool wanted = arguments.devices.empty()
-                          ? RepaysCudaStart(arguments, JacobianValuesBySize(arguments.input), 0)
+                          ? RepaysCudaStart(arguments, JacobianValuesBySize(arguments.input), 0) &&
+                                !HasLaserScans(arguments.input)
                           : arguments.devices.front() != kHost;
-  if (!OCCATOR_WITH_CUDA || !wanted) return;
+  if (!wanted) return;
   try {
     // Nothing waits for it: the program ends without running destructors.
     std::thread(StartGpus, arguments.devices).detach();
