@@ -6,6 +6,7 @@
 
 #include "internal/python/gil.h"
 #include "occator/residuals/bal.h"
+#include "occator/residuals/colmap.h"
 #include "occator/residuals/functors.h"
 #include "occator/residuals/information.h"
 #include "occator/residuals/losses.h"
@@ -37,8 +38,14 @@ Model GraphModel() {
   return ModelOf<Functor>(std::extent_v<decltype(Functor::measurement)>);
 }
 
-const std::map<std::string, Model>& Models() {
-  static const std::map<std::string, Model> models = {
+template <typename Camera>
+void AddColmapCamera(const std::string& name, std::map<std::string, Model>& models) {
+  models["colmap_" + name] = ModelOf<ColmapObservation<Camera>>(2);
+  models["colmap_rig_" + name] = ModelOf<ColmapRigObservation<Camera>>(2);
+}
+
+std::map<std::string, Model> ListModels() {
+  std::map<std::string, Model> models = {
       {"bal", ModelOf<BalObservation>(2)},
       {"se2_edge", GraphModel<Se2Edge>()},
       {"se3_edge", GraphModel<Se3Edge>()},
@@ -56,6 +63,24 @@ const std::map<std::string, Model>& Models() {
       {"point2_prior", GraphModel<Point2Prior>()},
       {"point3_prior", GraphModel<Point3Prior>()},
   };
+  AddColmapCamera<colmap::SimplePinhole>("simple_pinhole", models);
+  AddColmapCamera<colmap::Pinhole>("pinhole", models);
+  AddColmapCamera<colmap::SimpleRadial>("simple_radial", models);
+  AddColmapCamera<colmap::Radial>("radial", models);
+  AddColmapCamera<colmap::OpenCv>("opencv", models);
+  AddColmapCamera<colmap::FullOpenCv>("full_opencv", models);
+  AddColmapCamera<colmap::SimpleFisheye>("simple_fisheye", models);
+  AddColmapCamera<colmap::Fisheye>("fisheye", models);
+  AddColmapCamera<colmap::SimpleRadialFisheye>("simple_radial_fisheye", models);
+  AddColmapCamera<colmap::RadialFisheye>("radial_fisheye", models);
+  AddColmapCamera<colmap::OpenCvFisheye>("opencv_fisheye", models);
+  AddColmapCamera<colmap::ThinPrismFisheye>("thin_prism_fisheye", models);
+  AddColmapCamera<colmap::RadTanThinPrismFisheye>("rad_tan_thin_prism_fisheye", models);
+  return models;
+}
+
+const std::map<std::string, Model>& Models() {
+  static const std::map<std::string, Model> models = ListModels();
   return models;
 }
 

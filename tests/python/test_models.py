@@ -134,6 +134,39 @@ def test_each_model_has_g2os_error(
 
 
 @pytest.mark.parametrize(
+    ("camera", "focal_lengths", "coefficients"),
+    [
+        *(("simple_pinhole", 1, 0), ("pinhole", 2, 0), ("simple_radial", 1, 1), ("radial", 1, 2)),
+        *(("opencv", 2, 4), ("full_opencv", 2, 8), ("simple_fisheye", 1, 0), ("fisheye", 2, 0)),
+        *(("simple_radial_fisheye", 1, 1), ("radial_fisheye", 1, 2), ("opencv_fisheye", 2, 4)),
+        *(("thin_prism_fisheye", 2, 8), ("rad_tan_thin_prism_fisheye", 2, 12)),
+    ],
+)
+@pytest.mark.parametrize("on_rig", [False, True])
+def test_each_of_colmaps_cameras_projects_by_its_name(
+    camera: str, focal_lengths: int, coefficients: int, on_rig: bool
+) -> None:
+    rng = np.random.default_rng(0)
+    poses, mount, pixels = random_poses(5, 7, rng), random_poses(1, 7, rng), rng.random((5, 2))
+    local = np.hstack([rng.uniform(-1, 1, (5, 2)), np.full((5, 1), 2), np.ones((5, 1))])
+    to_camera = matrices(mount) @ matrices(poses) if on_rig else matrices(poses)
+    points = np.linalg.solve(to_camera, local[..., None])[:, :3, 0]
+    # Every distortion starts with radial coefficients.
+    focal, radial = [500, 600][:focal_lengths], [0.1, 0.05][:coefficients]
+    intrinsics = np.array([*focal, 320, 240, *radial, *[0] * (coefficients - len(radial))], float)
+    p = local[:, :2] / 2
+    radius = np.linalg.norm(p, axis=1, keepdims=True)
+    p *= np.arctan(radius) / radius if "fisheye" in camera else 1
+    p *= np.polyval([*radial[::-1], 1], (p**2).sum(1, keepdims=True))
+
+    problem = occator.Problem()
+    arrays = [(poses, "se3"), (points, None), (intrinsics, None), (mount, "se3")][: 3 + on_rig]
+    arguments = [problem.add_parameters(*array) for array in arrays]
+    batch = problem.add_residuals(f"colmap_{'rig_' * on_rig}{camera}", *arguments, data=pixels)
+    np.testing.assert_allclose(batch.evaluate(), p * focal + [320, 240] - pixels)
+
+
+@pytest.mark.parametrize(
     ("change", "error", "message"),
     [
         ({"poses": np.ones((8, 6))}, ValueError, r"poses has shape \(8, 6\); expected"),

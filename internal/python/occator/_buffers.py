@@ -124,14 +124,16 @@ class ParameterBuffer(Buffer):
             )
         super().__init__(array, name, copies=holds_se3)
         self._holds_se3 = holds_se3
-        view = framework_of(array, name).view(array, name, False)
+        self._given = framework_of(array, name).view(array, name, False)
         # Strided arrays may interleave, so of those only the first element counts.
         size = math.prod(self.shape) if _is_contiguous(array) else 1
-        self._extent = view.device, view.address, view.address + size * array.dtype.itemsize
+        self._end = self._given.address + size * array.dtype.itemsize
 
     def overlaps(self, other: "ParameterBuffer") -> bool:
-        devices, begins, ends = zip(self._extent, other._extent, strict=True)
-        return bool(devices[0] == devices[1] and max(begins) < min(ends))
+        begin = max(self._given.address, other._given.address)
+        return self._given.device == other._given.device and bool(
+            begin < min(self._end, other._end)
+        )
 
     def load(self) -> Array:
         view = super().load()

@@ -33,11 +33,13 @@ class Range(NamedTuple):
 
 def _as_tensor(array: Any) -> Tensor:
     """With any floats in float64, which the blocks have."""
-    if isinstance(array, np.ndarray):
-        array = np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"])
-        # NumPy calls an axis of length 1 contiguous whatever its stride.
-        array = torch.from_numpy(array.ravel()).reshape(array.shape)
-    tensor = array.detach() if isinstance(array, Tensor) else torch.from_dlpack(array)
+    if isinstance(array, Tensor):
+        tensor = array.detach()
+    else:
+        if isinstance(array, np.ndarray):
+            array = np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"])
+        # A tensor has no negative stride, even on an axis of length 1.
+        tensor = torch.from_dlpack(array.copy() if min(array.strides) < 0 else array)
     return tensor.double() if tensor.is_floating_point() else tensor
 
 
