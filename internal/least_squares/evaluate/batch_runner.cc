@@ -32,6 +32,8 @@ BatchRunner::BatchRunner(DeviceProblem& problem)
   // at least three parts, since the last is not hidden behind the evaluation of another.
   constexpr int64_t kTaskValues = 1 << 11;
   constexpr int64_t kResidentValues = 1 << 22;
+  // A GPU batch that is not thread-safe is an interpreter's, whose calls take milliseconds each.
+  constexpr int64_t kInterpretedValues = 1 << 25;
   constexpr int64_t kShortestUpload = 1 << 17;
   constexpr int64_t kLongestUpload = 1 << 20;
   const int64_t shared_out = std::clamp(problem.num_rows() / 256, 1, 64);
@@ -40,7 +42,8 @@ BatchRunner::BatchRunner(DeviceProblem& problem)
     const int64_t all = entry * given(b).shape.num_entries;
     task_sizes_.push_back(std::clamp<int64_t>(kTaskValues / entry, 1, shared_out));
     if (problem.batches()[b].is_resident) {
-      const int64_t most = RunsInTasks(b) ? kTaskValues : kResidentValues;
+      int64_t most = RunsInTasks(b) ? kTaskValues : kResidentValues;
+      if (!problem.device().is_host() && !given(b).shape.thread_safe) most = kInterpretedValues;
       resident_capacity_ = std::max({resident_capacity_, entry, std::min(all, most)});
     } else {
       const int64_t part = std::clamp(DivideUp(all, 3) + entry, kShortestUpload, kLongestUpload);
