@@ -52,11 +52,13 @@ struct SparseCholeskyOptions {
   std::vector<int> block_sizes;
 
   Factorizer factorizer = Factorizer::kAuto;
-  // Factorizes in float, for GPUs with slow double precision, and can lose several digits. It is
-  // for SparseCholesky<float>, and not for kCholmod.
+  // Computes and stores the factor in float, for GPUs with slow double precision. Not for kCholmod.
+  // SparseCholesky<double> refines each solve to the accuracy of double, and so always checks its
+  // factor. SparseCholesky<float> can lose several digits.
   bool factorize_in_float = false;
-  // Tests each new factor with one solve, or several if it is ill-conditioned: warns if the matrix
-  // is nearly singular, and turns on iterative refinement if solves need it.
+  // Checks each new factor, for about the cost of one solve. It warns if the matrix is nearly
+  // singular, turns on iterative refinement if solves need it, and adds a factor in double, with a
+  // warning, if one in float cannot be accurate.
   bool check_factor = true;
 };
 

@@ -11,7 +11,7 @@
 #include "internal/base/fork.h"
 #include "internal/base/parallel.h"
 #include "internal/base/stopwatch.h"
-#include "internal/cholesky/accuracy/guarded_factor.h"
+#include "internal/cholesky/accuracy/mixed_precision_factor.h"
 #include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/device/trace.h"
@@ -19,6 +19,7 @@
 
 namespace occator {
 
+using internal::Analysis;
 using internal::DeviceOf;
 using internal::Require;
 
@@ -26,19 +27,6 @@ template <typename T>
 class SparseCholesky<T>::Impl {
  public:
   explicit Impl(SparseCholeskyOptions options) : options_(std::move(options)) {}
-
-  // All that follows from a pattern and the options. Several solvers may share it.
-  struct Analysis {
-    Analysis(const SparsePatternView& pattern, SparseCholeskyOptions given, int device_of_arrays,
-             Stream stream)
-        : options(std::move(given)),
-          input(pattern, stream, options.num_threads),
-          placement(internal::PlaceFactor<T>(input, options, device_of_arrays)) {}
-
-    SparseCholeskyOptions options;
-    internal::SymmetricInput input;
-    std::unique_ptr<const internal::Placement<T>> placement;
-  };
 
   // Runs a public call on `impl`, which is null after a move, or if there was no memory for it.
   template <typename Call>
@@ -57,7 +45,9 @@ class SparseCholesky<T>::Impl {
     CheckOptions();
     const int device =
         device_of_values != kHost ? device_of_values : DeviceOf(pattern.columns.data());
-    Adopt(std::make_shared<const Analysis>(pattern, options_, device, stream));
+    const bool stores_float = std::is_same_v<T, float> || options_.factorize_in_float;
+    factor_.emplace(
+        std::make_shared<const Analysis>(pattern, options_, stores_float, device, stream));
     analyze_seconds_ = stopwatch.seconds();
   }
 
@@ -65,13 +55,13 @@ class SparseCholesky<T>::Impl {
     const internal::Stopwatch stopwatch;
     DropFactor();
     options_ = analysis->options;
-    Adopt(std::move(analysis));
+    factor_.emplace(std::move(analysis));
     analyze_seconds_ = stopwatch.seconds();
   }
 
   std::shared_ptr<const Analysis> analysis() const {
     Require(factor_.has_value(), "the other solver has analyzed no pattern");
-    return analysis_;
+    return factor_->analysis();
   }
 
   template <typename V>
@@ -81,7 +71,7 @@ class SparseCholesky<T>::Impl {
     internal::RequireValues(
         matrix.values,
         (pattern.format == SparseFormat::kCsc ? pattern.rows : pattern.columns).size());
-    if (!factor_ || !analysis_->input.HasPattern(pattern, stream)) {
+    if (!factor_ || !factor_->analysis()->input.HasPattern(pattern, stream)) {
       Analyze(pattern, DeviceOf(matrix.values.data()), stream);
     }
     Refactorize(matrix.values, stream);
@@ -92,7 +82,7 @@ class SparseCholesky<T>::Impl {
     const internal::ScopedTrace trace("factorize");
     factorized_ = false;
     Require(factor_.has_value(), "no pattern has been analyzed");
-    internal::RequireValues(values, analysis_->input.num_values());
+    internal::RequireValues(values, factor_->analysis()->input.num_values());
     CheckDevice("the array of values", DeviceOf(values.data()));
     factor_->Factorize(values, stream);
     factorized_ = true;
@@ -101,7 +91,7 @@ class SparseCholesky<T>::Impl {
   void Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
     const internal::ScopedTrace trace("solve");
     Require(factorized_, "there is no factor to solve with: Factorize has not succeeded");
-    internal::CheckRightHandSides(b, x, analysis_->input.pattern().num_rows());
+    internal::CheckRightHandSides(b, x, factor_->analysis()->input.pattern().num_rows());
     if (b.num_rows == 0 || b.num_columns == 0) return;
     const int b_device = DeviceOf(b.data);
     const int x_device = DeviceOf(x.data);
@@ -126,7 +116,7 @@ class SparseCholesky<T>::Impl {
   void Summarize(SparseCholeskySummary& summary) const {
     if (!factor_) return;
     // Callers size their arrays by this, so it is right even if there is no memory for the rest.
-    summary.num_rows = analysis_->input.pattern().num_rows();
+    summary.num_rows = factor_->analysis()->input.pattern().num_rows();
     summary = factor_->summary();
     summary.analyze_seconds = analyze_seconds_;
   }
@@ -135,12 +125,6 @@ class SparseCholesky<T>::Impl {
   void DropFactor() {
     factorized_ = false;
     factor_.reset();
-    analysis_.reset();
-  }
-
-  void Adopt(std::shared_ptr<const Analysis> analysis) {
-    factor_.emplace(analysis->input, *analysis->placement, analysis->options);
-    analysis_ = std::move(analysis);
   }
 
   void CheckOptions() {
@@ -149,16 +133,17 @@ class SparseCholesky<T>::Impl {
             " bytes; use 0 for none");
     if (options_.factorizer == Factorizer::kCholmod) internal::RequireCholmod();
     if (!options_.factorize_in_float) return;
-    Require(std::is_same_v<T, float>, "factorize_in_float needs SparseCholesky<float>");
+    // The checks find how many steps of refinement bring a solution to double's accuracy.
+    if (std::is_same_v<T, double>) options_.check_factor = true;
     Require(options_.factorizer != Factorizer::kCholmod, "CHOLMOD does not factorize in float");
     options_.factorizer = Factorizer::kMultifrontal;
   }
 
   // An array elsewhere is copied if the devices were Occator's choice, and else is a mistake.
   void CheckDevice(const char* array, int device) const {
-    if (factor_->Reaches(device) || !factor_->placement().is_explicit) return;
+    if (factor_->Reaches(device) || factor_->named_devices().empty()) return;
     std::string devices;
-    for (const int id : factor_->placement().devices) {
+    for (const int id : factor_->named_devices()) {
       devices += (devices.empty() ? "" : ", ") + internal::DeviceName(id);
     }
     internal::Fail(StatusCode::kInvalidInput, array, " is on ", internal::DeviceName(device),
@@ -167,8 +152,7 @@ class SparseCholesky<T>::Impl {
 
   internal::ForkSafeMutex mutex_;
   SparseCholeskyOptions options_;
-  std::shared_ptr<const Analysis> analysis_;
-  std::optional<internal::GuardedFactor<T>> factor_;
+  std::optional<internal::MixedPrecisionFactor<T>> factor_;
   bool factorized_ = false;
   double analyze_seconds_ = 0;
 };
@@ -197,7 +181,7 @@ Status SparseCholesky<T>::Analyze(const SparsePatternView& pattern, Stream strea
 template <typename T>
 Status SparseCholesky<T>::AnalyzeLike(const SparseCholesky& other) {
   // One lock at a time, so that two solvers cannot wait for each other.
-  std::shared_ptr<const typename Impl::Analysis> analysis;
+  std::shared_ptr<const Analysis> analysis;
   Status status = Impl::Run(other.impl_.get(), [&](Impl& impl) { analysis = impl.analysis(); });
   if (!status.ok()) return status;
   return Impl::Run(impl_.get(), [&](Impl& impl) { impl.AnalyzeLike(std::move(analysis)); });

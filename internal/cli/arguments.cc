@@ -124,8 +124,8 @@ class Parser {
         ->required();
     AddText(solve, "--rhs", &arguments_.right_hand_sides, "FILE",
             "The columns b; by default, A times a fixed pseudo-random vector");
-    AddChoice<SolvePrecision>(solve, "--precision", &arguments_.precision, {"double", "single"},
-                              "By default, double");
+    AddChoice<SolvePrecision>(solve, "--precision", &arguments_.precision,
+                              {"double", "single", "mixed"}, "By default, double");
     AddChoice<Method>(solve, "--method", &arguments_.method, {"cholesky", "pcg"},
                       "By default, cholesky");
     AddChoice<Ordering>(solve, "--ordering", &arguments_.ordering, Orderings(),
@@ -174,6 +174,9 @@ class Parser {
         Require(solve.count(option) == 0, option, " needs --method pcg");
       }
     } else if (arguments_.preconditioner != Preconditioner::kCholesky) {
+      Require(arguments_.precision != SolvePrecision::kMixed,
+              "--precision mixed needs a Cholesky factor: --method cholesky, or --preconditioner "
+              "cholesky");
       for (const char* option : {"--factorizer", "--ordering", "--memory-limit"}) {
         Require(solve.count(option) == 0, option,
                 " needs a Cholesky factor: --method cholesky, or --preconditioner cholesky");

@@ -17,7 +17,7 @@ inline constexpr const char* kLinearSolverNames =
     "cgnr or dense_qr";
 
 enum class Command { kSolve, kOptimize, kOptimizeColmap, kDevices };
-enum class SolvePrecision { kDouble, kSingle };
+enum class SolvePrecision { kDouble, kSingle, kMixed };
 enum class Method { kCholesky, kPcg };
 enum class Preconditioner { kCholesky, kIc0, kJacobi, kNone };
 enum class Treatment { kRefine, kHold };

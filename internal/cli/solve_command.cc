@@ -157,6 +157,7 @@ class SolveJob {
     options.workload = Workload::kFewSolves;
     options.ordering = arguments_.ordering;
     options.factorizer = arguments_.factorizer.value_or(Factorizer::kAuto);
+    options.factorize_in_float = arguments_.precision == SolvePrecision::kMixed;
     SparseCholesky<T> factor(options);
     const Status status = factor.Factorize(system_.a().view());
     const SparseCholeskySummary summary = factor.summary();

@@ -1,38 +1,252 @@
-// The promised backward error, where the factor's inverted blocks put it at risk.
+// The promised backward error, where the factor's inverted blocks or long sums put it at risk.
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
+#include <random>
 #include <vector>
 
-#include "internal/cholesky/accuracy/guarded_factor.h"
+#include "internal/io/matrix_market.h"
+#include "tests/cholesky/hard_matrices.h"
 #include "tests/cholesky/solver_test.h"
+#include "tests/support/data.h"
 
 namespace occator::test {
 namespace {
 
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+std::vector<int> NaturalOrder(int size) {
+  std::vector<int> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+// Right-hand sides whose solutions are small, which suffer most: random, constant, smooth and
+// single rows. The last is itself random.
+std::vector<double> HardRightHandSides(const Triplets& a, uint64_t seed) {
+  std::vector<double> x = RandomVector(int64_t{2} * a.size, seed);
+  for (const double constant : {1.0, x[0], x[1]}) x.insert(x.end(), a.size, constant);
+  for (int wave = 1; wave < 6; ++wave) {
+    for (int i = 0; i < a.size; ++i) x.push_back(std::cos(3.0 * wave * i / a.size));
+  }
+  for (int i = 0; i < a.size; ++i) x.push_back(x[i] < 0 ? -1 : 1);
+  for (const int row : {0, a.size / 2, a.size - 1}) {
+    for (int i = 0; i < a.size; ++i) x.push_back(i == row ? 1 : 0);
+  }
+  std::vector<double> b = Multiply(a, x);
+  b.insert(b.end(), x.begin(), x.begin() + a.size);
+  return b;
+}
+
 class AccuracyTest : public SolverTest {
  protected:
-  // Solves for smooth solutions, which suffer most, and for a random one.
   template <typename T>
-  double WorstError(SparseCholesky<T>& solver, const Triplets& a) const {
-    std::vector<double> x = RandomVector(a.size, 1);
-    for (int wave = 0; wave < 7; ++wave) {
-      for (int i = 0; i < a.size; ++i) x.push_back(std::cos(3.0 * wave * i / a.size));
-    }
-    const std::vector<double> b = Multiply(a, x);
-    double worst = BackwardError(a, b, SolveOn(queue(), solver, b));
+  double ErrorFor(SparseCholesky<T>& solver, const Triplets& a,
+                  const std::vector<double>& b) const {
+    return BackwardError(a, b, SolveOn(queue(), solver, b));
+  }
+
+  template <typename T>
+  double WorstError(SparseCholesky<T>& solver, const Triplets& a, uint64_t seed = 1) const {
+    const std::vector<double> b = HardRightHandSides(a, seed);
+    double worst = ErrorFor(solver, a, b);
     // The kernels for one column add in another order.
-    for (const int wave : {0, 1, 4}) {
-      const auto first = b.begin() + int64_t{wave + 1} * a.size;
-      const std::vector<double> column(first, first + a.size);
-      worst = std::max(worst, BackwardError(a, column, SolveOn(queue(), solver, column)));
+    for (const int64_t column : {0, 2, 3, 6, 11}) {
+      const auto first = b.begin() + column * a.size;
+      worst = std::max(worst, ErrorFor(solver, a, {first, first + a.size}));
     }
     return worst;
   }
+
+  template <typename T>
+  void ExpectPromiseKept(const SparseCholeskyOptions& chosen, const Triplets& a,
+                         uint64_t seed) const {
+    SparseCholesky<T> solver(chosen);
+    ASSERT_OK(solver.Factorize(a.view()));
+    const double worst = WorstError(solver, a, seed);
+    EXPECT_LT(worst, kTolerance<T>)
+        << sizeof(T) << " bytes, in float: " << chosen.factorize_in_float;
+    EXPECT_THAT(solver.summary().warnings, ::testing::Not(Contains(HasSubstr("backward error"))));
+  }
+
+  SparseCholeskyOptions InFloat() const {
+    SparseCholeskyOptions chosen = options();
+    chosen.factorize_in_float = true;
+    return chosen;
+  }
+
+  template <typename T, typename V>
+  void ExpectNoPlainSuccess(const SparseCholeskyOptions& chosen, const Triplets& a) const {
+    const std::vector<V> values(a.values.begin(), a.values.end());
+    SparseCholesky<T> solver(chosen);
+    const Status status = solver.Factorize(SparseMatrixView<V>{a.view().pattern, values});
+    EXPECT_TRUE(status.ok() ? solver.summary().nearly_singular
+                            : status.code() == StatusCode::kNotPositiveDefinite)
+        << a.size << " rows, " << a.values.size() << " entries " << status.message();
+  }
 };
+
+// OCCATOR_ACCURACY_SEEDS makes the search longer.
+TEST_P(AccuracyTest, HoldsInASeededSearch) {
+  const char* given = std::getenv("OCCATOR_ACCURACY_SEEDS");
+  const int64_t count =
+      given != nullptr ? std::strtoll(given, nullptr, 10) : (GetParam() == Backend::kFake ? 8 : 32);
+  for (int64_t seed = 0; seed < count; ++seed) {
+    const auto [kind, a] = RandomHardMatrix(seed);
+    std::mt19937 random(seed);
+    SparseCholeskyOptions chosen = On({device_id()});
+    if (device_id() != kHost && random() % 3 == 0) chosen.devices.assign(3, device_id());
+    if (random() % 3 == 0) chosen.workload = Workload::kFewSolves;
+    if (random() % 3 == 0) chosen.permutation = NaturalOrder(a.size);
+    if (random() % 2 == 0)
+      chosen.factorizer = random() % 2 == 0 ? Factorizer::kCholmod : Factorizer::kMultifrontal;
+    SCOPED_TRACE(testing::Message()
+                 << "seed " << seed << ": " << kind << ", " << a.size << " rows");
+    ExpectPromiseKept<double>(chosen, a, seed);
+    ExpectPromiseKept<float>(chosen, a, seed);
+    chosen.factorizer = Factorizer::kAuto;
+    chosen.factorize_in_float = true;
+    ExpectPromiseKept<double>(chosen, a, seed);
+  }
+}
+
+TEST_P(AccuracyTest, HoldsOnAVeryLongRow) {
+  for (const bool has_rim : {false, true}) {
+    const Triplets a = HubLaplacian(10'000, 1, has_rim, 1, [] { return 0.1; });
+    for (SparseCholeskyOptions path : EveryPath()) {
+      path.num_threads = 1;
+      if (has_rim) path.permutation = NaturalOrder(a.size);
+      SparseCholesky<double> solver(path);
+      ASSERT_OK(solver.Factorize(a.view()));
+      EXPECT_LT(ErrorFor(solver, a, std::vector<double>(a.size, 1)), 1e-14);
+      EXPECT_THAT(solver.summary().warnings, IsEmpty());
+      if (has_rim || path.factorizer != Factorizer::kMultifrontal) continue;
+      EXPECT_EQ(solver.summary().refinement_steps, 0);
+    }
+  }
+}
+
+// Rounding this b to float leaves its solution small.
+TEST_P(AccuracyTest, HoldsInFloatOnAKernelWithADecayingRightHandSide) {
+  const internal::CoordinateMatrix read =
+      internal::ReadSquareMatrix("tests/cholesky/data/kernel-64.mtx.xz");
+  const Triplets a = {64,
+                      {read.rows.begin(), read.rows.end()},
+                      {read.columns.begin(), read.columns.end()},
+                      {read.values.begin(), read.values.end()}};
+  const auto b = internal::ReadRightHandSides("tests/cholesky/data/kernel-64-rhs.mtx", 64).values;
+  SparseCholesky<float> solver(options());
+  ASSERT_OK(solver.Factorize(a.view()));
+  EXPECT_LT(ErrorFor(solver, a, {b.begin(), b.end()}), 1e-5);
+}
+
+TEST_P(AccuracyTest, NeverPlainlySucceedsOnTheLaplacianOfAGraphWithHubs) {
+  std::mt19937 random(1);
+  const EdgeWeight at_random = [&] { return 0.1 + static_cast<double>(random() % 1000) / 777; };
+  for (const auto& [size, hubs] : {std::pair(300, 3), {301, 1}, {1500, 2}, {200, 100}, {40, 1}}) {
+    for (const EdgeWeight& weight :
+         {EdgeWeight([] { return 1.0; }), {[] { return 0.1; }}, at_random}) {
+      for (const bool has_rim : {false, true}) {
+        const Triplets a = HubLaplacian(size, hubs, has_rim, 0, weight);
+        for (const SparseCholeskyOptions& path : EveryPath())
+          ExpectNoPlainSuccess<double, double>(path, a);
+        ExpectNoPlainSuccess<float, double>(options(), a);
+        ExpectNoPlainSuccess<double, double>(InFloat(), a);
+        const Triplets rounded = HubLaplacian<float>(size, hubs, has_rim, 0, weight);
+        ExpectNoPlainSuccess<float, float>(options(), rounded);
+        ExpectNoPlainSuccess<double, float>(options(), rounded);
+      }
+    }
+  }
+}
+
+TEST_P(AccuracyTest, NeverPlainlySucceedsOnTheLaplacianOfAMeshInFloat) {
+  for (int side = 3; side < 40; side += 3) {
+    const std::vector<double> weights = RandomVector(int64_t{2} * side * side, side);
+    Triplets a = {side * side};
+    std::vector<float> diagonal(a.size, 0);
+    for (const auto& [i, j] : GridEdges(side, side, 1)) {
+      const auto weight = static_cast<float>(1.1 + weights[a.values.size()]);
+      a.Add(i, j, -weight);
+      diagonal[i] += weight;
+      diagonal[j] += weight;
+    }
+    for (int i = 0; i < a.size; ++i) a.Add(i, i, diagonal[i]);
+    ExpectNoPlainSuccess<float, float>(options(), a);
+    ExpectNoPlainSuccess<double, float>(options(), a);
+  }
+}
+
+TEST_P(AccuracyTest, DoesNotRefineAnIllConditionedMatrixWhoseBlocksAreHarmless) {
+  for (const Triplets& a : {Polyharmonic(60, 1, 1e-11), Grid(3000)}) {
+    SparseCholesky<double> solver(options());
+    ASSERT_OK(solver.Factorize(a.view()));
+    EXPECT_EQ(solver.summary().refinement_steps, 0);
+    EXPECT_LT(WorstError(solver, a), 1e-14);
+  }
+}
+
+// Test solves need the matrix by rows, so they would show in the peak.
+TEST_P(AccuracyTest, TakesNoTestSolveOnIllConditionedData) {
+  OCCATOR_SKIP_WITHOUT_DATA();
+  for (const char* name : {"mtx/nos7.mtx.xz", "mtx/1138_bus.mtx.xz", "mtx/bcsstk17.mtx.xz"}) {
+    const Triplets a = ReadTriplets(name);
+    SparseCholesky<double> solver(On({device_id()}, Factorizer::kMultifrontal));
+    ASSERT_OK(solver.Analyze(a.view().pattern));
+    const int64_t peak = solver.summary().shares[0].peak_bytes;
+    ASSERT_OK(solver.Refactorize(a.values));
+    EXPECT_EQ(solver.summary().shares[0].peak_bytes, peak) << name;
+    EXPECT_LT(ErrorOf(solver, a), 1e-14);
+  }
+}
+
+TEST_P(AccuracyTest, RefinesAFactorInFloatToTheAccuracyOfDouble) {
+  const Triplets a = Grid(30, 29);
+  SparseCholesky<double> plain(On({device_id()}, Factorizer::kMultifrontal));
+  SparseCholeskyOptions unchecked = InFloat();
+  unchecked.check_factor = false;
+  SparseCholesky<double> solver(unchecked);
+  ASSERT_OK(plain.Factorize(a.view()));
+  ASSERT_OK(solver.Factorize(a.view()));
+  EXPECT_EQ(2 * solver.summary().shares[0].factor_bytes, plain.summary().shares[0].factor_bytes);
+  EXPECT_GT(solver.summary().refinement_steps, 0);
+  EXPECT_THAT(solver.summary().warnings, IsEmpty());
+  EXPECT_LT(WorstError(solver, a), 1e-14);
+
+  // Each column has its own scale, far outside the range of float.
+  std::vector<double> b;
+  for (const double scale : {1e-200, 0.0, 1e200}) {
+    for (const double entry : RandomVector(a.size, 1)) b.push_back(scale * entry);
+  }
+  EXPECT_LT(ErrorFor(solver, a, b), 1e-14);
+}
+
+TEST_P(AccuracyTest, UsesDoubleOnlyWhileFloatDoesNotSuffice) {
+  const Triplets easy = GaussianKernel(80, 0.02, 1);
+  Triplets huge = easy;
+  for (double& value : huge.values) value *= 1e100;
+  SparseCholesky<double> solver(InFloat());
+  ASSERT_OK(solver.Factorize(easy.view()));
+  const std::vector<double> b = RandomVector(easy.size, 1);
+  const std::vector<double> x = SolveOn(queue(), solver, b);
+  for (const Triplets& a : {GaussianKernel(80, 0.02, 1e-11), huge}) {
+    ASSERT_OK(solver.Refactorize(a.values));
+    EXPECT_THAT(solver.summary().warnings, ElementsAre(HasSubstr("one in double")));
+    EXPECT_LT(WorstError(solver, a), 1e-14);
+    ASSERT_OK(solver.Refactorize(easy.values));
+    EXPECT_THAT(solver.summary().warnings, IsEmpty());
+    EXPECT_EQ(SolveOn(queue(), solver, b), x);
+  }
+  EXPECT_TRUE(FailedWith(solver.Refactorize(GaussianKernel(80, 0.02, -1e-3).values),
+                         StatusCode::kNotPositiveDefinite));
+}
 
 // These are only mildly ill-conditioned, but all of it lies in one block.
 TEST_P(AccuracyTest, HoldsOnNarrowKernels) {
@@ -47,36 +261,15 @@ TEST_P(AccuracyTest, HoldsOnNarrowKernels) {
   }
 }
 
-// In float, refinement does not converge on most of these, and a test solve is good only by luck.
-TEST_P(AccuracyTest, HoldsOrWarnsOnKernelsCutIntoPanels) {
-  const std::vector<int> devices(device_id() == kHost ? 1 : 3, device_id());
-  SparseCholesky<double> in_double(On(devices));
-  SparseCholesky<float> in_float(On(devices));
+TEST_P(AccuracyTest, HoldsOnKernelsCutIntoPanels) {
+  const SparseCholeskyOptions chosen =
+      On(std::vector<int>(device_id() == kHost ? 1 : 3, device_id()));
   for (int seed = 0; seed < 24; ++seed) {
     const std::vector<double> u = RandomVector(2, seed);
     const Triplets a = GaussianKernel(100, std::pow(10, u[0] - 1.5), std::pow(10, 2 * u[1] - 10));
-    ASSERT_OK(in_double.Factorize(a.view()));
-    EXPECT_LT(WorstError(in_double, a), kTolerance<double>) << seed;
-    EXPECT_THAT(in_double.summary().warnings, ::testing::IsEmpty()) << seed;
-    ASSERT_OK(in_float.Factorize(a.view()));
-    if (WorstError(in_float, a) < kTolerance<float>) continue;
-    EXPECT_THAT(in_float.summary().warnings,
-                ::testing::Contains(::testing::HasSubstr("backward error")))
-        << seed;
-  }
-}
-
-// Test solves need the matrix by rows, so they show in the peak.
-TEST_P(AccuracyTest, TestsAWellConditionedFactorOnlyIfAFrontIsHuge) {
-  const Triplets a = DenseMatrix(100);
-  const SparseCholeskyOptions chosen = On({device_id()});
-  for (const int huge_front_rows : {100, 101}) {
-    internal::SymmetricInput input(a.view().pattern, nullptr, 1);
-    const auto placement = internal::PlaceFactor<double>(input, chosen, kHost);
-    internal::GuardedFactor<double> factor(input, *placement, chosen, huge_front_rows);
-    const int64_t peak = factor.summary().shares[0].peak_bytes;
-    factor.Factorize<double>(a.values, nullptr);
-    EXPECT_EQ(factor.summary().shares[0].peak_bytes > peak, huge_front_rows == 100);
+    SCOPED_TRACE(seed);
+    ExpectPromiseKept<double>(chosen, a, seed);
+    ExpectPromiseKept<float>(chosen, a, seed);
   }
 }
 
@@ -90,13 +283,12 @@ TEST(AccuracyOnCudaTest, HoldsOnFrontsOfEightThousandRows) {
     // With its dense row first, an arrow fills in.
     const Triplets a = Arrow(size);
     SparseCholeskyOptions natural = On({0});
-    natural.permutation.resize(size);
-    std::iota(natural.permutation.begin(), natural.permutation.end(), 0);
+    natural.permutation = NaturalOrder(size);
     SparseCholesky<double> solver(natural);
     ASSERT_OK(solver.Analyze(a.view().pattern));
     const int64_t peak = solver.summary().shares[0].peak_bytes;
     ASSERT_OK(solver.Refactorize(a.values));
-    EXPECT_EQ(solver.summary().shares[0].peak_bytes > peak, size == 8000);
+    EXPECT_TRUE(size < 8000 || solver.summary().shares[0].peak_bytes > peak);
     const std::vector<double> b = Multiply(a, std::vector<double>(size, 1));
     EXPECT_LT(BackwardError(a, b, SolveOn(queue, solver, b)), kTolerance<double>);
   }

@@ -86,6 +86,14 @@ TEST_P(SolveTest, FindsTheKnownSolutionByEveryMethod) {
   }
 }
 
+TEST_P(SolveTest, RefinesAFactorInFloatInMixedPrecision) {
+  const Outcome outcome =
+      Solve(Symmetric(kLower), Joined(Rhs("3 1\n2\n8\n8\n"), {"--precision", "mixed"}));
+  ASSERT_TRUE(Succeeded(outcome));
+  EXPECT_THAT(Solution(3), Pointwise(DoubleNear(1e-13), std::vector<double>{1, 2, 3}));
+  EXPECT_GT(outcome.numbers.at("refinement_steps"), 0);
+}
+
 TEST_P(SolveTest, ReportsTheFactorAndTheTrueBackwardError) {
   const Outcome outcome =
       Solve(Symmetric(kLower), Joined(Rhs("3 1\n1\n1\n1\n"), {"--precision", "single"}));

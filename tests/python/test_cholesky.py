@@ -113,6 +113,13 @@ def test_orders_the_rows_as_it_is_told() -> None:
         assert_solves(star, random_array(N), factor.solve(random_array(N)))
 
 
+def test_refines_a_factor_in_float_to_double(device: Any) -> None:
+    factor = occator.cholesky(A, device, factorize_in_float=True)
+    assert factor.summary.refinement_steps > 0
+    b = random_array(N)
+    assert_solves(A, b, factor.solve(b))
+
+
 def test_factorizes_as_it_is_told(device: Any) -> None:
     b = random_array(N, dtype="f4")
     results = []

@@ -2,45 +2,42 @@
 #define OCCATOR_INTERNAL_CHOLESKY_ACCURACY_CONDITION_PROBE_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "internal/cholesky/accuracy/probe_kernels.h"
+#include "internal/cholesky/storage/device_table.h"
 #include "internal/device/array.h"
+#include "internal/primitives/reduce.h"
 #include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::internal {
 
-// Of A scaled to a unit diagonal. Both are NaN if the solve overflowed.
-struct Conditioning {
-  // An estimate from above.
-  double smallest_eigenvalue = 1;
-  // The largest entry of the inverse times a random vector of entries below 1.
-  double inverse_growth = 0;
-  // Whether that growth is of a few modes that span many rows, as a mesh's is. Little of it is then
-  // inside any one diagonal block.
-  bool growth_is_global = false;
-};
-
-// Learns how ill-conditioned a matrix is from one solve: small pivots do not always tell.
-// The steps are Start, a solve of vector() in place, Sample, a wait for the queue, and Finish.
+// Estimates the least eigenvalue of a matrix by one step of inverse iteration: small pivots do not
+// reveal every singular matrix. The steps are Start, a solve of vector() in place, Measure, a wait
+// for the queue, and result().
 template <typename T>
 class ConditionProbe {
  public:
   static int64_t Bytes(int num_rows);
 
-  ConditionProbe(const Queue& queue, const LowerPattern& pattern, const double* lower);
+  // The arguments must outlive it. `lower` has the values of the pattern, on the queue's device.
+  ConditionProbe(const Queue& queue, const LowerPattern& pattern,
+                 const std::vector<int>& row_lengths, const double* lower);
 
   void Start();
   Span<T> vector() { return {vector_.data(), vector_.size()}; }
-  void Sample();
-  Conditioning Finish() const;
+  void Measure();
+  const Conditioning& result() const { return *result_.data(); }
 
  private:
   Queue queue_;
   const double* lower_;
-  Array<int> offsets_;
+  ProbeVector v_;
+  DeviceTable<int> offsets_;
+  DeviceTable<int> row_lengths_;
   Array<T> vector_;
-  Array<InverseSample> samples_;
-  Array<InverseSample> host_samples_;
+  Reducer reducer_;
+  Array<Conditioning> result_;
 };
 
 }  // namespace occator::internal

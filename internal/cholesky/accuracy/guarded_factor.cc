@@ -6,54 +6,37 @@
 #include <vector>
 
 #include "internal/base/error.h"
-#include "internal/base/stopwatch.h"
 #include "internal/cholesky/accuracy/tolerances.h"
 #include "internal/cholesky/storage/dense.h"
 
 namespace occator::internal {
-namespace {
 
-// Inverting a diagonal block multiplies the backward error by up to the block's largest scaled
-// entry, which is about the square root of the inverse's growth. Below this growth that is
-// harmless, and above it a test solve decides.
-constexpr double kHarmlessGrowth = 50;
-constexpr double kHarmlessGlobalGrowth = 1000;
-
-bool HasFrontOf(const SupernodalTree& tree, int rows) {
-  for (int s = 0; s < tree.size(); ++s) {
-    if (tree.height(s) >= rows) return true;
-  }
-  return false;
-}
-
-}  // namespace
-
-template <typename T>
-GuardedFactor<T>::GuardedFactor(const SymmetricInput& input, const Placement<T>& placement,
-                                const SparseCholeskyOptions& options, int huge_front_rows)
-    : input_(input),
-      options_(options),
+template <typename T, typename F>
+GuardedFactor<T, F>::GuardedFactor(const SymmetricInput& input, const Placement<F>& placement,
+                                   const SparseCholeskyOptions& options)
+    : options_(options),
+      pattern_(input.pattern()),
       gatherer_(input),
-      factor_(input.pattern(), placement, options.num_threads),
-      has_huge_front_(HasFrontOf(factor_.placement().layout.tree, huge_front_rows)),
-      summary_(factor_.placement().summary) {
+      factor_(pattern_, placement, options.num_threads),
+      summary_(placement.summary) {
   const Queue& queue = factor_.values_queue();
   if (options.check_factor && summary_.num_rows > 0) {
-    probe_.emplace(queue, input.pattern(), factor_.values().data());
+    lengths_ = CountSumLengths(pattern_, placement.layout.tree);
+    probe_.emplace(queue, pattern_, lengths_.rows, factor_.values().data());
   }
   if (!queue.device().is_host()) values_ready_ = Event(queue.device());
 }
 
-template <typename T>
-GuardedFactor<T>::~GuardedFactor() {
+template <typename T, typename F>
+GuardedFactor<T, F>::~GuardedFactor() {
   factor_.Drain(factor_.values_queue());
 }
 
-template <typename T>
+template <typename T, typename F>
 template <typename V>
-void GuardedFactor<T>::Factorize(Span<const V> values, Stream stream) {
-  const Stopwatch stopwatch;
+void GuardedFactor<T, F>::Factorize(Span<const V> values, Stream stream) {
   summary_ = placement().summary;
+  keeps_promise_ = true;
   const Queue queue = factor_.QueueFor(kHost, nullptr);
   // On a GPU everything is queued before anything is known, so that the host waits only once.
   const bool on_host = factor_.values_queue().device().is_host();
@@ -61,25 +44,25 @@ void GuardedFactor<T>::Factorize(Span<const V> values, Stream stream) {
     factor_.BeginUse(queue);
     Gather(values, stream);
     if (on_host) gatherer_.CheckGathered();
-    factor_.Start();
-    if (on_host) CheckResult();
+    factor_.Start({/*growth=*/probe_.has_value(), /*equal_terms=*/HasLongRows(lengths_)});
+    FactorizationResult result;
+    if (on_host) result = CheckResult();
     if (probe_) {
       probe_->Start();
       factor_.Solve(queue, probe_->vector(), probe_->vector());
-      probe_->Sample();
+      probe_->Measure();
     }
-    if (!on_host) CheckResult();
-    if (probe_) Judge(probe_->Finish());
+    if (!on_host) result = CheckResult();
+    if (probe_) Judge(result, std::numeric_limits<V>::epsilon());
   } catch (...) {
     factor_.Drain(queue);
     throw;
   }
-  summary_.factorize_seconds = stopwatch.seconds();
 }
 
-template <typename T>
+template <typename T, typename F>
 template <typename V>
-void GuardedFactor<T>::Gather(Span<const V> values, Stream stream) {
+void GuardedFactor<T, F>::Gather(Span<const V> values, Stream stream) {
   const Queue& queue = factor_.values_queue();
   const int device = DeviceOf(values.data());
   std::vector<V> copy;
@@ -101,8 +84,8 @@ void GuardedFactor<T>::Gather(Span<const V> values, Stream stream) {
   if (!copy.empty()) queue.Synchronize();
 }
 
-template <typename T>
-void GuardedFactor<T>::CheckResult() {
+template <typename T, typename F>
+FactorizationResult GuardedFactor<T, F>::CheckResult() {
   const FactorizationResult result = factor_.Finish();
   gatherer_.CheckGathered();
   if (result.failed_column >= 0) {
@@ -111,55 +94,70 @@ void GuardedFactor<T>::CheckResult() {
          summary_.failed_column, ", counting from 0, has no positive pivot");
   }
   summary_.log_determinant = result.log_determinant;
+  return result;
 }
 
-template <typename T>
-void GuardedFactor<T>::Judge(const Conditioning& conditioning) {
-  const double epsilon = options_.factorize_in_float ? std::numeric_limits<float>::epsilon()
-                                                     : std::numeric_limits<double>::epsilon();
-  summary_.nearly_singular = !(conditioning.smallest_eigenvalue >= 10 * epsilon);
+template <typename T, typename F>
+void GuardedFactor<T, F>::Judge(const FactorizationResult& result, double input_epsilon) {
+  constexpr double kFactorEpsilon = std::numeric_limits<F>::epsilon();
+  const Precisions precisions = {
+      input_epsilon,
+      options_.factorize_in_float ? kFactorEpsilon : std::numeric_limits<double>::epsilon(),
+      kFactorEpsilon, std::numeric_limits<T>::epsilon(), kPromisedError<T>};
+  const Conditioning conditioning = probe_->result();
+  summary_.nearly_singular = IsNearlySingular(conditioning, precisions);
   if (summary_.nearly_singular) {
     summary_.warnings.emplace_back(
         "the matrix is nearly singular, so solutions may have no correct digit");
   }
-  if (!placement().factorizer) return;
-  const double harmless = conditioning.growth_is_global ? kHarmlessGlobalGrowth : kHarmlessGrowth;
-  if (conditioning.inverse_growth <= harmless && !has_huge_front_) return;
+  const Remedy remedy =
+      ChooseRemedy(result, conditioning, lengths_, summary_.factorizer, precisions);
+  if (remedy == Remedy::kNone && std::is_same_v<T, F>) return;
 
-  if (!refinement_) PrepareRefinement();
-  const auto calibration = refinement_->Calibrate();
-  summary_.refinement_steps = calibration.steps;
-  if (calibration.steps > 0 && refines_on_host_) {
+  PrepareRefinement();
+  if (remedy == Remedy::kOneStep) {
+    summary_.refinement_steps = 1;
+  } else if (remedy != Remedy::kNone) {
+    const auto calibration =
+        refinement_->Calibrate(/*least_steps=*/remedy == Remedy::kTest ? 0 : 1);
+    summary_.refinement_steps = calibration.steps;
+    keeps_promise_ = calibration.keeps_promise && remedy != Remedy::kFactorInDouble;
+    if (!keeps_promise_) {
+      summary_.warnings.push_back(
+          Concat("the matrix is so ill-conditioned that the backward error may be above ",
+                 kPromisedError<T>, ": a test solve has ", calibration.backward_error));
+    }
+  }
+  if (UsesRefinement() && refines_on_host_) {
     summary_.warnings.push_back(Concat("solves wait for iterative refinement on the CPU, since ",
                                        DeviceName(summary_.shares[0].device),
                                        " has no room for the matrix"));
   }
-  if (!calibration.keeps_promise) {
-    summary_.warnings.push_back(
-        Concat("the matrix is so ill-conditioned that the backward error may be above ",
-               kPromisedError<T>, ": a test solve has ", calibration.backward_error));
+}
+
+template <typename T, typename F>
+void GuardedFactor<T, F>::PrepareRefinement() {
+  const auto prepare_on = [&](const Queue& home) { refinement_.emplace(home, factor_, pattern_); };
+  if (!refinement_) {
+    refines_on_host_ = !HasRoomFor([&] { prepare_on(factor_.queue(0)); });
+    if (refines_on_host_) prepare_on({GetDevice(kHost), nullptr, options_.num_threads});
   }
+  refinement_->TakeNewValues();
 }
 
-template <typename T>
-void GuardedFactor<T>::PrepareRefinement() {
-  const auto prepare_on = [&](const Queue& home) {
-    refinement_.emplace(home, factor_, input_.pattern(), factor_.values_queue(), factor_.values());
-  };
-  refines_on_host_ = !HasRoomFor([&] { prepare_on(factor_.queue(0)); });
-  if (refines_on_host_) prepare_on({GetDevice(kHost), nullptr, options_.num_threads});
-}
-
-template <typename T>
-void GuardedFactor<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
+template <typename T, typename F>
+void GuardedFactor<T, F>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
   const int b_device = DeviceOf(b.data);
   const int x_device = DeviceOf(x.data);
   const Queue origin = factor_.QueueFor(b_device != kHost ? b_device : x_device, stream);
   if (b_device == kHost || x_device == kHost) RequireNotCapturing(origin);
   try {
     factor_.BeginUse(origin);
-    const int steps = summary_.refinement_steps;
-    steps == 0 ? factor_.Solve(origin, b, x) : refinement_->Solve(origin, steps, b, x);
+    if (UsesRefinement()) {
+      refinement_->Solve(origin, summary_.refinement_steps, b, x);
+    } else if constexpr (std::is_same_v<T, F>) {
+      factor_.Solve(origin, b, x);
+    }
     factor_.EndUse(origin);
   } catch (...) {
     factor_.Drain(origin);
@@ -167,24 +165,29 @@ void GuardedFactor<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream
   }
 }
 
-template <typename T>
-SparseCholeskySummary GuardedFactor<T>::summary() const {
+template <typename T, typename F>
+SparseCholeskySummary GuardedFactor<T, F>::summary() const {
   SparseCholeskySummary summary = summary_;
   for (size_t k = 0; k < summary.shares.size(); ++k) {
     SparseCholeskySummary::Share& share = summary.shares[k];
     const int64_t wide = factor_.wide_bytes(static_cast<int>(k));
     const int64_t refinement = refinement_ ? refinement_->bytes(static_cast<int>(k)) : 0;
-    share.solve_bytes += wide + (summary.refinement_steps > 0 ? refinement : 0);
+    share.solve_bytes += wide + (UsesRefinement() ? refinement : 0);
     share.peak_bytes += wide + refinement;
   }
   return summary;
 }
 
-template class GuardedFactor<float>;
-template class GuardedFactor<double>;
-template void GuardedFactor<float>::Factorize(Span<const float>, Stream);
-template void GuardedFactor<float>::Factorize(Span<const double>, Stream);
-template void GuardedFactor<double>::Factorize(Span<const float>, Stream);
-template void GuardedFactor<double>::Factorize(Span<const double>, Stream);
+#define OCCATOR_INSTANTIATE(T, F)                                          \
+  template class GuardedFactor<T, F>;                                      \
+  template void GuardedFactor<T, F>::Factorize(Span<const float>, Stream); \
+  template void GuardedFactor<T, F>::Factorize(Span<const double>, Stream)
+
+OCCATOR_INSTANTIATE(float, float);
+OCCATOR_INSTANTIATE(float, double);
+OCCATOR_INSTANTIATE(double, float);
+OCCATOR_INSTANTIATE(double, double);
+
+#undef OCCATOR_INSTANTIATE
 
 }  // namespace occator::internal

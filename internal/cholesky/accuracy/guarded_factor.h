@@ -1,59 +1,64 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_ACCURACY_GUARDED_FACTOR_H_
 #define OCCATOR_INTERNAL_CHOLESKY_ACCURACY_GUARDED_FACTOR_H_
 
-#include <memory>
 #include <optional>
 
 #include "internal/cholesky/accuracy/condition_probe.h"
+#include "internal/cholesky/accuracy/policy.h"
 #include "internal/cholesky/accuracy/refinement.h"
+#include "internal/cholesky/accuracy/sum_lengths.h"
 #include "internal/cholesky/placement/factor.h"
 #include "internal/sparse/input/value_gatherer.h"
 #include "occator/sparse_cholesky.h"
 
 namespace occator::internal {
 
-// The numeric state for one analyzed pattern: a Factor that is tested whenever it is computed, and
-// whose solves are refined if they need it. All arrays are on devices that it reaches.
-template <typename T>
+// A Factor in F that solves for right-hand sides in T. It is checked whenever it is computed, and
+// its solves are refined if they need it. All arrays are on devices that it reaches.
+template <typename T, typename F>
 class GuardedFactor {
  public:
-  // The rounding of long sums costs accuracy too, however well-conditioned the matrix is.
-  static constexpr int kHugeFrontRows = 8000;
-
-  // The input, the placement and the options must outlive it.
-  GuardedFactor(const SymmetricInput& input, const Placement<T>& placement,
-                const SparseCholeskyOptions& options, int huge_front_rows = kHugeFrontRows);
+  // The arguments must outlive it. If F is not T, the options must have check_factor.
+  GuardedFactor(const SymmetricInput& input, const Placement<F>& placement,
+                const SparseCholeskyOptions& options);
   ~GuardedFactor();
 
   bool Reaches(int device) const { return factor_.Reaches(device); }
-  const Placement<T>& placement() const { return factor_.placement(); }
+  const Placement<F>& placement() const { return factor_.placement(); }
 
   // V is float or double.
   template <typename V>
   void Factorize(Span<const V> values, Stream stream);
+  // After that: whether solves have the promised backward error. If not, there is a warning.
+  bool keeps_promise() const { return keeps_promise_; }
   // `stream` is of the device of b, or of x if b is on the host.
   void Solve(DenseView<const T> b, DenseView<T> x, Stream stream);
+
+  // Gives up what the memory limit still leaves.
+  void StopGrowing() { factor_.spare_memory().SpendAll(); }
 
   SparseCholeskySummary summary() const;
 
  private:
   template <typename V>
   void Gather(Span<const V> values, Stream stream);
-  void CheckResult();
-  void Judge(const Conditioning& conditioning);
+  FactorizationResult CheckResult();
+  void Judge(const FactorizationResult& result, double input_epsilon);
   void PrepareRefinement();
+  bool UsesRefinement() const { return summary_.refinement_steps > 0 || sizeof(T) != sizeof(F); }
 
-  const SymmetricInput& input_;
   const SparseCholeskyOptions& options_;
+  const LowerPattern& pattern_;
   ValueGatherer gatherer_;
-  Factor<T> factor_;
-  std::optional<ConditionProbe<T>> probe_;
+  Factor<F> factor_;
+  SumLengths lengths_;
+  std::optional<ConditionProbe<F>> probe_;
   // Orders the caller's values before their use.
   Event values_ready_;
-  // Once a factor has needed a test solve.
-  std::optional<Refinement<T>> refinement_;
+  // Made when it is first needed.
+  std::optional<Refinement<T, F>> refinement_;
   bool refines_on_host_ = false;
-  bool has_huge_front_;
+  bool keeps_promise_ = true;
   SparseCholeskySummary summary_;
 };
 

@@ -1,7 +1,8 @@
 #include "internal/cholesky/accuracy/refinement.h"
 
 #include <algorithm>
-#include <new>
+#include <cmath>
+#include <type_traits>
 
 #include "internal/base/buffer.h"
 #include "internal/base/error.h"
@@ -12,8 +13,6 @@
 
 namespace occator::internal {
 namespace {
-
-constexpr int64_t kMostSamples = 1 << 14;
 
 // The entries of a pattern that are off the diagonal, by rows.
 struct LeftEntries {
@@ -39,87 +38,115 @@ struct LeftEntries {
 
 }  // namespace
 
-template <typename T>
-Refinement<T>::Refinement(const Queue& home, Factor<T>& factor, const LowerPattern& pattern,
-                          const Queue& values_queue, const Array<double>& lower)
-    : home_(home),
-      factor_(factor),
-      num_rows_(pattern.num_rows()),
-      values_queue_(values_queue),
-      lower_(lower),
-      bytes_(factor.num_shares(), 0) {
+template <typename T, typename F>
+int64_t Refinement<T, F>::Vectors::Bytes(int64_t num_rows, int pitch) {
+  const int64_t own = 2 * num_rows * sizeof(T);
+  const int64_t to_convert =
+      num_rows * sizeof(F) + ColumnMaxima::kWords * sizeof(AtomicWord) + sizeof(double);
+  return pitch * (own + (std::is_same_v<T, F> ? 0 : to_convert));
+}
+
+template <typename T, typename F>
+Refinement<T, F>::Vectors::Vectors(Device& device, int64_t num_rows, int pitch)
+    : b(device, num_rows * pitch), residual(device, num_rows * pitch) {
+  if (std::is_same_v<T, F>) return;
+  converted = Array<F>(device, num_rows * pitch);
+  maxima = Array<AtomicWord>(device, int64_t{ColumnMaxima::kWords} * pitch);
+  scales = Array<double>(device, pitch);
+}
+
+template <typename T, typename F>
+Refinement<T, F>::Refinement(const Queue& home, Factor<F>& factor, const LowerPattern& pattern)
+    : home_(home), factor_(factor), num_rows_(pattern.num_rows()), bytes_(factor.num_shares(), 0) {
+  constexpr int64_t kTestWords = int64_t{2} * kNumTestCases * ColumnMaxima::kWords;
   Device& device = home.device();
   const int64_t num_entries = pattern.num_entries();
-  const int64_t num_own_values = &device == &values_queue.device() ? 0 : num_entries;
-  const int64_t num_samples = std::min(num_rows_, kMostSamples);
+  const int64_t num_own_values = &device == &factor.values_queue().device() ? 0 : num_entries;
   const int64_t bytes = (2 * (num_rows_ + 1) + num_entries) * sizeof(int) +
                         (num_entries - num_rows_) * sizeof(SymmetricRows::Entry) +
-                        num_own_values * sizeof(double) + 3 * num_rows_ * sizeof(T) +
-                        num_samples * sizeof(ErrorSample);
+                        num_own_values * sizeof(double) +
+                        Vectors::Bytes(num_rows_, 1 + kNumTestCases) +
+                        num_rows_ * kNumTestCases * sizeof(T) + kTestWords * sizeof(AtomicWord);
   const bool on_first_share = factor.ShareOn(device.id()) == 0;
   if (on_first_share) factor.spare_memory().Require(0, bytes);
 
   const LeftEntries left(pattern, home.num_threads());
-  offsets_ = Array<int>(home, pattern.offsets);
-  rows_ = Array<int>(home, pattern.rows);
+  offsets_ = DeviceTable<int>(home, pattern.offsets);
+  rows_ = DeviceTable<int>(home, pattern.rows);
   left_offsets_ = Array<int>(home, left.offsets);
   left_ = Array<SymmetricRows::Entry>(home, left.entries);
   own_values_ = Array<double>(device, num_own_values);
-  test_solution_ = Array<T>(device, num_rows_);
-  samples_ = Array<ErrorSample>(device, num_samples);
-  vectors_.emplace(1, Vectors{Array<T>(device, 2 * num_rows_), Transfer<T>(num_rows_)});
+  test_vectors_.emplace(device, num_rows_, kNumTestCases);
+  test_solutions_ = Array<T>(device, num_rows_ * kNumTestCases);
+  test_maxima_ = Array<AtomicWord>(device, kTestWords);
+  buffers_.emplace(1, Buffers{Vectors(device, num_rows_, 1), Transfer<T>(num_rows_)});
+  home.Synchronize();
   if (on_first_share) Spend(0, bytes);
 }
 
-template <typename T>
-typename Refinement<T>::Calibration Refinement<T>::Calibrate() {
-  constexpr int kMostSteps = 8;
-  // Other right-hand sides can do worse than the tests, by far if the steps succeed only by luck.
-  // Steps that converge end near the rounding of x, so more can be asked of them.
-  const auto tolerance = [](int steps) { return kPromisedError<T> / (steps == 0 ? 4 : 20); };
-  const Queue& copier = home_.device().is_host() ? values_queue_ : home_;
-  copier.Copy(own_values_.data(), lower_.data(), own_values_.size());
+template <typename T, typename F>
+void Refinement<T, F>::TakeNewValues() {
+  if (own_values_.size() == 0) return;
+  const Queue& copier = home_.device().is_host() ? factor_.values_queue() : home_;
+  copier.Copy(own_values_.data(), factor_.values().data(), own_values_.size());
+  copier.Synchronize();
+}
 
-  Calibration best;
-  for (int test = 0; test < kNumTestSolutions; ++test) {
-    best.backward_error = Larger(best.backward_error, TestError(test, 0));
-    // One test can be good by luck. The better those so far, the fewer are needed.
-    if (best.backward_error <= tolerance(0) * (test + 0.5) / (kNumTestSolutions - 0.5)) break;
+template <typename T, typename F>
+auto Refinement<T, F>::Calibrate(int least_steps) -> Calibration {
+  constexpr int kMostSteps = 8;
+  // Other right-hand sides can do several times worse than the tests. Steps that converge end near
+  // the rounding of x, so more can be asked of them.
+  const auto tolerance = [](int steps) { return kPromisedError<T> / (steps == 0 ? 5 : 20); };
+  Vectors& vectors = *test_vectors_;
+  const auto b = DenseView<T>::RowMajor(vectors.b.data(), num_rows_, kNumTestCases);
+  const auto x = DenseView<T>::RowMajor(test_solutions_.data(), num_rows_, kNumTestCases);
+  ForEach(home_, vectors.b.size(),
+          MakeTests<T>{matrix(), num_rows_, sizeof(F) < sizeof(T), b.data});
+  // The kernels for one column keep the largest partial sums, and so lose the most. Only tests that
+  // take those kernels can show that no step is needed.
+  const int at_once = least_steps == 0 ? 1 : kNumTestCases;
+  for (int first = 0; first < kNumTestCases; first += at_once) {
+    SolveOnce(home_, vectors, Columns(b, first, at_once), Columns(x, first, at_once));
   }
+
   // With several ill-conditioned supernodes in a chain, as the panels on several devices are, the
   // first steps can lose digits that later ones win back. So a lack of progress ends nothing.
-  for (int steps = 1; best.backward_error > tolerance(best.steps) && steps <= kMostSteps; ++steps) {
-    const double to_beat = std::max(best.backward_error / 2, tolerance(steps));
-    double worst = 0;
-    for (int test = 0; test < kNumTestSolutions && worst <= to_beat; ++test) {
-      worst = Larger(worst, TestError(test, steps));
-    }
-    if (worst <= to_beat) best = {steps, worst};
+  Calibration best;
+  for (int steps = 0;; ++steps) {
+    const double error = MeasureTestError();
+    if (steps >= least_steps && error <= tolerance(steps)) return {steps, error, true};
+    if (steps <= least_steps || error < best.backward_error / 2) best = {steps, error};
+    if (steps == kMostSteps) return best;
+    Correct(home_, vectors, x);
   }
-  best.keeps_promise = best.backward_error <= tolerance(best.steps);
-  return best;
 }
 
-template <typename T>
-double Refinement<T>::TestError(int test, int steps) {
-  const Span<T> b(vectors_.at(1).scratch.data(), num_rows_);
-  const Span<T> x(test_solution_);
-  ForEach(home_, num_rows_, ProductWithSmallSolution<T>{matrix(), num_rows_, test, b.data()});
-  SolveOnce(home_, b, x);
-  for (int step = 0; step < steps; ++step) Step(home_, b, x, b.end());
-  ForEach(home_, samples_.size(),
-          SampleError<T>{matrix(), b.data(), x.data(), num_rows_, test,
-                         DivideUp(num_rows_, samples_.size()), samples_.data()});
-  ErrorSample total;
-  for (const ErrorSample& sample : samples_.Download(home_)) {
-    total = {Larger(total.residual, sample.residual), Larger(total.magnitude, sample.magnitude)};
+template <typename T, typename F>
+double Refinement<T, F>::MeasureTestError() {
+  home_.Zero(test_maxima_.data(), test_maxima_.size());
+  ForEach(home_, test_solutions_.size(),
+          MeasureTests<T>{matrix(),
+                          test_vectors_->b.data(),
+                          test_solutions_.data(),
+                          test_vectors_->residual.data(),
+                          {test_maxima_.data()}});
+  std::vector<AtomicWord> words = test_maxima_.Download(home_);
+  const ColumnMaxima maxima = {words.data()};
+  double worst = 0;
+  for (int test = 0; test < kNumTestCases; ++test) {
+    const double residual = maxima.Of(test);
+    if (residual == 0) continue;
+    // The scaled test is stricter than the promise.
+    const double error =
+        residual / maxima.Of(kNumTestCases + test) / (test == kScaledNoise ? 2 : 1);
+    worst = std::isnan(error) ? INFINITY : std::max(worst, error);
   }
-  // The first test is stricter than the promise.
-  return total.residual / total.magnitude / (test == 0 ? 2 : 1);
+  return worst;
 }
 
-template <typename T>
-void Refinement<T>::Solve(const Queue& origin, int steps, DenseView<const T> b, DenseView<T> x) {
+template <typename T, typename F>
+void Refinement<T, F>::Solve(const Queue& origin, int steps, DenseView<const T> b, DenseView<T> x) {
   const auto queue_on = [&](int device) -> Queue {
     if (device == origin.device().id()) return origin;
     if (device == kHost) return {GetDevice(kHost), nullptr, origin.num_threads()};
@@ -131,7 +158,7 @@ void Refinement<T>::Solve(const Queue& origin, int steps, DenseView<const T> b, 
   if (home.device().is_host()) RequireNotCapturing(origin);
   const bool delivers = &sink.device() != &home.device();
   const int pitch = PitchWithRoom(b.num_columns, origin);
-  auto& [scratch, transfer] = vectors_.at(pitch);
+  auto& [vectors, transfer] = buffers_.at(pitch);
 
   for (int64_t first = 0; first < b.num_columns; first += pitch) {
     const DenseView<T> part = Columns(x, first, pitch);
@@ -140,67 +167,87 @@ void Refinement<T>::Solve(const Queue& origin, int steps, DenseView<const T> b, 
     };
     if (source.device().is_host()) transfer.Signal(origin, home);
     // x may be b.
-    const DenseView<T> kept = rows_at(scratch.data());
+    const DenseView<T> kept = rows_at(vectors.b.data());
     transfer.Fetch(source, Columns(b, first, pitch), home, kept.data);
     const DenseView<T> solution = delivers ? rows_at(transfer.BufferOn(home)) : part;
-    SolveOnce(home, kept, solution);
+    SolveOnce(home, vectors, kept, solution);
     for (int step = 0; step < steps; ++step) {
-      Step(home, kept, solution, kept.data + num_rows_ * pitch);
+      ForEach(home, part.num_rows * part.num_columns,
+              Residual<T>{matrix(), kept, solution, rows_at(vectors.residual.data())});
+      Correct(home, vectors, solution);
     }
     if (delivers) transfer.Deliver(home, sink, part);
     transfer.Signal(sink, origin);
   }
 }
 
-template <typename T>
-SymmetricRows Refinement<T>::matrix() const {
-  const double* lower = (own_values_.size() > 0 ? own_values_ : lower_).data();
+template <typename T, typename F>
+SymmetricRows Refinement<T, F>::matrix() const {
+  const double* lower = (own_values_.size() > 0 ? own_values_ : factor_.values()).data();
   return {{offsets_.data(), lower}, rows_.data(), left_offsets_.data(), left_.data()};
 }
 
-template <typename T>
-void Refinement<T>::Spend(int share, int64_t bytes) {
+template <typename T, typename F>
+void Refinement<T, F>::Spend(int share, int64_t bytes) {
   factor_.spare_memory().Spend(share, bytes);
   bytes_[share] += bytes;
 }
 
-template <typename T>
-int Refinement<T>::PitchWithRoom(int64_t num_columns, const Queue& origin) {
+template <typename T, typename F>
+int Refinement<T, F>::PitchWithRoom(int64_t num_columns, const Queue& origin) {
   while (true) {
     const int pitch = std::min(PitchFor(num_columns), max_pitch_);
-    if (vectors_.count(pitch) > 0) return pitch;
+    if (buffers_.count(pitch) > 0) return pitch;
     RequireNotCapturing(origin);
-    if (!HasRoomFor([&] { AddVectors(pitch); })) max_pitch_ = NarrowerPitch(pitch);
+    if (!HasRoomFor([&] { AddBuffers(pitch); })) max_pitch_ = NarrowerPitch(pitch);
   }
 }
 
-template <typename T>
-void Refinement<T>::AddVectors(int pitch) {
+template <typename T, typename F>
+void Refinement<T, F>::AddBuffers(int pitch) {
   const int64_t entries = num_rows_ * pitch;
   const auto bytes_on = [&](int share) {
-    return (share == factor_.ShareOn(home_.device().id()) ? 3 : 1) * entries * int64_t{sizeof(T)};
+    const bool is_home = share == factor_.ShareOn(home_.device().id());
+    return entries * int64_t{sizeof(T)} + (is_home ? Vectors::Bytes(num_rows_, pitch) : 0);
   };
   for (int share = 0; share < factor_.num_shares(); ++share) {
     factor_.spare_memory().Require(share, bytes_on(share));
   }
-  vectors_.emplace(pitch, Vectors{Array<T>(home_.device(), 2 * entries), Transfer<T>(entries)});
+  buffers_.emplace(pitch, Buffers{Vectors(home_.device(), num_rows_, pitch), Transfer<T>(entries)});
   for (int share = 0; share < factor_.num_shares(); ++share) Spend(share, bytes_on(share));
 }
 
-template <typename T>
-void Refinement<T>::SolveOnce(const Queue& home, DenseView<const T> b, DenseView<T> x) {
-  factor_.Solve(home.device().is_host() ? factor_.queue(0) : home, b, x);
+template <typename T, typename F>
+void Refinement<T, F>::SolveOnce(const Queue& home, Vectors& vectors, DenseView<const T> b,
+                                 DenseView<T> x) {
+  const Queue& origin = home.device().is_host() ? factor_.queue(0) : home;
+  if constexpr (std::is_same_v<T, F>) {
+    factor_.Solve(origin, b, x);
+  } else {
+    const int64_t count = b.num_rows * b.num_columns;
+    const auto converted =
+        DenseView<F>::RowMajor(vectors.converted.data(), b.num_rows, b.num_columns);
+    const ColumnMaxima maxima = {vectors.maxima.data()};
+    double* scales = vectors.scales.data();
+    home.Zero(vectors.maxima.data(), vectors.maxima.size());
+    ForEach(home, count, FindColumnMaxima<T>{b, maxima});
+    ForEach(home, b.num_columns, FindColumnScales{maxima, scales});
+    ForEach(home, count, ConvertColumns<T, F>{b, converted, scales, /*divides=*/true});
+    factor_.Solve(origin, converted, converted);
+    ForEach(home, count, ConvertColumns<F, T>{converted, x, scales, /*divides=*/false});
+  }
 }
 
-template <typename T>
-void Refinement<T>::Step(const Queue& home, DenseView<const T> b, DenseView<T> x, T* correction) {
-  const auto r = DenseView<T>::RowMajor(correction, x.num_rows, x.num_columns);
-  ForEach(home, r.num_rows * r.num_columns, Residual<T>{matrix(), b, x, r});
-  SolveOnce(home, r, r);
+template <typename T, typename F>
+void Refinement<T, F>::Correct(const Queue& home, Vectors& vectors, DenseView<T> x) {
+  const auto r = DenseView<T>::RowMajor(vectors.residual.data(), x.num_rows, x.num_columns);
+  SolveOnce(home, vectors, r, r);
   Assign<T>(home, {r, x, /*add=*/true});
 }
 
-template class Refinement<float>;
-template class Refinement<double>;
+template class Refinement<float, float>;
+template class Refinement<float, double>;
+template class Refinement<double, float>;
+template class Refinement<double, double>;
 
 }  // namespace occator::internal

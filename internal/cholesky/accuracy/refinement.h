@@ -3,20 +3,26 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
-#include "internal/cholesky/accuracy/probe_kernels.h"
+#include "internal/cholesky/accuracy/refinement_kernels.h"
 #include "internal/cholesky/placement/factor.h"
+#include "internal/cholesky/storage/device_table.h"
 #include "internal/cholesky/storage/transfer.h"
 #include "internal/device/array.h"
 #include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::internal {
 
-// Iterative refinement. It wins back the accuracy that the explicit inverses of ill-conditioned
-// diagonal blocks lose. Residuals are formed on one device, its home. The number of steps is fixed
-// for each factorization, so that a solve never waits for the host unless that is the home.
-template <typename T>
+// What each share must set aside for one right-hand side that passes through it on its way to or
+// from the Refinement's home.
+inline int64_t PassingBytes(int num_rows) { return num_rows * int64_t{sizeof(double)}; }
+
+// Iterative refinement of solutions in T, with a factor in F. Residuals are formed on one device,
+// its home. The number of steps is fixed for each factorization, so that a solve never waits for
+// the host unless that is the home.
+template <typename T, typename F>
 class Refinement {
  public:
   struct Calibration {
@@ -27,18 +33,15 @@ class Refinement {
     bool keeps_promise = false;
   };
 
-  // What each share must set aside for one right-hand side that passes through, whatever the home.
-  static int64_t PassingBytes(int num_rows) { return num_rows * int64_t{sizeof(T)}; }
-
   // `home` is the queue of the factor's first share, or of the host. Fails with kOutOfMemory if
-  // there is no room. `lower` holds the values of the pattern, and is read in the order of
-  // `values_queue`. It and the factor must outlive this.
-  Refinement(const Queue& home, Factor<T>& factor, const LowerPattern& pattern,
-             const Queue& values_queue, const Array<double>& lower);
+  // there is no room. The factor and the pattern must outlive it.
+  Refinement(const Queue& home, Factor<F>& factor, const LowerPattern& pattern);
 
-  // For each new factor, once no queue has work left: the fewest steps that keep the promise, or
-  // else those that come closest. Waits for the test solves.
-  Calibration Calibrate();
+  // Call it for each new factorization, once no queue has work left.
+  void TakeNewValues();
+  // Refines test solves until they keep the promise, with at least `least_steps`. If they never do,
+  // it returns the steps that came closest. It waits for each step.
+  Calibration Calibrate(int least_steps);
 
   // As SweepSolver::Solve.
   void Solve(const Queue& origin, int steps, DenseView<const T> b, DenseView<T> x);
@@ -47,38 +50,49 @@ class Refinement {
   int64_t bytes(int share) const { return bytes_[share]; }
 
  private:
-  // For one pitch. None is freed early, since a caller's graph may refer to it.
+  // What refining a block of right-hand sides needs on the home device.
   struct Vectors {
-    // A copy of b, and a correction.
-    Array<T> scratch;
+    static int64_t Bytes(int64_t num_rows, int pitch);
+    Vectors(Device& device, int64_t num_rows, int pitch);
+
+    Array<T> b;
+    Array<T> residual;
+    // Only if F is not T: the block that the factor solves for, and the scales of its columns.
+    Array<F> converted;
+    Array<AtomicWord> maxima;
+    Array<double> scales;
+  };
+  // For one pitch. None is freed early, since a caller's graph may refer to it.
+  struct Buffers {
+    Vectors vectors;
     Transfer<T> transfer;
   };
 
   SymmetricRows matrix() const;
-  double TestError(int test, int steps);
+  double MeasureTestError();
   void Spend(int share, int64_t bytes);
   int PitchWithRoom(int64_t num_columns, const Queue& origin);
-  void AddVectors(int pitch);
-  void SolveOnce(const Queue& home, DenseView<const T> b, DenseView<T> x);
-  void Step(const Queue& home, DenseView<const T> b, DenseView<T> x, T* correction);
+  void AddBuffers(int pitch);
+  void SolveOnce(const Queue& home, Vectors& vectors, DenseView<const T> b, DenseView<T> x);
+  // x += A⁻¹ vectors.residual.
+  void Correct(const Queue& home, Vectors& vectors, DenseView<T> x);
 
   Queue home_;
-  Factor<T>& factor_;
+  Factor<F>& factor_;
   int64_t num_rows_;
-  Queue values_queue_;
-  const Array<double>& lower_;
   std::vector<int64_t> bytes_;
   int max_pitch_ = kMaxPitch;
 
-  Array<int> offsets_;
-  Array<int> rows_;
+  DeviceTable<int> offsets_;
+  DeviceTable<int> rows_;
   Array<int> left_offsets_;
   Array<SymmetricRows::Entry> left_;
-  // Only if `lower` is elsewhere.
+  // Only if the factor has A's values elsewhere.
   Array<double> own_values_;
-  Array<T> test_solution_;
-  Array<ErrorSample> samples_;
-  std::map<int, Vectors> vectors_;
+  std::optional<Vectors> test_vectors_;
+  Array<T> test_solutions_;
+  Array<AtomicWord> test_maxima_;
+  std::map<int, Buffers> buffers_;
 };
 
 }  // namespace occator::internal

@@ -1,7 +1,9 @@
 // The partitioned inverse from CHOLMOD's L: M = [I; −L21] L11⁻¹, whose rows are independent.
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -10,6 +12,7 @@
 #include "internal/cholesky/cholmod/blas.h"
 #include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "internal/cholesky/cholmod/cholmod_factor.h"
+#include "internal/cholesky/storage/growth.h"
 
 namespace occator::internal {
 namespace {
@@ -64,9 +67,11 @@ class CholmodFactorizer final : public NumericFactorizer {
     for (const FactorShare<T>& share : shares_) events_.emplace_back(share.queue.device());
   }
 
-  void Start(const double* lower) override {
+  void Start(const double* lower, Measurements wanted) override {
     result_ = factor_.Factorize(lower);
     if (result_.failed_column >= 0) return;
+    measures_growth_ = wanted.growth;
+    if (measures_growth_) MeasureFactor();
     const Queue& first = shares_[0].queue;
     first.Record(events_[0]);
     for (size_t i = 1; i < shares_.size(); ++i) shares_[i].queue.Wait(events_[0]);
@@ -77,9 +82,60 @@ class CholmodFactorizer final : public NumericFactorizer {
     }
   }
 
-  FactorizationResult Finish() override { return result_; }
+  FactorizationResult Finish() override {
+    result_.num_growing = 0;
+    for (const Growth& growth : growth_) {
+      result_.growth = std::max(result_.growth, std::sqrt(growth.largest_square));
+      result_.num_growing += growth.count;
+    }
+    return result_;
+  }
 
  private:
+  struct Growth {
+    double largest_square = 0;
+    int64_t count = 0;
+  };
+
+  void MeasureFactor() {
+    const SupernodalTree& tree = layout_.tree;
+    growth_.assign(num_threads_, {});
+    scales_.assign(tree.num_rows(), 0);
+    column_norms_.assign(tree.num_rows(), 0);
+    ParallelFor(num_threads_, tree.size(), DivideUp(tree.size() + 1, 1024), [&](int64_t index) {
+      const auto s = static_cast<int>(index);
+      const int first = tree.first_column[s];
+      for (int j = 0; j < tree.width(s); ++j) {
+        const double* column = factor_.block(s) + int64_t{j} * tree.height(s);
+        for (int i = j; i < tree.width(s); ++i) scales_[first + i] += column[i] * column[i];
+        column_norms_[first + j] =
+            std::inner_product(column + j, column + tree.height(s), column + j, 0.0);
+      }
+    });
+  }
+
+  // `rows` has the block's rows of M, by columns.
+  void MeasureInverse(const RowBlock& block, const std::vector<double>& rows,
+                      Growth* growth) const {
+    const auto [s, first] = block;
+    const int width = layout_.tree.width(s);
+    const int count = std::min(kRowsAtOnce, layout_.tree.height(s) - first);
+    const int end = std::min(width, first + count);
+    const double* scales = &scales_[layout_.tree.first_column[s]];
+    const double* columns = &column_norms_[layout_.tree.first_column[s]];
+    for (int i = first; i < end; ++i) {
+      double sum = 0;
+      for (int64_t j = 0; j <= i; ++j) {
+        const double entry = rows[j * count + i - first];
+        sum += entry * scales[j] * entry;
+      }
+      if (sum < kLeastSquaredGrowth) continue;
+      const double square = SquaredGrowth(sum, columns[i], scales, i, width);
+      if (square >= kLeastSquaredGrowth)
+        *growth = {std::max(growth->largest_square, square), growth->count + 1};
+    }
+  }
+
   void Store(const Chunk& chunk) {
     const FactorShare<T>& share = shares_[chunk.share];
     if (share.queue.device().is_host()) return Invert(chunk, share.values + chunk.begin);
@@ -97,6 +153,7 @@ class CholmodFactorizer final : public NumericFactorizer {
                        const RowBlock& block = chunk.blocks[i];
                        T* inverse = to + (layout_.offset[block.supernode] - chunk.begin);
                        InvertRows(block, rows_[thread], inverse);
+                       if (measures_growth_) MeasureInverse(block, rows_[thread], &growth_[thread]);
                      }
                    });
   }
@@ -128,6 +185,12 @@ class CholmodFactorizer final : public NumericFactorizer {
   std::vector<Event> events_;
   // One block of rows in double, for each thread.
   std::vector<std::vector<double>> rows_;
+  // What each thread has seen, and the squared norms of the rows of L11 and the columns
+  // of L. See growth.h.
+  std::vector<Growth> growth_;
+  std::vector<double> scales_;
+  std::vector<double> column_norms_;
+  bool measures_growth_ = false;
   std::vector<T> staging_;
   FactorizationResult result_;
 };

@@ -13,6 +13,7 @@
 #include <cstdint>
 
 #include "internal/cholesky/multifrontal/front_tiles.h"
+#include "internal/cholesky/multifrontal/growth_meter.h"
 
 namespace occator::internal::multifrontal {
 
@@ -80,6 +81,7 @@ class EliminationTask {
   }
   // Returns whether the task goes on with the diagonal tile to its right.
   OCCATOR_ON_WORKER bool FinishSolve() {
+    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureFactor(i_, j_);
     worker_.Advance(tiles_.Eliminated(i_));
     if (!tiles_.IsPivotBlock(i_)) return false;
     IsOnCriticalPath() ? worker_.StartDiagonal(tiles_.PanelTile(i_, i_))
@@ -101,7 +103,10 @@ class EliminationTask {
     } else {
       worker_.StoreTransposed(tiles_.Upper(i_, i_, i_ + 1));
     }
-    if (front_.num_finishing > 0) worker_.Advance(tiles_.Finished());
+    // The parent of a whole front need not wait for its measurements, but the inversion does.
+    if (is_whole && front_.num_finishing > 0) worker_.Advance(tiles_.Finished());
+    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureFactor(i_, i_);
+    if (!is_whole) worker_.Advance(tiles_.Finished());
     worker_.RecordPivots(width, front_.first_column + i_ * kTile);
   }
 

@@ -3,6 +3,7 @@
 #include "internal/cholesky/multifrontal/factorizer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <memory>
 #include <type_traits>
@@ -71,7 +72,7 @@ class MultifrontalFactorizer final : public NumericFactorizer {
     }
   }
 
-  void Start(const double* lower) override {
+  void Start(const double* lower, Measurements wanted) override {
     Share& first = shares_[0];
     first.data.values = lower;
     if (shares_.size() > 1) first.queue.Record(first.reached);
@@ -81,6 +82,7 @@ class MultifrontalFactorizer final : public NumericFactorizer {
       ForEach(share.queue, share.counters.size(),
               ResetProgress{share.counters.data(), share.pivots.data()});
       share.follows_launch = false;
+      share.data.wanted = wanted;
     }
     QueueLaunches();
     for (Share& share : shares_) {
@@ -99,10 +101,15 @@ class MultifrontalFactorizer final : public NumericFactorizer {
       const PivotRecord& report = *share.report.data();
       total.coarse += report.coarse;
       total.fine += report.fine;
+      total.squared_growth = std::max(total.squared_growth, report.squared_growth);
+      total.num_growing += report.num_growing;
+      total.has_equal_terms |= report.has_equal_terms;
       total.first_failure = std::min(total.first_failure, report.first_failure);
     }
-    if (total.first_failure == PivotRecord().first_failure) return {-1, total.log_determinant()};
-    return {static_cast<int>(total.first_failure), 0};
+    if (total.first_failure != PivotRecord().first_failure)
+      return {static_cast<int>(total.first_failure)};
+    return {-1, total.log_determinant(), std::sqrt(static_cast<double>(total.squared_growth)),
+            static_cast<int64_t>(total.num_growing), total.has_equal_terms != 0};
   }
 
  private:
@@ -154,7 +161,8 @@ class MultifrontalFactorizer final : public NumericFactorizer {
                   given.values,
                   /*rounds_factor=*/!std::is_same_v<T, Real>,
                   share.counters.data(),
-                  share.pivots.data()};
+                  share.pivots.data(),
+                  Measurements()};
   }
 
   void SendValues(const double* lower, int index) {

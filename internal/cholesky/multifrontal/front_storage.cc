@@ -81,7 +81,7 @@ int64_t FrontStorage::PanelSize(int s) const {
 
 int64_t FrontStorage::UpperSize(int s) const {
   const FrontShape shape = ShapeOf(layout_.tree, s);
-  return shape.is_one_tile() ? 0 : multifrontal::UpperSize(shape);
+  return shape.is_one_tile() ? 0 : multifrontal::UpperSize(shape) + NormsSize(shape);
 }
 
 std::vector<int64_t> FrontStorage::NodeWeights() const {

@@ -9,6 +9,7 @@
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_INVERSION_TASK_H_
 
 #include "internal/cholesky/multifrontal/front_tiles.h"
+#include "internal/cholesky/multifrontal/growth_meter.h"
 
 namespace occator::internal::multifrontal {
 
@@ -47,6 +48,7 @@ class InversionTask {
             tiles_.PanelTile(i_, j_).Reversed(),     {},      nullptr};
   }
   OCCATOR_ON_WORKER void FinishSolve() {
+    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureInverse(i_, j_);
     if (j_ > 0) worker_.Advance(tiles_.Inverted(i_));
     if (!tiles_.RoundsFactor()) return;
     const FrontShape& shape = tiles_.shape();
@@ -59,6 +61,7 @@ class InversionTask {
     worker_.Invert(width, height);
     tiles_.RoundsFactor() ? worker_.Store(tiles_.template Inverse<float>(0, height, 0))
                           : worker_.Store(tiles_.template Inverse<Real>(0, height, 0));
+    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureInverse(0, 0);
   }
 
  private:

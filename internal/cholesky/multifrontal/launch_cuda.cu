@@ -3,6 +3,7 @@
 #include "internal/cholesky/multifrontal/tile_tasks.h"
 #include "internal/cholesky/multifrontal/tile_traffic.cuh"
 #include "internal/device/launch.cuh"
+#include "internal/primitives/two_sum.h"
 
 namespace occator::internal::multifrontal {
 namespace {
@@ -33,8 +34,8 @@ __device__ __forceinline__ void AddAndRelease(int* counter) {
 template <typename Real>
 class BlockWorker {
  public:
-  __device__ BlockWorker(const ShareData<Real>& data, TaskKind kind)
-      : data_(data), releaser_(kind == TaskKind::kWholeFront ? kThreads - 1 : 0) {}
+  __device__ BlockWorker(const ShareData<Real>& data, TaskKind kind, Real* norms)
+      : data_(data), norms_(norms), releaser_(kind == TaskKind::kWholeFront ? kThreads - 1 : 0) {}
 
   // No launch writes A's values, so they can be loaded while the previous launch still runs.
   __device__ __forceinline__ void Start(IndexRange runs, int ones) {
@@ -69,6 +70,25 @@ class BlockWorker {
   }
   __device__ __forceinline__ void StoreSums(const ScatteredBlock<Real>& to) {
     StoreScattered(sums_, to);
+  }
+
+  // Each thread keeps to the entries of the result that match its sums.
+  __device__ __forceinline__ void Carry(bool is_first) {
+    sums_.ForStrips(0, kWarps, [&](StripSums<Real>& sums, int s) {
+      sums.ForEach([&](Real& sum, int i, int j) {
+        Real& stored = result()[s * kStripSize + j * kPitch + i];
+        Real total = is_first ? 0 : stored;
+        sum = TwoSum(&total, sum);
+        stored = total;
+      });
+    });
+  }
+  __device__ __forceinline__ void AddCarried() {
+    sums_.ForStrips(0, kWarps, [&](StripSums<Real>& sums, int s) {
+      sums.ForEach(
+          [&](Real& sum, int i, int j) { sum += result()[s * kStripSize + j * kPitch + i]; });
+    });
+    __syncthreads();
   }
 
   __device__ __forceinline__ void SubtractProduct(const Rectangle<Real>& a,
@@ -218,6 +238,39 @@ class BlockWorker {
     }
   }
 
+  __device__ __forceinline__ Rectangle<Real> result_tile() const {
+    return {result(), kPitch, kTile, kTile};
+  }
+  __device__ __forceinline__ Real* norms() const { return norms_; }
+
+  // Whatever next writes to the result synchronizes the block first.
+  template <typename OfColumn, typename OfRow>
+  __device__ __forceinline__ void ForLines(int columns, const OfColumn& of_column, int rows,
+                                           const OfRow& of_row) {
+    static_assert(kThreads == 2 * kTile);
+    __syncthreads();
+    const int line = threadIdx.x % kTile;
+    if (threadIdx.x < kTile) {
+      if (line < columns) of_column(line);
+    } else if (line < rows) {
+      of_row(line);
+    }
+    __syncwarp();
+  }
+
+  // Neighboring columns start in different rows, which avoids bank conflicts.
+  __device__ __forceinline__ Real ColumnSquares(int j, int first, int end) const {
+    const Real* column = result() + j * kPitch;
+    int i = first == 0 && j < end ? j : first;
+    Real sum = 0;
+#pragma unroll 4
+    for (int count = first; count < end; ++count) {
+      sum += column[i] * column[i];
+      i = i + 1 < end ? i + 1 : first;
+    }
+    return sum;
+  }
+
   __device__ __forceinline__ void AwaitEarlierLaunches() { WaitForPreviousKernel(); }
 
   __device__ __forceinline__ void Await(const int* counter, int count) {
@@ -255,6 +308,7 @@ class BlockWorker {
   }
 
   const ShareData<Real>& data_;
+  Real* norms_;
   // The thread that advances counters, which stalls until the block's stores are visible. It is in
   // the warp that has the least to do next.
   int releaser_;
@@ -292,6 +346,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
     TileTaskKernel(const __grid_constant__ ShareData<Real> data, const TileLaunch launch) {
   __shared__ Task task;
   __shared__ Front front;
+  __shared__ Real norms[3 * kTile];
   LetNextKernelStart();
   if (threadIdx.x == 0) {
     // Blocks may start in any order, but they draw their tickets in the order in which they start.
@@ -302,7 +357,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
     PrefetchTask(data, data.tasks[launch.tasks.first + blockIdx.x + kTasksAhead]);
   }
   __syncthreads();
-  BlockWorker<Real> worker(data, task.kind);
+  BlockWorker<Real> worker(data, task.kind, norms);
   RunTileTask(data, task, front, worker);
 }
 

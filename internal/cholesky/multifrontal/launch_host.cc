@@ -7,6 +7,7 @@
 #include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/tile_product.h"
 #include "internal/cholesky/multifrontal/tile_tasks.h"
+#include "internal/primitives/two_sum.h"
 
 namespace occator::internal::multifrontal {
 namespace {
@@ -15,10 +16,13 @@ namespace {
 template <typename Real>
 class HostWorker {
  public:
-  explicit HostWorker(const ShareData<Real>& data) : data_(data) {}
+  HostWorker(const ShareData<Real>& data, const Task& task, const FrontShape& shape)
+      : data_(data),
+        rows_(WholeVectors(shape.is_one_tile() ? shape.height : shape.num_rows(task.block_row))),
+        columns_(shape.is_one_tile() ? shape.height : shape.num_rows(task.block_column)) {}
 
   void Start(IndexRange runs, int ones) {
-    sums_.fill(0);
+    for (int j = 0; j < columns_; ++j) std::fill_n(&sum(0, j), rows_, Real{0});
     for (int i = 0; i < ones; ++i) sum(i, ones - 1 - i) = 1;
     for (int index = runs.begin; index < runs.end; ++index) {
       const EntryRun& run = data_.runs[index];
@@ -33,6 +37,19 @@ class HostWorker {
   }
   void StoreSums(const ScatteredBlock<Real>& to) {
     ForEachEntry(to, [&](int i, int j, Real& entry) { entry = sum(i, j); });
+  }
+
+  void Carry(bool is_first) {
+    for (int j = 0; j < columns_; ++j) {
+      if (is_first) std::fill_n(&result(0, j), rows_, Real{0});
+#pragma omp simd
+      for (int i = 0; i < rows_; ++i) sum(i, j) = TwoSum(&result(i, j), sum(i, j));
+    }
+  }
+  void AddCarried() {
+    for (int j = 0; j < columns_; ++j) {
+      for (int i = 0; i < rows_; ++i) sum(i, j) += result(i, j);
+    }
   }
 
   void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b) {
@@ -126,6 +143,22 @@ class HostWorker {
     }
   }
 
+  Rectangle<Real> result_tile() { return {result_.data(), kTile, kTile, kTile}; }
+  Real* norms() { return norms_.data(); }
+
+  template <typename OfColumn, typename OfRow>
+  void ForLines(int columns, const OfColumn& of_column, int rows, const OfRow& of_row) {
+    for (int j = 0; j < columns; ++j) of_column(j);
+    for (int i = 0; i < rows; ++i) of_row(i);
+  }
+  Real ColumnSquares(int j, int first, int end) {
+    const Real* column = &result(0, j);
+    Real total = 0;
+#pragma omp simd reduction(+ : total)
+    for (int i = first; i < end; ++i) total += column[i] * column[i];
+    return total;
+  }
+
   void AwaitEarlierLaunches() {}
   void Await(const int* counter, int count) { AwaitBoth(counter, counter, count - 1); }
 
@@ -200,6 +233,10 @@ class HostWorker {
   }
 
   const ShareData<Real>& data_;
+  // The part of a tile that the task assembles.
+  int rows_;
+  int columns_;
+  std::array<Real, size_t{3} * kTile> norms_;
   alignas(64) Tile sums_;
   alignas(64) Tile result_;
 };
@@ -212,8 +249,9 @@ void LaunchTileTasks(const HostQueue& queue, const ShareData<Real>& data,
   queue.Run([data, tasks = launch.tasks, num_threads = queue.num_threads()] {
     ParallelFor(num_threads, tasks.count, 1, [&](int64_t index) {
       const Task& task = data.tasks[tasks.first + index];
-      HostWorker<Real> worker(data);
-      RunTileTask(data, task, data.fronts[task.front], worker);
+      const Front& front = data.fronts[task.front];
+      HostWorker<Real> worker(data, task, front.shape);
+      RunTileTask(data, task, front, worker);
     });
   });
 }

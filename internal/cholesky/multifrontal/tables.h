@@ -63,6 +63,12 @@ constexpr int64_t UpperSize(const FrontShape& shape) {
   return UpperOffset(shape, last) + int64_t{shape.num_rows(last)} * UpperStride(shape);
 }
 
+// The squared norms that the GrowthMeter keeps of a front of several tiles. They follow the copy of
+// L11ᵀ, in arrays with one entry for each pivot.
+constexpr int64_t NormsSize(const FrontShape& shape) {
+  return int64_t{2 + shape.num_blocks()} * shape.width;
+}
+
 // Tasks wait for each other through the counters of their front, which are:
 //   Finished        the finishing tasks that are done
 // and, unless the front is one tile, for each block of rows:

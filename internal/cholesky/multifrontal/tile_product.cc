@@ -42,9 +42,8 @@ class VectorProduct {
                                                    int column) {
     Real* c = product.c + column * kTile + row;
     const auto place = [c](int n) { return c + n / kVectors * kTile + n % kVectors * kLanes; };
-    Vector sums[kVectors * kColumns];
-#pragma GCC unroll 16
-    for (int n = 0; n < kVectors * kColumns; ++n) std::memcpy(&sums[n], place(n), kBytes);
+    // The products are summed apart from c, so that small ones are not rounded to its size.
+    Vector sums[kVectors * kColumns] = {};
     for (int k = 0; k < product.depth; ++k) {
       const Real* a = product.a + k * kTile + row;
       const Real* b = product.b + k * product.b_stride + column;
@@ -52,11 +51,16 @@ class VectorProduct {
       for (int n = 0; n < kVectors * kColumns; ++n) {
         Vector factors;
         std::memcpy(&factors, a + n % kVectors * kLanes, kBytes);
-        sums[n] -= factors * b[n / kVectors];
+        sums[n] += factors * b[n / kVectors];
       }
     }
 #pragma GCC unroll 16
-    for (int n = 0; n < kVectors * kColumns; ++n) std::memcpy(place(n), &sums[n], kBytes);
+    for (int n = 0; n < kVectors * kColumns; ++n) {
+      Vector entries;
+      std::memcpy(&entries, place(n), kBytes);
+      entries -= sums[n];
+      std::memcpy(place(n), &entries, kBytes);
+    }
   }
 };
 

@@ -7,6 +7,9 @@
 //   Add(block, sign)          sums += sign · block (an extend-add)
 //   SubtractProduct(a, b)     sums −= a bᵀ (GEMM)
 //   StoreSums(block)
+//   Carry(is_first)           result += sums, and sums = the rounding error of that addition. The
+//                             first call takes result to be zero
+//   AddCarried()              sums += result
 //
 // Factorization. A diagonal tile of L always holds the reciprocals of its pivots.
 //   SolveTriangular(solve)    result = sums L⁻ᵀ (TRSM), which is also stored
@@ -24,6 +27,12 @@
 //   Store(rectangle)            of result
 //   StoreTransposed(rectangle)  of resultᵀ, with its rows reversed
 //
+// Reading the result, once all of it is there
+//   result_tile()             as a Rectangle
+//   ForLines(columns, of_column, rows, of_row)   calls of_column(j) and of_row(i), side by side
+//   ColumnSquares(j, first, end)   for of_column: the sum of the squares of those rows of column j
+//   norms()                   room for 3 · kTile numbers
+//
 // Synchronization between tasks
 //   AwaitEarlierLaunches()
 //   Await(counter, count)     until the counter reaches `count`
@@ -37,8 +46,11 @@
 
 #ifdef __CUDACC__
 #define OCCATOR_ON_WORKER __device__ __forceinline__
+// Before a loop that nvcc would unroll further, at the cost of the instruction cache.
+#define OCCATOR_UNROLL_TWICE _Pragma("unroll 2")
 #else
 #define OCCATOR_ON_WORKER inline
+#define OCCATOR_UNROLL_TWICE
 #endif
 
 namespace occator::internal::multifrontal {

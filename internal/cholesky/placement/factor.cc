@@ -40,9 +40,9 @@ int Factor<T>::ShareOn(int device) const {
 }
 
 template <typename T>
-void Factor<T>::Start() {
+void Factor<T>::Start(Measurements wanted) {
   if (factorizer_) {
-    factorizer_->Start(values_.data());
+    factorizer_->Start(values_.data(), wanted);
   } else {
     triangular_result_ = triangular_->Factorize(values_.data());
   }

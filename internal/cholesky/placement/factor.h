@@ -40,7 +40,7 @@ class Factor {
 
   // Queues a factorization of values(). Finish waits for it, and for whatever follows it on
   // values_queue().
-  void Start();
+  void Start(Measurements wanted);
   FactorizationResult Finish();
 
   // The queue on which work with arrays on `device` starts: the caller's own on a GPU.

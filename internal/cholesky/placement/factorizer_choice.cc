@@ -86,7 +86,7 @@ class FactorizerChooser {
       share.solve_bytes = share.factor_bytes + SolveBytes(placement_.solve, k, sizeof(T));
       share.peak_bytes = share.solve_bytes + placement_.factorizer->workspace_bytes(k);
       if (options_.check_factor) {
-        share.peak_bytes += Refinement<T>::PassingBytes(input_.pattern().num_rows());
+        share.peak_bytes += PassingBytes(input_.pattern().num_rows());
       }
       if (!multifrontal) cholmod_bytes += layout.share_size[k] * int64_t{sizeof(double)};
     }

@@ -16,10 +16,24 @@ struct FactorShare {
   T* values;
 };
 
+// What a factorization measures beside its work, for the accuracy guard.
+struct Measurements {
+  bool growth = false;
+  // Only together with the growth.
+  bool equal_terms = false;
+};
+
 struct FactorizationResult {
   // The first column of L whose pivot was not positive, or -1.
   int failed_column = -1;
   double log_determinant = 0;
+  // The largest of any supernode, as growth.h defines it.
+  double growth = 0;
+  // The pivots whose own growth is large enough to be reported.
+  int64_t num_growing = 0;
+  // Whether a row of L has many nearly equal entries in a row. The rounding errors of a sum of
+  // equal terms add up instead of cancelling.
+  bool has_equal_terms = false;
 };
 
 // Computes one partitioned inverse from the values of a matrix, any number of times.
@@ -30,7 +44,7 @@ class NumericFactorizer {
   // Queues a factorization. It starts after the work that is on the first share's queue now, and
   // what is put on that queue next runs once every share has finished. `lower` has the values of
   // the pattern: on the host for CHOLMOD, else on the first share's device. NaN in it does no harm.
-  virtual void Start(const double* lower) = 0;
+  virtual void Start(const double* lower, Measurements wanted) = 0;
   // Call it once the first share's queue has done that work.
   virtual FactorizationResult Finish() = 0;
 };

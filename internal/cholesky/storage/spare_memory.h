@@ -20,6 +20,7 @@ class SpareMemory {
     if (bytes > bytes_[share]) throw std::bad_alloc();
   }
   void Spend(int share, int64_t bytes) { bytes_[share] -= bytes; }
+  void SpendAll() { bytes_.assign(bytes_.size(), 0); }
 
  private:
   std::vector<int64_t> bytes_;

@@ -233,6 +233,7 @@ def cholesky(
             each pose. By default they are found from the pattern.
         factorizer: CHOLMOD's supernodal one on the CPU, or Occator's, where the factor is stored.
         factorize_in_float: For GPUs with slow double precision, in which it is otherwise computed.
+            Solutions in float64 are then refined to their usual accuracy.
         check_factor: Warns if A is nearly singular, and refines solves that need it.
 
     Raises:

@@ -1,0 +1,48 @@
+// The accuracy guard's rules: from what is known of a new factor to what its solves must do.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_ACCURACY_POLICY_H_
+#define OCCATOR_INTERNAL_CHOLESKY_ACCURACY_POLICY_H_
+
+#include "internal/cholesky/accuracy/probe_kernels.h"
+#include "internal/cholesky/accuracy/sum_lengths.h"
+#include "internal/cholesky/storage/numeric_factorizer.h"
+#include "occator/sparse_cholesky.h"
+
+namespace occator::internal {
+
+// The machine epsilons of a solver.
+struct Precisions {
+  // Of the caller's values of A.
+  double input;
+  // Of the factorization's arithmetic, and of the stored factor.
+  double arithmetic;
+  double factor;
+  // Of b and x, and the backward error that is promised for them.
+  double solution;
+  double promise;
+};
+
+// Whether the factorization should look for equal terms.
+bool HasLongRows(const SumLengths& lengths);
+
+// Whether the least eigenvalue is no more than rounding could have made of zero.
+bool IsNearlySingular(const Conditioning& conditioning, const Precisions& precisions);
+
+enum class Remedy {
+  kNone,
+  // One step of refinement is needed and is enough.
+  kOneStep,
+  // Test solves find the number of steps, which may be 0.
+  kTest,
+  // The same, but at least one step is taken, however well the tests do.
+  kTestAndRefine,
+  // A factor in float will not do, and tests could not show it.
+  kFactorInDouble,
+};
+
+Remedy ChooseRemedy(const FactorizationResult& result, const Conditioning& conditioning,
+                    const SumLengths& lengths, Factorizer factorizer, const Precisions& precisions);
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_ACCURACY_POLICY_H_
