@@ -72,7 +72,7 @@ class Strokes {
 };
 
 struct Range {
-  // Halves do not overflow.
+  // Halving first avoids an overflow.
   double middle() const { return low / 2 + high / 2; }
   double radius() const { return high / 2 - low / 2; }
 
@@ -80,14 +80,14 @@ struct Range {
   double high = 0;
 };
 
-// Holds every pose. A reconstruction puts some points very far away, so it leaves out that share of
-// them at each end.
+// A range that contains every pose, and all but the outermost points: a reconstruction puts a few
+// of those very far away.
 Range RangeOf(const Geometry& geometry, int axis) {
-  constexpr double kOutlyingShare = 0.02;
+  constexpr double kOutlyingFraction = 0.02;
   std::vector<double> values;
   for (const Geometry::Position& point : geometry.points) values.push_back(point[axis]);
   std::sort(values.begin(), values.end());
-  const auto num_outlying = static_cast<int64_t>(kOutlyingShare * SizeOf(values));
+  const auto num_outlying = static_cast<int64_t>(kOutlyingFraction * SizeOf(values));
   values = std::vector(values.begin() + num_outlying, values.end() - num_outlying);
   for (const Geometry::Position& pose : geometry.poses) values.push_back(pose[axis]);
   if (values.empty()) return {};
