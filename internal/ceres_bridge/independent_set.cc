@@ -1,6 +1,7 @@
 #include "internal/ceres_bridge/independent_set.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
@@ -38,12 +39,14 @@ class ColumnGraph {
     const int num_columns = pattern_.num_columns();
     std::vector<int> degrees(num_columns);
     std::vector<std::vector<int>> last_seen(num_threads);
-    // The columns with most rows tend to be adjacent, so each range takes every so-manyth column.
-    const int num_strands = rows_.size() < kCellsWorthThreads ? 1 : 16 * num_threads;
-    ParallelRanges(num_threads, num_strands, 1, [&](int64_t strand, int64_t, int thread) {
+    // The columns with most rows tend to be adjacent, so a range has a fixed number of cells.
+    const int64_t grain = std::max(kCellsWorthThreads, SizeOf(rows_) / (16 * num_threads));
+    ParallelRanges(num_threads, SizeOf(rows_), grain, [&](int64_t begin, int64_t end, int thread) {
       std::vector<int>& seen_by = last_seen[thread];
       seen_by.resize(num_columns, -1);
-      for (int column = static_cast<int>(strand); column < num_columns; column += num_strands) {
+      const auto first = std::lower_bound(column_rows_.begin(), column_rows_.end(), begin);
+      for (auto column = static_cast<int>(first - column_rows_.begin()); column_rows_[column] < end;
+           ++column) {
         int degree = 0;
         ForEachNeighbour(column, [&](int neighbour) {
           degree += std::exchange(seen_by[neighbour], column) != column ? 1 : 0;
@@ -64,28 +67,33 @@ class ColumnGraph {
 
 std::vector<char> FindIndependentColumns(const RowPattern& pattern, int num_threads) {
   const int num_columns = pattern.num_columns();
+  if (SizeOf(pattern.cell_columns) == pattern.num_rows()) return std::vector<char>(num_columns, 1);
   const ColumnGraph graph(pattern, num_threads);
-  const Grouping by_degree(graph.Degrees(num_threads), num_columns + 1);
+  const std::vector<int> degrees = graph.Degrees(num_threads);
+  const int most = *std::max_element(degrees.begin(), degrees.end());
+  const Grouping by_degree(degrees, most + 1);
 
   std::vector<char> chosen(num_columns);
   std::vector<char> excluded(num_columns);
-  for (int degree = 0; degree <= num_columns; ++degree) {
+  for (int degree = 0; degree <= most; ++degree) {
     for (const int column : by_degree[degree]) {
       if (excluded[column]) continue;
       chosen[column] = 1;
-      graph.ForEachNeighbour(column, [&](int neighbour) { excluded[neighbour] = 1; });
+      graph.ForEachNeighbour(column, [flags = excluded.data()](int other) { flags[other] = 1; });
     }
   }
   return chosen;
 }
 
-bool AreIndependent(const RowPattern& pattern, const std::vector<char>& columns) {
-  for (int row = 0; row < pattern.num_rows(); ++row) {
+bool AreIndependent(const RowPattern& pattern, const std::vector<char>& columns, int num_threads) {
+  constexpr int64_t kGrain = 1 << 14;
+  std::atomic<bool> independent = true;
+  ParallelFor(num_threads, pattern.num_rows(), kGrain, [&](int64_t row) {
     int count = 0;
     for (const int column : pattern.ColumnsOf(row)) count += columns[column];
-    if (count > 1) return false;
-  }
-  return true;
+    if (count > 1) independent = false;
+  });
+  return independent;
 }
 
 }  // namespace occator::internal

@@ -14,7 +14,7 @@ namespace occator::internal {
 // it: greedily, those with the fewest neighbours first.
 std::vector<char> FindIndependentColumns(const RowPattern& pattern, int num_threads);
 
-bool AreIndependent(const RowPattern& pattern, const std::vector<char>& columns);
+bool AreIndependent(const RowPattern& pattern, const std::vector<char>& columns, int num_threads);
 
 }  // namespace occator::internal
 

@@ -1,9 +1,12 @@
 #include "internal/ceres_bridge/problem_blocks.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <set>
 #include <utility>
@@ -87,137 +90,207 @@ ProblemBlocks::Parameter ReadParameter(const ceres::Problem& problem, double* va
   return {values, manifold, size, tangent_size, ProblemBlocks::kNotAColumn, constant, bounded};
 }
 
-// Returns the number of residuals in each block.
-Buffer<int> ReadResiduals(const ceres::Problem& problem, const AddressIndex& index, int num_threads,
-                          ProblemBlocks& blocks) {
-  const ScopedTrace trace("read residuals");
-  const int64_t count = SizeOf(blocks.residual_ids);
-  Buffer<int> heights(count);
-  blocks.residuals.resize(count);
-  blocks.argument_offsets.resize(count + 1);
-  ParallelFor(num_threads, count, kBlockGrain, [&](int64_t i) {
-    const ceres::CostFunction* cost =
-        problem.GetCostFunctionForResidualBlock(blocks.residual_ids[i]);
-    blocks.residuals[i] = {cost, problem.GetLossFunctionForResidualBlock(blocks.residual_ids[i])};
-    blocks.argument_offsets[i] = static_cast<int>(cost->parameter_block_sizes().size());
-    heights[i] = cost->num_residuals();
-  });
-  SizesToOffsets(blocks.argument_offsets);
-  blocks.arguments.resize(blocks.argument_offsets.back());
-  ParallelRanges(num_threads, count, kBlockGrain, [&](int64_t begin, int64_t end, int) {
-    std::vector<double*> addresses;
-    int* argument = blocks.arguments.data() + blocks.argument_offsets[begin];
-    for (int64_t i = begin; i < end; ++i) {
-      problem.GetParameterBlocksForResidualBlock(blocks.residual_ids[i], &addresses);
-      for (const double* address : addresses) *argument++ = index[address];
-    }
-  });
-  return heights;
-}
-
-// Returns the column of each parameter block.
-std::vector<int> NumberColumns(int num_threads, ProblemBlocks& blocks) {
-  constexpr int kUnseen = ProblemBlocks::kNotAColumn - 1;
-  std::vector<int> columns(blocks.parameters.size(), kUnseen);
-  blocks.column_parameters.reserve(columns.size());
-  for (const int argument : blocks.arguments) {
-    if (columns[argument] != kUnseen) continue;
-    ProblemBlocks::Parameter& parameter = blocks.parameters[argument];
-    if (!parameter.constant) {
-      parameter.column = static_cast<int>(blocks.column_parameters.size());
-      blocks.column_parameters.push_back(argument);
-      blocks.has_bounds = blocks.has_bounds || parameter.bounded;
-    }
-    columns[argument] = parameter.column;
-  }
-  Buffer<int>& widths = blocks.pattern.widths;
-  widths.resize(blocks.column_parameters.size());
-  ParallelFor(num_threads, SizeOf(widths), 8 * kBlockGrain, [&](int64_t column) {
-    widths[column] = blocks.parameters[blocks.column_parameters[column]].tangent_size;
-  });
-  return columns;
-}
-
 bool HasRepeats(const int* begin, const int* end) {
   constexpr int kFewToCompare = 64;
   if (end - begin > kFewToCompare) return SizeOf(std::set<int>(begin, end)) < end - begin;
-  return std::any_of(begin, end, [&](const int& it) { return std::count(begin, &it, it) > 0; });
+  for (const int* later = begin + 1; later < end; ++later) {
+    for (const int* earlier = begin; earlier < later; ++earlier) {
+      if (*earlier == *later) return true;
+    }
+  }
+  return false;
 }
 
-void FindPattern(const Buffer<int>& heights, int num_threads, ProblemBlocks& blocks) {
-  const ScopedTrace trace("find pattern");
-  constexpr int64_t kGrain = 8 * kBlockGrain;
-  const std::vector<int> columns = NumberColumns(num_threads, blocks);
-  const auto is_variable = [&](int argument) { return columns[argument] >= 0; };
-  const int64_t count = SizeOf(blocks.residuals);
-  Buffer<int> first_rows(DivideUp(count, kGrain) + 1);
-  Buffer<int> first_cells(first_rows.size());
-  ParallelRanges(num_threads, count, kGrain, [&](int64_t begin, int64_t end, int) {
-    int rows = 0;
-    int cells = 0;
-    for (auto residual = static_cast<int>(begin); residual < end; ++residual) {
-      const int before = cells;
-      for (const int argument : blocks.ArgumentsOf(residual))
-        cells += is_variable(argument) ? 1 : 0;
-      rows += cells > before ? 1 : 0;
-    }
-    first_rows[begin / kGrain] = rows;
-    first_cells[begin / kGrain] = cells;
-  });
-  SizesToOffsets(first_rows);
-  SizesToOffsets(first_cells);
-
-  RowPattern& pattern = blocks.pattern;
-  blocks.row_residuals.resize(first_rows.back());
-  blocks.fixed_residuals.resize(count - first_rows.back());
-  pattern.heights.resize(first_rows.back());
-  pattern.row_cells.resize(first_rows.back() + 1);
-  pattern.row_cells.back() = first_cells.back();
-  pattern.cell_columns.resize(first_cells.back());
-  ParallelRanges(num_threads, count, kGrain, [&](int64_t begin, int64_t end, int) {
-    int row = first_rows[begin / kGrain];
-    int cell = first_cells[begin / kGrain];
-    for (auto residual = static_cast<int>(begin); residual < end; ++residual) {
-      const int first = cell;
-      for (const int argument : blocks.ArgumentsOf(residual)) {
-        if (is_variable(argument)) pattern.cell_columns[cell++] = columns[argument];
-      }
-      if (cell == first) {
-        blocks.fixed_residuals[residual - row] = residual;
-        continue;
-      }
-      // Ceres lets this pass with Problem::Options::disable_all_safety_checks.
-      Require(!HasRepeats(pattern.cell_columns.data() + first, pattern.cell_columns.data() + cell),
-              "residual block ", residual, " lists a variable parameter block twice");
-      blocks.row_residuals[row] = residual;
-      pattern.heights[row] = heights[residual];
-      pattern.row_cells[row++] = first;
-    }
+// Runs `task` on one thread while the others start on body(0) to body(count − 1).
+template <typename Task, typename Body>
+void RunBesideLoop(int num_threads, const Task& task, int64_t count, int64_t grain,
+                   const Body& body) {
+  ParallelFor(count > grain ? num_threads : 1, DivideUp(count, grain) + 1, 1, [&](int64_t range) {
+    if (range == 0) return task();
+    for (int64_t i = (range - 1) * grain; i < std::min(range * grain, count); ++i) body(i);
   });
 }
+
+class ProblemReader {
+ public:
+  ProblemReader(const ceres::Problem& problem, int num_threads)
+      : problem_(problem), num_threads_(num_threads) {}
+
+  ProblemBlocks Read() {
+    problem_.GetResidualBlocks(&ids_);
+    ReadResiduals();
+    ReadParameters();
+    ReadArguments();
+    const ScopedTrace trace("find pattern");
+    CountPattern();
+    NumberColumns();
+    ListRows();
+    return std::move(blocks_);
+  }
+
+ private:
+  static constexpr int64_t kGrain = 8 * kBlockGrain;
+  static constexpr int kConstant = -1;
+  static constexpr int kUnused = std::numeric_limits<int>::max();
+
+  // Calls body(range, begin, end) for each range of the residual blocks.
+  template <typename Body>
+  void ForEachRange(const Body& body) const {
+    ParallelRanges(num_threads_, SizeOf(ids_), kGrain, [&](int64_t begin, int64_t end, int) {
+      body(begin / kGrain, static_cast<int>(begin), static_cast<int>(end));
+    });
+  }
+
+  void ReadResiduals() {
+    const ScopedTrace trace("read residuals");
+    heights_.resize(ids_.size());
+    blocks_.residuals.resize(ids_.size());
+    blocks_.argument_offsets.resize(ids_.size() + 1);
+    const auto list_parameters = [&] { problem_.GetParameterBlocks(&addresses_); };
+    RunBesideLoop(num_threads_, list_parameters, SizeOf(ids_), kBlockGrain, [&](int64_t i) {
+      const ceres::CostFunction* cost = problem_.GetCostFunctionForResidualBlock(ids_[i]);
+      blocks_.residuals[i] = {cost, problem_.GetLossFunctionForResidualBlock(ids_[i])};
+      blocks_.argument_offsets[i] = static_cast<int>(cost->parameter_block_sizes().size());
+      heights_[i] = cost->num_residuals();
+    });
+  }
+
+  void ReadParameters() {
+    const ScopedTrace trace("read parameters");
+    blocks_.parameters.resize(addresses_.size());
+    first_uses_.resize(addresses_.size());
+    const auto make_indices = [&] {
+      index_.emplace(addresses_);
+      SizesToOffsets(blocks_.argument_offsets);
+    };
+    RunBesideLoop(num_threads_, make_indices, SizeOf(addresses_), kBlockGrain / 4, [&](int64_t i) {
+      blocks_.parameters[i] = ReadParameter(problem_, addresses_[i]);
+      first_uses_[i] = blocks_.parameters[i].constant ? kConstant : kUnused;
+    });
+  }
+
+  void ReadArguments() {
+    const ScopedTrace trace("read arguments");
+    blocks_.arguments.resize(blocks_.argument_offsets.back());
+    ParallelRanges(num_threads_, SizeOf(ids_), kBlockGrain, [&](int64_t begin, int64_t end, int) {
+      std::vector<double*> addresses;
+      int place = blocks_.argument_offsets[begin];
+      for (int64_t i = begin; i < end; ++i) {
+        problem_.GetParameterBlocksForResidualBlock(ids_[i], &addresses);
+        for (const double* address : addresses) {
+          blocks_.arguments[place] = (*index_)[address];
+          NoteUse(place++);
+        }
+      }
+    });
+  }
+
+  void NoteUse(int place) {
+    int* first = &first_uses_[blocks_.arguments[place]];
+    int seen = __atomic_load_n(first, __ATOMIC_RELAXED);
+    while (place < seen && !__atomic_compare_exchange_n(first, &seen, place, /*weak=*/true,
+                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+  }
+
+  void CountPattern() {
+    const std::array tables = {&first_rows_, &first_cells_, &first_columns_};
+    for (Buffer<int>* firsts : tables) firsts->resize(DivideUp(SizeOf(ids_), kGrain) + 1);
+    ForEachRange([&](int64_t range, int begin, int end) {
+      int rows = 0;
+      int cells = 0;
+      int columns = 0;
+      int place = blocks_.argument_offsets[begin];
+      for (int residual = begin; residual < end; ++residual) {
+        const int before = cells;
+        for (const int argument : blocks_.ArgumentsOf(residual)) {
+          cells += first_uses_[argument] != kConstant ? 1 : 0;
+          columns += first_uses_[argument] == place++ ? 1 : 0;
+        }
+        rows += cells > before ? 1 : 0;
+      }
+      first_rows_[range] = rows;
+      first_cells_[range] = cells;
+      first_columns_[range] = columns;
+    });
+    for (Buffer<int>* firsts : tables) SizesToOffsets(*firsts);
+  }
+
+  void NumberColumns() {
+    blocks_.column_parameters.resize(first_columns_.back());
+    blocks_.pattern.widths.resize(first_columns_.back());
+    std::atomic<bool> has_bounds = false;
+    ForEachRange([&](int64_t range, int begin, int /*end*/) {
+      bool bounded = false;
+      int column = first_columns_[range];
+      for (int place = blocks_.argument_offsets[begin]; column < first_columns_[range + 1];
+           ++place) {
+        const int argument = blocks_.arguments[place];
+        if (first_uses_[argument] != place) continue;
+        ProblemBlocks::Parameter& parameter = blocks_.parameters[argument];
+        blocks_.column_parameters[column] = argument;
+        blocks_.pattern.widths[column] = parameter.tangent_size;
+        parameter.column = column++;
+        bounded = bounded || parameter.bounded;
+      }
+      if (bounded) has_bounds = true;
+    });
+    blocks_.has_bounds = has_bounds;
+  }
+
+  void ListRows() {
+    RowPattern& pattern = blocks_.pattern;
+    blocks_.row_residuals.resize(first_rows_.back());
+    blocks_.fixed_residuals.resize(ids_.size() - first_rows_.back());
+    pattern.heights.resize(first_rows_.back());
+    pattern.row_cells.resize(first_rows_.back() + 1);
+    pattern.row_cells.back() = first_cells_.back();
+    pattern.cell_columns.resize(first_cells_.back());
+    ForEachRange([&](int64_t range, int begin, int end) {
+      int* const cells = pattern.cell_columns.data();
+      int row = first_rows_[range];
+      int cell = first_cells_[range];
+      for (int residual = begin; residual < end; ++residual) {
+        const int first = cell;
+        for (const int argument : blocks_.ArgumentsOf(residual)) {
+          const int column = blocks_.parameters[argument].column;
+          if (column != ProblemBlocks::kNotAColumn) cells[cell++] = column;
+        }
+        if (cell == first) {
+          blocks_.fixed_residuals[residual - row] = residual;
+          continue;
+        }
+        // Ceres lets this pass with Problem::Options::disable_all_safety_checks.
+        Require(!HasRepeats(cells + first, cells + cell), "residual block ", residual,
+                " lists a variable parameter block twice");
+        blocks_.row_residuals[row] = residual;
+        pattern.heights[row] = heights_[residual];
+        pattern.row_cells[row++] = first;
+      }
+    });
+  }
+
+  const ceres::Problem& problem_;
+  int num_threads_;
+  ProblemBlocks blocks_;
+  // For each residual block.
+  std::vector<ceres::ResidualBlockId> ids_;
+  Buffer<int> heights_;
+  // For each parameter block. A use is a place in ProblemBlocks::arguments.
+  std::vector<double*> addresses_;
+  Buffer<int> first_uses_;
+  std::optional<AddressIndex> index_;
+  // For each range of residual blocks: what those before it have, and then the total.
+  Buffer<int> first_rows_;
+  Buffer<int> first_cells_;
+  Buffer<int> first_columns_;
+};
 
 }  // namespace
 
 ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads) {
   const ScopedTrace trace("read problem");
-  ProblemBlocks blocks;
-  std::vector<double*> addresses;
-  ParallelFor(problem.NumResidualBlocks() > kBlockGrain ? num_threads : 1, 2, 1, [&](int64_t task) {
-    task == 0 ? problem.GetParameterBlocks(&addresses)
-              : problem.GetResidualBlocks(&blocks.residual_ids);
-  });
-  blocks.parameters.resize(addresses.size());
-  std::optional<AddressIndex> index;
-  // One thread fills the index while the others read.
-  ParallelFor(num_threads, SizeOf(addresses) + 1, kBlockGrain / 4, [&](int64_t task) {
-    if (task == 0) {
-      index.emplace(addresses);
-    } else {
-      blocks.parameters[task - 1] = ReadParameter(problem, addresses[task - 1]);
-    }
-  });
-  FindPattern(ReadResiduals(problem, index.value(), num_threads, blocks), num_threads, blocks);
-  return blocks;
+  return ProblemReader(problem, num_threads).Read();
 }
 
 }  // namespace occator::internal

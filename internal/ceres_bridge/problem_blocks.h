@@ -51,7 +51,6 @@ struct ProblemBlocks {
   }
 
   Buffer<Parameter> parameters;
-  std::vector<ceres::ResidualBlockId> residual_ids;
   Buffer<Residual> residuals;
   // Indices into `parameters`.
   Buffer<int> argument_offsets;

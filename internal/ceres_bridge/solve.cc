@@ -26,11 +26,13 @@ namespace occator {
 namespace internal {
 namespace {
 
-// Ceres forms JᵀJ of such a Jacobian by one dense product. Listing the product of every pair of
-// cells would take many times the time and the memory.
-bool IsDense(const RowPattern& pattern) {
+// Ceres forms JᵀJ of such a Jacobian by one dense product, which is quicker than one for each pair
+// of cells unless there are few unknowns.
+bool IsWideAndDense(const RowPattern& pattern) {
+  constexpr int kFewUnknowns = 12;
   int64_t unknowns = 0;
   for (const int width : pattern.widths) unknowns += width;
+  if (unknowns <= kFewUnknowns) return false;
   int64_t residuals = 0;
   int64_t values = 0;
   for (int row = 0; row < pattern.num_rows(); ++row) {
@@ -43,7 +45,7 @@ bool IsDense(const RowPattern& pattern) {
 }
 
 int UsableThreads(int requested) {
-  if (IsInInnermostOpenMpRegion()) return 1;
+  if (requested == 1 || IsInInnermostOpenMpRegion()) return 1;
   // A low OMP_NUM_THREADS is meant for other libraries, and does not hold Ceres back either.
   return std::min(requested, std::max(CountCores(), DefaultNumThreads()));
 }
@@ -124,7 +126,8 @@ class SolveCall {
     SummarizeRequest(options_, problem_, summary_);
     summary_.num_threads_used = num_threads;
     const ProblemBlocks blocks = ReadProblem(problem_, num_threads);
-    if (options_.linear_solver_type == ceres::DENSE_NORMAL_CHOLESKY && IsDense(blocks.pattern)) {
+    if (options_.linear_solver_type == ceres::DENSE_NORMAL_CHOLESKY &&
+        IsWideAndDense(blocks.pattern)) {
       report_.handover_reason = "DENSE_NORMAL_CHOLESKY has a Jacobian that is more than half full";
       return;
     }

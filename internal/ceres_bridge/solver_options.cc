@@ -28,14 +28,14 @@ std::vector<int> GroupsOfColumns(const ceres::ParameterBlockOrdering& ordering,
   const int64_t known = SizeOf(groups) - std::count(groups.begin(), groups.end(), -1);
   Require(!must_match || known == ordering.NumElements(), "linear_solver_ordering has ",
           ordering.NumElements() - known, " parameter blocks that are not in the problem");
-  std::vector<int> column_groups;
-  column_groups.reserve(blocks.column_parameters.size());
-  for (const int parameter : blocks.column_parameters) {
+  std::vector<int> column_groups(blocks.column_parameters.size());
+  ParallelFor(num_threads, SizeOf(column_groups), 16 * kGrain, [&](int64_t column) {
+    const int parameter = blocks.column_parameters[column];
     Require(!must_match || groups[parameter] >= 0,
             "linear_solver_ordering lacks the parameter block at ",
             blocks.parameters[parameter].values);
-    column_groups.push_back(groups[parameter]);
-  }
+    column_groups[column] = groups[parameter];
+  });
   return column_groups;
 }
 
@@ -61,8 +61,10 @@ void ApplyOrdering(const ceres::ParameterBlockOrdering& ordering, const ProblemB
     // Every block that the user wanted eliminated is constant.
     choice.type = WithoutElimination(choice.type);
   } else if (sizes.size() > 1) {
-    for (const int group : groups) choice.eliminated.push_back(group == first ? 1 : 0);
-    Require(AreIndependent(blocks.pattern, choice.eliminated),
+    choice.eliminated.resize(groups.size());
+    std::transform(groups.begin(), groups.end(), choice.eliminated.begin(),
+                   [first](int group) { return group == first; });
+    Require(AreIndependent(blocks.pattern, choice.eliminated, num_threads),
             "the first group of linear_solver_ordering is not an independent set: a residual block "
             "depends on two of its parameter blocks");
   }

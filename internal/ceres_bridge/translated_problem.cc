@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <tuple>
+#include <utility>
 
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
@@ -24,7 +25,8 @@ TranslatedProblem::TranslatedProblem(const ceres::Problem& problem, const Proble
   const ScopedTrace trace("translate problem");
   GroupColumns();
   MakeArrays(problem, eliminable);
-  MakeBatches(GroupRows());
+  GroupRows();
+  MakeBatches();
   description_.arguments_are_distinct = true;
 }
 
@@ -89,72 +91,84 @@ void TranslatedProblem::MakeArrays(const ceres::Problem& problem,
   });
 }
 
-bool TranslatedProblem::HaveSameShape(int64_t row, int64_t other) const {
-  const RowPattern& pattern = blocks_.pattern;
-  const Span<const int> columns = pattern.ColumnsOf(row);
-  const Span<const int> others = pattern.ColumnsOf(other);
-  return pattern.heights[row] == pattern.heights[other] &&
-         blocks_.ArgumentsOf(blocks_.row_residuals[row]).size() ==
-             blocks_.ArgumentsOf(blocks_.row_residuals[other]).size() &&
-         std::equal(columns.begin(), columns.end(), others.begin(), others.end(),
-                    [&](int a, int b) { return places_[a].array == places_[b].array; });
+void TranslatedProblem::FindShape(int64_t row, std::vector<int>& shape) const {
+  const Span<const int> columns = blocks_.pattern.ColumnsOf(row);
+  shape.resize(columns.size() + 2);
+  int* next = shape.data();
+  *next++ = blocks_.pattern.heights[row];
+  *next++ = static_cast<int>(blocks_.ArgumentsOf(blocks_.row_residuals[row]).size());
+  for (const int column : columns) *next++ = places_[column].array;
 }
 
-std::vector<int> TranslatedProblem::GroupRows() {
-  const RowPattern& pattern = blocks_.pattern;
-  // A row's place is its batch and its entry there. Most rows are like the one before them.
-  constexpr int kAsBefore = -1;
-  Buffer<Place> rows(pattern.num_rows());
-  ParallelFor(num_threads_, SizeOf(rows), kItemsPerRange, [&](int64_t row) {
-    rows[row].array = row > 0 && HaveSameShape(row, row - 1) ? kAsBefore : 0;
-  });
+std::vector<TranslatedProblem::RangePart> TranslatedProblem::SplitRange(
+    int64_t begin, int64_t end, Buffer<int>& row_parts) const {
+  std::vector<RangePart> parts;
   std::map<std::vector<int>, int> numbers;
   std::vector<int> shape;
-  std::vector<int> samples;
-  std::vector<int> counts;
-  for (int row = 0, batch = 0; row < SizeOf(rows); ++row) {
-    if (rows[row].array != kAsBefore) {
-      shape = {pattern.heights[row],
-               static_cast<int>(blocks_.ArgumentsOf(blocks_.row_residuals[row]).size())};
-      for (const int column : pattern.ColumnsOf(row)) shape.push_back(places_[column].array);
-      batch = numbers.try_emplace(shape, numbers.size()).first->second;
-      if (batch == SizeOf(samples)) samples.push_back(row);
-      counts.resize(samples.size());
+  auto found = numbers.end();
+  for (int64_t row = begin; row < end; ++row) {
+    FindShape(row, shape);
+    // Most rows are like the one before them.
+    if (found == numbers.end() || found->first != shape) {
+      found = numbers.try_emplace(shape, numbers.size()).first;
+      if (found->second == SizeOf(parts)) parts.push_back({static_cast<int>(row)});
     }
-    rows[row] = {batch, counts[batch]++};
+    row_parts[row] = found->second;
+    RangePart& part = parts[found->second];
+    ++part.count;
+    part.has_loss = part.has_loss || blocks_.residuals[blocks_.row_residuals[row]].loss != nullptr;
   }
-
-  batches_.resize(samples.size());
-  for (int batch = 0; batch < SizeOf(samples); ++batch) {
-    batches_[batch].residuals.resize(counts[batch]);
-    batches_[batch].indices.resize(pattern.ColumnsOf(samples[batch]).size());
-    for (Buffer<int>& indices : batches_[batch].indices) indices.resize(counts[batch]);
-  }
-  ParallelFor(num_threads_, SizeOf(rows), kItemsPerRange, [&](int64_t row) {
-    BatchRows& batch = batches_[rows[row].array];
-    batch.residuals[rows[row].index] = blocks_.row_residuals[row];
-    Buffer<int>* indices = batch.indices.data();
-    for (const int column : pattern.ColumnsOf(row))
-      (*indices++)[rows[row].index] = places_[column].index;
-  });
-  return samples;
+  return parts;
 }
 
-void TranslatedProblem::MakeBatches(const std::vector<int>& samples) {
-  for (int b = 0; b < SizeOf(samples); ++b) {
-    const BatchRows& rows = batches_[b];
+void TranslatedProblem::GroupRows() {
+  const RowPattern& pattern = blocks_.pattern;
+  const int num_rows = pattern.num_rows();
+  Buffer<int> row_parts(num_rows);
+  std::vector<std::vector<RangePart>> ranges(DivideUp(int64_t{num_rows}, kItemsPerRange));
+  ParallelRanges(num_threads_, num_rows, kItemsPerRange, [&](int64_t begin, int64_t end, int) {
+    ranges[begin / kItemsPerRange] = SplitRange(begin, end, row_parts);
+  });
+
+  std::map<std::vector<int>, int> numbers;
+  std::vector<int> shape;
+  for (std::vector<RangePart>& parts : ranges) {
+    for (RangePart& part : parts) {
+      FindShape(part.sample, shape);
+      part.batch = numbers.try_emplace(shape, numbers.size()).first->second;
+      if (part.batch == SizeOf(batches_)) batches_.emplace_back().sample = part.sample;
+      BatchRows& batch = batches_[part.batch];
+      part.next_entry = std::exchange(batch.count, batch.count + part.count);
+      batch.has_loss = batch.has_loss || part.has_loss;
+    }
+  }
+  for (BatchRows& batch : batches_) {
+    batch.residuals.resize(batch.count);
+    batch.indices.resize(pattern.ColumnsOf(batch.sample).size());
+    for (Buffer<int>& indices : batch.indices) indices.resize(batch.count);
+  }
+
+  ParallelFor(num_threads_, num_rows, kItemsPerRange, [&](int64_t row) {
+    RangePart& part = ranges[row / kItemsPerRange][row_parts[row]];
+    BatchRows& batch = batches_[part.batch];
+    const int entry = part.next_entry++;
+    batch.residuals[entry] = blocks_.row_residuals[row];
+    Buffer<int>* indices = batch.indices.data();
+    for (const int column : pattern.ColumnsOf(row)) (*indices++)[entry] = places_[column].index;
+  });
+}
+
+void TranslatedProblem::MakeBatches() {
+  for (const BatchRows& rows : batches_) {
     Batch& batch = description_.batches.emplace_back();
     std::vector<int> sizes;
-    for (const int column : blocks_.pattern.ColumnsOf(samples[b])) {
+    for (const int column : blocks_.pattern.ColumnsOf(rows.sample)) {
       batch.arguments.push_back({places_[column].array, rows.indices[sizes.size()]});
       sizes.push_back(arrays_[places_[column].array].size);
     }
     batch.function = std::make_unique<CostFunctionBatch>(blocks_, rows.residuals, std::move(sizes));
     batch.shape = batch.function->shape();
-    const auto has_loss = [&](int residual) { return blocks_.residuals[residual].loss != nullptr; };
-    if (std::any_of(rows.residuals.begin(), rows.residuals.end(), has_loss)) {
-      batch.loss = std::make_unique<LossFunctions>(blocks_, rows.residuals);
-    }
+    if (rows.has_loss) batch.loss = std::make_unique<LossFunctions>(blocks_, rows.residuals);
   }
 }
 

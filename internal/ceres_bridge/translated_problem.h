@@ -40,10 +40,22 @@ class TranslatedProblem {
     std::vector<int> parameters;
   };
   struct BatchRows {
+    // One of its rows.
+    int sample = 0;
+    int count = 0;
+    bool has_loss = false;
     // Indices into ProblemBlocks::residuals.
     Buffer<int> residuals;
     // For each argument.
     std::vector<Buffer<int>> indices;
+  };
+  // The rows of one shape within a range of rows.
+  struct RangePart {
+    int sample = 0;
+    int count = 0;
+    bool has_loss = false;
+    int batch = 0;
+    int next_entry = 0;
   };
 
   int64_t OffsetOf(int64_t column) const {
@@ -52,10 +64,12 @@ class TranslatedProblem {
   }
   void GroupColumns();
   void MakeArrays(const ceres::Problem& problem, const std::vector<char>& eliminable);
-  bool HaveSameShape(int64_t row, int64_t other) const;
-  // Returns a row of each batch.
-  std::vector<int> GroupRows();
-  void MakeBatches(const std::vector<int>& samples);
+  // Rows are in the same batch if they have the same shape.
+  void FindShape(int64_t row, std::vector<int>& shape) const;
+  // Also sets each row's number among the parts.
+  std::vector<RangePart> SplitRange(int64_t begin, int64_t end, Buffer<int>& row_parts) const;
+  void GroupRows();
+  void MakeBatches();
 
   const ProblemBlocks& blocks_;
   int num_threads_;

@@ -117,14 +117,21 @@ TEST_F(ShapesTest, OneTallResidualBlockStaysOnTheCpu) {
   ExpectCeresAgrees();
 }
 
-TEST_F(ShapesTest, HandsADenseSolverWithADenseJacobianToCeres) {
+TEST_F(ShapesTest, HandsADenseSolverWithAWideDenseJacobianToCeres) {
   options_.linear_solver_type = ceres::DENSE_NORMAL_CHOLESKY;
-  AddFit(10, 1, 3);
+  AddFit(30, 1, 13);
   const LeastSquaresReport report = Solve();
   EXPECT_FALSE(report.ran_own_loop);
   EXPECT_NE(report.handover_reason, "");
-  AddFit(10, 1, 3);
+  AddFit(30, 1, 13);
   EXPECT_TRUE(Solve().ran_own_loop);
+}
+
+TEST_F(ShapesTest, KeepsADenseJacobianOfFewUnknowns) {
+  options_.linear_solver_type = ceres::DENSE_NORMAL_CHOLESKY;
+  AddFit(30, 1, 12);
+  EXPECT_TRUE(Solve().ran_own_loop);
+  ExpectCeresAgrees();
 }
 
 TEST_F(ShapesTest, TakesItsThreadsFromTheOptionsAndNotFromOpenMp) {
