@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "internal/least_squares/linear/envelope_cholesky.h"
 #include "internal/least_squares/linear/normal_equations.h"
 #include "internal/least_squares/linear/reduced_matrix.h"
 #include "occator/sparse_cholesky.h"
@@ -33,17 +34,25 @@ class CholeskySolver {
     explicit Factor(SolverDevice& device) : memory(device) {}
 
     Arena memory;
+    // The second serves unless the first is there.
+    std::optional<EnvelopeCholesky<T>> in_envelope;
     SparseCholesky<T> cholesky;
     double flops = 0;
   };
 
   template <typename T>
   Factor<T>& Analyzed();
+  template <typename T>
+  void AnalyzeSparse(Factor<T>& factor);
+  template <typename T>
+  void SolveIn(const Queue& queue, const T* b, T* x);
 
   SolverDevice& device_;
   int size_;
   SparseCholeskyOptions options_;
   ReducedMatrix matrix_;
+  // Only if it is to be used.
+  std::optional<TileEnvelope> envelope_;
   std::tuple<std::optional<Factor<double>>, std::optional<Factor<float>>> factors_;
   bool in_float_ = false;
   float* rounded_ = nullptr;

@@ -14,21 +14,15 @@ PairSums::PairSums(SolverDevice& device, const JacobianLayout& layout, const Cel
 }
 
 void PairSums::CutIntoSlabs(bool by_slabs) {
-  // Sorting takes 40 bytes a pair. The host has less memory to spare, and loses less by short
-  // slabs.
+  // Sorting takes 40 bytes a pair.
   const int64_t cells = matrix_.num_cells;
-  const int64_t wanted = device_.is_host() ? std::max<int64_t>(cells * 3 / 4, 1 << 14)
-                                           : std::clamp<int64_t>(4 * cells, 1 << 22, 1 << 24);
+  const int64_t wanted = std::clamp<int64_t>(4 * cells, 1 << 22, 1 << 24);
   // The partial sums of a slab must fit 32-bit offsets.
   const int64_t most_pairs = std::min<int64_t>(wanted, (1 << 30) / layout_.widest_kept);
-  Array<int> copy;
-  const int* row_cells = matrix_.row_cells;
-  if (!device_.is_host()) {
-    copy = Array<int>::Pinned(device_.device(), matrix_.num_rows + 1);
-    device_.queue().Copy(copy.data(), row_cells, copy.size());
-    device_.queue().Synchronize();
-    row_cells = copy.data();
-  }
+  Array<int> copy = Array<int>::Pinned(device_.device(), matrix_.num_rows + 1);
+  device_.queue().Copy(copy.data(), matrix_.row_cells, copy.size());
+  device_.queue().Synchronize();
+  const int* row_cells = copy.data();
   Slab slab;
   const auto finish = [&] {
     if (by_slabs && slab.num_pairs > 0) {
@@ -87,9 +81,9 @@ std::unique_ptr<PairSums::List> PairSums::MakeList(const Slab& slab) const {
 }
 
 void PairSums::FindBlocks(std::vector<uint64_t>& keys) {
-  constexpr int64_t kKeptPairsPerCell = 8;
+  constexpr int64_t kKeptPairsPerCell = 16;
   constexpr int64_t kFewPairs = 1 << 16;
-  int64_t room = (device_.is_host() ? 1 : 2) * kKeptPairsPerCell * matrix_.num_cells + kFewPairs;
+  int64_t room = kKeptPairsPerCell * matrix_.num_cells + kFewPairs;
   std::vector<uint64_t> found;
   std::vector<uint64_t> merged;
   for (const Slab& slab : slabs_) {

@@ -12,7 +12,7 @@
 
 namespace occator::internal {
 
-// Adds the lower triangle of MᵀM to a sparse matrix, for a block sparse M over the columns of F.
+// Adds the lower triangle of MᵀM to a matrix on a GPU, for a block sparse M over the columns of F.
 //
 // A row of M with t cells gives about t²/2 products. They are listed and sorted by their block of
 // the result, a slab of rows at a time. The lists are kept only as far as they stay in proportion

@@ -10,8 +10,8 @@ namespace occator::internal {
 namespace {
 
 // F without its cells if no row has two, which spares a pass over the rows of a scene.
-CellMatrix RowsThatMayPair(const JacobianLayout& layout) {
-  return layout.longest_row > 1 ? layout.f : CellMatrix{};
+CellMatrix RowsThatMayPair(const SolverDevice& device, const JacobianLayout& layout) {
+  return layout.longest_row > 1 && !device.is_host() ? layout.f : CellMatrix{};
 }
 
 }  // namespace
@@ -20,14 +20,16 @@ ReducedMatrix::ReducedMatrix(SolverDevice& device, const JacobianLayout& layout)
     : layout_(layout),
       arena_(device),
       coupling_(LayOutCoupling()),
-      f_sums_(device, layout, RowsThatMayPair(layout), /*with_squares=*/false, /*by_slabs=*/false),
+      f_sums_(device, layout, RowsThatMayPair(device, layout), /*with_squares=*/false,
+              /*by_slabs=*/false),
       coupling_sums_(device, layout, coupling_, /*with_squares=*/true, /*by_slabs=*/true) {
+  if (device.is_host()) by_columns_.emplace(device, layout);
   LayOutBlocks();
   coupling_values_ = arena_.Allocate<double>(coupling_sums_.largest_slab_values());
 }
 
 CellMatrix ReducedMatrix::LayOutCoupling() {
-  if (layout_.num_groups == 0) return {};
+  if (layout_.num_groups == 0 || arena_.device().is_host()) return {};
   SolverDevice& device = arena_.device();
   const Queue& queue = arena_.queue();
   TableBuilder builder(device);
@@ -66,11 +68,15 @@ void ReducedMatrix::LayOutBlocks() {
   const auto width = [&](int column) {
     return column_offsets_[column + 1] - column_offsets_[column];
   };
-  keys_.resize(num_columns);
-  for (int column = 0; column < num_columns; ++column)
-    keys_[column] = block_keys.Of(column, column);
-  f_sums_.FindBlocks(keys_);
-  coupling_sums_.FindBlocks(keys_);
+  if (by_columns_) {
+    keys_ = by_columns_->FindBlocks(block_keys);
+  } else {
+    keys_.resize(num_columns);
+    for (int column = 0; column < num_columns; ++column)
+      keys_[column] = block_keys.Of(column, column);
+    f_sums_.FindBlocks(keys_);
+    coupling_sums_.FindBlocks(keys_);
+  }
 
   std::vector<int> offsets(CheckedInt(SizeOf(keys_)));
   column_blocks_.assign(1, 0);
@@ -87,11 +93,20 @@ void ReducedMatrix::LayOutBlocks() {
     }
   }
   device_column_starts_ = arena_.Upload(column_starts_);
-  const BlockDirectory directory = {arena_.Upload(keys_), arena_.Upload(offsets), SizeOf(keys_),
-                                    device_column_starts_};
-  f_sums_.Locate(directory);
-  coupling_sums_.Locate(directory);
+  if (by_columns_) {
+    by_columns_->Locate(blocks());
+  } else {
+    const BlockDirectory directory = {arena_.Upload(keys_), arena_.Upload(offsets), SizeOf(keys_),
+                                      device_column_starts_};
+    f_sums_.Locate(directory);
+    coupling_sums_.Locate(directory);
+  }
   values_ = arena_.Allocate<double>(num_entries());
+}
+
+BlockColumns ReducedMatrix::blocks() const {
+  return {layout_.num_kept, column_offsets_.data(),     column_blocks_.data(),
+          keys_.data(),     PairSums::KeysFor(layout_), column_starts_.data()};
 }
 
 std::vector<int> ReducedMatrix::BlockSizes() const {
@@ -130,6 +145,7 @@ Span<const T> ReducedMatrix::Assemble(const NormalEquations& equations) {
   auto* values = static_cast<T*>(values_);
   auto* w = static_cast<T*>(coupling_values_);
   queue.Zero(values, num_entries());
+  if (by_columns_) by_columns_->Add(equations, values);
   f_sums_.ForEachSlab([&](const PairSums::Slab&, const ProductSums& sums) {
     sums.Apply(queue, ProductOperands<T>{static_cast<const T*>(equations.jacobian().values), 0},
                ProductResult<T>{values, 1, 1});

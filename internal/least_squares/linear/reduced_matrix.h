@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "internal/base/buffer.h"
+#include "internal/least_squares/linear/column_assembly.h"
 #include "internal/least_squares/linear/normal_equations.h"
 #include "internal/least_squares/linear/pair_sums.h"
 #include "occator/views.h"
@@ -13,7 +14,7 @@
 namespace occator::internal {
 
 // The Schur complement S = FᵀF + λD − WᵀW, or with no E the damped JᵀJ, as the lower triangle of a
-// CSC matrix on the solver's device. W is that of coupling.h, and exists a slab at a time.
+// CSC matrix on the solver's device. W is that of coupling.h, and never exists as a whole.
 class ReducedMatrix {
  public:
   ReducedMatrix(SolverDevice& device, const JacobianLayout& layout);
@@ -21,6 +22,7 @@ class ReducedMatrix {
   // On the host. Its rows are kept in `rows`.
   SparsePatternView Pattern(Buffer<int>& rows) const;
   std::vector<int> BlockSizes() const;
+  BlockColumns blocks() const;
   int num_entries() const { return column_starts_.back(); }
 
   // Queues the values for the equations as last reduced. T is the type of their J.
@@ -33,6 +35,8 @@ class ReducedMatrix {
 
   const JacobianLayout& layout_;
   Arena arena_;
+  // The host sums by columns. The lists of pairs are for a GPU, and else empty.
+  std::optional<ColumnAssembly> by_columns_;
   const int* coupling_entries_ = nullptr;
   CellMatrix coupling_;
   PairSums f_sums_;
