@@ -135,6 +135,17 @@ def test_factorizes_as_it_is_told(device: Any) -> None:
     assert results[0] == pytest.approx(results[1], rel=1e-5)
 
 
+def test_refines_a_factor_in_float_to_the_accuracy_of_double(device: Any) -> None:
+    matrix, b = grid(20), random_array(400, 2)
+    plain, mixed = (
+        occator.cholesky(matrix, device, factorize_in_float=each) for each in (False, True)
+    )
+    assert mixed.dtype == np.float64
+    assert mixed.summary.refinement_steps > 0
+    assert mixed.summary.factor_bytes[0] < 0.7 * plain.summary.factor_bytes[0]
+    assert_solves(matrix, b, mixed.solve(b))
+
+
 @pytest.mark.filterwarnings("error")
 def test_skips_its_check_if_it_is_told_to() -> None:
     factor = occator.cholesky(sp.csr_matrix([[1, 1], [1, 1 + 4e-16]]), check_factor=False)

@@ -232,7 +232,8 @@ def cholesky(
         block_sizes: The sizes of the consecutive groups of rows to keep together, such as 6 for
             each pose. By default they are found from the pattern.
         factorizer: CHOLMOD's supernodal one on the CPU, or Occator's, where the factor is stored.
-        factorize_in_float: For GPUs with slow double precision, in which it is otherwise computed.
+        factorize_in_float: For GPUs with slow double precision. A float64 factor then refines each
+            solve to its usual accuracy, and a float32 one can lose several digits.
             Solutions in float64 are then refined to their usual accuracy.
         check_factor: Warns if A is nearly singular, and refines solves that need it.
 
