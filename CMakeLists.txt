@@ -24,6 +24,7 @@ include(cmake/Targets.cmake)
 
 occator_add_library(occator)
 target_compile_features(occator PUBLIC cxx_std_17)
+target_compile_options(occator INTERFACE ${OCCATOR_NVCC_OPTIONS})
 target_include_directories(occator PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(occator PRIVATE ${OCCATOR_PRIVATE_LIBRARIES})
 

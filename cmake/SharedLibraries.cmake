@@ -14,6 +14,7 @@ function(occator_add_shared name)
     OUTPUT_NAME ${name} LINKER_LANGUAGE CXX LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   target_compile_features(${target} INTERFACE cxx_std_17)
+  target_compile_options(${target} INTERFACE ${OCCATOR_NVCC_OPTIONS})
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${target} PRIVATE ${ARGN})
   target_link_options(${target} PRIVATE

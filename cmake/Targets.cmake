@@ -1,5 +1,13 @@
 # How the project's own targets are compiled.
 
+# These are for users' files too. The first lets functors call Eigen and std::array. The second makes
+# it an error to call host code in a kernel, which nvcc would otherwise compile to nothing. The third
+# silences a needless warning in Eigen.
+set(OCCATOR_NVCC_OPTIONS
+  $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr>
+  $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--diag-error=20011>
+  $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--diag-suppress=20012>)
+
 function(occator_configure_target target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 17 CUDA_STANDARD 17 CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
@@ -15,7 +23,7 @@ function(occator_configure_target target)
     $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>
     # GCC takes the files of a unity build for headers.
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
-    $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+    ${OCCATOR_NVCC_OPTIONS})
 endfunction()
 
 function(occator_add_library target)
@@ -28,6 +36,13 @@ function(occator_add_executable target)
   add_executable(${target})
   occator_configure_target(${target})
   occator_sources(${target} ${ARGN})
+endfunction()
+
+# These .cu files are C++ in a build without CUDA.
+function(occator_compile_for_gpu_or_cpu)
+  if(NOT OCCATOR_WITH_CUDA)
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
 endfunction()
 
 # Adds sources to a target. Those named *_cuda.* are left out of a build without CUDA. A unity

@@ -20,7 +20,7 @@ endfunction()
 add_subdirectory(support)
 # The primitives are tested through the matrices and solvers that use them.
 list(REMOVE_ITEM OCCATOR_FOLDERS primitives)
-foreach(folder IN LISTS OCCATOR_FOLDERS ITEMS install jobs layout)
+foreach(folder IN LISTS OCCATOR_FOLDERS ITEMS functors install jobs layout)
   add_subdirectory(${folder})
 endforeach()
 if(OCCATOR_WITH_CERES)

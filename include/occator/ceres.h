@@ -22,8 +22,12 @@ struct LeastSquaresReport {
   bool ran_own_loop = false;
   // What made Occator hand the problem to ceres::Solve. Empty if it did not.
   std::string handover_reason;
-  // Where the last linear step was computed: {kHost}, or GPUs. Cost functions run on the CPU.
+  // Where the last linear step was computed: {kHost}, or GPUs.
   std::vector<int> devices;
+  // Where the problem's residual blocks were last evaluated. Only an occator::AutoDiffCostFunction
+  // can be on a GPU.
+  int64_t num_residual_blocks_on_gpu = 0;
+  int64_t num_residual_blocks_on_cpu = 0;
   // Such as a GPU's failure, after which the run went on on the CPU.
   std::vector<std::string> warnings;
   int num_factorizations = 0;

@@ -105,9 +105,27 @@ class Problem {
   BatchId AddResiduals(Functors&& functors, const Argument& first,
                        const Argument& second = {{}, {}}, const Argument& third = {{}, {}},
                        const Argument& fourth = {{}, {}}) {
-    std::vector<Argument> arguments = {first, second, third, fourth};
-    while (arguments.size() > 1 && arguments.back().array.index < 0) arguments.pop_back();
-    return AddResiduals<Functors, Functor, kOnGpu>(std::forward<Functors>(functors), arguments);
+    return AddResiduals<Functors, Functor, kOnGpu>(std::forward<Functors>(functors),
+                                                   ListOf(first, second, third, fourth));
+  }
+  // Both again, for functors that do not state their sizes: AddResiduals<2, 9, 3>(...).
+  template <int kNumResiduals, int... kParameterSizes, typename Functors,
+            typename Functor = std::remove_const_t<internal::ElementOf<Functors>>,
+            bool kOnGpu = internal::kCompilesForGpu<Functor>>
+  BatchId AddResiduals(Functors&& functors, const std::vector<Argument>& arguments) {
+    static_assert(std::is_lvalue_reference_v<Functors> || std::is_trivially_copyable_v<Functors>,
+                  "the functors must outlive the problem");
+    using Sizes = internal::GivenSizes<kNumResiduals, kParameterSizes...>;
+    return AddResiduals(MakeBatch<Functor, kOnGpu, Sizes>(functors), arguments);
+  }
+  template <int kNumResiduals, int... kParameterSizes, typename Functors,
+            typename Functor = std::remove_const_t<internal::ElementOf<Functors>>,
+            bool kOnGpu = internal::kCompilesForGpu<Functor>>
+  BatchId AddResiduals(Functors&& functors, const Argument& first,
+                       const Argument& second = {{}, {}}, const Argument& third = {{}, {}},
+                       const Argument& fourth = {{}, {}}) {
+    return AddResiduals<kNumResiduals, kParameterSizes...>(std::forward<Functors>(functors),
+                                                           ListOf(first, second, third, fourth));
   }
   BatchId AddResiduals(std::unique_ptr<ResidualBatch> batch,
                        const std::vector<Argument>& arguments);
@@ -137,6 +155,13 @@ class Problem {
                            const SolverOptions& options = {});
 
  private:
+  static std::vector<Argument> ListOf(const Argument& first, const Argument& second,
+                                      const Argument& third, const Argument& fourth) {
+    std::vector<Argument> arguments = {first, second, third, fourth};
+    while (arguments.size() > 1 && arguments.back().array.index < 0) arguments.pop_back();
+    return arguments;
+  }
+
   class Impl;
   std::unique_ptr<Impl> impl_;
 };

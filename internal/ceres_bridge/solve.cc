@@ -75,6 +75,8 @@ class SolveCall {
     if (report_.handover_reason.empty()) {
       static_cast<void>(CatchAsStatus([&] { LogFailure(options_, summary_); }));
     }
+    report_.num_residual_blocks_on_cpu =
+        problem_.NumResidualBlocks() - report_.num_residual_blocks_on_gpu;
     summary_.total_time_in_seconds = clock_.seconds();
     return std::move(report_);
   }
@@ -143,7 +145,10 @@ class SolveCall {
     options.minimizer.clock = clock_;
     options.model.solver.factorizer = own_options_.factorizer;
     options.model.solver.reuse_factor = own_options_.reuse_factor;
-    TranslatedProblem translated(problem_, blocks, choice.eliminated, num_threads);
+    // An evaluation callback exists to change what the functors read.
+    const bool may_move =
+        devices_ != std::vector{kHost} && EvaluationCallbackOf(problem_) == nullptr;
+    TranslatedProblem translated(problem_, blocks, choice.eliminated, may_move, num_threads);
     MinimizeAndPublish(std::move(options), blocks, translated);
   }
 
@@ -181,10 +186,22 @@ class SolveCall {
 
   void MinimizeAndPublish(DriverOptions options, const ProblemBlocks& blocks,
                           TranslatedProblem& translated) {
+    DriverReport result;
     options.minimizer.observe = [&](const IterationSummary& iteration, const auto& best) {
       SummarizeIteration(options_, iteration, summary_);
       if (options_.update_state_every_iteration) translated.Publish(best());
-      return AskCallbacks();
+      const CallbackResult answer = AskCallbacks();
+      bool& stale = translated.description().functors_are_stale;
+      if (!stale && !options_.callbacks.empty() && result.devices.front() != kHost) {
+        stale = translated.moved().AreStale();
+        if (stale) {
+          result.warnings.emplace_back(
+              "a callback changed a functor or a constant block, so the CPU evaluated the "
+              "residuals "
+              "from then on");
+        }
+      }
+      return answer;
     };
     if (ceres::EvaluationCallback* callback = EvaluationCallbackOf(problem_)) {
       translated.description().prepare_pass = [&, callback](const double* x, bool jacobians,
@@ -195,11 +212,8 @@ class SolveCall {
     }
     // The description's arrays get the result if it is usable, and else keep the start.
     const std::vector<double> start =
-        KeepsStart()
-            ? std::vector<double>()
-            : std::vector<double>(translated.point(),
-                                  translated.point() + translated.description().num_values());
-    DriverReport result;
+        KeepsStart() ? std::vector<double>()
+                     : std::vector<double>(translated.point().begin(), translated.point().end());
     try {
       LeastSquaresDriver(translated.description()).Solve(options, result);
       summary_.preprocessor_time_in_seconds = result.setup_seconds;
@@ -210,7 +224,7 @@ class SolveCall {
           return translated.ValuesAt(result.failed_point.data(), parameter);
         });
       }
-      ReportDevices(result);
+      ReportDevices(result, translated.description());
     } catch (...) {
       report_.ran_own_loop = result.started;
       if (result.started) report_.devices = std::move(result.devices);
@@ -218,7 +232,7 @@ class SolveCall {
       throw;
     }
     const Stopwatch finishing;
-    translated.Publish(translated.point());
+    translated.Publish(translated.point().data());
     summary_.postprocessor_time_in_seconds = finishing.seconds();
   }
 
@@ -227,7 +241,7 @@ class SolveCall {
     return !options_.update_state_every_iteration && EvaluationCallbackOf(problem_) == nullptr;
   }
 
-  void ReportDevices(const DriverReport& result) {
+  void ReportDevices(const DriverReport& result, const ProblemDescription& description) {
     report_.ran_own_loop = true;
     report_.devices = result.devices;
     report_.warnings = result.warnings;
@@ -236,6 +250,15 @@ class SolveCall {
     for (const int& device : report_.devices) {
       summary_.message += Concat(&device == report_.devices.data() ? " " : ", ",
                                  device == kHost ? "the CPU" : DeviceName(device));
+    }
+    for (size_t b = 0; b < result.batch_devices.size(); ++b) {
+      if (result.batch_devices[b] == kHost) continue;
+      report_.num_residual_blocks_on_gpu += description.batches[b].shape.num_entries;
+    }
+    if (report_.num_residual_blocks_on_gpu > 0) {
+      summary_.message += Concat(", and evaluated ", report_.num_residual_blocks_on_gpu, " of ",
+                                 problem_.NumResidualBlocks(), " residual blocks on ",
+                                 DeviceName(report_.devices[0]));
     }
     EndMessageWithWarnings();
   }

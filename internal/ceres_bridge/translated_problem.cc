@@ -20,13 +20,19 @@ constexpr int64_t kItemsPerRange = 4096;
 }  // namespace
 
 TranslatedProblem::TranslatedProblem(const ceres::Problem& problem, const ProblemBlocks& blocks,
-                                     const std::vector<char>& eliminable, int num_threads)
-    : blocks_(blocks), num_threads_(num_threads) {
+                                     const std::vector<char>& eliminable, bool may_move,
+                                     int num_threads)
+    : blocks_(blocks), may_move_(may_move), num_threads_(num_threads), moved_(blocks, num_threads) {
   const ScopedTrace trace("translate problem");
   GroupColumns();
   MakeArrays(problem, eliminable);
   GroupRows();
   MakeBatches();
+  for (int a = 0; a < SizeOf(arrays_) && !moved_.empty(); ++a) {
+    ParameterArray& array = description_.arrays[a];
+    if (array.manifold) UseTwinManifold(blocks, arrays_[a].parameters, array);
+  }
+  moved_.AddConstantArrays(description_);
   description_.arguments_are_distinct = true;
 }
 
@@ -91,10 +97,14 @@ void TranslatedProblem::MakeArrays(const ceres::Problem& problem,
   });
 }
 
-void TranslatedProblem::FindShape(int64_t row, std::vector<int>& shape) const {
+void TranslatedProblem::FindShape(int64_t row, const RowKind& kind, RowKinds& kinds,
+                                  std::vector<int>& shape) const {
   const Span<const int> columns = blocks_.pattern.ColumnsOf(row);
-  shape.resize(columns.size() + 2);
+  shape.resize(columns.size() + 3);
   int* next = shape.data();
+  *next++ = kind.functor == nullptr
+                ? RowKinds::kStays
+                : kinds.NumberOf(kind, blocks_.residuals[blocks_.row_residuals[row]].loss);
   *next++ = blocks_.pattern.heights[row];
   *next++ = static_cast<int>(blocks_.ArgumentsOf(blocks_.row_residuals[row]).size());
   for (const int column : columns) *next++ = places_[column].array;
@@ -106,12 +116,17 @@ std::vector<TranslatedProblem::RangePart> TranslatedProblem::SplitRange(
   std::map<std::vector<int>, int> numbers;
   std::vector<int> shape;
   auto found = numbers.end();
+  RowKindReader reader(blocks_, may_move_);
+  RowKinds kinds;
   for (int64_t row = begin; row < end; ++row) {
-    FindShape(row, shape);
+    const RowKind kind = reader.Read(row);
+    FindShape(row, kind, kinds, shape);
     // Most rows are like the one before them.
     if (found == numbers.end() || found->first != shape) {
       found = numbers.try_emplace(shape, numbers.size()).first;
-      if (found->second == SizeOf(parts)) parts.push_back({static_cast<int>(row)});
+      if (found->second == SizeOf(parts)) {
+        parts.push_back({static_cast<int>(row), shape[0] == RowKinds::kStays ? RowKind() : kind});
+      }
     }
     row_parts[row] = found->second;
     RangePart& part = parts[found->second];
@@ -134,10 +149,11 @@ void TranslatedProblem::GroupRows() {
   std::vector<int> shape;
   for (std::vector<RangePart>& parts : ranges) {
     for (RangePart& part : parts) {
-      FindShape(part.sample, shape);
+      FindShape(part.sample, part.kind, kinds_, shape);
       part.batch = numbers.try_emplace(shape, numbers.size()).first->second;
       if (part.batch == SizeOf(batches_)) batches_.emplace_back().sample = part.sample;
       BatchRows& batch = batches_[part.batch];
+      batch.kind = shape[0];
       part.next_entry = std::exchange(batch.count, batch.count + part.count);
       batch.has_loss = batch.has_loss || part.has_loss;
     }
@@ -168,7 +184,11 @@ void TranslatedProblem::MakeBatches() {
     }
     batch.function = std::make_unique<CostFunctionBatch>(blocks_, rows.residuals, std::move(sizes));
     batch.shape = batch.function->shape();
-    if (rows.has_loss) batch.loss = std::make_unique<LossFunctions>(blocks_, rows.residuals);
+    if (rows.kind != RowKinds::kStays) {
+      moved_.Move(kinds_[rows.kind], rows.residuals, description_, batch);
+    } else if (rows.has_loss) {
+      batch.loss = std::make_unique<LossFunctions>(blocks_, rows.residuals);
+    }
   }
 }
 

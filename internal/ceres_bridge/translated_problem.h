@@ -6,6 +6,7 @@
 
 #include "ceres/problem.h"
 #include "internal/base/buffer.h"
+#include "internal/ceres_bridge/moved_batches.h"
 #include "internal/ceres_bridge/problem_blocks.h"
 #include "internal/least_squares/problem/description.h"
 
@@ -15,13 +16,15 @@ namespace occator::internal {
 // array, and its rows of the same shape become one batch.
 class TranslatedProblem {
  public:
-  // `eliminable` is empty, or has a flag for each column.
+  // `eliminable` is empty, or has a flag for each column. If `may_move`, the batches that can
+  // get code for a GPU.
   TranslatedProblem(const ceres::Problem& problem, const ProblemBlocks& blocks,
-                    const std::vector<char>& eliminable, int num_threads);
+                    const std::vector<char>& eliminable, bool may_move, int num_threads);
 
   ProblemDescription& description() { return description_; }
   // The point that the description's arrays hold: the start, and then the result.
-  const double* point() const { return point_.data(); }
+  Span<const double> point() const { return point_; }
+  const MovedBatches& moved() const { return moved_; }
   // Writes a point into the user's arrays.
   void Publish(const double* x) const;
   // The values that a parameter block has at a point.
@@ -48,10 +51,12 @@ class TranslatedProblem {
     Buffer<int> residuals;
     // For each argument.
     std::vector<Buffer<int>> indices;
+    int kind = RowKinds::kStays;
   };
   // The rows of one shape within a range of rows.
   struct RangePart {
     int sample = 0;
+    RowKind kind;
     int count = 0;
     bool has_loss = false;
     int batch = 0;
@@ -64,20 +69,24 @@ class TranslatedProblem {
   }
   void GroupColumns();
   void MakeArrays(const ceres::Problem& problem, const std::vector<char>& eliminable);
-  // Rows are in the same batch if they have the same shape.
-  void FindShape(int64_t row, std::vector<int>& shape) const;
+  // Rows are in the same batch if they have the same shape. That starts with the number of their
+  // kind.
+  void FindShape(int64_t row, const RowKind& kind, RowKinds& kinds, std::vector<int>& shape) const;
   // Also sets each row's number among the parts.
   std::vector<RangePart> SplitRange(int64_t begin, int64_t end, Buffer<int>& row_parts) const;
   void GroupRows();
   void MakeBatches();
 
   const ProblemBlocks& blocks_;
+  bool may_move_;
   int num_threads_;
   // For each column.
   Buffer<Place> places_;
   std::vector<ArrayBlocks> arrays_;
   Buffer<double> point_;
   std::vector<BatchRows> batches_;
+  RowKinds kinds_;
+  MovedBatches moved_;
   ProblemDescription description_;
 };
 

@@ -3,9 +3,9 @@ occator_sources(occator
   built_in/colmap.cc built_in/colmap_cuda.cu built_in/functors.cc built_in/functors_cuda.cu
   problem/block_pattern.cc problem/description.cc problem/device_problem.cc problem/elimination.cc
   problem/jacobian_layout.cc problem/problem_builder.cc problem/problem_kernels_cuda.cu
-  problem/solver_device.cc problem/staging.cc
+  problem/functor_pointers.cc problem/solver_device.cc problem/staging.cc
   evaluate/batch_runner.cc evaluate/chunk_host.cc evaluate/evaluate_kernels_cuda.cu
-  evaluate/evaluator.cc evaluate/parameter_space.cc
+  evaluate/evaluator.cc evaluate/host_check.cc evaluate/parameter_space.cc
   linear/cholesky_solver.cc linear/column_assembly.cc linear/column_strip.cc
   linear/envelope_cholesky.cc linear/iterative_solver.cc linear/linear_kernels_cuda.cu
   linear/linear_model.cc linear/normal_equations.cc linear/pair_sums.cc linear/partner_lists.cc

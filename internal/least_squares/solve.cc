@@ -6,7 +6,9 @@
 #include "internal/base/error.h"
 #include "internal/device/selection.h"
 #include "internal/device/trace.h"
+#include "internal/least_squares/evaluate/host_check.h"
 #include "internal/least_squares/placement.h"
+#include "internal/least_squares/problem/functor_pointers.h"
 
 namespace occator::internal {
 namespace {
@@ -80,7 +82,7 @@ struct LeastSquaresDriver::Resident {
   std::optional<Structure> structure;
 };
 
-LeastSquaresDriver::LeastSquaresDriver(const ProblemDescription& problem) : problem_(problem) {}
+LeastSquaresDriver::LeastSquaresDriver(ProblemDescription& problem) : problem_(problem) {}
 
 LeastSquaresDriver::~LeastSquaresDriver() { Forget(); }
 
@@ -91,8 +93,16 @@ void LeastSquaresDriver::Forget() {
 
 std::vector<int> LeastSquaresDriver::ChooseDevices(const DriverOptions& options,
                                                    std::vector<std::string>& warnings) {
-  const int holder = DeviceOfArrays(problem_);
-  if (holder != kHost) Queue(GetDevice(holder), options.stream, 1).Synchronize();
+  const auto wait_for_arrays = [&] {
+    const int gpu = DeviceOfArrays(problem_);
+    if (gpu != kHost) Queue(GetDevice(gpu), options.stream, 1).Synchronize();
+    return gpu;
+  };
+  int holder = wait_for_arrays();
+  if (FindFunctorPointers(problem_, options.num_threads)) {
+    Forget();
+    holder = wait_for_arrays();
+  }
   if (options.devices.empty()) {
     const bool worth = IsWorthAGpu(problem_, options.elimination, options.model.solver.method);
     return {AutomaticDevice(holder, worth, &warnings)};
@@ -107,7 +117,8 @@ std::vector<int> LeastSquaresDriver::ChooseDevices(const DriverOptions& options,
   return options.devices;
 }
 
-void LeastSquaresDriver::Load(const DriverOptions& options, const std::vector<int>& devices) {
+void LeastSquaresDriver::Load(const DriverOptions& options, const std::vector<int>& devices,
+                              std::vector<std::string>& warnings) {
   if (resident_ && !resident_->Serves(options, devices.front())) Forget();
   if (!resident_) resident_ = std::make_unique<Resident>(problem_, options, devices.front());
   DeviceProblem& problem = resident_->problem;
@@ -117,12 +128,20 @@ void LeastSquaresDriver::Load(const DriverOptions& options, const std::vector<in
   }
   problem.LoadValues(resident_->points.front());
   problem.LoadMeasurements();
+  if (devices.front() != kHost) CheckAgainstHost(problem, resident_->points.front(), warnings);
+}
+
+void LeastSquaresDriver::ReportBatchDevices(DriverReport& report) const {
+  report.batch_devices.clear();
+  for (const DeviceProblem::Residuals& batch : resident_->problem.batches()) {
+    report.batch_devices.push_back(batch.is_resident ? report.devices.front() : kHost);
+  }
 }
 
 void LeastSquaresDriver::Prepare(const DriverOptions& options, bool in_float,
                                  DriverReport& report) {
   const ScopedTrace trace("set up");
-  Load(options, report.devices);
+  Load(options, report.devices, report.warnings);
   std::optional<Resident::Structure>& structure = resident_->structure;
   report.reused_structure = structure && structure->Serves(options, report.devices);
   const bool may_grow = options.devices.empty() && !resident_->device.is_host() &&
@@ -144,10 +163,7 @@ void LeastSquaresDriver::Prepare(const DriverOptions& options, bool in_float,
   if (structure->layout.num_kept == 0) report.devices.resize(1);
   report.num_unknowns = structure->layout.num_unknowns;
   report.num_reduced_unknowns = structure->layout.num_reduced_unknowns;
-  report.batch_devices.clear();
-  for (const DeviceProblem::Residuals& batch : resident_->problem.batches()) {
-    report.batch_devices.push_back(batch.is_resident ? report.devices.front() : kHost);
-  }
+  ReportBatchDevices(report);
   if (!std::exchange(report.started, true))
     report.setup_seconds = options.minimizer.clock.seconds();
 }
@@ -193,6 +209,7 @@ void LeastSquaresDriver::SolveOrFailOver(const DriverOptions& options, DriverRep
 
 void LeastSquaresDriver::Conclude(const Minimizer& minimizer, Point& best, DriverReport& report) {
   report.minimizer = minimizer.summary();
+  ReportBatchDevices(report);
   report.peak_bytes = resident_->device.peak_bytes();
   const Termination termination = report.minimizer.termination;
   if (termination != Termination::kFailure && termination != Termination::kUserFailure) {
@@ -242,7 +259,7 @@ void LeastSquaresDriver::ReadResiduals(const DriverOptions& given, int batch, do
   if (target != kHost) Queue(GetDevice(target), options.stream, 1).Synchronize();
   while (true) {
     try {
-      Load(options, devices);
+      Load(options, devices, warnings);
       return resident_->runner.ReadResiduals(batch, resident_->points.front(), residuals);
     } catch (const Error& error) {
       Forget();

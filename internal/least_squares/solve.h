@@ -52,7 +52,7 @@ struct DriverReport {
 
 class LeastSquaresDriver {
  public:
-  explicit LeastSquaresDriver(const ProblemDescription& problem);
+  explicit LeastSquaresDriver(ProblemDescription& problem);
   ~LeastSquaresDriver();
 
   // Must come before any change of the description, but for the contents of the caller's arrays,
@@ -69,13 +69,15 @@ class LeastSquaresDriver {
 
   std::vector<int> ChooseDevices(const DriverOptions& options, std::vector<std::string>& warnings);
   // Brings the problem's present arrays to the first of the devices.
-  void Load(const DriverOptions& options, const std::vector<int>& devices);
+  void Load(const DriverOptions& options, const std::vector<int>& devices,
+            std::vector<std::string>& warnings);
+  void ReportBatchDevices(DriverReport& report) const;
   void Prepare(const DriverOptions& options, bool in_float, DriverReport& report);
   void SolveOrFailOver(const DriverOptions& options, DriverReport& report);
   void Conclude(const Minimizer& minimizer, Point& best, DriverReport& report);
   void FinishWithoutUnknowns(const DriverOptions& options, DriverReport& report);
 
-  const ProblemDescription& problem_;
+  ProblemDescription& problem_;
   std::unique_ptr<Resident> resident_;
 };
 

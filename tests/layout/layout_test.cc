@@ -42,11 +42,16 @@ bool IsCudaHeader(std::string_view header) {
 }
 
 bool PublicHeaderMayInclude(std::string_view file, std::string_view header) {
-  if (file == "include/occator/ceres.h" && StartsWith(header, "ceres/")) return true;
+  const auto needs_ceres = [](std::string_view path) {
+    return Contains(path, "ceres") || Contains(path, "cost_function.h");
+  };
+  if (needs_ceres(file) && (StartsWith(header, "ceres/") || StartsWith(header, "occator/"))) {
+    return true;
+  }
   if (Contains(file, "/eigen.h") && StartsWith(header, "Eigen/")) return true;
   const bool is_standard = !Contains(header, ".") && !Contains(header, "/");
-  return is_standard || (StartsWith(header, "occator/") && header != "occator/ceres.h" &&
-                         !Contains(header, "/eigen.h"));
+  return is_standard ||
+         (StartsWith(header, "occator/") && !needs_ceres(header) && !Contains(header, "/eigen.h"));
 }
 
 bool MayInclude(std::string_view file, std::string_view header) {

@@ -15,13 +15,16 @@
 //     double length;
 //   };
 //
-// T is double, or a Dual that gives the derivatives. Analytic ones are used instead if it also has
+// T is double, or a Dual that gives the derivatives. Analytic ones are used instead if it has
 //
 //   OCCATOR_HOST_DEVICE bool Evaluate(const double* const* parameters, double* residuals,
 //                                     double* const* jacobians) const;
 //
-// which sets every Jacobian, by rows. In mixed precision the derivatives are computed in float if
-// the functor has `static constexpr bool kFloatJacobians = true`, and else rounded to float.
+// which sets every Jacobian, by rows. Without an operator(), it gets a null `jacobians` when only
+// residuals are wanted. In mixed precision the derivatives are computed in float if the functor has
+// `static constexpr bool kFloatJacobians = true`, and else rounded to float.
+//
+// docs/own-residuals.md says which functors stay on the CPU.
 
 #ifndef OCCATOR_RESIDUALS_FUNCTORS_H_
 #define OCCATOR_RESIDUALS_FUNCTORS_H_
@@ -44,6 +47,9 @@ std::unique_ptr<Loss> MakeBuiltInLoss(const Functor& functor);
 template <typename Functor>
 std::unique_ptr<Manifold> MakeBuiltInManifold(const Functor& functor);
 
+// Where a functor that was compiled for both sides can run, given what its pointers point to.
+FunctionTraits TraitsOfFunctor(Span<const char> bytes, bool follows_host_pointers);
+
 namespace internal {
 
 template <typename Functor, typename = void>
@@ -63,21 +69,48 @@ inline constexpr bool kHasIsValid = false;
 template <typename Functor>
 inline constexpr bool kHasIsValid<Functor, std::void_t<decltype(&Functor::IsValid)>> = true;
 
-// With everything inlined, dual numbers take half the time.
+// A functor with a destructor, such as one that holds a std::vector, owns host memory.
+template <typename Functor, typename = void>
+inline constexpr bool kSuitsGpu = std::is_trivially_destructible_v<Functor>;
+template <typename Functor>
+inline constexpr bool kSuitsGpu<Functor, std::void_t<decltype(Functor::kRunsOnGpu)>> =
+    Functor::kRunsOnGpu;
+
+template <typename Functor, typename = void>
+inline constexpr bool kFollowsHostPointers = true;
+template <typename Functor>
+inline constexpr bool kFollowsHostPointers<Functor, std::void_t<decltype(Functor::kRunsOnGpu)>> =
+    !Functor::kRunsOnGpu;
+
+// For a loss or a manifold.
+template <bool kOnGpu, typename Functor>
+FunctionTraits TraitsOf(const Functor& functor) {
+  if constexpr (kOnGpu && !kIsBuiltIn<Functor>) {
+    return TraitsOfFunctor({reinterpret_cast<const char*>(&functor), sizeof(Functor)},
+                           kFollowsHostPointers<Functor>);
+  } else {
+    return {/*runs_on_host=*/true, kOnGpu};
+  }
+}
+
+// With everything inlined, dual numbers take half the time. nvcc's pass for the GPU must not see
+// the call, or it would reject the host code in a functor that stays on the host.
 template <typename Call>
 __attribute__((flatten)) void CallOnHost(const Call& call, int64_t count) {
+#ifndef __CUDA_ARCH__
   for (int64_t i = 0; i < count; ++i) call(i);
+#endif
 }
 
 // Queue the calls of a range on a GPU. Only nvcc sees their definitions.
-template <typename Functor>
+template <typename Functor, typename Sizes = Functor>
 Status LaunchResiduals(const ResidualRange& range, Stream stream);
 template <typename Functor>
 Status LaunchLoss(const Functor& functor, const LossRange& range, Stream stream);
 template <typename Functor>
 Status LaunchManifold(const Functor& functor, const ManifoldRange& range, Stream stream);
 
-template <typename Functor, bool kOnGpu>
+template <typename Functor, bool kOnGpu, typename Sizes = Functor>
 class FunctorBatch final : public ResidualBatch {
  public:
   explicit FunctorBatch(Span<const Functor> functors) : functors_(functors) {}
@@ -86,23 +119,26 @@ class FunctorBatch final : public ResidualBatch {
     Shape shape;
     shape.runs_on_gpu = kOnGpu;
     shape.num_entries = functors_.size();
-    shape.num_residuals = Functor::kNumResiduals;
-    shape.parameter_sizes = {Functor::kParameterSizes, kNumArguments<Functor>};
+    shape.num_residuals = Sizes::kNumResiduals;
+    shape.parameter_sizes = {Sizes::kParameterSizes, kNumArguments<Sizes>};
     shape.measurements = {reinterpret_cast<const char*>(functors_.data()),
                           functors_.size() * int64_t{sizeof(Functor)}};
     // The host gains little from float, and would need its own copy of the code.
     shape.has_float_jacobians = kOnGpu && kHasFloatJacobians<Functor>;
+    shape.needs_check = kOnGpu && !kIsBuiltIn<Functor>;
+    shape.functor_size = shape.needs_check ? sizeof(Functor) : 0;
+    shape.follows_host_pointers = kFollowsHostPointers<Functor>;
     return shape;
   }
   void EvaluateOnHost(const ResidualRange& range) const override {
     if (range.jacobians == nullptr) {
-      CallOnHost(ResidualCall<Functor, void>(range), range.end - range.begin);
+      CallOnHost(ResidualCall<Functor, Sizes, void>(range), range.end - range.begin);
     } else {
-      CallOnHost(ResidualCall<Functor, double>(range), range.end - range.begin);
+      CallOnHost(ResidualCall<Functor, Sizes, double>(range), range.end - range.begin);
     }
   }
   Status EvaluateOnGpu(const ResidualRange& range, Stream stream) const override {
-    if constexpr (kOnGpu) return LaunchResiduals<Functor>(range, stream);
+    if constexpr (kOnGpu) return LaunchResiduals<Functor, Sizes>(range, stream);
     return ResidualBatch::EvaluateOnGpu(range, stream);
   }
 
@@ -113,9 +149,10 @@ class FunctorBatch final : public ResidualBatch {
 template <typename Functor, bool kOnGpu>
 class FunctorLoss final : public Loss {
  public:
-  explicit FunctorLoss(const Functor& functor) : functor_(functor) {}
+  explicit FunctorLoss(const Functor& functor)
+      : functor_(functor), traits_(TraitsOf<kOnGpu>(functor_)) {}
 
-  FunctionTraits traits() const override { return {/*runs_on_host=*/true, kOnGpu}; }
+  FunctionTraits traits() const override { return traits_; }
   bool IsValid() const override {
     if constexpr (kHasIsValid<Functor>) return functor_.IsValid();
     return true;
@@ -130,22 +167,18 @@ class FunctorLoss final : public Loss {
 
  private:
   Functor functor_;
+  FunctionTraits traits_;
 };
 
 template <typename Functor, bool kOnGpu>
 class FunctorManifold final : public Manifold {
  public:
-  explicit FunctorManifold(const Functor& functor) : functor_(functor) {}
+  explicit FunctorManifold(const Functor& functor)
+      : functor_(functor), traits_(TraitsOf<kOnGpu>(functor_)) {}
 
-  Shape shape() const override {
-    Shape shape;
-    shape.runs_on_gpu = kOnGpu;
-    shape.size = Functor::kSize;
-    shape.tangent_size = Functor::kTangentSize;
-    return shape;
-  }
+  Shape shape() const override { return {traits_, Functor::kSize, Functor::kTangentSize}; }
   void EvaluateOnHost(const ManifoldRange& range) const override {
-    CallOnHost(ManifoldCall<Functor>{functor_, range}, range.end - range.begin);
+    CallOnHost(ManifoldCall<const Functor&>{functor_, range}, range.end - range.begin);
   }
   Status EvaluateOnGpu(const ManifoldRange& range, Stream stream) const override {
     if constexpr (kOnGpu) return LaunchManifold(functor_, range, stream);
@@ -154,6 +187,7 @@ class FunctorManifold final : public Manifold {
 
  private:
   Functor functor_;
+  FunctionTraits traits_;
 };
 
 #ifdef __CUDACC__
@@ -178,16 +212,17 @@ Status CallOnGpu(const Call& call, int64_t count, Stream stream) {
   return {StatusCode::kDeviceFailure, cudaGetErrorString(error)};
 }
 
-template <typename Functor>
+template <typename Functor, typename Sizes>
 Status LaunchResiduals(const ResidualRange& range, Stream stream) {
   const int64_t count = range.end - range.begin;
   if (range.jacobians == nullptr) {
-    return CallOnGpu(ResidualCall<Functor, void>(range), count, stream);
+    return CallOnGpu(ResidualCall<Functor, Sizes, void>(range), count, stream);
   }
   if constexpr (kHasFloatJacobians<Functor>) {
-    if (range.float_jacobians) return CallOnGpu(ResidualCall<Functor, float>(range), count, stream);
+    if (range.float_jacobians)
+      return CallOnGpu(ResidualCall<Functor, Sizes, float>(range), count, stream);
   }
-  return CallOnGpu(ResidualCall<Functor, double>(range), count, stream);
+  return CallOnGpu(ResidualCall<Functor, Sizes, double>(range), count, stream);
 }
 
 template <typename Functor>
@@ -200,9 +235,8 @@ Status LaunchManifold(const Functor& functor, const ManifoldRange& range, Stream
   return CallOnGpu(ManifoldCall<Functor>{functor, range}, range.end - range.begin, stream);
 }
 
-// A functor with a destructor, such as one that holds a std::vector, owns host memory.
 template <typename Functor>
-constexpr bool kCompilesForGpu = std::is_trivially_destructible_v<Functor>;
+constexpr bool kCompilesForGpu = kSuitsGpu<Functor>;
 
 #else
 
@@ -214,13 +248,14 @@ constexpr bool kCompilesForGpu = false;
 }  // namespace internal
 
 // The functors stay the caller's, in host or GPU memory. All three return null for lack of memory.
-template <typename Functor, bool kOnGpu = internal::kCompilesForGpu<Functor>>
+template <typename Functor, bool kOnGpu = internal::kCompilesForGpu<Functor>,
+          typename Sizes = Functor>
 std::unique_ptr<ResidualBatch> MakeBatch(Span<const Functor> functors) {
-  if constexpr (internal::kIsBuiltIn<Functor>) {
+  if constexpr (internal::kIsBuiltIn<Functor> && std::is_same_v<Sizes, Functor>) {
     return MakeBuiltInBatch(functors);
   } else {
-    return std::unique_ptr<ResidualBatch>(new (std::nothrow)
-                                              internal::FunctorBatch<Functor, kOnGpu>(functors));
+    return std::unique_ptr<ResidualBatch>(
+        new (std::nothrow) internal::FunctorBatch<Functor, kOnGpu, Sizes>(functors));
   }
 }
 

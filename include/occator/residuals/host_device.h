@@ -3,6 +3,12 @@
 #ifndef OCCATOR_RESIDUALS_HOST_DEVICE_H_
 #define OCCATOR_RESIDUALS_HOST_DEVICE_H_
 
+// In a kernel, nvcc would compile a call of host code to nothing, with no more than a warning. This
+// covers the code that follows, and the flags of the CMake target cover the rest of the file.
+#ifdef __NVCC__
+#pragma nv_diag_error 20011
+#endif
+
 // Goes before a functor's operator(), and before every function that it calls.
 #ifdef __CUDACC__
 #define OCCATOR_HOST_DEVICE __host__ __device__

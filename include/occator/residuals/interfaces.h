@@ -25,6 +25,8 @@ struct FunctionTraits {
   // Whether several threads may evaluate short ranges at once. If not, the thread that called Solve
   // evaluates long ones.
   bool thread_safe = true;
+  // Whether each Solve on a GPU first compares a few of its results there with the host's.
+  bool needs_check = false;
 };
 
 // The entries of a batch from `begin` up to `end`.
@@ -57,6 +59,10 @@ class ResidualBatch {
     // Bytes in host or GPU memory, which each Solve brings to the device that evaluates the batch.
     Span<const char> measurements;
     bool has_float_jacobians = false;
+    // If not 0, the measurements are a functor of this many bytes for each entry. Those that hold a
+    // pointer are evaluated only where it points to, unless it is to the host and not followed.
+    int64_t functor_size = 0;
+    bool follows_host_pointers = true;
   };
 
   virtual ~ResidualBatch() = default;

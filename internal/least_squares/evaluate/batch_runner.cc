@@ -36,6 +36,7 @@ BatchRunner::BatchRunner(DeviceProblem& problem)
   constexpr int64_t kInterpretedValues = 1 << 25;
   constexpr int64_t kShortestUpload = 1 << 17;
   constexpr int64_t kLongestUpload = 1 << 20;
+  int64_t upload_capacity = 0;
   const int64_t shared_out = std::clamp(problem.num_rows() / 256, 1, 64);
   for (int b = 0; b < SizeOf(problem.batches()); ++b) {
     const int64_t entry = ChunkBuffer::ValuesPerEntry(given(b), /*jacobians=*/true);
@@ -45,12 +46,13 @@ BatchRunner::BatchRunner(DeviceProblem& problem)
       int64_t most = RunsInTasks(b) ? kTaskValues : kResidentValues;
       if (!problem.device().is_host() && !given(b).shape.thread_safe) most = kInterpretedValues;
       resident_capacity_ = std::max({resident_capacity_, entry, std::min(all, most)});
-    } else {
-      const int64_t part = std::clamp(DivideUp(all, 3) + entry, kShortestUpload, kLongestUpload);
-      upload_capacity_ = std::max({upload_capacity_, entry, std::min(all, part)});
     }
+    const int64_t part = std::clamp(DivideUp(all, 3) + entry, kShortestUpload, kLongestUpload);
+    upload_capacities_.push_back(std::max(entry, std::min(all, part)));
+    if (!problem.device().is_host())
+      upload_capacity = std::max(upload_capacity, upload_capacities_[b]);
   }
-  buffer_ = arena_.Allocate<double>(std::max(resident_capacity_, upload_capacity_));
+  buffer_ = arena_.Allocate<double>(std::max(resident_capacity_, upload_capacity));
 }
 
 bool BatchRunner::IsThreadSafe(int batch) const {
@@ -63,7 +65,7 @@ bool BatchRunner::RunsInTasks(int batch) const {
 }
 
 int64_t BatchRunner::ChunkSize(int batch, bool jacobians) const {
-  return (problem_.batches()[batch].is_resident ? resident_capacity_ : upload_capacity_) /
+  return (problem_.batches()[batch].is_resident ? resident_capacity_ : upload_capacities_[batch]) /
          ChunkBuffer::ValuesPerEntry(given(batch), jacobians);
 }
 

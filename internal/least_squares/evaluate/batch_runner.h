@@ -101,9 +101,9 @@ class BatchRunner {
   Arena arena_;
   std::vector<int64_t> task_sizes_;
   std::vector<Lists> thread_lists_;
-  // In doubles, for a batch that the device evaluates and for one that is uploaded.
+  // In doubles, for a batch that the device evaluates, and for each batch if it is uploaded.
   int64_t resident_capacity_ = 0;
-  int64_t upload_capacity_ = 0;
+  std::vector<int64_t> upload_capacities_;
   double* buffer_ = nullptr;
 };
 

@@ -31,6 +31,10 @@ std::optional<double> Evaluator::Evaluate(Point& x, bool new_point,
   if (description.prepare_pass) {
     description.prepare_pass(problem_.OnHost(x), jacobian != nullptr, new_point);
   }
+  for (int b = 0; description.functors_are_stale && b < SizeOf(description.batches); ++b) {
+    const bool on_gpu = problem_.batches()[b].is_resident && !problem_.device().is_host();
+    if (on_gpu && description.batches[b].shape.functor_size > 0) problem_.MoveToHost(b);
+  }
   Tally* tally = problem_.device().StartTally();
   // A GPU starts on its own batches before the host's threads start on theirs.
   if (std::any_of(problem_.batches().begin(), problem_.batches().end(),

@@ -26,6 +26,8 @@ void ForEachArray(const ProblemDescription& problem, const Visit& visit) {
     const Batch& batch = problem.batches[b];
     visit(batch.shape.measurements.data(), "the measurements of residual batch ", b);
     visit(batch.weights.data(), "the weights of residual batch ", b);
+    visit(batch.gpu_pointer, "the arrays behind the pointers in the functors of residual batch ",
+          b);
     for (const Batch::Argument& argument : batch.arguments) {
       visit(argument.indices.data(), "the indices of residual batch ", b);
     }
@@ -74,6 +76,11 @@ EntryId EntryOfRow(const ProblemDescription& problem, int64_t row) {
     id.entry -= problem.batches[id.batch++].shape.num_entries;
   }
   return id;
+}
+
+std::string NameOfBatch(const ProblemDescription& problem, int batch) {
+  const std::string& name = problem.batches[batch].name;
+  return name.empty() ? Concat("residual batch ", batch) : name;
 }
 
 std::string NameOf(const EntryId& id) {

@@ -53,6 +53,11 @@ struct Batch {
   std::unique_ptr<Loss> loss;
   // Empty, or a weight for each entry, or for each residual.
   Span<const double> weights;
+  // For messages. If empty, its number serves.
+  std::string name = {};
+  // An address on the host, and one on a GPU, that its functors held at the last Solve, or null.
+  const void* host_pointer = nullptr;
+  const void* gpu_pointer = nullptr;
 };
 
 // Blocks are numbered through all the arrays, and rows through the entries of all the batches. A
@@ -73,6 +78,9 @@ struct ProblemDescription {
   std::vector<char> eliminable;
   // Whether the owner has made sure that no row reads a variable block twice.
   bool arguments_are_distinct = false;
+  // Set during a run, it says that the measurements of batches with a functor_size, or the constant
+  // blocks, no longer hold what the host's code reads. From then on the host evaluates those.
+  bool functors_are_stale = false;
   // If set, gets the point, in host memory, before each pass over the batches. `new_point` is false
   // if the last pass was at the same one.
   std::function<void(const double* x, bool jacobians, bool new_point)> prepare_pass;
@@ -85,6 +93,8 @@ struct EntryId {
 };
 
 EntryId EntryOfRow(const ProblemDescription& problem, int64_t row);
+// Such as "residual batch 2".
+std::string NameOfBatch(const ProblemDescription& problem, int batch);
 // Such as "residual batch 2, entry 17".
 std::string NameOf(const EntryId& id);
 

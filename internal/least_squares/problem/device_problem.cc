@@ -41,10 +41,7 @@ DeviceProblem::DeviceProblem(const ProblemDescription& description, SolverDevice
     residuals.first_cell =
         std::exchange(num_cells_, CheckedInt(num_cells_ + count * batch.arity()));
     residuals.is_resident = device.is_host() || RunsOnGpu(batch);
-    if (device.is_host() || !residuals.is_resident) {
-      Require(batch.shape.runs_on_host && (!batch.loss || batch.loss->traits().runs_on_host),
-              "residual batch ", b, " would have to be evaluated on the CPU, and cannot be");
-    }
+    if (device.is_host() || !residuals.is_resident) RequireHostCode(b);
     for (const Batch::Argument& argument : batch.arguments) {
       copies_[b].indices.push_back(arena_.Allocate<int>(count));
       residuals.on_device.indices.push_back(copies_[b].indices.back());
@@ -53,6 +50,21 @@ DeviceProblem::DeviceProblem(const ProblemDescription& description, SolverDevice
     }
   }
   if (raw_bytes_ > 0) raw_indices_ = arena_.Allocate<char>(raw_bytes_);
+}
+
+void DeviceProblem::RequireHostCode(int b) const {
+  const Batch& batch = description_.batches[b];
+  if (batch.shape.runs_on_host && (!batch.loss || batch.loss->traits().runs_on_host)) return;
+  Fail(StatusCode::kInvalidInput, NameOfBatch(description_, b),
+       " would have to be evaluated on the CPU, and cannot be",
+       batch.gpu_pointer != nullptr ? ", since its functors point into a GPU's memory" : "");
+}
+
+void DeviceProblem::MoveToHost(int batch) {
+  RequireHostCode(batch);
+  batches_[batch].is_resident = false;
+  MirrorIndices(batch);
+  LoadMeasurements(batch);
 }
 
 bool DeviceProblem::LoadIndices() {
@@ -64,6 +76,7 @@ bool DeviceProblem::LoadIndices() {
   const Tally result = device().ReadTally();
   if (result.failed()) FailAtCell(result.failed_item());
   for (int b = 0; b < SizeOf(batches_); ++b) {
+    batches_[b].is_resident = device().is_host() || RunsOnGpu(description_.batches[b]);
     if (!batches_[b].is_resident) MirrorIndices(b);
   }
   return !std::exchange(has_indices_, true) || result.maxima[0] != 0;
@@ -139,23 +152,25 @@ const void* DeviceProblem::BringToHost(const void* array, int64_t bytes, Array<c
 
 void DeviceProblem::LoadMeasurements() {
   const ScopedTrace trace("load measurements");
-  for (int b = 0; b < SizeOf(batches_); ++b) {
-    const Batch& batch = description_.batches[b];
-    const Span<const char> measurements = batch.shape.measurements;
-    Residuals& residuals = batches_[b];
-    Copies& copies = copies_[b];
-    const int64_t most_weights = batch.shape.num_entries * std::max(batch.shape.num_residuals, 1);
-    residuals.on_device.weights = BringToDevice(batch.weights, most_weights, copies.weights);
-    if (residuals.is_resident) {
-      residuals.on_device.measurements =
-          BringToDevice(measurements, measurements.size(), copies.measurements);
-      continue;
-    }
-    residuals.on_host.measurements =
-        BringToHost(measurements.data(), measurements.size(), copies.host_measurements);
-    residuals.on_host.weights = static_cast<const double*>(BringToHost(
-        batch.weights.data(), batch.weights.size() * kDoubleBytes, copies.host_weights));
+  for (int b = 0; b < SizeOf(batches_); ++b) LoadMeasurements(b);
+}
+
+void DeviceProblem::LoadMeasurements(int b) {
+  const Batch& batch = description_.batches[b];
+  const Span<const char> measurements = batch.shape.measurements;
+  Residuals& residuals = batches_[b];
+  Copies& copies = copies_[b];
+  const int64_t most_weights = batch.shape.num_entries * std::max(batch.shape.num_residuals, 1);
+  residuals.on_device.weights = BringToDevice(batch.weights, most_weights, copies.weights);
+  if (residuals.is_resident) {
+    residuals.on_device.measurements =
+        BringToDevice(measurements, measurements.size(), copies.measurements);
+    return;
   }
+  residuals.on_host.measurements =
+      BringToHost(measurements.data(), measurements.size(), copies.host_measurements);
+  residuals.on_host.weights = static_cast<const double*>(
+      BringToHost(batch.weights.data(), batch.weights.size() * kDoubleBytes, copies.host_weights));
 }
 
 void DeviceProblem::LoadValues(Point& point) {

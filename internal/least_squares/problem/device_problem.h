@@ -57,6 +57,9 @@ class DeviceProblem {
   // Writes the description's arrays. If it fails, they are unchanged unless their GPU is lost.
   void StoreValues(Point& point);
 
+  // Lets the host evaluate a batch in place of the GPU, until the next LoadIndices.
+  void MoveToHost(int batch);
+
   Point NewPoint() { return {arena_.Allocate<double>(num_values_), {}, false}; }
   // Waits for the queue unless the point is mirrored.
   const double* OnHost(Point& point);
@@ -82,7 +85,9 @@ class DeviceProblem {
   };
 
   void LoadArgument(int batch, int argument, Tally* tally);
+  void RequireHostCode(int batch) const;
   void MirrorIndices(int batch);
+  void LoadMeasurements(int batch);
   [[noreturn]] void FailAtCell(int64_t cell) const;
   template <typename T>
   const T* BringToDevice(Span<const T> array, int64_t capacity, T*& copy);

@@ -1,4 +1,4 @@
-# A user's project. It enables neither C nor CUDA.
+# A user's project. It enables no C, and CUDA only for a functor.
 cmake_minimum_required(VERSION 3.25)
 project(user LANGUAGES CXX)
 
@@ -18,6 +18,18 @@ target_link_libraries(solve PRIVATE occator::occator)
 if(WITH_CERES)
   add_executable(optimize optimize.cc)
   target_link_libraries(optimize PRIVATE occator::occator occator::ceres)
+endif()
+
+if(FUNCTOR_EXAMPLE)
+  enable_language(CUDA)
+  find_package(Eigen3 REQUIRED)
+  add_executable(own_residuals ${FUNCTOR_EXAMPLE})
+  target_link_libraries(own_residuals PRIVATE occator::occator Eigen3::Eigen)
+  foreach(functor IN ITEMS Careless Unmarked)
+    add_library(${functor} OBJECT EXCLUDE_FROM_ALL calls_host_code.cu)
+    target_compile_definitions(${functor} PRIVATE FUNCTOR=${functor})
+    target_link_libraries(${functor} PRIVATE occator::occator)
+  endforeach()
 endif()
 
 if(WITHOUT_CHOLMOD)

@@ -1,0 +1,6 @@
+occator_add_test(functors problem_test.cc user_functors.cu)
+occator_compile_for_gpu_or_cpu(user_functors.cu ceres_functors.cu)
+if(OCCATOR_WITH_CERES)
+  occator_sources(functors_test ceres_functors.cu ceres_test.cc ../ceres_bridge/random_problem.cc)
+  target_link_libraries(functors_test PRIVATE occator_ceres)
+endif()
