@@ -3,7 +3,7 @@
 #ifndef OCCATOR_EXAMPLES_POSES_H_
 #define OCCATOR_EXAMPLES_POSES_H_
 
-#include <ceres/rotation.h>
+#include <occator/residuals/rotation.h>
 
 #include <array>
 #include <random>
@@ -20,21 +20,21 @@ struct Pose {
 };
 
 template <typename T>
-std::array<T, 4> Inverse(const T* q) {
+OCCATOR_HOST_DEVICE std::array<T, 4> Inverse(const T* q) {
   return {q[0], -q[1], -q[2], -q[3]};
 }
 
 template <typename T>
-std::array<T, 4> Product(const T* a, const T* b) {
+OCCATOR_HOST_DEVICE std::array<T, 4> Product(const T* a, const T* b) {
   std::array<T, 4> product;
-  ceres::QuaternionProduct(a, b, product.data());
+  occator::QuaternionProduct(a, b, product.data());
   return product;
 }
 
 template <typename T>
-std::array<T, 3> Rotated(const T* q, const T* v) {
+OCCATOR_HOST_DEVICE std::array<T, 3> Rotated(const T* q, const T* v) {
   std::array<T, 3> rotated;
-  ceres::UnitQuaternionRotatePoint(q, v, rotated.data());
+  occator::UnitQuaternionRotatePoint(q, v, rotated.data());
   return rotated;
 }
 
@@ -50,7 +50,7 @@ class Noise {
   }
   Quaternion Turned(const Quaternion& q, double deviation) {
     Quaternion turn;
-    ceres::AngleAxisToQuaternion(Moved({}, deviation).data(), turn.data());
+    occator::AngleAxisToQuaternion(Moved({}, deviation).data(), turn.data());
     return Product(q.data(), turn.data());
   }
   Pose Disturbed(const Pose& pose, double angle, double distance) {

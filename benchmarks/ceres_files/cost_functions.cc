@@ -117,6 +117,13 @@ std::unique_ptr<ceres::CostFunction> NewReprojectionCost(const BalScene::Pixel& 
   return Differentiate<2, 9, 3>(ReprojectionError{pixel[0], pixel[1]});
 }
 
+std::optional<BalScene::Pixel> PixelOf(const ceres::CostFunction& cost) {
+  const auto* known =
+      dynamic_cast<const ceres::AutoDiffCostFunction<ReprojectionError, 2, 9, 3>*>(&cost);
+  if (known == nullptr) return std::nullopt;
+  return BalScene::Pixel{known->functor().x, known->functor().y};
+}
+
 std::unique_ptr<ceres::CostFunction> NewEdgeCost(const G2oGraph& graph,
                                                  const G2oGraph::Edge& edge) {
   const EdgeWeight weight = WeightOf(edge);

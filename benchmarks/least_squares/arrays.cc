@@ -8,6 +8,7 @@
 
 #include "benchmarks/least_squares/file_cost.h"
 #include "benchmarks/least_squares/outliers.h"
+#include "benchmarks/least_squares/own_functors.h"
 #include "benchmarks/least_squares/rules.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
@@ -24,6 +25,8 @@ struct ArrayMeasure {
   bool mixed_precision = false;
   bool on_cpu = false;
   bool reuses_problem = false;
+  // For scenes alone.
+  bool own_functor = false;
 };
 
 // The first gives the reference cost of a problem that has none.
@@ -34,6 +37,7 @@ constexpr ArrayMeasure kArrayMeasures[] = {
     {"optimize_arrays_mixed", false, /*mixed_precision=*/true},
     {"to_cost_mixed", /*stops_at_cost=*/true, /*mixed_precision=*/true},
     {"optimize_arrays_cpu", false, false, /*on_cpu=*/true},
+    {"optimize_arrays_functor", false, false, false, false, /*own_functor=*/true},
 };
 
 class ArrayBenchmark {
@@ -59,7 +63,7 @@ class ArrayBenchmark {
     SolverSummary summary;
     const auto solve = [&](const SolverOptions& with) {
       internal::ThrowIfFailed(kept ? kept->Solve(with, &summary)
-                                   : NewProblem().Solve(with, &summary));
+                                   : NewProblem(measure.own_functor).Solve(with, &summary));
     };
 
     SolverSummary checked;
@@ -87,9 +91,20 @@ class ArrayBenchmark {
   }
 
  private:
-  Problem NewProblem() const {
+  BatchId AddWithOwnFunctor(Problem* problem) const {
+    const auto& scene = std::get<internal::BalScene>(file_);
+    static_assert(sizeof(OwnCamera) == sizeof(internal::BalScene::Pixel));
+    const ParameterArrayId cameras = problem->AddParameters(arrays_->parameters()[0], 9);
+    const ParameterArrayId points = problem->AddParameters(arrays_->parameters()[1], 3);
+    return AddOwnCameras(
+        {reinterpret_cast<const OwnCamera*>(scene.pixels.data()), scene.num_observations()},
+        {cameras, scene.camera_indices}, {points, scene.point_indices}, problem);
+  }
+
+  Problem NewProblem(bool own_functor = false) const {
     Problem problem;
-    for (const BatchId batch : arrays_->AddTo(&problem)) {
+    for (const BatchId batch :
+         own_functor ? std::vector{AddWithOwnFunctor(&problem)} : arrays_->AddTo(&problem)) {
       if (robust_) problem.SetLoss(batch, HuberLoss(kOutlierLossScale));
     }
     return problem;
@@ -214,6 +229,7 @@ void BenchmarkArrays(Benchmark& benchmark, internal::ProblemFile* file, bool rob
   std::optional<ArrayBenchmark> arrays;
   for (const ArrayMeasure& measure : kArrayMeasures) {
     if (!benchmark.Wants({"occator", measure.name})) continue;
+    if (measure.own_functor && !std::holds_alternative<internal::BalScene>(*file)) continue;
     if (!arrays) arrays.emplace(benchmark, file, robust);
     benchmark.Guard(measure.name, [&] { arrays->Time(measure); });
   }

@@ -8,6 +8,7 @@
 #include "benchmarks/ceres_files/ceres_file_problem.h"
 #include "benchmarks/harness/resident_memory.h"
 #include "benchmarks/least_squares/benchmarks.h"
+#include "benchmarks/least_squares/movable_problem.h"
 #include "benchmarks/least_squares/rules.h"
 #include "internal/base/error.h"
 #include "internal/cholesky/cholmod/blas.h"
@@ -105,14 +106,15 @@ class LeastSquaresBenchmark {
     }
   }
 
-  void TimeOccator(const std::string& measure, const std::vector<int>& devices) {
+  void TimeOccator(const std::string& measure, const std::vector<int>& devices,
+                   ceres::Problem* problem) {
     const Series series = {"occator", measure};
     if (!benchmark_.Wants(series)) return;
     LeastSquaresOptions occator_options;
     occator_options.devices = devices;
     LeastSquaresReport report;
     const auto solve = [&](ceres::Solver::Options& options, ceres::Solver::Summary* summary) {
-      report = occator::Solve(options, occator_options, input_.problem(), summary);
+      report = occator::Solve(options, occator_options, problem, summary);
       internal::ThrowIfFailed(report.status);
       Require(report.ran_own_loop, "its own loop did not run: ", report.handover_reason);
     };
@@ -120,6 +122,10 @@ class LeastSquaresBenchmark {
     Record(series, outcome);
     benchmark_.Figure({"occator", measure + "_on_gpu"},
                       report.devices == std::vector{kHost} ? 0 : 1);
+    if (problem != input_.problem()) {
+      benchmark_.Figure({"occator", measure + "_blocks_on_cpu"},
+                        static_cast<double>(report.num_residual_blocks_on_cpu));
+    }
     for (const std::string& warning : report.warnings) {
       std::fprintf(stderr, "%s: %s\n", benchmark_.input().c_str(), warning.c_str());
     }
@@ -273,10 +279,17 @@ class LeastSquaresBenchmark {
 void BenchmarkLeastSquares(Benchmark& benchmark, ProblemInput& input) {
   LeastSquaresBenchmark least_squares(benchmark, input);
   if (benchmark.Wants({"ceres", "optimize"})) least_squares.FindCeresFastest();
-  benchmark.Guard("Occator",
-                  [&] { least_squares.TimeOccator("optimize", benchmark.settings().devices); });
+  benchmark.Guard("Occator", [&] {
+    least_squares.TimeOccator("optimize", benchmark.settings().devices, input.problem());
+  });
   benchmark.Guard("Occator on the CPU",
-                  [&] { least_squares.TimeOccator("optimize_cpu", {kHost}); });
+                  [&] { least_squares.TimeOccator("optimize_cpu", {kHost}, input.problem()); });
+  if (!benchmark.Wants({"occator", "optimize_moved"})) return;
+  benchmark.Guard("Occator with its own cost functions", [&] {
+    const std::unique_ptr<ceres::Problem> movable = NewMovableProblem(*input.problem());
+    if (movable)
+      least_squares.TimeOccator("optimize_moved", benchmark.settings().devices, movable.get());
+  });
 }
 
 void RequireLinearSolver(const std::string& name) { LinearSolverNamed(name); }

@@ -51,9 +51,9 @@ std::function<void(Benchmark&)> ReadLeastSquaresBenchmark(const std::string& pat
   const auto file = std::make_shared<internal::ProblemFile>(internal::ReadProblemFile(path));
   if (with_outliers) AddOutliers(file.get());
   // A ceres::Problem takes far longer to build than the arrays take to solve.
-  const bool needs_ceres = settings.Wants({"ceres", "optimize"}) ||
-                           settings.Wants({"occator", "optimize"}) ||
-                           settings.Wants({"occator", "optimize_cpu"});
+  const bool needs_ceres =
+      settings.Wants({"ceres", "optimize"}) || settings.Wants({"occator", "optimize"}) ||
+      settings.Wants({"occator", "optimize_moved"}) || settings.Wants({"occator", "optimize_cpu"});
   const auto for_ceres = needs_ceres ? std::make_shared<FileInput>(*file, with_outliers) : nullptr;
   return [=](Benchmark& benchmark) {
     if (for_ceres) BenchmarkLeastSquares(benchmark, *for_ceres);

@@ -6,6 +6,7 @@
 
 #include "benchmarks/least_squares/benchmarks.h"
 #include "benchmarks/least_squares/ceres_problems.h"
+#include "benchmarks/least_squares/submap_functors.h"
 #include "ceres/autodiff_cost_function.h"
 #include "ceres/loss_function.h"
 #include "ceres/manifold.h"
@@ -15,20 +16,7 @@
 namespace occator::benchmark {
 namespace {
 
-using example::Inverse;
 using example::Noise;
-using example::Pose;
-using example::Product;
-using example::Quaternion;
-using example::Rotated;
-using example::Vector3;
-
-template <typename T, size_t kSize>
-std::array<T, kSize> As(const std::array<double, kSize>& values) {
-  std::array<T, kSize> result;
-  for (size_t i = 0; i < kSize; ++i) result[i] = T(values[i]);
-  return result;
-}
 
 class BundleAdjustment : public ProblemInput {
  public:
@@ -54,60 +42,6 @@ class BundleAdjustment : public ProblemInput {
  private:
   bool local_;
   example::Reconstruction reconstruction_;
-};
-
-// The vector part of inverse(measured) * rotation, weighted.
-template <typename T>
-void RotationError(const Quaternion& measured, const T* rotation, double weight, T* residuals) {
-  const std::array<T, 4> error = Product(As<T>(Inverse(measured.data())).data(), rotation);
-  for (int i = 0; i < 3; ++i) residuals[i] = 2 * weight * error[i + 1];
-}
-
-// The pose of a node in the frame of a submap.
-struct ScanMatch {
-  template <typename T>
-  bool operator()(const T* submap_rotation, const T* submap_translation, const T* rotation,
-                  const T* translation, T* residuals) const {
-    const std::array<T, 4> inverse = Inverse(submap_rotation);
-    std::array<T, 3> offset;
-    for (int i = 0; i < 3; ++i) offset[i] = translation[i] - submap_translation[i];
-    offset = Rotated(inverse.data(), offset.data());
-    for (int i = 0; i < 3; ++i) residuals[i] = 20.0 * (offset[i] - measured.translation[i]);
-    RotationError(measured.rotation, Product(inverse.data(), rotation).data(), 100, residuals + 3);
-    return true;
-  }
-
-  Pose measured;
-};
-
-// The turn from one node to the next, in the frame of the inertial sensor.
-struct Gyroscope {
-  template <typename T>
-  bool operator()(const T* from, const T* to, const T* calibration, T* residuals) const {
-    const std::array<T, 4> turn =
-        Product(Inverse(Product(from, calibration).data()).data(), Product(to, calibration).data());
-    RotationError(measured, turn.data(), 300, residuals);
-    return true;
-  }
-
-  Quaternion measured;
-};
-
-// The change of velocity over three nodes, a unit of time apart, with that of gravity.
-struct Accelerometer {
-  template <typename T>
-  bool operator()(const T* rotation, const T* before, const T* middle, const T* after,
-                  const T* gravity, const T* calibration, T* residuals) const {
-    std::array<T, 3> sensed =
-        Rotated(Product(rotation, calibration).data(), As<T>(measured).data());
-    sensed[2] -= gravity[0];
-    for (int i = 0; i < 3; ++i) {
-      residuals[i] = 10.0 * (sensed[i] - (before[i] - 2.0 * middle[i] + after[i]));
-    }
-    return true;
-  }
-
-  Vector3 measured;
 };
 
 // A robot that crosses its own track again and again, with a submap for every few nodes.

@@ -91,6 +91,18 @@ LEAST_SQUARES = {
         [*DROP_IN, _speed_up("CPU alone", "ceres", "optimize", "optimize_cpu")],
         ("ceres",),
     ),
+    "functors": Table(
+        "Problem",
+        PROBLEMS + _names("functors"),
+        value("optimize_moved"),
+        [
+            Column("`occator::Solve`, ms", value("optimize")),
+            Column("With `occator::AutoDiffCostFunction`, ms", value("optimize_moved")),
+            _speed_up("Speed-up", "occator", "optimize", "optimize_moved"),
+            Column("Built-in camera, ms", value("optimize_arrays")),
+            Column("As a user's functor, ms", value("optimize_arrays_functor")),
+        ],
+    ),
     "costs": Table(
         "Problem",
         PROBLEMS + [name + groups.OUTLIERS_SUFFIX for name in PROBLEMS],

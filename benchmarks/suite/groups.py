@@ -30,6 +30,10 @@ def _files(*names: str) -> list[Input]:
 
 
 _ARRAYS = "to_cost,to_cost_mixed,optimize_arrays,optimize_arrays_again"
+_APPLICATION_SOLVERS = (
+    "--linear-solver=colmap=DENSE_SCHUR",
+    "--linear-solver=cartographer=SPARSE_NORMAL_CHOLESKY",
+)
 
 GROUPS = {
     "arrays": Group("occator", _ARRAYS, PROBLEMS),
@@ -48,10 +52,14 @@ GROUPS = {
         "occator,ceres",
         "optimize,optimize_cpu",
         built_in=("@colmap", "@cartographer", "@local"),
-        options=(
-            "--linear-solver=colmap=DENSE_SCHUR",
-            "--linear-solver=cartographer=SPARSE_NORMAL_CHOLESKY",
-        ),
+        options=_APPLICATION_SOLVERS,
+    ),
+    "functors": Group(
+        "occator",
+        "optimize,optimize_moved,optimize_arrays,optimize_arrays_functor",
+        SCENES,
+        built_in=("@colmap", "@cartographer"),
+        options=_APPLICATION_SOLVERS,
     ),
     "process": Group(
         "occator",

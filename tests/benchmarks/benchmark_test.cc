@@ -112,7 +112,7 @@ TEST_F(ArraysTest, EveryMeasureEndsAtCeressCost) {
   const double cost = Figure("scene\tceres\toptimize_final_cost");
   for (const std::string measure :
        {"optimize_arrays", "optimize_arrays_again", "optimize_arrays_mixed", "optimize_arrays_cpu",
-        "to_cost", "to_cost_mixed"}) {
+        "to_cost", "to_cost_mixed", "optimize_arrays_functor", "optimize_moved"}) {
     EXPECT_GT(ValueOf(result.output, "scene\toccator\t" + measure), 0) << measure;
     EXPECT_NEAR(Figure("scene\toccator\t" + measure + "_final_cost"), cost, 1e-3 * cost) << measure;
   }
