@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import occator
 from conftest import Arrays
@@ -52,6 +53,25 @@ def test_a_bundle_adjustment_holds_what_it_is_told_to() -> None:
     varies = np.outer(np.arange(5) < 4, np.arange(9) < 6)
     np.testing.assert_array_equal(scene.cameras != start.cameras, varies)
     np.testing.assert_array_equal((scene.points == start.points).all(1), mask)
+
+
+@pytest.mark.parametrize("northing", [1e3, 5e6])
+def test_a_bundle_adjustment_does_not_depend_on_the_origin(
+    northing: float, mutable_arrays: Arrays
+) -> None:
+    near = occator.bundle_adjust(*random_scene().arrays(), constant_cameras=[0])
+    scene, shift = random_scene(), np.array([0.1, 1, 0]) * northing
+    scene.cameras[:, 3:6] -= Rotation.from_rotvec(scene.cameras[:, :3]).apply(shift)
+    unseen = np.full((40, 3), 0.1)
+    scene.points = np.vstack([scene.points + shift, unseen])
+    cameras, points, *rest = map(mutable_arrays.put, (each.copy() for each in scene.arrays()))
+    far = occator.bundle_adjust(cameras, points, *rest, constant_cameras=[0])
+    assert far.final_cost == pytest.approx(near.final_cost, rel=1e-5)
+    assert len(far.iterations) <= len(near.iterations) + 1
+    np.testing.assert_array_equal(mutable_arrays.get(cameras)[0], scene.cameras[0])
+    np.testing.assert_array_equal(mutable_arrays.get(points)[30:], unseen)
+    scene.cameras, scene.points = mutable_arrays.get(cameras), mutable_arrays.get(points)
+    assert scene.cost() == pytest.approx(far.final_cost, rel=1e-5)
 
 
 @pytest.mark.parametrize("size", [3, 7])

@@ -1,7 +1,7 @@
 """The unknowns of a least-squares problem."""
 
 import math
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,10 +14,6 @@ from occator._buffers import (
 )
 from occator._options import integers, one_of
 from occator._problem_state import ProblemState
-
-if TYPE_CHECKING:
-    pass
-
 
 Manifold = Literal["quaternion_wxyz", "quaternion_xyzw", "se2", "se3"]
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from occator import _core
 from occator._buffers import (
@@ -23,9 +23,6 @@ from occator._residuals import (
     read_weights,
 )
 from occator._summaries import IterationSummary, SolverSummary, read_summary
-
-if TYPE_CHECKING:
-    pass
 
 
 class Problem:
