@@ -17,13 +17,13 @@ void RequireIndex(const TextReader& reader, std::string_view what, int64_t index
   }
 }
 
-struct BalObservation {
+struct ObservationLine {
   int camera;
   int point;
   BalScene::Pixel pixel;
 };
 
-BalObservation ReadObservation(TextReader* reader, int num_cameras, int num_points) {
+ObservationLine ReadObservation(TextReader* reader, int num_cameras, int num_points) {
   // A header that counts too many observations shows here, on the first line of the cameras.
   constexpr std::string_view kWhat = "an observation (camera, point, x, y)";
   const int64_t camera = reader->Integer(kWhat);
@@ -46,7 +46,7 @@ void ReadObservations(TextReader* reader, int count, int num_cameras, int num_po
         scene->point_indices.resize(size);
         scene->pixels.resize(size);
       },
-      [=](int64_t i, const BalObservation& observation) {
+      [=](int64_t i, const ObservationLine& observation) {
         scene->camera_indices[i] = observation.camera;
         scene->point_indices[i] = observation.point;
         scene->pixels[i] = observation.pixel;

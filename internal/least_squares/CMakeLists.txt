@@ -6,9 +6,11 @@ occator_sources(occator
   problem/functor_pointers.cc problem/solver_device.cc problem/staging.cc
   evaluate/batch_runner.cc evaluate/chunk_host.cc evaluate/evaluate_kernels_cuda.cu
   evaluate/evaluator.cc evaluate/host_check.cc evaluate/parameter_space.cc
-  linear/cholesky_solver.cc linear/column_assembly.cc linear/column_strip.cc
-  linear/envelope_cholesky.cc linear/iterative_solver.cc linear/linear_kernels_cuda.cu
-  linear/linear_model.cc linear/normal_equations.cc linear/pair_sums.cc linear/partner_lists.cc
+  linear/cholesky_solver.cc linear/envelope_cholesky.cc linear/iterative_solver.cc
+  linear/linear_kernels_cuda.cu linear/linear_model.cc linear/normal_equations.cc
   linear/product_kernels_cuda.cu linear/product_kernels_host.cc linear/product_sums.cc
-  linear/reduced_matrix.cc linear/reduced_solver.cc linear/solver_choice.cc
+  linear/reduced_solver.cc linear/solver_choice.cc
+  linear/assembly/column_assembly.cc linear/assembly/column_strip.cc
+  linear/assembly/pair_assembly.cc linear/assembly/pair_sums.cc linear/assembly/partner_lists.cc
+  linear/assembly/reduced_matrix.cc
   minimizer/line_search.cc minimizer/minimizer.cc minimizer/trust_region.cc)

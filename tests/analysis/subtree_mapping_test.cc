@@ -19,8 +19,8 @@ using internal::LowerPattern;
 using internal::MapSubtrees;
 using internal::SupernodalTree;
 
-SupernodalTree TreeToDivide(const LowerPattern& pattern,
-                            Ordering ordering = Ordering::kNestedDissection) {
+SupernodalTree TreeToMap(const LowerPattern& pattern,
+                         Ordering ordering = Ordering::kNestedDissection) {
   internal::SymbolicOptions options;
   options.ordering = ordering;
   return AnalyzeSymbolically(pattern, options).tree;
@@ -39,7 +39,7 @@ int NumCutEdges(const FactorLayout& layout) {
 
 TEST(SubtreeMappingTest, KeepTheFactorAndGiveEachSupernodeItsOwnPlace) {
   for (const LowerPattern& pattern : AssortedPatterns()) {
-    const SupernodalTree tree = TreeToDivide(pattern);
+    const SupernodalTree tree = TreeToMap(pattern);
     for (const std::vector<double>& capacities :
          {EqualCapacities(2), {1e9, 1, 3e8}, EqualCapacities(8)}) {
       const FactorLayout layout = MapSubtrees(tree, capacities);
@@ -57,14 +57,14 @@ TEST(SubtreeMappingTest, KeepTheFactorAndGiveEachSupernodeItsOwnPlace) {
 
 TEST(SubtreeMappingTest, FollowTheCapacitiesWithFewMoreLevels) {
   const std::vector<SupernodalTree> trees = {
-      TreeToDivide(Grid(90, 90)),
-      TreeToDivide(Grid(16, 16, 16)),
-      TreeToDivide(Mesh(5000, 1)),
-      TreeToDivide(Blocked(Grid(8, 8), std::vector<int>(64, 30))),
-      TreeToDivide(Blocked(Grid(1, 1), {900})),
-      TreeToDivide(RandomPattern(2500, 7000, 1)),
-      TreeToDivide(PatternOf(3000, {})),
-      TreeToDivide(Grid(5000, 1), Ordering::kMinimumDegree)};
+      TreeToMap(Grid(90, 90)),
+      TreeToMap(Grid(16, 16, 16)),
+      TreeToMap(Mesh(5000, 1)),
+      TreeToMap(Blocked(Grid(8, 8), std::vector<int>(64, 30))),
+      TreeToMap(Blocked(Grid(1, 1), {900})),
+      TreeToMap(RandomPattern(2500, 7000, 1)),
+      TreeToMap(PatternOf(3000, {})),
+      TreeToMap(Grid(5000, 1), Ordering::kMinimumDegree)};
   for (const SupernodalTree& tree : trees) {
     const auto whole = static_cast<double>(MapSubtrees(tree, {1}).share_size[0]);
     for (const std::vector<double>& capacities : {EqualCapacities(2),
@@ -84,7 +84,7 @@ TEST(SubtreeMappingTest, FollowTheCapacitiesWithFewMoreLevels) {
 }
 
 TEST(SubtreeMappingTest, KeepSubtreesWhole) {
-  const SupernodalTree tree = TreeToDivide(Grid(120, 120));
+  const SupernodalTree tree = TreeToMap(Grid(120, 120));
   ASSERT_GT(tree.size(), 500);
   for (const int count : {2, 4, 8}) {
     EXPECT_LE(NumCutEdges(MapSubtrees(tree, EqualCapacities(count))), 4 * count);
@@ -92,7 +92,7 @@ TEST(SubtreeMappingTest, KeepSubtreesWhole) {
 }
 
 TEST(SubtreeMappingTest, CutAChainOnceForEachFurtherShare) {
-  const SupernodalTree tree = TreeToDivide(Grid(5000, 1), Ordering::kMinimumDegree);
+  const SupernodalTree tree = TreeToMap(Grid(5000, 1), Ordering::kMinimumDegree);
   EXPECT_EQ(NumCutEdges(MapSubtrees(tree, EqualCapacities(4))), 3);
 }
 

@@ -127,7 +127,8 @@ TEST_P(AgreementTest, EveryIterationOfRandomProblemsWithRandomOptions) {
   EXPECT_GT(converged, 0);
 }
 
-// Large enough for threads, for several waves of uploads, and for blocks that are summed in pieces.
+// Large enough for threads, for several chunks of uploads, and for blocks that are summed in
+// pieces.
 TEST_P(AgreementTest, LargerProblemsWithEverySolver) {
   const LeastSquaresOptions own = OnThisDevice();
   for (const auto solver :

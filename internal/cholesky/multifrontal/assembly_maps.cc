@@ -82,20 +82,21 @@ std::vector<LocatedRun> LocateEntries(const LowerPattern& pattern, const Superno
   std::vector<LocatedRun> runs;
   for (int entry = entries.begin; entry < entries.end; entry += runs.back().run.length) {
     if (entry == offsets[j + 1]) ++j;
-    const Pivot moving = pivots[pattern.rows[entry]];
-    const bool is_mirrored = moving.column < pivots[j].column;
-    const auto [column, s] = is_mirrored ? moving : pivots[j];
+    // The permutation may take the entry above the diagonal, and then its mirror image is stored.
+    const Pivot of_row = pivots[pattern.rows[entry]];
+    const bool is_mirrored = of_row.column < pivots[j].column;
+    const auto [column, s] = is_mirrored ? of_row : pivots[j];
     RowFinder find(tree, s);
-    const RowInTile i = find(is_mirrored ? pivots[j].column : moving.column);
+    const RowInTile i = find(is_mirrored ? pivots[j].column : of_row.column);
     const RowInTile k = find(column);
 
     int longest = std::min({EntryRun::kLongest, std::min(entries.end, offsets[j + 1]) - entry,
                             kTile - (is_mirrored ? k.row : i.row)});
-    if (moving.supernode == s)
-      longest = std::min(longest, tree.first_column[s + 1] - moving.column);
+    if (of_row.supernode == s)
+      longest = std::min(longest, tree.first_column[s + 1] - of_row.column);
     uint8_t length = 1;
     while (length < longest &&
-           pivots[pattern.rows[entry + length]].column == moving.column + length) {
+           pivots[pattern.rows[entry + length]].column == of_row.column + length) {
       ++length;
     }
     runs.push_back({tiles.tile(s, i.block, k.block),

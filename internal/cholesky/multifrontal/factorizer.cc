@@ -42,7 +42,8 @@ std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorL
   return budgets;
 }
 
-// The values of A that a share holds. Those of the first share are the message for another.
+// The size of a share's buffer for values of A. The first share reads A in place, and gathers in
+// its buffer the values that it sends to each other share.
 int64_t NumValues(const Plan& plan, int index) {
   if (index > 0) return plan.shares[index].num_gathered_values;
   int64_t most = 0;
@@ -118,6 +119,7 @@ class MultifrontalFactorizer final : public NumericFactorizer {
 
   struct Share {
     Queue queue;
+    // Recorded wherever another share must wait for this one.
     Event reached;
     DeviceTable<Task> tasks;
     DeviceTable<Front> fronts;

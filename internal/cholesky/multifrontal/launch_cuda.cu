@@ -30,7 +30,8 @@ __device__ __forceinline__ void AddAndRelease(int* counter) {
 
 // See tile_worker.h. A warp writes only its own rows of the result.
 //
-// Whatever a task waits for has an earlier ticket, so its block is running or done.
+// Blocks draw their tasks in order from a counter, and a task waits only for earlier ones. So what
+// it waits for is running or done.
 template <typename Real>
 class BlockWorker {
  public:
@@ -349,7 +350,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
   __shared__ Real norms[3 * kTile];
   LetNextKernelStart();
   if (threadIdx.x == 0) {
-    // Blocks may start in any order, but they draw their tickets in the order in which they start.
+    // Blocks may start in any order, but they draw their tasks in the order in which they start.
     const Task drawn = data.tasks[launch.tasks.first + atomicAdd(data.counters + launch.index, 1)];
     front = data.fronts[drawn.front];
     task = drawn;

@@ -30,6 +30,9 @@ struct SharePlan {
   int num_gathered_values = 0;
 };
 
+// The symbolic part of the factorization. MakePlan builds, in turn: the AssemblyTree; the
+// FrontStorage, which schedules its nodes and gives them memory; the maps of assembly_maps.h; and
+// the tasks of each launch, which tile_tasks.h runs.
 struct Plan {
   std::vector<SharePlan> shares;
   EntryMap entries;

@@ -4,6 +4,13 @@
 // them. It is assembled from entries of A and from the update matrices (contribution blocks) of its
 // children. Elimination turns F11 and F21, its panel, into L11 and L21, and F22 into its own update
 // matrix. Inversion then overwrites the panel with M, as in FactorLayout.
+//
+// The words of this folder:
+//   share   one device's part of the factor
+//   node    a supernode before a wide one was cut into panels, which are then supernodes themselves
+//   task    the work on one tile, for one thread block or CPU thread
+//   round   a step of the memory plan: the nodes at one depth of the tree, or a batch of them
+//   launch  consecutive rounds that run as one kernel, in which tasks wait through counters
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TABLES_H_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TABLES_H_
@@ -72,9 +79,9 @@ constexpr int64_t NormsSize(const FrontShape& shape) {
 // Tasks wait for each other through the counters of their front, which are:
 //   Finished        the finishing tasks that are done
 // and, unless the front is one tile, for each block of rows:
-//   Eliminated      its finished tiles of L, and after those the finished strips of its diagonal
-//   tile Inverted        its finished tiles of M Prepared        (pivot blocks only) 1 once its
-//   diagonal tile lacks only the last product
+//   Eliminated      its finished tiles of L, and then the finished strips of its diagonal tile
+//   Inverted        its finished tiles of M
+//   Prepared        for a pivot block: 1 once its diagonal tile lacks only the last product
 constexpr int NumCounters(const FrontShape& shape) {
   return 1 + (shape.is_one_tile() ? 0 : 2 * shape.num_blocks() + shape.num_pivot_blocks());
 }

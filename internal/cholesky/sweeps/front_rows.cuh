@@ -13,13 +13,13 @@ namespace occator::internal {
 
 // As many of a row's kColumns values as one instruction moves.
 template <typename T, int kColumns>
-struct alignas(std::min<int>(16, kColumns * sizeof(T))) Piece {
+struct alignas(std::min<int>(16, kColumns * sizeof(T))) RowPiece {
   static constexpr int kSize = std::min<int>(kColumns, 16 / sizeof(T));
   static constexpr int kPerRow = kColumns / kSize;
 
   // Reads past the L1 cache, which other blocks' writes do not reach.
-  __device__ static Piece Load(const T* column, int row, int pitch) {
-    Piece piece = {};
+  __device__ static RowPiece Load(const T* column, int row, int pitch) {
+    RowPiece piece = {};
     if constexpr (kSize == 1) {
       if (row != kNoRow) piece.values[0] = __ldcg(column + row);
     } else {
@@ -30,7 +30,7 @@ struct alignas(std::min<int>(16, kColumns * sizeof(T))) Piece {
     return piece;
   }
 
-  __device__ void operator+=(const Piece& other) {
+  __device__ void operator+=(const RowPiece& other) {
 #pragma unroll
     for (int i = 0; i < kSize; ++i) values[i] += other.values[i];
   }
@@ -47,7 +47,7 @@ struct alignas(std::min<int>(16, kColumns * sizeof(T))) Piece {
 template <typename T, Direction kDirection, bool kHasB, int kRows, int kColumns, int kRun = 0>
 class FrontRows {
  public:
-  using Item = Piece<T, kColumns>;
+  using Item = RowPiece<T, kColumns>;
   static constexpr int kItems = DivideUp(kRows * Item::kPerRow, kWarpSize);
 
   __device__ explicit FrontRows(int lane) : lane_(lane) {}

@@ -11,6 +11,10 @@
 namespace occator::internal {
 
 // The symbolic part of the triangular solve. It never changes, and serves any number of factors.
+//
+// The SweepPlan says where each row of each vector is, and a SweepTiling cuts the levels into tasks
+// for the kernels of sweep.h. From those a SweepSolver writes a SweepProgram of launches and
+// messages, for each place that b and x can be in, and runs it.
 struct SolvePlan {
   SweepPlan sweeps;
   // For each share, and one right-hand side.

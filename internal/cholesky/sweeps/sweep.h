@@ -2,13 +2,14 @@
 //
 //   [y; update] = M f1 + [0; f2],   where [f1; f2] = [b; 0] + the updates of its children,
 //
-// and its backward step is x = Mᵀ [y; the x of the rows below].
+// and its backward step is x = Mᵀ [y; the x of the rows below]. The vector [f1; f2] is its front.
+// It has `width` pivots and `height` rows in all, like the front of the factorization.
 //
 // A product with M is cut into strips of consecutive outputs (rows of M forward, columns backward),
 // and a strip into tiles of consecutive inputs.
 //
 // All vectors are rows of one work array, each with `pitch` right-hand sides. The array starts with
-// the share's part of b, which x replaces, and then its part of y.
+// the share's part of b, which x replaces, and then its part of y. The updates follow.
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_
 #define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_SWEEP_H_

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int64_t kGrain = 256;
 
-// Adds `count` to a size, and returns what the size was.
+// Allocates `count` places at the end of an array of that size, and returns the first.
 int Take(int64_t count, int* size) {
   if (*size + count > std::numeric_limits<int>::max()) {
     Fail(StatusCode::kOutOfMemory, "the tables of the solve need more than 2^31 entries on one ",
@@ -92,7 +92,7 @@ class Planner {
 
   void PlaceUpdates() {
     delivered_.resize(tree_.size());
-    piece_top_.resize(tree_.size());
+    subtree_root_.resize(tree_.size());
     for (int s = 0; s < tree_.size(); ++s) {
       const int parent = tree_.parent[s];
       if (parent != kNoParent && owner_[parent] != owner_[s]) {
@@ -117,7 +117,8 @@ class Planner {
     }
     for (int s = tree_.size() - 1; s >= 0; --s) {
       const int parent = tree_.parent[s];
-      piece_top_[s] = parent != kNoParent && owner_[parent] == owner_[s] ? piece_top_[parent] : s;
+      subtree_root_[s] =
+          parent != kNoParent && owner_[parent] == owner_[s] ? subtree_root_[parent] : s;
     }
   }
 
@@ -188,11 +189,11 @@ class Planner {
   }
 
   // Where the owner of `s` has the x of a row of its front. If another share solved for it, it was
-  // sent down the cut edge at the top of this share's piece of the tree.
+  // sent down the cut edge above the root of this share's subtree.
   int RowOfX(int s, int row) const {
     if (const int own = OwnRowOfX(s, row); own != kNoRow) return own;
-    const Span<const int> below = tree_.below(piece_top_[s]);
-    return plan_.supernodes[piece_top_[s]].update +
+    const Span<const int> below = tree_.below(subtree_root_[s]);
+    return plan_.supernodes[subtree_root_[s]].update +
            static_cast<int>(std::lower_bound(below.begin(), below.end(), row) - below.begin());
   }
 
@@ -267,7 +268,7 @@ class Planner {
   // For each supernode, where its parent's owner finds its update.
   std::vector<int> delivered_;
   // The last supernode above it, or itself, that is reached without leaving its share.
-  std::vector<int> piece_top_;
+  std::vector<int> subtree_root_;
   std::vector<std::vector<HighFanInRow>> high_fan_in_;
   // The children, by the parent's level and share, and their own share.
   std::map<std::tuple<int, int, int>, std::vector<int>> cut_edges_;

@@ -43,6 +43,7 @@ class SweepSolver {
   void Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x);
 
  private:
+  // What a share holds for every pitch, and then what it holds for one.
   struct ShareTables {
     DeviceTable<int> table;
     DeviceTable<int> sum_offsets;
@@ -78,6 +79,7 @@ class SweepSolver {
     Array<T> host_halo;
     std::map<std::pair<int, int>, Route> routes;
   };
+  // One forward and backward sweep, for at most `pitch` columns of b.
   struct Pass {
     Buffers& work;
     Route& route;

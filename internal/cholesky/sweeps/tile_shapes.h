@@ -30,7 +30,7 @@ inline constexpr int kTensorColumns = 16;
 
 // The right-hand sides that one thread block of a GPU takes.
 template <typename T>
-constexpr int BlockColumns(int pitch) {
+constexpr int ColumnsPerBlock(int pitch) {
   return std::min(pitch, sizeof(T) == sizeof(double) ? kTensorColumns : 8);
 }
 

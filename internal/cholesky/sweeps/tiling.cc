@@ -13,7 +13,7 @@
 namespace occator::internal {
 namespace {
 
-template <typename T, int kColumns = BlockColumns<T>(kMaxPitch)>
+template <typename T, int kColumns = ColumnsPerBlock<T>(kMaxPitch)>
 std::array<std::vector<TileShape>, 2> GpuShapes(int pitch) {
   if constexpr (kColumns > 1) {
     constexpr int kFewerColumns = kColumns == 4 ? 1 : kColumns / 2;
@@ -205,8 +205,8 @@ TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch) {
   }
   choices.fused_shapes = {choices.shapes[0].front(), choices.shapes[1].front()};
   choices.num_multiprocessors = std::max(1, device.properties().num_multiprocessors);
-  choices.columns =
-      scalar_bytes == sizeof(float) ? BlockColumns<float>(pitch) : BlockColumns<double>(pitch);
+  choices.columns = scalar_bytes == sizeof(float) ? ColumnsPerBlock<float>(pitch)
+                                                  : ColumnsPerBlock<double>(pitch);
   choices.slices = pitch / choices.columns;
   return choices;
 }

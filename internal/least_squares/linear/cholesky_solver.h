@@ -4,9 +4,9 @@
 #include <optional>
 #include <tuple>
 
+#include "internal/least_squares/linear/assembly/reduced_matrix.h"
 #include "internal/least_squares/linear/envelope_cholesky.h"
 #include "internal/least_squares/linear/normal_equations.h"
-#include "internal/least_squares/linear/reduced_matrix.h"
 #include "occator/sparse_cholesky.h"
 
 namespace occator::internal {
@@ -34,7 +34,7 @@ class CholeskySolver {
     explicit Factor(SolverDevice& device) : memory(device) {}
 
     Arena memory;
-    // The second serves unless the first is there.
+    // The envelope factorization where that was chosen, and otherwise the sparse one.
     std::optional<EnvelopeCholesky<T>> in_envelope;
     SparseCholesky<T> cholesky;
     double flops = 0;
@@ -51,7 +51,7 @@ class CholeskySolver {
   int size_;
   SparseCholeskyOptions options_;
   ReducedMatrix matrix_;
-  // Only if it is to be used.
+  // There only if the envelope factorization was chosen.
   std::optional<TileEnvelope> envelope_;
   std::tuple<std::optional<Factor<double>>, std::optional<Factor<float>>> factors_;
   bool in_float_ = false;

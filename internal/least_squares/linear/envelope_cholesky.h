@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "internal/least_squares/linear/block_columns.h"
+#include "internal/least_squares/linear/assembly/block_columns.h"
 
 namespace occator::internal {
 

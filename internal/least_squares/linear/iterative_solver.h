@@ -11,7 +11,7 @@ namespace occator::internal {
 // Conjugate gradients on the reduced system, which is never formed.
 class IterativeSolver {
  public:
-  // The inverse of the diagonal blocks of nothing, of FᵀF + λD, or of S.
+  // As in Ceres: none, or the inverse of the diagonal blocks of FᵀF + λD, or of those of S.
   enum Preconditioner { kIdentity, kJacobi, kSchurJacobi };
   using Operator = CgSolver<double>::Operator;
 

@@ -1,7 +1,10 @@
 #include "internal/device/launch.cuh"
+#include "internal/least_squares/linear/assembly/coupling_cells.h"
+#include "internal/least_squares/linear/assembly/pair_kernels.h"
 #include "internal/least_squares/linear/column_kernels.h"
-#include "internal/least_squares/linear/pair_kernels.h"
+#include "internal/least_squares/linear/envelope_kernel.h"
 #include "internal/least_squares/linear/product_sums.h"
+#include "internal/least_squares/linear/vector_kernels.h"
 #include "internal/primitives/reduce.cuh"
 
 namespace occator::internal {

@@ -42,7 +42,7 @@ void LinearModel::Accept() {
 Tally LinearModel::DerivativesAlong(const double* u, const JacobianValues& jacobian) {
   SolverDevice& device = arena_.device();
   device.Reduce(layout_.num_residuals,
-                InnerProducts{{device.StartTally()}, u, jacobian.residuals, /*measures=*/0});
+                InnerProducts{{device.StartTally()}, u, jacobian.residuals, /*finds_largest=*/0});
   return device.ReadTally();
 }
 
@@ -83,13 +83,15 @@ void LinearModel::Combine(double alpha, const double* a, double beta, const doub
 
 double LinearModel::Inner(const double* a, const double* b) {
   SolverDevice& device = arena_.device();
-  device.Reduce(layout_.num_unknowns, InnerProducts{{device.StartTally()}, a, b, /*measures=*/0});
+  device.Reduce(layout_.num_unknowns,
+                InnerProducts{{device.StartTally()}, a, b, /*finds_largest=*/0});
   return device.ReadTally().sums[0];
 }
 
 double LinearModel::MaxNorm(const double* a) {
   SolverDevice& device = arena_.device();
-  device.Reduce(layout_.num_unknowns, InnerProducts{{device.StartTally()}, a, a, /*measures=*/1});
+  device.Reduce(layout_.num_unknowns,
+                InnerProducts{{device.StartTally()}, a, a, /*finds_largest=*/1});
   return device.ReadTally().largest();
 }
 

@@ -25,7 +25,7 @@ NormalEquations::NormalEquations(SolverDevice& device, const JacobianLayout& lay
       blocks_(arena_.Allocate<double>(layout.num_kept_diagonal_values)),
       inverses_(arena_.Allocate<double>(layout.num_groups > 0 ? layout.num_diagonal_values : 0)),
       right_hand_side_(arena_.Allocate<double>(layout.num_reduced_unknowns)),
-      image_(arena_.Allocate<double>(layout.num_residuals)) {}
+      u_(arena_.Allocate<double>(layout.num_residuals)) {}
 
 void NormalEquations::SetJacobian(const JacobianValues& jacobian, const DiagonalRule& rule,
                                   bool is_first) {
@@ -55,22 +55,22 @@ void NormalEquations::Reduce(const Damping& damping) {
                    ScaleAndConvert<double, double>{-1, gradient_, right_hand_side_});
   }
   const int grouped = layout_.num_grouped_residuals;
-  queue.Copy(image_ + grouped, jacobian_.residuals + grouped, layout_.num_residuals - grouped);
+  queue.Copy(u_ + grouped, jacobian_.residuals + grouped, layout_.num_residuals - grouped);
   WithScalar(jacobian_.in_float, [&](auto zero) {
     using T = decltype(zero);
     ForEachGroup(queue, FactorizeGroups<T>{Groups<T>(jacobian_), jacobian_.residuals, gradient_,
-                                           damping, inverses_, step_, image_});
+                                           damping, inverses_, step_, u_});
   });
-  MultiplyTransposed(queue, -1, image_, nullptr, right_hand_side_);
+  MultiplyTransposed(queue, -1, u_, nullptr, right_hand_side_);
 }
 
 void NormalEquations::MultiplyReduced(const Queue& queue, const double* x, double* y) const {
   MultiplyByKept(queue, jacobian_, x);
   WithScalar(jacobian_.in_float, [&](auto zero) {
     using T = decltype(zero);
-    ForEachGroup(queue, SolveGroups<T>{Groups<T>(jacobian_), inverses_, nullptr, step_, image_});
+    ForEachGroup(queue, SolveGroups<T>{Groups<T>(jacobian_), inverses_, nullptr, step_, u_});
   });
-  MultiplyTransposed(queue, 1, image_, x, y);
+  MultiplyTransposed(queue, 1, u_, x, y);
 }
 
 const double* NormalEquations::BackSubstitute() const {
@@ -78,18 +78,18 @@ const double* NormalEquations::BackSubstitute() const {
   WithScalar(jacobian_.in_float, [&](auto zero) {
     using T = decltype(zero);
     ForEachGroup(arena_.queue(),
-                 SolveGroups<T>{Groups<T>(jacobian_), inverses_, gradient_, step_, image_});
+                 SolveGroups<T>{Groups<T>(jacobian_), inverses_, gradient_, step_, u_});
   });
-  return image_;
+  return u_;
 }
 
 const double* NormalEquations::Multiply(const JacobianValues& jacobian, const double* x) const {
   MultiplyByKept(arena_.queue(), jacobian, x);
   WithScalar(jacobian.in_float, [&](auto zero) {
     using T = decltype(zero);
-    ForEachGroup(arena_.queue(), AddProductWithGroups<T>{Groups<T>(jacobian), x, image_});
+    ForEachGroup(arena_.queue(), AddProductWithGroups<T>{Groups<T>(jacobian), x, u_});
   });
-  return image_;
+  return u_;
 }
 
 void NormalEquations::ComputeSchurBlocks(void* blocks) const {
@@ -109,7 +109,7 @@ void NormalEquations::MultiplyByKept(const Queue& queue, const JacobianValues& j
     using T = decltype(zero);
     ForEachTeam(queue, layout_.f.num_rows, row_lanes_,
                 MultiplyByF<T>{layout_.f, layout_.row_offsets, layout_.column_offsets,
-                               static_cast<const T*>(jacobian.values), x, image_});
+                               static_cast<const T*>(jacobian.values), x, u_});
   });
 }
 

@@ -4,6 +4,7 @@
 #include "internal/least_squares/evaluate/chunk.h"
 #include "internal/least_squares/linear/column_kernels.h"
 #include "internal/least_squares/linear/product_sums.h"
+#include "internal/least_squares/linear/vector_kernels.h"
 #include "internal/least_squares/problem/jacobian_layout.h"
 
 namespace occator::internal {
@@ -12,6 +13,9 @@ namespace occator::internal {
 //
 // With J = [F E] and V = EᵀE + λD, eliminating E leaves the reduced system S y = b for the step's
 // part in F. S = Fᵀ(I − E V⁻¹Eᵀ)F + λD is the Schur complement, and b = −Fᵀ(I − E V⁻¹Eᵀ)r.
+//
+// This class is what Ceres calls ImplicitSchurComplement, with the SchurEliminator's back
+// substitution. S itself is formed by ReducedMatrix. jacobian_layout.h defines the words.
 class NormalEquations {
  public:
   NormalEquations(SolverDevice& device, const JacobianLayout& layout);
@@ -58,7 +62,7 @@ class NormalEquations {
   void ForEachGroup(const Queue& queue, const Body& body) const {
     ForEachTeam(queue, layout_.num_groups, group_lanes_, body);
   }
-  // Into image_.
+  // u_ = F x.
   void MultiplyByKept(const Queue& queue, const JacobianValues& jacobian, const double* x) const;
   // y = scale · Fᵀu, plus λD x unless x is null.
   void MultiplyTransposed(const Queue& queue, double scale, const double* u, const double* x,
@@ -78,11 +82,11 @@ class NormalEquations {
   double* diagonal_;
   double* step_;
   void* blocks_;
-  // At the layout's diagonal offsets, for the groups alone.
+  // Each group's packed L⁻¹, for V = L Lᵀ, at the layout's diagonal offsets.
   double* inverses_;
   double* right_hand_side_;
-  // An element for each residual.
-  double* image_;
+  // Scratch with an element for each residual, such as F x.
+  double* u_;
 };
 
 }  // namespace occator::internal

@@ -116,7 +116,7 @@ struct TransposedProduct {
   int64_t depth;
 };
 
-// Each does the pieces of the table, and leaves the split blocks to the kernels below.
+// Each sums all the pieces of the table. The kernels below then join those of the split blocks.
 template <typename T>
 void SumProducts(const HostQueue& queue, const ProductTable& table,
                  const ProductOperands<T>& operands, const ProductResult<T>& result);

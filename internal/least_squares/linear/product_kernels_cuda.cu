@@ -41,7 +41,7 @@ __device__ void AddTerm(const ProductTable& table, const ProductOperands<T>& ope
   });
 }
 
-// A run counts at its first entry.
+// A run of entries is one cell of W. Its first entry adds the product, and the others nothing.
 template <typename T>
 __device__ void AddTerm(const ProductTable& /*table*/, const Coupling<T>& coupling,
                         const ProductBlock& block, int entry, Tile<T>& tile) {
@@ -80,8 +80,9 @@ __device__ void StoreTile(const ProductResult<T>& result, const ProductBlock& bl
   }
 }
 
-// A team takes one piece, a tile a thread. If it has threads to spare, it forms several crews that
-// each cover the block, share out the terms, and add up their tiles by shuffles.
+// A team of threads sums one piece, each thread one tile of the block. A team with more threads
+// than tiles is divided into crews of one thread for each tile. The crews take the terms in turn,
+// and add up their tiles by shuffles.
 template <typename T, typename Operands>
 __global__ void __launch_bounds__(kProductThreads)
     SumProductsKernel(ProductTable table, Operands operands, ProductResult<T> result) {

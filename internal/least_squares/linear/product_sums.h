@@ -56,8 +56,9 @@ class ProductSums {
 OCCATOR_HOST_DEVICE inline int PieceLength(const ProductBlock& block, int num_terms) {
   // Few enough that a piece's operands stay in the first cache while the host goes over its tiles.
   constexpr int kUsualLength = 48;
-  // For a block that all residuals share, the root balances summing a piece and joining them. A
-  // wide block takes longer pieces, lest their partial sums dwarf their operands.
+  // For a block with very many terms, pieces of √terms balance the work of summing one with that of
+  // joining them. A wide block takes longer pieces, so that their partial sums stay smaller than
+  // their operands.
   const auto root = static_cast<int>(sqrt(static_cast<double>(num_terms)));
   const int side = block.height < block.width ? block.height : block.width;
   const int longer = root > side ? root : side;
@@ -83,7 +84,7 @@ struct CountPieces : TallySums<1> {
   int* offsets;
 };
 
-// For each block.
+// For each block: writes its pieces, and its SplitBlock if it has several.
 struct ListPieces {
   OCCATOR_HOST_DEVICE void operator()(int64_t b) const {
     const ProductBlock block = lists.blocks[b];
@@ -121,7 +122,8 @@ struct DescribeDiagonalBlocks {
   ProductBlock* blocks;
 };
 
-// The sums over the entries of each column of F.
+// One sum for each column of F, over its cells. They give the diagonal blocks of FᵀF and of WᵀW,
+// and Fᵀu.
 ProductSums ColumnSums(const JacobianLayout& layout, Arena& arena);
 
 }  // namespace occator::internal

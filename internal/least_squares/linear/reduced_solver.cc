@@ -41,7 +41,8 @@ ReducedSolution ReducedSolver::Solve(const NormalEquations& equations, double pr
   return exact ? *exact : SolveIteratively(equations, progress);
 }
 
-// The change is for good once a factorization has fitted. One that does not fit is not tried again.
+// After one factorization has fitted, the rest of the run uses Cholesky. After one has not, the
+// rest uses conjugate gradients.
 std::optional<ReducedSolution> ReducedSolver::TryCholesky(const NormalEquations& equations) {
   std::optional<ReducedSolution> solution;
   bool fits = false;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "internal/least_squares/linear/pair_kernels.h"
+#include "internal/least_squares/linear/envelope_kernel.h"
 
 namespace occator::internal {
 namespace {
@@ -70,10 +70,11 @@ void SolverChoice::StartRun() {
   step_.reset();
   excluded_ = last_was_cut_short_ = false;
   num_steps_ = 0;
-  last_step_ = regret_ = 0;
+  last_step_ = possible_savings_ = 0;
 }
 
-// A run that needs many inexact steps is one in which they gain little each.
+// The more inexact steps a run has needed, the less each gains, so the more of them an exact step
+// replaces. A step that was cut short gains even less.
 double SolverChoice::WorthOfExactStep() const {
   constexpr double kUsualSteps = 5;
   constexpr double kWorthOverCutStep = 10;
@@ -84,10 +85,12 @@ void SolverChoice::Count(int iterations, bool cut_short) {
   ++num_steps_;
   last_step_ = iterations * iteration_;
   last_was_cut_short_ = cut_short;
-  regret_ += std::max(0.0, WorthOfExactStep() * last_step_ - least_step_);
+  possible_savings_ += std::max(0.0, WorthOfExactStep() * last_step_ - least_step_);
 }
 
-bool SolverChoice::WantsAnalysis() const { return !excluded_ && !step_ && regret_ >= analysis_; }
+bool SolverChoice::WantsAnalysis() const {
+  return !excluded_ && !step_ && possible_savings_ >= analysis_;
+}
 
 bool SolverChoice::PrefersCholesky() const {
   if (excluded_) return false;

@@ -1,9 +1,10 @@
 // When the automatic linear solver leaves conjugate gradients for Cholesky.
 //
 // Where cameras are well connected, a few iterations give a good step, and no analysis is needed.
-// On a long sequence conjugate gradients stall, and exact steps arrive sooner. So the choice counts
-// the iterations, and rents them until that has cost as much as buying the factor would. All work
-// is estimated from sizes, in nominal microseconds, so that no result depends on a timing.
+// On a long sequence conjugate gradients stall, and exact steps arrive sooner. So the choice adds
+// up what exact steps could have saved, and has the matrix analyzed once that reaches the cost of
+// the analysis, as in the ski rental problem. Cholesky then takes over if its step is the cheaper.
+// All work is estimated from sizes, in nominal microseconds, so that no result depends on a timing.
 
 #ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_SOLVER_CHOICE_H_
 #define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_SOLVER_CHOICE_H_
@@ -24,7 +25,7 @@ class SolverChoice {
   // After each step by conjugate gradients.
   void Count(int iterations, bool cut_short);
 
-  // Whether the time has come to analyze the matrix, and tell its size, or that it does not fit.
+  // If true, analyze the matrix. Then call SetFactor, or ExcludeCholesky if it does not fit.
   bool WantsAnalysis() const;
   void SetFactor(double entries, double flops) { step_ = StepWork(entries, flops); }
   void ExcludeCholesky() { excluded_ = true; }
@@ -52,6 +53,7 @@ class SolverChoice {
   };
 
   Rates rates_;
+  // The work of one iteration of conjugate gradients, of forming S, and of analyzing it.
   double iteration_ = 0;
   double assembly_ = 0;
   double analysis_ = 0;
@@ -60,13 +62,14 @@ class SolverChoice {
   double most_step_ = 0;
   bool starts_with_cholesky_ = false;
 
+  // The work of an exact step, once the analysis has told it.
   std::optional<double> step_;
   bool excluded_ = false;
   int num_steps_ = 0;
   double last_step_ = 0;
   bool last_was_cut_short_ = false;
   // What exact steps could have saved so far.
-  double regret_ = 0;
+  double possible_savings_ = 0;
 };
 
 }  // namespace occator::internal

@@ -4,9 +4,17 @@
 // and E can be eliminated. In bundle adjustment F is the cameras and E the points. With an empty E,
 // what remains are the normal equations.
 //
-// The rows are sorted by their column of E, and those of one column are a group. The rows with no
-// part in E come last. Cells are dense and stored by rows: first those of F, row after row, and
-// then those of E, so that each group's are one tall matrix.
+// The words, here and in linear/:
+//   row, column  a residual block, and a parameter block that varies. Their scalars are residuals
+//                and unknowns. The columns of F are "kept"
+//   cell         the dense block of one row and one column, as in Ceres
+//   group        the rows that read one column of E: a point's observations. Ceres says chunk
+//   entry        a cell of F, in the list that is sorted by columns
+//   run          the consecutive entries of one column that are in one group. Usually there is one
+//
+// The rows are sorted by their group, and those with no part in E come last. Cells are stored by
+// rows: first those of F, row after row, and then those of E, so that each group's are one tall
+// matrix.
 
 #ifndef OCCATOR_INTERNAL_LEAST_SQUARES_PROBLEM_JACOBIAN_LAYOUT_H_
 #define OCCATOR_INTERNAL_LEAST_SQUARES_PROBLEM_JACOBIAN_LAYOUT_H_
@@ -72,6 +80,7 @@ struct JacobianLayout {
   // its row's residuals, and its right one the cell.
   const int* column_entries;
   const ProductTerm* entries;
+  // The group of each entry that starts a run, and else kSameGroup or kNoGroup.
   const int* entry_groups;
 
   // In the problem's own order: each block's first unknown, each row's first residual, and each

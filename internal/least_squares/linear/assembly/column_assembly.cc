@@ -1,4 +1,4 @@
-#include "internal/least_squares/linear/column_assembly.h"
+#include "internal/least_squares/linear/assembly/column_assembly.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,14 +1,14 @@
 // The kernel of ColumnAssembly. It sums a block column in strips that are a few vectors wide.
 
-#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_COLUMN_STRIP_H_
-#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_COLUMN_STRIP_H_
+#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_COLUMN_STRIP_H_
+#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_COLUMN_STRIP_H_
 
 #include <vector>
 
 #include "internal/device/array.h"
-#include "internal/least_squares/linear/block_columns.h"
+#include "internal/least_squares/linear/assembly/block_columns.h"
+#include "internal/least_squares/linear/assembly/partner_lists.h"
 #include "internal/least_squares/linear/coupling.h"
-#include "internal/least_squares/linear/partner_lists.h"
 
 namespace occator::internal {
 
@@ -51,4 +51,4 @@ void AddColumnProducts(const StripOperands<T>& operands, const ColumnRange& entr
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_COLUMN_STRIP_H_
+#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_COLUMN_STRIP_H_

@@ -1,4 +1,4 @@
-#include "internal/least_squares/linear/partner_lists.h"
+#include "internal/least_squares/linear/assembly/partner_lists.h"
 
 #include <algorithm>
 #include <utility>
@@ -69,7 +69,7 @@ PartnerLists ListGroupPartners(const JacobianLayout& layout, Arena& arena, Coupl
     do {
       depth += layout.entries[end].depth;
     } while (depth <= width && layout.entry_groups[++end] == JacobianLayout::kSameGroup);
-    if (depth > width) return emit({index, first, 0, {column, first, Partner::kCoupled, width}});
+    if (depth > width) return emit({index, first, 0, {column, first, Partner::kCellOfW, width}});
     for (int entry = first; entry < end; ++entry) {
       const ProductTerm& term = layout.entries[entry];
       const int e = group->first_value + (term.left - group->first_residual) * width;
@@ -78,7 +78,7 @@ PartnerLists ListGroupPartners(const JacobianLayout& layout, Arena& arena, Coupl
   };
   const auto [lists, cells] = SortIntoLists(layout, layout.num_groups, arena, describe);
   for (Partner& cell : cells) {
-    if (cell.e != Partner::kCoupled) continue;
+    if (cell.e != Partner::kCellOfW) continue;
     coupled.entries.push_back(std::exchange(cell.values, coupled.num_values));
     coupled.cells.push_back({cell.values, cell.column});
     coupled.num_values += cell.depth * layout.width(cell.column);

@@ -1,8 +1,8 @@
-// For an entry's cell Fⱼ, and a partner Fᵢ in the same group, WᵢᵀWⱼ = Fᵢᵀ (Eᵢ G), where
-// G = L⁻ᵀWⱼ = V⁻¹EⱼᵀFⱼ. That takes no more flops than the product of two cells of W would, and so W
-// need not be stored. All sums are in double.
+// For an entry's cell Fⱼ, and a partner Fᵢ (see partner_lists.h) in the same group, WᵢᵀWⱼ = Fᵢᵀ (Eᵢ
+// G), where G = L⁻ᵀWⱼ = V⁻¹EⱼᵀFⱼ. That takes no more flops than the product of two cells of W
+// would, and so W need not be stored. All sums are in double.
 
-#include "internal/least_squares/linear/column_strip.h"
+#include "internal/least_squares/linear/assembly/column_strip.h"
 
 #include <algorithm>
 #include <cstring>
@@ -140,7 +140,7 @@ class StripSum {
     const T* values = operands_.coupling.values;
     for (int q = 0; q < n; ++q) {
       Row row;
-      if (own.e == Partner::kCoupled) {
+      if (own.e == Partner::kCellOfW) {
         row.Add(-1, operands_.w + own.values + q * width_ + first_);
       } else {
         for (int k = 0; k < own.depth; ++k) {
@@ -159,7 +159,7 @@ class StripSum {
 
   template <typename Width>
   void AddPartner(const Partner& cell, Width n) const {
-    if (cell.e == Partner::kCoupled) {
+    if (cell.e == Partner::kCellOfW) {
       return AddStoredProduct(cell.column, operands_.w + cell.values, n, w_);
     }
     const T* e = operands_.coupling.values + cell.e;
@@ -212,7 +212,7 @@ class StripSum {
     const PartnerLists::Range range = lists.ranges[soon];
     for (int c = range.first; c < std::min(range.end, range.first + kMostCells); ++c) {
       const Partner& cell = lists.cells[c];
-      const bool coupled = cell.e == Partner::kCoupled;
+      const bool coupled = cell.e == Partner::kCellOfW;
       const T* values = (coupled ? operands_.w : coupling.values) + cell.values;
       for (int64_t line = 0; line < 3; ++line) __builtin_prefetch(values + line * kLine);
       __builtin_prefetch(coupling.values + (coupled ? 0 : cell.e));

@@ -1,17 +1,17 @@
-#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_COLUMN_ASSEMBLY_H_
-#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_COLUMN_ASSEMBLY_H_
+#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_COLUMN_ASSEMBLY_H_
+#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_COLUMN_ASSEMBLY_H_
 
 #include <cstdint>
 #include <vector>
 
-#include "internal/least_squares/linear/block_columns.h"
-#include "internal/least_squares/linear/column_strip.h"
+#include "internal/least_squares/linear/assembly/block_columns.h"
+#include "internal/least_squares/linear/assembly/column_strip.h"
+#include "internal/least_squares/linear/assembly/partner_lists.h"
 #include "internal/least_squares/linear/normal_equations.h"
-#include "internal/least_squares/linear/partner_lists.h"
 
 namespace occator::internal {
 
-// What PairSums does on a GPU, for the host: adds FᵀF − WᵀW, without the diagonal blocks of FᵀF, to
+// On the host: adds FᵀF − WᵀW, without the diagonal blocks of FᵀF, to
 // the reduced matrix. One thread sums a block column in its cache, entry by entry, as in
 // Gustavson's sparse product. So nothing is stored for a pair of cells.
 class ColumnAssembly {
@@ -32,6 +32,7 @@ class ColumnAssembly {
     static constexpr int64_t kInPlace = -1;
 
     ColumnRange entries;
+    // Where its copy starts in copies_, or kInPlace.
     int64_t copy;
   };
 
@@ -53,4 +54,4 @@ class ColumnAssembly {
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_COLUMN_ASSEMBLY_H_
+#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_COLUMN_ASSEMBLY_H_

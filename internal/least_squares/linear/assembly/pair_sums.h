@@ -1,5 +1,5 @@
-#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PAIR_SUMS_H_
-#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PAIR_SUMS_H_
+#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PAIR_SUMS_H_
+#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PAIR_SUMS_H_
 
 #include <cstdint>
 #include <functional>
@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "internal/least_squares/linear/pair_kernels.h"
+#include "internal/least_squares/linear/assembly/pair_kernels.h"
 #include "internal/least_squares/linear/product_sums.h"
 
 namespace occator::internal {
@@ -19,6 +19,7 @@ namespace occator::internal {
 // to M, and the others are made again for each sum. So long rows cost time, but no memory.
 class PairSums {
  public:
+  // Consecutive rows of M.
   struct Slab {
     int first_row = 0;
     int num_rows = 0;
@@ -44,7 +45,6 @@ class PairSums {
 
   int largest_slab_values() const;
   int64_t num_pairs() const { return num_pairs_; }
-  static BlockKeys KeysFor(const JacobianLayout& layout) { return {BitsFor(layout.num_kept - 1)}; }
 
  private:
   // A slab's terms, by blocks.
@@ -52,6 +52,7 @@ class PairSums {
     explicit List(SolverDevice& device) : arena(device), until_located(std::in_place, device) {}
 
     Arena arena;
+    // The tables that are freed once Locate has found the blocks.
     std::optional<Arena> until_located;
     const uint64_t* keys = nullptr;
     TermLists terms = {};
@@ -65,7 +66,7 @@ class PairSums {
   SolverDevice& device_;
   const JacobianLayout& layout_;
   CellMatrix matrix_;
-  int own_;
+  int with_squares_;
   int64_t num_pairs_ = 0;
   std::vector<Slab> slabs_;
   // For the first slabs.
@@ -75,4 +76,4 @@ class PairSums {
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PAIR_SUMS_H_
+#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PAIR_SUMS_H_

@@ -1,8 +1,8 @@
 // The cells with which each entry of a layout forms products in the reduced matrix. In FᵀF those
 // are the cells of its row, and in WᵀW those of its group. The tables are on the host.
 
-#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PARTNER_LISTS_H_
-#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PARTNER_LISTS_H_
+#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PARTNER_LISTS_H_
+#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PARTNER_LISTS_H_
 
 #include <cstdint>
 #include <vector>
@@ -11,14 +11,16 @@
 
 namespace occator::internal {
 
+// One such cell: for a camera and a point, another camera that sees the point.
 struct Partner {
   // For `e`: this is a cell of W, which stands for a whole run of cells of F.
-  static constexpr int kCoupled = -1;
+  static constexpr int kCellOfW = -1;
 
   int column;
   // Where its values start, and those of E in the same rows.
   int values;
   int e;
+  // Its number of rows.
   int depth;
 };
 
@@ -50,4 +52,4 @@ PartnerLists ListGroupPartners(const JacobianLayout& layout, Arena& arena, Coupl
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PARTNER_LISTS_H_
+#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PARTNER_LISTS_H_

@@ -1,4 +1,4 @@
-#include "internal/least_squares/linear/pair_sums.h"
+#include "internal/least_squares/linear/assembly/pair_sums.h"
 
 #include <algorithm>
 #include <iterator>
@@ -9,7 +9,7 @@ namespace occator::internal {
 
 PairSums::PairSums(SolverDevice& device, const JacobianLayout& layout, const CellMatrix& matrix,
                    bool with_squares, bool by_slabs)
-    : device_(device), layout_(layout), matrix_(matrix), own_(with_squares ? 1 : 0) {
+    : device_(device), layout_(layout), matrix_(matrix), with_squares_(with_squares ? 1 : 0) {
   if (matrix.num_cells > 0) CutIntoSlabs(by_slabs);
 }
 
@@ -36,7 +36,7 @@ void PairSums::CutIntoSlabs(bool by_slabs) {
   };
   for (int row = 0; row < matrix_.num_rows; ++row) {
     const int64_t count = row_cells[row + 1] - row_cells[row];
-    const int64_t pairs = count * (count - 1) / 2 + count * own_;
+    const int64_t pairs = count * (count - 1) / 2 + count * with_squares_;
     if (slab.num_pairs + pairs > most_pairs) finish();
     ++slab.num_rows;
     slab.num_cells += static_cast<int>(count);
@@ -52,12 +52,12 @@ std::unique_ptr<PairSums::List> PairSums::MakeList(const Slab& slab) const {
   auto list = std::make_unique<List>(device_);
   TableBuilder builder(device_);
   const PairedRows rows = {matrix_.row_cells + slab.first_row, matrix_.cells, slab.first_cell,
-                           own_};
+                           with_squares_};
   int* cell_pairs = builder.Allocate<int>(slab.num_cells + 1);
   ForEach(queue, slab.num_rows, CountPairs{rows, cell_pairs});
   builder.SizesToOffsets(cell_pairs, slab.num_cells);
 
-  const BlockKeys block_keys = KeysFor(layout_);
+  const BlockKeys block_keys = BlockKeys::For(layout_);
   KeySort& sort = builder.StartSort(slab.num_pairs);
   auto* unsorted = builder.Allocate<ProductTerm>(slab.num_pairs);
   ForEachBlock(queue, slab.num_cells,
@@ -103,8 +103,9 @@ void PairSums::FindBlocks(std::vector<uint64_t>& keys) {
 
 void PairSums::Locate(List& list) const {
   auto* blocks = list.arena.Allocate<ProductBlock>(list.terms.num_blocks);
-  ForEach(device_.queue(), list.terms.num_blocks,
-          LocateBlocks{list.keys, KeysFor(layout_), directory_, layout_.column_offsets, blocks});
+  ForEach(
+      device_.queue(), list.terms.num_blocks,
+      LocateBlocks{list.keys, BlockKeys::For(layout_), directory_, layout_.column_offsets, blocks});
   list.terms.blocks = blocks;
   TableBuilder builder(device_);
   list.sums = ProductSums(list.terms, list.arena, builder);

@@ -1,14 +1,14 @@
-#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_REDUCED_MATRIX_H_
-#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_REDUCED_MATRIX_H_
+#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_REDUCED_MATRIX_H_
+#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_REDUCED_MATRIX_H_
 
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "internal/base/buffer.h"
-#include "internal/least_squares/linear/column_assembly.h"
+#include "internal/least_squares/linear/assembly/column_assembly.h"
+#include "internal/least_squares/linear/assembly/pair_assembly.h"
 #include "internal/least_squares/linear/normal_equations.h"
-#include "internal/least_squares/linear/pair_sums.h"
 #include "occator/views.h"
 
 namespace occator::internal {
@@ -30,29 +30,24 @@ class ReducedMatrix {
   Span<const T> Assemble(const NormalEquations& equations);
 
  private:
-  CellMatrix LayOutCoupling();
   void LayOutBlocks();
 
   const JacobianLayout& layout_;
   Arena arena_;
-  // The host sums by columns. The lists of pairs are for a GPU, and else empty.
+  // The first is there on the host, and the second on a GPU.
   std::optional<ColumnAssembly> by_columns_;
-  const int* coupling_entries_ = nullptr;
-  CellMatrix coupling_;
-  PairSums f_sums_;
-  PairSums coupling_sums_;
+  std::optional<PairAssembly> by_pairs_;
 
-  // On the host.
+  // The tables of blocks(), on the host.
   std::vector<int> column_offsets_;
   std::vector<uint64_t> keys_;
   std::vector<int> column_blocks_;
   std::vector<int> column_starts_;
 
   const int* device_column_starts_ = nullptr;
-  void* coupling_values_ = nullptr;
   void* values_ = nullptr;
 };
 
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_REDUCED_MATRIX_H_
+#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_REDUCED_MATRIX_H_

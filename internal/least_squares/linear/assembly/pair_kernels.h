@@ -1,37 +1,26 @@
 // List the products that make up the lower triangle of MᵀM, for a block sparse M: one for each pair
 // of cells in a row of M. A pair's key is its block of MᵀM, by column and then by row.
 
-#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PAIR_KERNELS_H_
-#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PAIR_KERNELS_H_
+#ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PAIR_KERNELS_H_
+#define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PAIR_KERNELS_H_
 
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/least_squares/linear/assembly/block_columns.h"
 #include "internal/least_squares/linear/product_kernels.h"
 #include "internal/least_squares/problem/tables.h"
 
 namespace occator::internal {
 
-struct BlockKeys {
-  OCCATOR_HOST_DEVICE uint64_t Of(int column, int row) const {
-    return static_cast<uint64_t>(column) << bits | static_cast<uint64_t>(row);
-  }
-  OCCATOR_HOST_DEVICE int column(uint64_t key) const { return static_cast<int>(key >> bits); }
-  OCCATOR_HOST_DEVICE int row(uint64_t key) const {
-    return static_cast<int>(key & ((uint64_t{1} << bits) - 1));
-  }
-
-  int64_t bits;
-};
-
-// Consecutive rows of M. A cell pairs with those before it in its row, and with itself if `own`
-// is 1.
+// Consecutive rows of M. A cell pairs with those before it in its row, and with itself if
+// `with_squares` is 1.
 struct PairedRows {
   // From the first of the rows on.
   const int* row_cells;
   const CellMatrix::Cell* cells;
   int first_cell;
-  int own;
+  int with_squares;
 };
 
 // For each row: the pairs of each of its cells.
@@ -39,7 +28,7 @@ struct CountPairs {
   OCCATOR_HOST_DEVICE void operator()(int64_t row) const {
     const int first = rows.row_cells[row];
     for (int cell = first; cell < rows.row_cells[row + 1]; ++cell) {
-      SetSize(cell_pairs, cell - rows.first_cell, cell - first + rows.own);
+      SetSize(cell_pairs, cell - rows.first_cell, cell - first + rows.with_squares);
     }
   }
 
@@ -47,13 +36,14 @@ struct CountPairs {
   int* cell_pairs;
 };
 
-// For each cell. The terms count their values from `first_value`.
+// For each cell: the key and the term of each of its pairs. A term's offsets count from
+// `first_value`.
 struct KeyPairs {
   OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
     const CellMatrix::Cell* cell = rows.cells + rows.first_cell + index;
     const int depth = (cell[1].values - cell->values) /
                       (column_offsets[cell->column + 1] - column_offsets[cell->column]);
-    const CellMatrix::Cell* other = cell - 1 + rows.own;
+    const CellMatrix::Cell* other = cell - 1 + rows.with_squares;
     for (int pair = cell_pairs[index]; pair < cell_pairs[index + 1]; ++pair, --other) {
       const CellMatrix::Cell left = other->column < cell->column ? *other : *cell;
       const CellMatrix::Cell right = other->column < cell->column ? *cell : *other;
@@ -87,7 +77,8 @@ struct GatherPairs {
   int* blocks_before;
 };
 
-// For each sorted pair.
+// For each sorted pair: if it is the first of its block, records the start and the key of that
+// block.
 struct FindPairedBlocks {
   OCCATOR_HOST_DEVICE void operator()(int64_t pair) const {
     const int block = blocks_before[pair];
@@ -142,81 +133,6 @@ struct LocateBlocks {
   ProductBlock* blocks;
 };
 
-// The cells of W, from the runs of the layout's entries.
-
-// For each entry: its group as its key if it starts a run, and else the number of groups.
-struct KeyRuns {
-  OCCATOR_HOST_DEVICE void operator()(int64_t entry) const {
-    keys[entry] = entry_groups[entry] >= 0 ? entry_groups[entry] : num_groups;
-    items[entry] = static_cast<int>(entry);
-  }
-
-  const int* entry_groups;
-  uint64_t* keys;
-  int* items;
-  int64_t num_groups;
-};
-
-// For each run in the order of the groups: its column and its size. The sum is that of the sizes.
-struct SizeCouplingCells : TallySums<1> {
-  OCCATOR_HOST_DEVICE void operator()(int64_t cell, double* sums) const {
-    const int entry = items[cell];
-    int column = 0;
-    for (int last = layout.num_kept - 1; column < last;) {
-      const int middle = (column + last + 1) / 2;
-      if (layout.column_entries[middle] <= entry) {
-        column = middle;
-      } else {
-        last = middle - 1;
-      }
-    }
-    const int size = layout.width(column) * layout.width(layout.num_kept + keys[cell]);
-    cell_entries[cell] = entry;
-    cells[cell].column = column;
-    SetSize(offsets, cell, size);
-    sums[0] += size;
-  }
-
-  JacobianLayout layout;
-  const uint64_t* keys;
-  const int* items;
-  int* cell_entries;
-  CellMatrix::Cell* cells;
-  int* offsets;
-};
-
-// For each cell, and one more.
-struct PlaceCouplingCells {
-  OCCATOR_HOST_DEVICE void operator()(int64_t cell) const { cells[cell].values = offsets[cell]; }
-
-  const int* offsets;
-  CellMatrix::Cell* cells;
-};
-
-// For each group, and then each row that is in none: extends the reach of its columns of F to
-// the lowest of them.
-struct FindEnvelope {
-  OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
-    const bool grouped = index < layout.num_groups;
-    const int* row = layout.f.row_cells + layout.num_grouped_rows;
-    const int begin = grouped ? layout.groups[index].first_cell : row[index - layout.num_groups];
-    const int end =
-        grouped ? layout.groups[index + 1].first_cell : row[index - layout.num_groups + 1];
-    int lowest = layout.num_kept;
-    for (int cell = begin; cell < end; ++cell) {
-      if (layout.f.cells[cell].column < lowest) lowest = layout.f.cells[cell].column;
-    }
-    for (int cell = begin; cell < end; ++cell) {
-      const int column = layout.f.cells[cell].column;
-      AtomicMax(&reach[column], layout.column_offsets[column + 1] - layout.column_offsets[lowest]);
-    }
-  }
-
-  JacobianLayout layout;
-  // For each column: the unknowns from the first that it is coupled with up to its own last.
-  AtomicWord* reach;
-};
-
 }  // namespace occator::internal
 
-#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_PAIR_KERNELS_H_
+#endif  // OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_ASSEMBLY_PAIR_KERNELS_H_
