@@ -118,8 +118,9 @@ std::array<double, 2> Evaluator::RunTasks(const Point& x, const JacobianValues* 
         static_cast<int>(std::upper_bound(first_tasks_.begin(), first_tasks_.end(), task) -
                          first_tasks_.begin() - 1);
     const int64_t begin = (task - first_tasks_[batch]) * runner_.TaskSize(batch);
-    const auto first_row = static_cast<AtomicWord>(problem_.batches()[batch].first_row + begin);
-    if (__atomic_load_n(&tally->failure, __ATOMIC_RELAXED) > ~first_row) return;
+    const int64_t first_row = problem_.batches()[batch].first_row + begin;
+    const AtomicWord failure = __atomic_load_n(&tally->failure, __ATOMIC_RELAXED);
+    if (failure > ~static_cast<AtomicWord>(first_row)) return;
     const int64_t count = problem_.description().batches[batch].shape.num_entries;
     const ChunkRequest request = {batch, begin, std::min(begin + runner_.TaskSize(batch), count),
                                   jacobian != nullptr, /*loss=*/true};
