@@ -25,7 +25,8 @@ struct DiagonalRule {
 // Dividing those by s² instead gives the same step, with no pass over J.
 struct DiagonalUpdate {
   OCCATOR_HOST_DEVICE void operator()(int unknown, double squared_norm) const {
-    if (is_first) {
+    // A norm that overflowed a float has left no scale.
+    if (is_first || !(squared_scales[unknown] > 0)) {
       const double scale = jacobi_scaling ? 1 / (1 + sqrt(squared_norm)) : 1;
       squared_scales[unknown] = scale * scale;
     }
