@@ -30,40 +30,40 @@ void ReducedSolver::StartRun(const ReducedSolverOptions& options, bool in_float)
   options_ = options;
   factor_in_float_.reset();
   if (choice_) choice_->StartRun();
-  uses_cholesky_ =
-      choice_ ? choice_->PrefersCholesky() : options.method == ReducedSolverOptions::kCholesky;
-  if (uses_cholesky_) cholesky().Analyze(in_float);
+  if (UsesCholesky()) TryCholesky([&] { cholesky().Analyze(in_float); });
 }
 
 ReducedSolution ReducedSolver::Solve(const NormalEquations& equations, double progress) {
-  if (uses_cholesky_) return SolveByCholesky(equations);
-  const std::optional<ReducedSolution> exact = choice_ ? TryCholesky(equations) : std::nullopt;
+  if (choice_ && choice_->WantsAnalysis()) {
+    TryCholesky([&] {
+      const double flops = cholesky().Analyze(equations.jacobian().in_float);
+      choice_->SetFactor(cholesky().num_entries(), flops);
+    });
+  }
+  // Only steps by conjugate gradients change the choice, so Cholesky stays for as long as it fits.
+  std::optional<ReducedSolution> exact;
+  if (UsesCholesky()) TryCholesky([&] { exact = SolveByCholesky(equations); });
   return exact ? *exact : SolveIteratively(equations, progress);
 }
 
-// After one factorization has fitted, the rest of the run uses Cholesky. After one has not, the
-// rest uses conjugate gradients.
-std::optional<ReducedSolution> ReducedSolver::TryCholesky(const NormalEquations& equations) {
-  std::optional<ReducedSolution> solution;
-  bool fits = false;
+bool ReducedSolver::UsesCholesky() const {
+  return choice_ ? choice_->PrefersCholesky() : options_.method == ReducedSolverOptions::kCholesky;
+}
+
+template <typename Work>
+void ReducedSolver::TryCholesky(const Work& work) {
+  // Conjugate gradients stall on a pose graph, which is better off on more GPUs or on the CPU.
+  if (!choice_ || layout_.num_groups == 0) return work();
   try {
-    if (choice_->WantsAnalysis()) {
-      const double flops = cholesky().Analyze(equations.jacobian().in_float);
-      choice_->SetFactor(cholesky().num_entries(), flops);
-    }
-    if (choice_->PrefersCholesky()) solution = SolveByCholesky(equations);
-    fits = true;
+    return work();
   } catch (const Error& error) {
     if (error.status().code() != StatusCode::kOutOfMemory) throw;
   } catch (const std::bad_alloc&) {
   } catch (const TooLarge&) {
   }
-  if (!fits) {
-    cholesky_.reset();
-    choice_->ExcludeCholesky();
-  }
-  uses_cholesky_ = solution.has_value();
-  return solution;
+  cholesky_.reset();
+  choice_->ExcludeCholesky();
+  if (!iterative_) iterative_.emplace(device_, layout_);
 }
 
 ReducedSolution ReducedSolver::SolveByCholesky(const NormalEquations& equations) {

@@ -61,7 +61,10 @@ class ReducedSolver {
 
  private:
   CholeskySolver& cholesky();
-  std::optional<ReducedSolution> TryCholesky(const NormalEquations& equations);
+  bool UsesCholesky() const;
+  // If the factor does not fit, an automatic choice goes on with conjugate gradients.
+  template <typename Work>
+  void TryCholesky(const Work& work);
   ReducedSolution SolveByCholesky(const NormalEquations& equations);
   ReducedSolution SolveIteratively(const NormalEquations& equations, double progress);
 
@@ -72,7 +75,6 @@ class ReducedSolver {
   std::optional<SolverChoice> choice_;
   std::optional<IterativeSolver> iterative_;
   std::optional<CholeskySolver> cholesky_;
-  bool uses_cholesky_ = false;
   // The precision of the last factor of this run, if that succeeded.
   std::optional<bool> factor_in_float_;
 };
