@@ -56,7 +56,7 @@ class LeastSquaresDriver {
   ~LeastSquaresDriver();
 
   // Must come before any change of the description, but for the contents of the caller's arrays,
-  // the weights, and a loss that runs where the last did.
+  // the weights, the values of the bounds, and a loss that runs where the last did.
   void Forget();
 
   // Writes the parameter arrays only at the end, and only if the result is usable.

@@ -26,9 +26,12 @@ bool RunsOnGpu(const Batch& batch) {
 
 DeviceProblem::DeviceProblem(const ProblemDescription& description, SolverDevice& device)
     : description_(description), arena_(device), copies_(description.batches.size()) {
+  const auto room_for = [&](const std::vector<double>& bounds) {
+    return bounds.empty() ? nullptr : arena_.Allocate<double>(SizeOf(bounds));
+  };
   for (const ParameterArray& array : description.arrays) {
-    arrays_.push_back({num_blocks_, num_values_, arena_.Upload(array.held),
-                       arena_.Upload(array.lower), arena_.Upload(array.upper)});
+    arrays_.push_back({num_blocks_, num_values_, arena_.Upload(array.held), room_for(array.lower),
+                       room_for(array.upper)});
     num_blocks_ = CheckedInt(num_blocks_ + array.num_blocks());
     num_values_ += array.values.size();
   }
@@ -177,9 +180,11 @@ void DeviceProblem::LoadValues(Point& point) {
   const ScopedTrace trace("load values");
   point.is_mirrored = false;
   for (int a = 0; a < SizeOf(arrays_); ++a) {
-    const Span<double> values = description_.arrays[a].values;
-    device().Import(point.values + arrays_[a].first_value, values.data(),
-                    values.size() * kDoubleBytes);
+    const ParameterArray& array = description_.arrays[a];
+    device().Import(point.values + arrays_[a].first_value, array.values.data(),
+                    array.values.size() * kDoubleBytes);
+    device().Import(arrays_[a].lower, array.lower.data(), SizeOf(array.lower) * kDoubleBytes);
+    device().Import(arrays_[a].upper, array.upper.data(), SizeOf(array.upper) * kDoubleBytes);
   }
   ForEach(arena_.queue(), num_values_, RequireFinite{point.values, device().StartTally()});
   const Tally result = device().ReadTally();

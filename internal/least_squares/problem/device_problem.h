@@ -27,8 +27,8 @@ class DeviceProblem {
     int64_t first_value;
     // Null where the description's lists are empty.
     const HeldMask* held;
-    const double* lower;
-    const double* upper;
+    double* lower;
+    double* upper;
   };
   // What a batch reads, in one device's memory.
   struct Inputs {
@@ -53,6 +53,7 @@ class DeviceProblem {
   // whether the indices differ from those that it read last.
   bool LoadIndices();
   void LoadMeasurements();
+  // With their bounds.
   void LoadValues(Point& point);
   // Writes the description's arrays. If it fails, they are unchanged unless their GPU is lost.
   void StoreValues(Point& point);

@@ -101,9 +101,13 @@ void ProblemBuilder::SetBounds(ParameterArrayId id, const std::vector<double>& l
             high, "; to fix a number, hold it");
     any_is_finite = any_is_finite || std::isfinite(low) || std::isfinite(high);
   }
-  before_change_();
-  array.lower = any_is_finite ? lower : std::vector<double>();
-  array.upper = any_is_finite ? upper : std::vector<double>();
+  const auto assign = [&](const std::vector<double>& given, std::vector<double>& bounds) {
+    const size_t count = any_is_finite ? given.size() : 0;
+    if (count != bounds.size()) before_change_();
+    bounds.assign(given.data(), given.data() + count);
+  };
+  assign(lower, array.lower);
+  assign(upper, array.upper);
 }
 
 void ProblemBuilder::AddBatch(std::unique_ptr<ResidualBatch> function,
