@@ -59,8 +59,7 @@ bool IsWorthAGpu(const ProblemDescription& problem, const EliminationRule& elimi
   // A GPU thread walks all the rows of a cell, and each batch takes launches of its own.
   constexpr int64_t kTallestMeanCell = 4096;
   constexpr int64_t kMostBatches = 256;
-  const auto needs_a_gpu = [](const Batch& batch) { return !batch.shape.runs_on_host; };
-  if (std::any_of(problem.batches.begin(), problem.batches.end(), needs_a_gpu)) return true;
+  if (!problem.runs_on_host()) return true;
   const bool factorizes = method != ReducedSolverOptions::kConjugateGradients;
   if (problem.num_residuals() > kTallestMeanCell * problem.num_rows() ||
       SizeOf(problem.batches) > kMostBatches || HasWideBlocks(problem, factorizes)) {

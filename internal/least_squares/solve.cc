@@ -19,11 +19,6 @@ bool IsDeviceFault(const Error& error) {
          code == StatusCode::kDeviceUnavailable;
 }
 
-bool RunsOnHost(const ProblemDescription& problem) {
-  return std::all_of(problem.batches.begin(), problem.batches.end(),
-                     [](const Batch& batch) { return batch.shape.runs_on_host; });
-}
-
 bool StartsInFloat(Precision precision, int device) {
   if (precision != Precision::kAuto) return precision == Precision::kMixed;
   return device != kHost && GetDevice(device).properties().has_slow_double;
@@ -195,7 +190,7 @@ void LeastSquaresDriver::SolveOrFailOver(const DriverOptions& options, DriverRep
     } catch (const Error& error) {
       const int failed = report.devices.front();
       if (!options.devices.empty() || failed == kHost || !IsDeviceFault(error) ||
-          !RunsOnHost(problem_)) {
+          !problem_.runs_on_host()) {
         throw;
       }
       checkpoint = minimizer ? minimizer->Save() : std::nullopt;
@@ -264,7 +259,7 @@ void LeastSquaresDriver::ReadResiduals(const DriverOptions& given, int batch, do
     } catch (const Error& error) {
       Forget();
       if (!options.devices.empty() || devices.front() == kHost || !IsDeviceFault(error) ||
-          !RunsOnHost(problem_)) {
+          !problem_.runs_on_host()) {
         throw;
       }
       devices = {kHost};

@@ -41,6 +41,17 @@ bool ProblemDescription::has_bounds() const {
                      [](const ParameterArray& array) { return array.has_bounds(); });
 }
 
+bool ProblemDescription::runs_on_host() const {
+  const auto batch_does = [](const Batch& batch) {
+    return batch.shape.runs_on_host && (!batch.loss || batch.loss->traits().runs_on_host);
+  };
+  const auto array_does = [](const ParameterArray& array) {
+    return !array.manifold || array.manifold->shape().runs_on_host;
+  };
+  return std::all_of(batches.begin(), batches.end(), batch_does) &&
+         std::all_of(arrays.begin(), arrays.end(), array_does);
+}
+
 int64_t ProblemDescription::num_blocks() const {
   return SumOver(arrays, [](const ParameterArray& array) { return array.num_blocks(); });
 }

@@ -64,6 +64,8 @@ struct Batch {
 // point holds the values of all the arrays, one after another.
 struct ProblemDescription {
   bool has_bounds() const;
+  // Whether every batch, loss and manifold does.
+  bool runs_on_host() const;
   int64_t num_blocks() const;
   int64_t num_rows() const;
   // These count the constant blocks too.
