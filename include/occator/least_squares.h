@@ -55,7 +55,7 @@ struct Argument {
 // nothing again. The arrays are in host memory, or in that of one GPU.
 //
 // A mistake in a call that returns no Status is the status of every later Solve. One thread at a
-// time may use a problem.
+// time may use a problem, and its callbacks and functors may not.
 class Problem {
  public:
   Problem();
@@ -141,6 +141,9 @@ class Problem {
   // A weight, such as 1/σ, for each entry or for each residual of each entry. Empty is no weights.
   // An entry whose weights are 0 is left out, even if it cannot be evaluated.
   void SetWeights(BatchId batch, Span<const double> weights);
+  // The weights must outlive the problem.
+  template <typename Weight>
+  void SetWeights(BatchId batch, std::vector<Weight>&& weights) = delete;
 
   // Writes the result into the parameter arrays, and returns once it is there. The status is ok
   // whenever summary->IsSolutionUsable(), which includes a run that ended at its limit. Otherwise

@@ -111,7 +111,18 @@ class Problem::Impl {
   template <typename Change>
   static void Apply(Impl* impl, const Change& change) {
     if (impl == nullptr || !impl->mistake.ok()) return;
-    impl->mistake = Guard([&] { change(impl->builder); }, &impl->mistaken_entry);
+    impl->mistake =
+        Guard([&] { impl->UseAlone([&] { change(impl->builder); }); }, &impl->mistaken_entry);
+  }
+
+  // The user's code runs within calls, and would pull their data away by calling the problem too.
+  template <typename Body>
+  void UseAlone(const Body& body) {
+    internal::Require(!in_use, "the problem is in use; a callback cannot call it");
+    const auto release = [](bool* flag) { *flag = false; };
+    in_use = true;
+    const std::unique_ptr<bool, decltype(release)> scope(&in_use, release);
+    body();
   }
 
   // Other exceptions come from the user's own code, and are the user's to handle.
@@ -148,7 +159,10 @@ class Problem::Impl {
       summary.iterations.resize(iteration.iteration);
       summary.iterations.push_back(iteration);
       if (options.interrupted && options.interrupted()) return CallbackResult::kAbort;
-      return options.callback ? options.callback(iteration) : CallbackResult::kContinue;
+      const CallbackResult verdict =
+          options.callback ? options.callback(iteration) : CallbackResult::kContinue;
+      internal::ThrowIfFailed(mistake);
+      return verdict;
     };
     summary.num_residuals = problem.num_residuals();
     if (problem.num_rows() == 0) {
@@ -180,6 +194,7 @@ class Problem::Impl {
   // The ids that have been handed out, even for calls that failed.
   int num_arrays = 0;
   int num_batches = 0;
+  bool in_use = false;
   Status mistake;
   internal::EntryId mistaken_entry;
 };
@@ -275,7 +290,7 @@ Status Problem::Solve(const SolverOptions& options, SolverSummary* given_summary
   Status status = Impl::Guard(
       [&] {
         Impl::RequireSound(impl_.get(), &entry);
-        impl_->Solve(options, clock, summary, report);
+        impl_->UseAlone([&] { impl_->Solve(options, clock, summary, report); });
       },
       &entry);
 
@@ -318,8 +333,10 @@ Status Problem::EvaluateResiduals(BatchId batch, Span<double> residuals,
                           "residual batch ", batch.index, " has ", count,
                           " residuals, and the array for them has room for ", residuals.size());
         if (count == 0) return;
-        impl_->driver.ReadResiduals(internal::Translate(options, impl_->problem.has_bounds()),
-                                    batch.index, residuals.data());
+        impl_->UseAlone([&] {
+          impl_->driver.ReadResiduals(internal::Translate(options, impl_->problem.has_bounds()),
+                                      batch.index, residuals.data());
+        });
       },
       &entry);
 }
