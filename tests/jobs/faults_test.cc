@@ -38,7 +38,11 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
 
   static Fault OnGpus(StatusCode code, void (FakeGpus::*fail)(int64_t),
                       int64_t FakeCounts::*count) {
-    return {code, [=](FakeGpus& gpus, int64_t skipped, bool) { (gpus.*fail)(skipped); },
+    return {code,
+            [=](FakeGpus& gpus, int64_t skipped, bool) {
+              gpus.ResetCounts();
+              (gpus.*fail)(skipped);
+            },
             [=](FakeGpus& gpus) {
               const std::pair result(gpus.counts().*count, gpus.fault_struck());
               (gpus.*fail)(-1);

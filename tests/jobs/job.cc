@@ -283,6 +283,7 @@ std::vector<JobKind> AllJobKinds() {
       KindOf<IterativeJob>("BlockJacobiCg", Preconditioner::kBlockJacobi),
       KindOf<IterativeJob>("IncompleteCg", Preconditioner::kIncomplete),
       KindOf<IterativeJob>("CholeskyCg", Preconditioner::kCholesky)};
+  for (JobKind& kind : ProblemJobKinds()) kinds.push_back(std::move(kind));
   if constexpr (OCCATOR_WITH_CERES) {
     for (JobKind& kind : LeastSquaresJobKinds()) kinds.push_back(std::move(kind));
   }

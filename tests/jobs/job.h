@@ -60,6 +60,7 @@ JobKind KindOf(const char* name, Arguments... arguments) {
 }
 
 std::vector<JobKind> AllJobKinds();
+std::vector<JobKind> ProblemJobKinds();
 // Defined only in a build with Ceres.
 std::vector<JobKind> LeastSquaresJobKinds();
 
