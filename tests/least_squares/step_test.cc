@@ -277,7 +277,9 @@ TEST_P(StepTest, BatchesOfSeveralChunks) {
     }
     model.AddBatch(100, {model.AddArray(7, 2), model.AddArray(50, 1)}, indices);
     Model::Batch& batch = model.batches[0];
-    batch.traits = {true, resident, /*thread_safe=*/false};
+    // Ranges that are shared among threads would pass for chunks. But a GPU gives far longer
+    // ones to a batch of its own that is not thread-safe.
+    batch.traits = {true, /*runs_on_gpu=*/resident, /*thread_safe=*/resident};
     batch.weights = RandomVector(count, 3);
     batch.loss = LossKind::kCauchy;
     bool was_cut = false;
