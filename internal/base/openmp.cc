@@ -55,16 +55,19 @@ bool IsInInnermostOpenMpRegion() {
 ScopedOpenMpThreads::ScopedOpenMpThreads(int num_threads) {
   const OpenMpRuntime* omp = OpenMp();
   if (omp == nullptr) return;
-  programs_levels_ = omp->get_max_active_levels();
   programs_threads_ = omp->get_max_threads();
   omp->set_num_threads(num_threads);
-  if (num_threads == 1) omp->set_max_active_levels(0);
+  if (num_threads != 1) return;
+  programs_levels_ = omp->get_max_active_levels();
+  omp->set_max_active_levels(0);
 }
 
 ScopedOpenMpThreads::~ScopedOpenMpThreads() {
   const OpenMpRuntime* omp = OpenMp();
   if (omp == nullptr) return;
-  omp->set_max_active_levels(programs_levels_);
+  // In an old libgomp, such as PyTorch brings, all threads share this number. A 0 may then be
+  // another scope's, and to restore it would leave the program serial for good.
+  if (programs_levels_ > 0) omp->set_max_active_levels(programs_levels_);
   omp->set_num_threads(programs_threads_);
 }
 

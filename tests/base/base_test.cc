@@ -1,12 +1,15 @@
 #include <gmock/gmock.h>
+#include <omp.h>
 
 #include <atomic>
 #include <chrono>
 #include <new>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/base/openmp.h"
 #include "internal/base/parallel.h"
 #include "internal/base/task_group.h"
 #include "tests/support/status.h"
@@ -108,6 +111,21 @@ TEST(TaskGroupTest, HelpsTheLoopsOfItsTasksAndPassesFailuresOn) {
   };
   EXPECT_TRUE(FailedWith(CatchAsStatus([&] { TaskGroup::Run(3, root); }), StatusCode::kInvalidInput,
                          "all three"));
+}
+
+// As those of two threads do where the runtime has one setting for the process.
+TEST(OpenMpTest, ScopesThatOverlapLeaveTheProgramParallel) {
+  const int levels = omp_get_max_active_levels();
+  const int threads = omp_get_max_threads();
+  ASSERT_GT(levels, 0);
+  std::optional<ScopedOpenMpThreads> first(1);
+  {
+    const ScopedOpenMpThreads second(1);
+    EXPECT_EQ(omp_get_max_active_levels(), 0);
+    first.reset();
+  }
+  EXPECT_EQ(omp_get_max_active_levels(), levels);
+  omp_set_num_threads(threads);
 }
 
 TEST(NumThreadsTest, AnAbsurdNumberIsCutToOneThatCanBeStarted) {
