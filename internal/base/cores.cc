@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
@@ -49,11 +50,13 @@ int CgroupCores(const std::string& root) {
 }
 
 int DefaultNumThreads() {
-  static const int64_t from_environment = [] {
+  static std::atomic<int> from_environment = -1;
+  if (from_environment < 0) {
     const char* text = std::getenv("OMP_NUM_THREADS");
-    return text == nullptr ? 0 : std::strtoll(text, nullptr, 10);
-  }();
-  return std::min<int64_t>(from_environment > 0 ? from_environment : CountCores(), kMaxThreads);
+    const int64_t number = text == nullptr ? 0 : std::strtoll(text, nullptr, 10);
+    from_environment = static_cast<int>(std::clamp<int64_t>(number, 0, kMaxThreads));
+  }
+  return from_environment > 0 ? from_environment.load() : std::min(CountCores(), kMaxThreads);
 }
 
 bool CanStartThreads(int count) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/base/lazy.h"
 #include "internal/base/system_files.h"
 
 namespace occator::internal {
@@ -80,8 +81,8 @@ MemoryLeft AddressSpaceLeft() {
 
 MemoryLeft CgroupMemoryLeft() {
   // The search takes as long as the analysis of a small matrix.
-  static const auto& cgroups = *new auto(FindLimitedCgroups(""));
-  return LeftUnder(cgroups);
+  static Lazy<std::vector<Cgroup>> cgroups;
+  return LeftUnder(cgroups.Get([] { return FindLimitedCgroups(""); }));
 }
 
 MemoryLeft CgroupMemoryLeft(const std::string& root) { return LeftUnder(FindLimitedCgroups(root)); }

@@ -26,11 +26,11 @@ struct OpenMpRuntime {
   int (*get_proc_bind)() = FindFunction<int()>("omp_get_proc_bind");
 };
 
+// Found before the program's own statics are made, which may solve.
+[[gnu::init_priority(101)]] const OpenMpRuntime kOpenMp;
+
 // Null if there is none.
-const OpenMpRuntime* OpenMp() {
-  static const OpenMpRuntime runtime;
-  return runtime.get_active_level != nullptr ? &runtime : nullptr;
-}
+const OpenMpRuntime* OpenMp() { return kOpenMp.get_active_level != nullptr ? &kOpenMp : nullptr; }
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "internal/base/lazy.h"
 #include "internal/ceres_bridge/ceres_version.h"
 
 namespace occator::internal {
@@ -19,15 +20,15 @@ ceres::EvaluationCallback* EvaluationCallbackOf(const ceres::Problem& problem) {
 }
 
 bool CanReadEvaluationCallbacks() {
-  static const bool readable = [] {
+  static Lazy<bool> readable;
+  return readable.Get([] {
     struct Probe final : ceres::EvaluationCallback {
       void PrepareForEvaluation(bool /*jacobians*/, bool /*new_point*/) override {}
     } probe;
     ceres::Problem::Options options;
     options.evaluation_callback = &probe;
     return EvaluationCallbackOf(ceres::Problem(options)) == &probe;
-  }();
-  return readable;
+  });
 }
 
 }  // namespace occator::internal

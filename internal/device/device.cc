@@ -4,6 +4,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/host_memory.h"
+#include "internal/base/lazy.h"
 #include "internal/device/gpu_set.h"
 #include "internal/device/queue.h"
 
@@ -37,8 +38,8 @@ GpuSet& Gpus() {
   if constexpr (kBuiltWithCuda) {
     return CudaGpus();
   } else {
-    static auto& none = *new NoGpus;
-    return none;
+    static Lazy<NoGpus> none;
+    return none.Get();
   }
 }
 

@@ -11,6 +11,7 @@
 #include "internal/base/error.h"
 #include "internal/base/fork.h"
 #include "internal/base/host_memory.h"
+#include "internal/base/lazy.h"
 #include "internal/device/block_cache.h"
 #include "internal/device/cuda_check.h"
 #include "internal/device/driver_cuda.h"
@@ -328,13 +329,23 @@ struct Inventory {
     for (int id = 0; id < count; ++id) gpus.push_back(std::make_unique<CudaDevice>(id));
   }
 
-  const uint32_t forks_at_start = CountForks();
   cudaError_t error = cudaSuccess;
   std::vector<std::unique_ptr<CudaDevice>> gpus;
 };
 
+// CountForks when the driver began to start, or -1.
+std::atomic<int64_t> forks_at_driver_start = -1;
+
+// CUDA does not work in such a process, and GetInventory would wait for ever if the fork came in
+// the middle of it.
+bool IsForkedSinceDriverStart() {
+  const int64_t forks = forks_at_driver_start;
+  return forks >= 0 && forks != CountForks();
+}
+
 // Starts the driver. Never destroyed, since a user's static solver may outlive our statics.
 const Inventory& GetInventory() {
+  if (forks_at_driver_start < 0) forks_at_driver_start = CountForks();
   static const auto& inventory = *new Inventory;
   return inventory;
 }
@@ -358,25 +369,24 @@ BlockCache& PinnedCache() {
 
 class CudaGpuSet final : public GpuSet {
  public:
-  int Count() override { return IsForked() ? 0 : static_cast<int>(GetInventory().gpus.size()); }
-  std::string WhyNone() override {
-    if (IsForked()) return kStartedBeforeFork;
-    const cudaError_t error = GetInventory().error;
-    return driver::IsLoaded() ? cudaGetErrorString(error) : "no NVIDIA driver is installed";
+  int Count() override {
+    return IsForkedSinceDriverStart() ? 0 : static_cast<int>(GetInventory().gpus.size());
   }
-  int Current() override { return driver::CurrentGpu(); }
+  std::string WhyNone() override {
+    const char* reason =
+        IsForkedSinceDriverStart() ? kStartedBeforeFork : cudaGetErrorString(GetInventory().error);
+    return driver::IsLoaded() ? reason : "no NVIDIA driver is installed";
+  }
+  int Current() override { return IsForkedSinceDriverStart() ? 0 : driver::CurrentGpu(); }
   Device& Get(int id) override { return *GetInventory().gpus[id]; }
-  int DeviceOf(const void* address) override { return driver::DeviceOf(address); }
+  int DeviceOf(const void* address) override {
+    return IsForkedSinceDriverStart() ? kHost : driver::DeviceOf(address);
+  }
   void ReleaseCachedMemory() noexcept override {
-    if (!driver::IsLoaded()) return;
+    if (IsForkedSinceDriverStart() || !driver::IsLoaded()) return;
     for (const auto& gpu : GetInventory().gpus) {
       if (gpu->is_started()) gpu->ReleaseCachedMemory();
     }
-  }
-
- private:
-  static bool IsForked() {
-    return !GetInventory().gpus.empty() && GetInventory().forks_at_start != CountForks();
   }
 };
 
@@ -390,8 +400,8 @@ void CheckCuda(int error, const char* action) {
 }
 
 GpuSet& CudaGpus() {
-  static auto& gpus = *new CudaGpuSet;
-  return gpus;
+  static Lazy<CudaGpuSet> gpus;
+  return gpus.Get();
 }
 
 }  // namespace occator::internal

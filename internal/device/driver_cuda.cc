@@ -1,13 +1,17 @@
 #include "internal/device/driver_cuda.h"
 
 #include <cuda.h>
-#include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 
 #include <array>
 #include <atomic>
+#include <cstring>
+#include <mutex>
+#include <string_view>
 
 #include "internal/base/error.h"
+#include "internal/base/lazy.h"
 #include "internal/device/device.h"
 #include "internal/device/shared_library.h"
 
@@ -30,8 +34,8 @@ struct Functions {
 };
 
 const Functions& Driver() {
-  static const auto& functions = *new Functions;
-  return functions;
+  static Lazy<Functions> functions;
+  return functions.Get();
 }
 
 [[noreturn]] void FailInDriver(CUresult result, StatusCode code, const std::string& action) {
@@ -41,32 +45,36 @@ const Functions& Driver() {
        action, ": ", reason != nullptr ? reason : "unknown error");
 }
 
-uint64_t CountOfLibraryLoads() {
-  uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* first, size_t /*size*/, void* result) {
-        *static_cast<uint64_t*>(result) = first->dlpi_adds;
-        return 1;
-      },
-      &count);
-  return count;
+// dl_iterate_phdr takes a lock that glibc does not free in the child of a fork, so forks wait.
+std::mutex loader_mutex;
+
+// Registered first and so run last, after the handlers that wait for other threads' calls to end.
+[[gnu::constructor(101)]] void LockLoaderAroundForks() {
+  const auto unlock = [] { loader_mutex.unlock(); };
+  pthread_atfork([] { loader_mutex.lock(); }, unlock, unlock);
 }
 
 }  // namespace
 
+// dlopen could tell too, but it searches the disk, and a fork in the middle of it leaves the child
+// with a loader that crashes.
 bool IsLoaded() {
   static std::atomic<bool> loaded = false;
-  static std::atomic<uint64_t> loads_when_absent = 0;
+  static uint64_t loads_at_last_search = 0;
   if (loaded) return true;
-  // A dlopen that finds nothing searches the disk, which takes longer than a small solve.
-  const uint64_t loads = CountOfLibraryLoads();
-  if (loads == loads_when_absent) return false;
-  if (dlopen(kDriverFile, RTLD_LAZY | RTLD_NOLOAD) == nullptr) {
-    loads_when_absent = loads;
-    return false;
-  }
-  loaded = true;
-  return true;
+  const auto visit = [](dl_phdr_info* library, size_t /*size*/, void* loads) {
+    *static_cast<uint64_t*>(loads) = library->dlpi_adds;
+    if (library->dlpi_adds == loads_at_last_search) return 1;
+    const char* slash = std::strrchr(library->dlpi_name, '/');
+    const std::string_view file = slash != nullptr ? slash + 1 : library->dlpi_name;
+    if (file.rfind("libcuda.so", 0) == 0) loaded = true;
+    return 0;
+  };
+  const std::lock_guard lock(loader_mutex);
+  uint64_t loads = 0;
+  dl_iterate_phdr(visit, &loads);
+  loads_at_last_search = loads;
+  return loaded;
 }
 
 CUctx_st* RetainPrimaryContext(int gpu) {

@@ -8,6 +8,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/host_memory.h"
+#include "internal/base/lazy.h"
 #include "internal/device/gpu_set.h"
 
 namespace occator::internal {
@@ -85,8 +86,8 @@ class Host final : public Device {
 
 Device& HostDevice() {
   // Never destroyed, since a user's static solver may free its memory after our statics are gone.
-  static auto& host = *new Host;
-  return host;
+  static Lazy<Host> host;
+  return host.Get();
 }
 
 }  // namespace occator::internal

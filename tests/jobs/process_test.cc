@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "internal/base/parallel.h"
+#include "internal/device/device.h"
 #include "occator/device_buffer.h"
 #include "occator/sparse_cholesky.h"
 #include "tests/jobs/job.h"
@@ -21,6 +22,9 @@
 
 namespace occator::test {
 namespace {
+
+using internal::DeviceOf;
+using internal::NumGpus;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr bool kHasSanitizer = true;
@@ -153,6 +157,25 @@ TEST_P(ProcessTest, ForksAndExitsWhileAnotherThreadSolves) {
         return (status.ok() || FailedWith(status, StatusCode::kInvalidInput, "forked")) &&
                DenseBlocks(GetParam(), 2, 300).Solve().ok();
       }));
+    }
+  });
+}
+
+// Short calls spend much of their time around the library's locks, and the first makes its statics.
+TEST_P(ProcessTest, ForksDuringAnotherThreadsFirstCallsAndShortOnes) {
+  InNewProcess([] {
+    const auto solve = [] { return DenseBlocks(GetParam(), 0, 2).Solve().ok() && NumGpus() >= 0; };
+    const auto fork_after = [&](int microseconds) {
+      std::thread([&] {
+        solve();
+        while (true) DeviceOf(&microseconds);
+      }).detach();
+      std::this_thread::sleep_for(std::chrono::microseconds(microseconds));
+      std::_Exit(SucceedsInChild(solve) ? 0 : 1);
+      return false;
+    };
+    for (int round = 0; round < 60; ++round) {
+      ASSERT_TRUE(SucceedsInChild([&] { return fork_after(round * round); })) << round;
     }
   });
 }
