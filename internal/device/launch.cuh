@@ -5,8 +5,6 @@
 
 #include <cuda_runtime.h>
 
-#include <type_traits>
-
 #include "internal/base/integers.h"
 #include "internal/device/cuda_check.h"
 #include "internal/device/for_each.h"
@@ -41,16 +39,6 @@ __device__ inline void WaitForPreviousKernel() {
 #endif
 }
 
-// Padding is copied to the GPU with the rest of an argument. Stale bytes there can look like a
-// pointer to a tool that checks which memory a kernel is given.
-template <typename T>
-void* WithClearPadding(T* argument) {
-#if __GNUC__ >= 11 && !defined(__clang__) && CUDART_VERSION >= 12040
-  if constexpr (std::is_trivially_copyable_v<T>) __builtin_clear_padding(argument);
-#endif
-  return argument;
-}
-
 template <typename... Parameters, typename... Arguments>
 void Launch(const CudaQueue& queue, const LaunchShape& shape, void (*kernel)(Parameters...),
             const Arguments&... arguments) {
@@ -60,11 +48,7 @@ void Launch(const CudaQueue& queue, const LaunchShape& shape, void (*kernel)(Par
   const unsigned num_attributes = shape.overlap && CanOverlapLaunches(queue.device()) ? 1 : 0;
   const cudaLaunchConfig_t config = {shape.blocks,   shape.threads, shape.shared_bytes,
                                      queue.stream(), &overlap,      num_attributes};
-  const auto launch = [&](Parameters... copies) {
-    void* addresses[] = {WithClearPadding(&copies)..., nullptr};
-    return cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), addresses);
-  };
-  CheckCuda(launch(arguments...), "launching a kernel");
+  CheckCuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
 template <typename Body>

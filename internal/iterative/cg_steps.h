@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 
 namespace occator::internal {
 
@@ -109,7 +110,7 @@ struct ComputeBeta {
   const T* preconditioned;
   // A times the last direction.
   const T* product;
-  bool is_first = false;
+  KernelFlag is_first = 0;
 
   OCCATOR_HOST_DEVICE bool Begin() {
     is_first = state->rho == 0;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 
 namespace occator::internal {
 
@@ -13,7 +14,7 @@ struct ConvertVector {
   const From* from;
   To* to;
   const double* scale;
-  bool divides;
+  KernelFlag divides;
 
   OCCATOR_HOST_DEVICE void operator()(int64_t i) const {
     to[i] = static_cast<To>(divides ? from[i] / *scale : from[i] * *scale);

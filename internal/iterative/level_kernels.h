@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "internal/primitives/row_index.h"
 #include "internal/sparse/matrices/entry_merger.h"
 
@@ -51,7 +52,7 @@ struct FindLevel {
 // Makes each level one position, whose items are its rows.
 struct PutLevels {
   const RowLevels* rows;
-  bool by_color;
+  KernelFlag by_color;
   PositionWriter writer;
 
   OCCATOR_HOST_DEVICE void operator()(int64_t row) const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 
 namespace occator::test {
 
@@ -48,7 +49,7 @@ struct EvaluateModel {
   int arity;
   int height;
   int width;
-  bool in_float;
+  internal::KernelFlag in_float;
 };
 
 }  // namespace occator::test

@@ -74,9 +74,9 @@ TEST_F(LayerTest, CatchesAPointerOfAnotherGpu) {
   double value = 0;
   EXPECT_NONFATAL_FAILURE(one.Zero(on_zero, 1), "filled memory of GPU 0");
   EXPECT_NONFATAL_FAILURE(one.Copy(&value, on_zero, 1), "copied memory of GPU 0");
-  EXPECT_NONFATAL_FAILURE(Store(one, on_zero), "a kernel argument of GPU 0");
+  EXPECT_NONFATAL_FAILURE(Store(one, on_zero), "OperandsE of GPU 0");
   const auto launch_as_cub_does = [&] { StoreKernel<<<1, 1>>>({7, on_three_.data()}); };
-  EXPECT_NONFATAL_FAILURE(launch_as_cub_does(), "a kernel argument of GPU 3");
+  EXPECT_NONFATAL_FAILURE(launch_as_cub_does(), "OperandsE of GPU 3");
   EXPECT_EQ(cudaFree(on_zero), cudaSuccess);
   ChosenGpus().clear();
 }

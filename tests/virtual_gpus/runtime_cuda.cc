@@ -52,7 +52,7 @@ void CheckCopied(const void* address) {
 }
 
 // Any aligned word of an argument may be a pointer. Those in tables on the GPU are not seen.
-// Launch clears the padding of arguments, whose stale bytes could otherwise spell an address.
+// A bool with stale padding after it could spell an address too, so kernels take a KernelFlag.
 void CheckArguments(const void* kernel, void** arguments) {
   size_t offset = 0;
   size_t bytes = 0;

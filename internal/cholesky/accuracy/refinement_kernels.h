@@ -8,6 +8,7 @@
 #include "internal/cholesky/accuracy/probe_kernels.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "internal/primitives/integer_atomics.h"
 #include "internal/primitives/two_sum.h"
 
@@ -146,7 +147,7 @@ struct MakeTests {
 
   SymmetricRows a;
   int64_t num_rows;
-  bool has_random_b;
+  KernelFlag has_random_b;
   T* b;
 };
 
@@ -214,7 +215,7 @@ struct ConvertColumns {
   DenseView<const From> from;
   DenseView<To> to;
   const double* scales;
-  bool divides;
+  KernelFlag divides;
 };
 
 }  // namespace occator::internal

@@ -9,6 +9,7 @@
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "internal/device/queue.h"
 #include "internal/primitives/integer_atomics.h"
 
@@ -65,7 +66,7 @@ struct ShareData {
   Real* workspace;
   void* factor;
   // Whether the factor is in float and Real is not.
-  bool rounds_factor;
+  KernelFlag rounds_factor;
   // Zero before the first launch.
   int* counters;
   PivotRecord* pivots;
@@ -78,7 +79,7 @@ struct TileLaunch {
   int index;
   // Whether it comes right after another launch in its queue, and so may start before that one
   // ends.
-  bool follows_launch;
+  KernelFlag follows_launch;
 };
 
 template <typename Real>

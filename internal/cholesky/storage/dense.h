@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "occator/views.h"
 
 namespace occator::internal {
@@ -36,7 +37,7 @@ struct AssignDense {
 
   DenseView<const T> from;
   DenseView<T> to;
-  bool add = false;
+  KernelFlag add = 0;
 };
 
 template <typename T>

@@ -18,6 +18,7 @@
 
 #include "internal/cholesky/sweeps/tile_shapes.h"
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "internal/device/queue.h"
 
 namespace occator::internal {
@@ -78,7 +79,7 @@ struct SweepLevel {
   const SweepTask* tasks;
   int num_blocks;
   // Whether a block has several rounds. A GPU then needs its first shape.
-  bool has_fused_subtrees;
+  KernelFlag has_fused_subtrees;
   const T* factor;
   const int* table;
   T* work;

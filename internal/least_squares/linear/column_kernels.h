@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "internal/device/kernel_flag.h"
 #include "internal/least_squares/linear/group_kernels.h"
 #include "internal/least_squares/linear/small_matrices.h"
 #include "internal/least_squares/problem/jacobian_layout.h"

@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "internal/device/queue.h"
 #include "internal/least_squares/linear/coupling.h"
 #include "internal/least_squares/problem/jacobian_layout.h"
@@ -94,7 +95,7 @@ struct ProductResult {
 template <typename T>
 struct ProductOperands {
   const T* values;
-  int64_t squares;
+  KernelFlag squares;
 };
 
 // y = scale · Fᵀu + λD x, where the table's terms are the layout's entries and its blocks the

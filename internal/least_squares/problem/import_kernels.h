@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "internal/least_squares/problem/solver_device.h"
 
 namespace occator::internal {
@@ -27,7 +28,7 @@ struct ImportIndices {
   Tally* tally;
   int arity;
   int index_bytes;
-  bool compare;
+  KernelFlag compare;
 };
 
 struct RequireFinite {

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "internal/sparse/faults.h"
 
 namespace occator::internal {
@@ -42,7 +43,7 @@ struct GatherValues {
   GatherTables tables;
   // May be `lower` itself, if there are no tables.
   const V* values;
-  bool must_fit_float;
+  KernelFlag must_fit_float;
   double* lower;
   // The least fault and entry, in the high and the low half.
   AtomicWord* first_fault;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "internal/device/for_each.h"
+#include "internal/device/kernel_flag.h"
 #include "internal/device/queue.h"
 #include "internal/primitives/row_index.h"
 
@@ -18,7 +19,7 @@ template <typename T>
 struct ProductVectors {
   const T* x;
   T* y;
-  bool add;
+  KernelFlag add;
 };
 
 template <typename T>
