@@ -13,7 +13,7 @@ constexpr double kStallRatio = 0.9;
 // Reading the state idles a GPU, and iterations queued past the end still apply the operators.
 // A share of the iterations so far keeps both losses small.
 int64_t IterationsBetweenReads(const Queue& queue, const CgRules& rules, int64_t done) {
-  if (queue.device().is_host() || rules.callback) return 1;
+  if (queue.device().is_host() || rules.callback || rules.has_slow_operator) return 1;
   return std::min(std::clamp<int64_t>(done / 4, 1, CgState::kRecent), rules.max_iterations - done);
 }
 

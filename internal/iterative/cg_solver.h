@@ -22,6 +22,8 @@ struct CgRules {
   // Believes b − A x and not the recurrence, and restarts from it if they disagree.
   bool verify_residual = false;
   bool use_initial_guess = false;
+  // Whether a product takes so long that it pays to test for the end after every iteration.
+  bool has_slow_operator = false;
   // Called after each iteration. False stops.
   std::function<bool(int64_t iteration, double residual_norm)> callback;
   // If not null, gets the first residual norm, and one more for each iteration.

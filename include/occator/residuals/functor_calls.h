@@ -186,6 +186,46 @@ class ResidualCall<Functor, Sizes, T, std::integer_sequence<int, kArguments...>>
 
   // For the entry begin + i.
   OCCATOR_CALLER void operator()(int64_t i) const {
+    if constexpr (std::is_void_v<T>) {
+      Evaluate(i, nullptr);
+    } else {
+      T* jacobians[] = {jacobians_[kArguments] + i * kCellSize<kArguments>...};
+      Evaluate(i, jacobians);
+    }
+  }
+
+#ifdef __CUDACC__
+  // The values of an entry's Jacobians, made odd so that those of a warp lie in different banks.
+  static constexpr int kStagedValues =
+      (Sizes::kNumResiduals * (kSizeOf<Sizes, kArguments> + ...)) | 1;
+
+  // The same for the `count` entries of a warp, from begin + first on. Each thread's Jacobians are
+  // far from its neighbour's, so they pass through shared memory, and the warp stores them
+  // together.
+  __device__ void RunWarp(int64_t first, int count, T* stage) const {
+    const int lane = threadIdx.x % warpSize;
+    T* next = stage + lane * kStagedValues;
+    T* jacobians[] = {(next += kCellSize<kArguments>)-kCellSize<kArguments>...};
+    if (lane < count) Evaluate(first + lane, jacobians);
+    __syncwarp();
+    const auto store = [&](auto size, T* to) {
+      for (int at = lane; at < count * decltype(size)::value; at += warpSize) {
+        to[first * decltype(size)::value + at] =
+            stage[at / decltype(size)::value * kStagedValues + at % decltype(size)::value];
+      }
+      stage += decltype(size)::value;
+    };
+    (store(std::integral_constant<int, kCellSize<kArguments>>(), jacobians_[kArguments]), ...);
+  }
+#endif
+
+ private:
+  static constexpr int kHeight = Sizes::kNumResiduals;
+  static constexpr int kCount = sizeof...(kArguments);
+  template <int kArgument>
+  static constexpr int kCellSize = kHeight* kSizeOf<Sizes, kArgument>;
+
+  OCCATOR_CALLER void Evaluate(int64_t i, [[maybe_unused]] T** jacobians) const {
     using Call = BlockCall<Functor, Sizes, std::conditional_t<std::is_void_v<T>, double, T>>;
     const int64_t entry = begin_ + i;
     const Functor& functor = functors_[entry];
@@ -198,17 +238,11 @@ class ResidualCall<Functor, Sizes, T, std::integer_sequence<int, kArguments...>>
     for (int row = 0; row < kHeight; ++row) values[row] = NAN;
     bool ok = true;
     if constexpr (!std::is_same_v<T, double>) ok = Call::Residuals(functor, blocks, values);
-    if constexpr (!std::is_void_v<T>) {
-      T* jacobians[] = {jacobians_[kArguments] + i * (kHeight * kSizeOf<Sizes, kArguments>)...};
+    if constexpr (!std::is_void_v<T>)
       ok = Call::Linearize(functor, blocks, values, jacobians) && ok;
-    }
     OCCATOR_UNROLL
     for (int row = 0; row < kHeight; ++row) residuals[row] = ok ? values[row] : NAN;
   }
-
- private:
-  static constexpr int kHeight = Sizes::kNumResiduals;
-  static constexpr int kCount = sizeof...(kArguments);
 
   int64_t begin_;
   const Functor* functors_;

@@ -200,29 +200,57 @@ __global__ void __launch_bounds__(kCallThreads) CallKernel(Call call, int64_t co
   if (i < count) call(i);
 }
 
+template <typename Call, typename T, int kThreads>
+__global__ void __launch_bounds__(kThreads) StagedCallKernel(Call call, int64_t count) {
+  __shared__ T stage[kThreads * Call::kStagedValues];
+  const int warp_start = threadIdx.x / warpSize * warpSize;
+  const int64_t first = int64_t{blockIdx.x} * kThreads + warp_start;
+  if (first >= count) return;
+  call.RunWarp(first, count - first < warpSize ? static_cast<int>(count - first) : warpSize,
+               stage + warp_start * Call::kStagedValues);
+}
+
 template <typename Call>
-Status CallOnGpu(const Call& call, int64_t count, Stream stream) {
+Status LaunchCalls(void (*kernel)(Call, int64_t), int threads, const Call& call, int64_t count,
+                   Stream stream) {
   cudaLaunchConfig_t config = {};
-  config.gridDim = dim3(static_cast<unsigned>((count + kCallThreads - 1) / kCallThreads));
-  config.blockDim = dim3(kCallThreads);
+  config.gridDim = dim3(static_cast<unsigned>((count + threads - 1) / threads));
+  config.blockDim = dim3(threads);
   config.stream = stream;
-  const cudaError_t error = cudaLaunchKernelEx(&config, CallKernel<Call>, call, count);
+  const cudaError_t error = cudaLaunchKernelEx(&config, kernel, call, count);
   if (error == cudaSuccess) return {};
   cudaGetLastError();
   return {StatusCode::kDeviceFailure, cudaGetErrorString(error)};
 }
 
+template <typename Call>
+Status CallOnGpu(const Call& call, int64_t count, Stream stream) {
+  return LaunchCalls(CallKernel<Call>, kCallThreads, call, count, stream);
+}
+
+template <typename Functor, typename Sizes, typename T>
+Status LinearizeOnGpu(const ResidualRange& range, Stream stream) {
+  using Call = ResidualCall<Functor, Sizes, T>;
+  // Every GPU gives a block this much shared memory without being asked.
+  constexpr int kSharedBytes = 48 << 10;
+  constexpr int kThreads = kCallThreads / 2;
+  if constexpr (sizeof(T) * kThreads * Call::kStagedValues <= kSharedBytes) {
+    return LaunchCalls(StagedCallKernel<Call, T, kThreads>, kThreads, Call(range),
+                       range.end - range.begin, stream);
+  } else {
+    return CallOnGpu(Call(range), range.end - range.begin, stream);
+  }
+}
+
 template <typename Functor, typename Sizes>
 Status LaunchResiduals(const ResidualRange& range, Stream stream) {
-  const int64_t count = range.end - range.begin;
   if (range.jacobians == nullptr) {
-    return CallOnGpu(ResidualCall<Functor, Sizes, void>(range), count, stream);
+    return CallOnGpu(ResidualCall<Functor, Sizes, void>(range), range.end - range.begin, stream);
   }
   if constexpr (kHasFloatJacobians<Functor>) {
-    if (range.float_jacobians)
-      return CallOnGpu(ResidualCall<Functor, Sizes, float>(range), count, stream);
+    if (range.float_jacobians) return LinearizeOnGpu<Functor, Sizes, float>(range, stream);
   }
-  return CallOnGpu(ResidualCall<Functor, Sizes, double>(range), count, stream);
+  return LinearizeOnGpu<Functor, Sizes, double>(range, stream);
 }
 
 template <typename Functor>

@@ -100,6 +100,9 @@ ReducedSolution ReducedSolver::SolveIteratively(const NormalEquations& equations
   CgRules rules;
   rules.model_tolerance =
       options_.tightens_eta ? std::clamp(std::sqrt(progress), tight, options_.eta) : options_.eta;
+  // From this size on, a product takes a GPU ten times as long as a wait for it.
+  constexpr int kManyValues = 8'000'000;
+  rules.has_slow_operator = layout_.num_values >= kManyValues;
   rules.min_iterations = options_.min_iterations;
   rules.max_iterations = choice_ ? choice_->max_iterations() : options_.max_iterations;
   const CgResult result =

@@ -5,6 +5,7 @@
 
 namespace occator::internal {
 
+OCCATOR_FOR_EACH_ON_CUDA(PublishTally);
 OCCATOR_FOR_EACH_ON_CUDA(FindStarts);
 OCCATOR_FOR_EACH_ON_CUDA(ImportIndices);
 OCCATOR_FOR_EACH_ON_CUDA(RequireFinite);

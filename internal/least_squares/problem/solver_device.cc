@@ -1,5 +1,7 @@
 #include "internal/least_squares/problem/solver_device.h"
 
+#include <utility>
+
 #include "internal/base/error.h"
 
 namespace occator::internal {
@@ -42,12 +44,13 @@ void SolverDevice::Import(void* to, const void* from, int64_t bytes) {
 }
 
 Tally* SolverDevice::StartTally() {
-  queue_.Zero(tally_.data(), 1);
+  if (!std::exchange(tally_is_zero_, false)) queue_.Zero(tally_.data(), 1);
   return tally_.data();
 }
 
 Tally SolverDevice::ReadTally() {
-  queue_.Copy(&mailbox_.data()->tally, tally_.data(), 1);
+  ForEach(queue_, 1, PublishTally{tally_.data(), &mailbox_.data()->tally});
+  tally_is_zero_ = true;
   queue_.Synchronize();
   return mailbox_.data()->tally;
 }

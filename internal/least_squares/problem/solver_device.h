@@ -45,6 +45,17 @@ struct Tally {
   AtomicWord failure;
 };
 
+// Moves a tally to pinned memory, and leaves 0. One launch is quicker than a copy and a fill.
+struct PublishTally {
+  OCCATOR_HOST_DEVICE void operator()(int64_t /*only*/) const {
+    *on_host = *tally;
+    *tally = {};
+  }
+
+  Tally* tally;
+  Tally* on_host;
+};
+
 // The base of a Reducer's body whose sums are added to a tally.
 template <int kSums>
 struct TallySums {
@@ -114,6 +125,7 @@ class SolverDevice {
   Staging staging_;
   Reducer reducer_;
   Array<Tally> tally_;
+  bool tally_is_zero_ = false;
   Array<Mailbox> mailbox_;
   int64_t limit_;
   int64_t bytes_ = 0;
