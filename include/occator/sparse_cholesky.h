@@ -25,13 +25,15 @@ enum class Ordering {
 enum class Workload { kFewSolves, kManySolves };
 
 enum class Factorizer {
-  // kMultifrontal, unless kCholmod is quicker or memory is short (docs/factorization.md).
+  // kMultifrontal, unless another is quicker or memory is short (docs/factorization.md).
   kAuto,
   // CHOLMOD's supernodal factorization, which runs on the CPU. A build with OCCATOR_CHOLMOD=OFF
   // refuses it.
   kCholmod,
   // Occator's own, which runs where the factor is stored.
   kMultifrontal,
+  // Occator's own for very sparse factors, as of bands and trees: on one CPU thread, in double.
+  kSimplicial,
 };
 
 struct SparseCholeskyOptions {

@@ -104,8 +104,12 @@ LooseBlocks GroupBy(int size, const BlockGraph& blocks, int num_threads) {
 Buffer<int> LooseBlocks::Expand(const Buffer<int>& order) const {
   Buffer<int> expanded(first_vertex.back());
   auto next = expanded.begin();
-  for (const int block : order) {
+  for (size_t k = 0; k < order.size(); ++k) {
+    const int block = order[k];
+    const auto first = next;
     for (int v = first_vertex[block]; v < first_vertex[block + 1]; ++v) *next++ = v;
+    // A band that is eliminated from its far end has no fill only if its rows go that way too.
+    if (k > 0 && order[k - 1] == block + 1) std::reverse(first, next);
   }
   return expanded;
 }

@@ -38,7 +38,8 @@ void DefineFactorOptions(nb::module_& module) {
   nb::enum_<Factorizer>(module, "Factorizer")
       .value("auto", Factorizer::kAuto)
       .value("cholmod", Factorizer::kCholmod)
-      .value("multifrontal", Factorizer::kMultifrontal);
+      .value("multifrontal", Factorizer::kMultifrontal)
+      .value("simplicial", Factorizer::kSimplicial);
 
   using Options = SparseCholeskyOptions;
   nb::class_<Options>(module, "FactorOptions")

@@ -9,9 +9,10 @@ constexpr double kDoubleEpsilon = std::numeric_limits<double>::epsilon();
 
 // A sum of n equal terms can lose n / 4 ε, and one of random terms about √n / 4 ε. The multifrontal
 // factorization compensates its sums over a front's children, but not those along a chain of
-// supernodes or inside a dense front. CHOLMOD compensates none.
+// supernodes or inside a dense front. The simplicial one compensates all, and CHOLMOD none.
 bool HasLongSums(const FactorizationResult& result, const SumLengths& lengths,
                  Factorizer factorizer) {
+  if (factorizer == Factorizer::kSimplicial) return false;
   constexpr int kLongChain = 64;
   constexpr int kVeryLongChain = 2048;
   constexpr int kVeryHighFront = 8000;

@@ -196,8 +196,8 @@ TileNumbering::TileNumbering(const FactorLayout& layout, const AssemblyTree& nod
   for (int s = 0; s < tree_.size(); ++s) first_of_front_[s] += first_of_share_[layout.owner[s]];
 }
 
-EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
-                    const TileNumbering& tiles, int num_threads) {
+TileEntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
+                        const TileNumbering& tiles, int num_threads) {
   const Buffer<Pivot> pivots = FindPivots(tree, num_threads);
   const int num_parts = DivideUp(pattern.num_entries(), kGrain);
   std::vector<std::vector<LocatedRun>> parts(num_parts);
@@ -211,7 +211,7 @@ EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
     }
   };
   auto by_tile = CountByKey<int>(tiles.size(), pattern.num_entries(), num_threads, list);
-  EntryMap map{{}, Buffer<EntryRun>(by_tile.num_items())};
+  TileEntryMap map{{}, Buffer<EntryRun>(by_tile.num_items())};
   map.first_of_tile =
       by_tile.PlaceItems([&](int slot, const EntryRun& run) { map.runs[slot] = run; });
   return map;

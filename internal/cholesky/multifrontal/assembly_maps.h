@@ -34,13 +34,13 @@ class TileNumbering {
 };
 
 // The entries of A, tile by tile. Their sources are places in A's pattern.
-struct EntryMap {
+struct TileEntryMap {
   std::vector<int> first_of_tile;
   Buffer<EntryRun> runs;
 };
 
-EntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
-                    const TileNumbering& tiles, int num_threads);
+TileEntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
+                        const TileNumbering& tiles, int num_threads);
 
 // The children's contributions, tile by tile, each tile's in the order in which they should be
 // ready.

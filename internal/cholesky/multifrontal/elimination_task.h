@@ -53,7 +53,7 @@ class EliminationTask {
     constexpr int kLongSum = 512;
     return front_.earlier_width + end_product() * kTile >= kLongSum;
   }
-  OCCATOR_ON_WORKER ProductOperands<Real> AwaitOperands(int done, int end) {
+  OCCATOR_ON_WORKER TileOperands<Real> AwaitOperands(int done, int end) {
     if (done < 0) return {tiles_.EarlierPanel(i_), tiles_.EarlierPanel(j_), 0};
     const int next =
         Least(worker_.AwaitBoth(tiles_.Eliminated(i_), tiles_.Eliminated(j_), done), end);

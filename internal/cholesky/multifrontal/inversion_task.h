@@ -32,7 +32,7 @@ class InversionTask {
 
   // The products are M(i, k) L(k, j), from the last k down to j + 1.
   OCCATOR_ON_WORKER int end_product() const { return NumTilesInRow() - j_ - 1; }
-  OCCATOR_ON_WORKER ProductOperands<Real> AwaitOperands(int done, int end) {
+  OCCATOR_ON_WORKER TileOperands<Real> AwaitOperands(int done, int end) {
     const int ready = worker_.AwaitBoth(tiles_.Inverted(i_), tiles_.Inverted(i_), done);
     // The last tile of the row may be narrow. It is a product of its own, so that the order of the
     // additions does not depend on how many other tiles happen to be ready.

@@ -7,6 +7,7 @@
 #include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/tile_product.h"
 #include "internal/cholesky/multifrontal/tile_tasks.h"
+#include "internal/cholesky/storage/log_product.h"
 #include "internal/primitives/two_sum.h"
 
 namespace occator::internal::multifrontal {
@@ -113,13 +114,14 @@ class HostWorker {
   void StoreComplement(int /*width*/, const ScatteredBlock<Real>& to) { StoreSums(to); }
 
   void RecordPivots(int width, int first_column) {
-    double total = 0;
+    LogProduct reciprocals;
     for (int j = 0; j < width; ++j) {
-      const double logarithm = -std::log(static_cast<double>(result(j, j)));
-      if (!std::isfinite(logarithm)) return data_.pivots->AddFailure(first_column + j);
-      total += logarithm;
+      const double reciprocal = result(j, j);
+      if (!(reciprocal > 0 && IsFinite(reciprocal)))
+        return data_.pivots->AddFailure(first_column + j);
+      reciprocals.Multiply(reciprocal);
     }
-    data_.pivots->AddLogarithms(total);
+    data_.pivots->AddLogarithms(-reciprocals.logarithm());
   }
 
   void Invert(int width, int height) {

@@ -35,7 +35,7 @@ struct SharePlan {
 // the tasks of each launch, which tile_tasks.h runs.
 struct Plan {
   std::vector<SharePlan> shares;
-  EntryMap entries;
+  TileEntryMap entries;
   ContributionMap contributions;
   std::vector<Message> messages;
 };

@@ -40,7 +40,7 @@ OCCATOR_ON_WORKER void RunTileTask(const ShareData<Real>& data, const Task& task
     }
     const int end = inverts ? inversion.end_product() : elimination.end_product();
     for (int done = inverts ? 0 : elimination.first_product(); done < end;) {
-      const ProductOperands<Real> product =
+      const TileOperands<Real> product =
           inverts ? inversion.AwaitOperands(done, end) : elimination.AwaitOperands(done, end);
       worker.SubtractProduct(product.a, product.b);
       done = product.done;

@@ -92,7 +92,7 @@ struct ScatteredBlock {
 
 // The operands of one SubtractProduct, which may cover several consecutive tiles of each.
 template <typename T>
-struct ProductOperands {
+struct TileOperands {
   Rectangle<T> a;
   Rectangle<T> b;
   // How many of the task's products of two tiles are done after it.

@@ -4,6 +4,7 @@
 
 #include "internal/base/error.h"
 #include "internal/cholesky/cholmod/cholmod_backend.h"
+#include "internal/cholesky/simplicial/simplicial_factor.h"
 
 namespace occator::internal {
 
@@ -19,6 +20,8 @@ Factor<T>::Factor(const LowerPattern& pattern, const Placement<T>& placement, in
     sweeps_.emplace(placement.layout, placement.solve, *inverse_, spare_);
     factorizer_ = placement.factorizer->NewFactorizer(inverse_->shares());
     if (placement.summary.factorizer == Factorizer::kMultifrontal) values_queue_ = queue(0);
+  } else if (placement.simplicial) {
+    triangular_ = NewSimplicialFactor(*placement.simplicial, num_threads);
   } else {
     triangular_ = NewCholmodFactor(pattern, placement.layout.tree, num_threads);
   }

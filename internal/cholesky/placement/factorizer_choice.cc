@@ -1,7 +1,12 @@
 #include "internal/cholesky/placement/factorizer_choice.h"
 
+#include <algorithm>
+#include <climits>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
+#include "internal/analysis/ordering_cost.h"
 #include "internal/base/error.h"
 #include "internal/cholesky/accuracy/condition_probe.h"
 #include "internal/cholesky/accuracy/refinement.h"
@@ -11,6 +16,45 @@
 
 namespace occator::internal {
 namespace {
+
+// Compares estimates of the time of a factorization and its solves, from fixed rates in
+// nanoseconds.
+bool IsSimplicialQuicker(const SupernodalTree& tree, int64_t nonzeros,
+                         const SparseCholeskyOptions& options) {
+  const double solves = options.workload == Workload::kManySolves ? 20 : 2;
+  double flops = 0;
+  double entries = 0;
+  double multifrontal = 0;
+  double critical_path = 0;
+  // For each supernode, the longest path below it, and the time to add up its children's updates.
+  std::vector<float> longest_below(tree.size(), 0);
+  std::vector<float> assembly(tree.size(), 0);
+  for (int s = 0; s < tree.size(); ++s) {
+    const double own_flops = FactorizationFlops(tree.width(s), tree.num_below(s));
+    const auto stored = static_cast<double>(tree.num_entries(s));
+    const double time = 400 + 12 * stored + 0.07 * own_flops + solves * (55 + 1.4 * stored);
+    flops += own_flops;
+    entries += stored - tree.width(s) * (tree.width(s) - 1.0) / 2;
+    multifrontal += time;
+    const double path = longest_below[s] + assembly[s] + time;
+    critical_path = std::max(critical_path, path);
+    if (const int parent = tree.parent[s]; parent != kNoParent) {
+      longest_below[parent] = std::max(longest_below[parent], static_cast<float>(path));
+      assembly[parent] += 200;
+    }
+  }
+  // The supernodes count their explicit zeros, which a simplicial factor does not have.
+  const auto kept = static_cast<double>(nonzeros);
+  flops *= entries > 0 ? kept * kept / (entries * entries) : 0;
+  constexpr double kMostFlopsAnEntry = 25;
+  if (nonzeros >= INT_MAX || flops >= kMostFlopsAnEntry * kept) return false;
+  const double simplicial = 20.0 * tree.num_rows() + 5 * kept + 0.6 * flops +
+                            solves * (3.5 * tree.num_rows() + 1.7 * kept);
+  // A thread needs some work to be worth waking, and small tasks leave it idle half of the time.
+  const double threads = std::clamp<double>(entries / (1 << 16), 1, options.num_threads);
+  // It also takes less memory, so it wins a near tie.
+  return simplicial < 1.25 * std::max(critical_path, 2 * multifrontal / (threads + 1));
+}
 
 template <typename T>
 class FactorizerChooser {
@@ -25,6 +69,7 @@ class FactorizerChooser {
         summary_(placement->summary) {}
 
   bool Choose() {
+    if (options_.factorizer == Factorizer::kSimplicial) return TrySimplicial();
     // With the values alone, so that a factor far too large is refused before any table is made.
     if (!budget_.Fits(summary_.shares, /*is_lower_bound=*/true)) return false;
     const bool on_host = placement_.devices[0] == kHost;
@@ -35,6 +80,12 @@ class FactorizerChooser {
       return keeps_cholmods_factor ? TryCholmodsOwnFactor() : TryInverse(Factorizer::kCholmod);
     };
     if (options_.factorizer == Factorizer::kCholmod) return try_cholmod();
+    const bool may_be_simplicial =
+        on_host && std::is_same_v<T, double> && options_.factorizer == Factorizer::kAuto;
+    if (may_be_simplicial &&
+        IsSimplicialQuicker(placement_.layout.tree, summary_.factor_nonzeros, options_) &&
+        TrySimplicial())
+      return true;
     if (options_.factorizer == Factorizer::kMultifrontal || !HasCholmod()) {
       return TryInverse(Factorizer::kMultifrontal);
     }
@@ -53,6 +104,24 @@ class FactorizerChooser {
     return options_.num_threads < kManyThreads &&
            summary_.shares[0].factorization_flops >
                kFlopsAnEntry * static_cast<double>(summary_.factor_nonzeros);
+  }
+
+  bool TrySimplicial() {
+    const int64_t nonzeros = summary_.factor_nonzeros;
+    Require(nonzeros < INT_MAX, "the factor has ", nonzeros,
+            " entries, too many for Factorizer::kSimplicial");
+    std::vector<SparseCholeskySummary::Share> shares = summary_.shares;
+    shares[0].factor_bytes = nonzeros * int64_t{sizeof(double)};
+    shares[0].solve_bytes = SimplicialPlan::Bytes(input_.pattern(), nonzeros);
+    shares[0].peak_bytes = shares[0].solve_bytes + InputBytes();
+    if (!budget_.Fits(shares, /*is_lower_bound=*/false)) return false;
+    placement_.simplicial =
+        std::make_unique<SimplicialPlan>(input_.pattern(), placement_.layout.tree.order);
+    summary_.shares = std::move(shares);
+    summary_.factorizer = Factorizer::kSimplicial;
+    // One thread goes through the whole tree, as through a fused subtree.
+    summary_.num_levels = summary_.num_rows > 0 ? 1 : 0;
+    return true;
   }
 
   bool TryCholmodsOwnFactor() {
@@ -97,13 +166,18 @@ class FactorizerChooser {
            (multifrontal || budget_.FitsCholmod(cholmod_bytes));
   }
 
-  // A's values, and what gathers and probes them.
+  // A's values, and what gathers and probes them. On the host, also the pattern and the tree.
   int64_t InputBytes() const {
     const LowerPattern& pattern = input_.pattern();
     // Values are expected where their pattern is, but a limit must hold wherever they come from.
     const bool values_on_that_gpu = options_.memory_limit == 0 && device_of_arrays_ != kHost &&
                                     device_of_arrays_ == placement_.devices[0];
-    return pattern.num_entries() * int64_t{sizeof(double)} +
+    const SupernodalTree& tree = placement_.layout.tree;
+    constexpr int64_t kIndicesOfASupernode = 8;
+    const int64_t indices = pattern.num_entries() + int64_t{2} * pattern.num_rows() +
+                            kIndicesOfASupernode * tree.size() + tree.first_below.back();
+    return (placement_.devices[0] == kHost ? indices * int64_t{sizeof(int)} : 0) +
+           pattern.num_entries() * int64_t{sizeof(double)} +
            ValueGatherer::Bytes(input_, values_on_that_gpu) +
            (options_.check_factor ? ConditionProbe<T>::Bytes(pattern.num_rows()) : 0);
   }

@@ -107,7 +107,13 @@ template <typename T>
 std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
                                           const SparseCholeskyOptions& options,
                                           int device_of_arrays) {
-  const std::vector<int> requested = RequestedDevices(options.devices);
+  std::vector<int> requested = RequestedDevices(options.devices);
+  const bool is_named = !requested.empty();
+  if (options.factorizer == Factorizer::kSimplicial) {
+    Require(std::is_same_v<T, double> && (!is_named || requested[0] == kHost),
+            "Factorizer::kSimplicial keeps its factor on the CPU, in double");
+    requested = {kHost};
+  }
   Placer<T> placer(input, options, /*is_automatic=*/requested.empty(), device_of_arrays);
   if (requested.empty()) {
     const bool worth_a_gpu = input.pattern().num_entries() >= kEntriesWorthAGpu;
@@ -123,7 +129,7 @@ std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
     Fail(StatusCode::kOutOfMemory, placer.shortage(), "; add a device",
          std::is_same_v<T, double> ? " or use single precision" : "");
   }
-  placement->is_explicit = true;
+  placement->is_explicit = is_named;
   return placement;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "internal/analysis/factor_layout.h"
+#include "internal/cholesky/simplicial/simplicial_plan.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
 #include "internal/cholesky/sweeps/solve_plan.h"
 #include "internal/sparse/input/symmetric_input.h"
@@ -23,6 +24,8 @@ struct Placement {
   // Both are empty if the factor is a TriangularFactor, and not a partitioned inverse.
   std::unique_ptr<FactorizerPlan<T>> factorizer;
   SolvePlan solve;
+  // Only for Factorizer::kSimplicial.
+  std::unique_ptr<SimplicialPlan> simplicial;
   // Whether the caller named the devices.
   bool is_explicit = false;
   // For each share, what the memory limit leaves above its peak.

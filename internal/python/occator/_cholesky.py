@@ -212,7 +212,7 @@ def cholesky(
     ordering: Literal["auto", "minimum_degree", "nested_dissection", "given"] = "auto",
     permutation: Any = None,
     block_sizes: Any = None,
-    factorizer: Literal["auto", "cholmod", "multifrontal"] = "auto",
+    factorizer: Literal["auto", "cholmod", "multifrontal", "simplicial"] = "auto",
     factorize_in_float: bool = False,
     check_factor: bool = True,
 ) -> Cholesky:
@@ -231,10 +231,10 @@ def cholesky(
         permutation: The rows in the order of their elimination, if you have your own.
         block_sizes: The sizes of the consecutive groups of rows to keep together, such as 6 for
             each pose. By default they are found from the pattern.
-        factorizer: CHOLMOD's supernodal one on the CPU, or Occator's, where the factor is stored.
+        factorizer: CHOLMOD's supernodal one on the CPU; Occator's multifrontal one, where the
+            factor is stored; or its simplicial one, for very sparse factors on the CPU.
         factorize_in_float: For GPUs with slow double precision. A float64 factor then refines each
             solve to its usual accuracy, and a float32 one can lose several digits.
-            Solutions in float64 are then refined to their usual accuracy.
         check_factor: Warns if A is nearly singular, and refines solves that need it.
 
     Raises:

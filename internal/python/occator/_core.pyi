@@ -59,6 +59,7 @@ class Factorizer(enum.Enum):
     auto = 0
     cholmod = 1
     multifrontal = 2
+    simplicial = 3
 
 class FactorOptions:
     devices: list[int]

@@ -1,0 +1,2 @@
+occator_sources(occator
+  simplicial_factor.cc simplicial_plan.cc)

@@ -1,0 +1,140 @@
+#include "internal/cholesky/simplicial/simplicial_factor.h"
+
+#include <algorithm>
+#include <array>
+#include <cfloat>
+#include <utility>
+#include <vector>
+
+#include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/cholesky/storage/dense.h"
+#include "internal/cholesky/storage/log_product.h"
+#include "internal/device/array.h"
+#include "internal/primitives/two_sum.h"
+
+namespace occator::internal {
+namespace {
+
+// A sum that terms are subtracted from.
+struct PlainAccumulator {
+  void Subtract(double term) { sum -= term; }
+  double value() const { return sum; }
+
+  double sum;
+};
+
+struct CompensatedAccumulator {
+  void Subtract(double term) { lost += TwoSum(&sum, -term); }
+  double value() const { return sum + lost; }
+
+  double sum;
+  double lost = 0;
+};
+
+template <typename Accumulator>
+class SimplicialFactor final : public TriangularFactor {
+ public:
+  SimplicialFactor(const SimplicialPlan& plan, int num_threads)
+      : plan_(plan),
+        num_threads_(num_threads),
+        values_(GetDevice(kHost), SizeOf(plan.rows)),
+        reciprocals_(plan.num_rows()),
+        column_ends_(plan.num_rows()),
+        work_(plan.num_rows()) {}
+
+  // Row k of L D is the solution of a triangular system with the rows above it.
+  FactorizationResult Factorize(const double* lower) override {
+    const int* const rows = plan_.rows.data();
+    double* const values = values_.data();
+    Accumulator* const x = work_.data();
+    LogProduct determinant;
+    for (int k = 0; k < plan_.num_rows(); ++k) {
+      x[k] = {0};
+      for (int entry = plan_.first_entry[k]; entry < plan_.first_entry[k + 1]; ++entry) {
+        x[plan_.entries[entry].column] = {lower[plan_.entries[entry].source]};
+      }
+      Accumulator pivot = std::exchange(x[k], {0});
+      for (int index = plan_.row_offsets[k]; index < plan_.row_offsets[k + 1]; ++index) {
+        const int j = plan_.columns[index];
+        const double scaled = std::exchange(x[j], {0}).value();
+        const int end = column_ends_[j]++;
+        for (int p = plan_.column_offsets[j]; p < end; ++p) x[rows[p]].Subtract(values[p] * scaled);
+        values[end] = scaled * reciprocals_[j];
+        pivot.Subtract(values[end] * scaled);
+      }
+      if (!(pivot.value() >= DBL_MIN && pivot.value() <= DBL_MAX)) return {k};
+      column_ends_[k] = plan_.column_offsets[k];
+      reciprocals_[k] = 1 / pivot.value();
+      determinant.Multiply(pivot.value());
+    }
+    return {-1, determinant.logarithm()};
+  }
+
+  void Solve(DenseView<const double> b, DenseView<double> x) override {
+    constexpr int kAtOnce = 4;
+    if (b.num_columns == 1) return SolveColumns<1>(b, x, work_.data());
+    const bool is_worth_threads = values_.size() + plan_.num_rows() > 1 << 14;
+    std::vector<Buffer<Accumulator>> work(is_worth_threads ? num_threads_ : 1);
+    ParallelRanges(static_cast<int>(work.size()), b.num_columns, kAtOnce,
+                   [&](int64_t first, int64_t /*end*/, int thread) {
+                     work[thread].resize(int64_t{kAtOnce} * plan_.num_rows());
+                     SolveColumns<kAtOnce>(Columns(b, first, kAtOnce), Columns(x, first, kAtOnce),
+                                           work[thread].data());
+                   });
+  }
+
+ private:
+  // For up to kWidth columns, which lie side by side in `y`.
+  template <int kWidth>
+  void SolveColumns(DenseView<const double> b, DenseView<double> x, Accumulator* y) const {
+    const int64_t n = plan_.num_rows();
+    const int* const offsets = plan_.column_offsets.data();
+    const int* const rows = plan_.rows.data();
+    const double* const values = values_.data();
+    const auto row = [y](int64_t k) { return y + k * kWidth; };
+    for (int64_t k = 0; k < n; ++k) {
+      for (int c = 0; c < kWidth; ++c)
+        row(k)[c] = {c < b.num_columns ? At(b, plan_.order[k], c) : 0};
+    }
+    for (int64_t j = 0; j < n; ++j) {
+      std::array<double, kWidth> known;
+      for (int c = 0; c < kWidth; ++c) known[c] = row(j)[c].value();
+      for (int p = offsets[j]; p < offsets[j + 1]; ++p) {
+        const double entry = values[p];
+        for (int c = 0; c < kWidth; ++c) row(rows[p])[c].Subtract(entry * known[c]);
+      }
+    }
+    for (int64_t j = n - 1; j >= 0; --j) {
+      std::array<Accumulator, kWidth> sums;
+      for (int c = 0; c < kWidth; ++c) sums[c] = {row(j)[c].value() * reciprocals_[j]};
+      // The nearest row, which was solved last, comes last.
+      for (int p = offsets[j + 1] - 1; p >= offsets[j]; --p) {
+        for (int c = 0; c < kWidth; ++c) sums[c].Subtract(values[p] * row(rows[p])[c].sum);
+      }
+      for (int c = 0; c < kWidth; ++c) {
+        row(j)[c] = {sums[c].value()};
+        if (c < x.num_columns) At(x, plan_.order[j], c) = sums[c].value();
+      }
+    }
+  }
+
+  const SimplicialPlan& plan_;
+  int num_threads_;
+  Array<double> values_;
+  // Of D.
+  Buffer<double> reciprocals_;
+  // Where the next entry of each column goes.
+  Buffer<int> column_ends_;
+  Buffer<Accumulator> work_;
+};
+
+}  // namespace
+
+std::unique_ptr<TriangularFactor> NewSimplicialFactor(const SimplicialPlan& plan, int num_threads) {
+  if (plan.has_long_sums)
+    return std::make_unique<SimplicialFactor<CompensatedAccumulator>>(plan, num_threads);
+  return std::make_unique<SimplicialFactor<PlainAccumulator>>(plan, num_threads);
+}
+
+}  // namespace occator::internal
