@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <locale>
+
 #include "internal/base/error.h"
 
 namespace occator::internal {
@@ -9,6 +11,9 @@ namespace {
 
 uint32_t num_forks = 0;
 [[maybe_unused]] const int kForkCounter = pthread_atfork(nullptr, nullptr, [] { ++num_forks; });
+
+// libstdc++ sets up its locales at their first use, and a fork in the middle leaves them broken.
+[[maybe_unused]] const std::locale& kLocaleBeforeAnyFork = std::locale::classic();
 
 }  // namespace
 
