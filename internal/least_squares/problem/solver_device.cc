@@ -10,6 +10,13 @@ namespace {
 
 constexpr int64_t kOwnBytes = sizeof(PartialSums) + sizeof(Tally);
 
+// The address sanitizer checks only arrays that have an allocation to themselves.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int64_t kSharedHostBytes = 0;
+#else
+constexpr int64_t kSharedHostBytes = 2 << 10;
+#endif
+
 [[noreturn]] void FailAtLimit(const Device& device, int64_t limit) {
   Fail(StatusCode::kOutOfMemory, "the problem needs more than the memory limit of ",
        FormatBytes(limit), " on ", DeviceName(device.id()));
@@ -69,21 +76,22 @@ void CopyAndWait(void* to, const void* from, int64_t bytes, int device, int num_
 }
 
 void* Arena::AllocateBytes(int64_t bytes) {
-  constexpr int64_t kAlignment = 256;
-  constexpr int64_t kSharedBytes = 4 << 20;
-  // Each array of a GPU's costs calls of its driver, so small ones share one. Under a memory limit
-  // they do not, lest the unused part count.
-  const bool shares =
-      device_.device().is_cuda() && device_.remaining_bytes() == 0 && bytes <= kSharedBytes / 2;
+  // Each array of a GPU's costs calls of its driver, and those of the host are much of the time of a
+  // tiny problem, so small ones share one. Under a memory limit they do not, lest the unused part
+  // count.
+  const int64_t alignment = device_.is_host() ? 64 : 256;
+  const int64_t shared_bytes = device_.is_host() ? kSharedHostBytes : 4 << 20;
+  const bool may_share = device_.is_host() || device_.device().is_cuda();
+  const bool shares = may_share && device_.remaining_bytes() == 0 && 2 * bytes <= shared_bytes;
   const auto allocate = [&](int64_t size) {
     Reserve(size);
     return arrays_.emplace_back(device_.device(), size).data();
   };
   if (!shares) return allocate(bytes);
-  bytes = RoundUp(bytes, kAlignment);
+  bytes = RoundUp(bytes, alignment);
   if (bytes > spare_bytes_) {
-    spare_ = allocate(kSharedBytes);
-    spare_bytes_ = kSharedBytes;
+    spare_ = allocate(shared_bytes);
+    spare_bytes_ = shared_bytes;
   }
   spare_bytes_ -= bytes;
   return std::exchange(spare_, spare_ + bytes);
