@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <utility>
@@ -101,13 +102,12 @@ bool HasRepeats(const int* begin, const int* end) {
   return false;
 }
 
-// Runs `task` on one thread while the others start on body(0) to body(count − 1).
+// Runs `task` on one thread, while the others start on body(begin, end) for ranges of `grain`.
 template <typename Task, typename Body>
 void RunBesideLoop(int num_threads, const Task& task, int64_t count, int64_t grain,
                    const Body& body) {
   ParallelFor(count > grain ? num_threads : 1, DivideUp(count, grain) + 1, 1, [&](int64_t range) {
-    if (range == 0) return task();
-    for (int64_t i = (range - 1) * grain; i < std::min(range * grain, count); ++i) body(i);
+    range == 0 ? task() : body((range - 1) * grain, std::min(range * grain, count));
   });
 }
 
@@ -120,7 +120,7 @@ class ProblemReader {
     problem_.GetResidualBlocks(&ids_);
     ReadResiduals();
     ReadParameters();
-    ReadArguments();
+    IndexArguments();
     const ScopedTrace trace("find pattern");
     CountPattern();
     NumberColumns();
@@ -141,18 +141,36 @@ class ProblemReader {
     });
   }
 
+  // Ceres's objects lie all over the heap, so this is the only pass over them.
   void ReadResiduals() {
     const ScopedTrace trace("read residuals");
     heights_.resize(ids_.size());
     blocks_.residuals.resize(ids_.size());
     blocks_.argument_offsets.resize(ids_.size() + 1);
+    listed_.resize(DivideUp(SizeOf(ids_), kBlockGrain));
+    std::atomic<int> num_residuals = 0;
+    const auto read = [&](int64_t begin, int64_t end) {
+      constexpr int kLead = 8;
+      std::vector<double*> listed;
+      std::vector<double*> addresses;
+      listed.reserve(2 * (end - begin));
+      for (int64_t i = begin; i < end; ++i) {
+        __builtin_prefetch(ids_[std::min(i + 2 * kLead, end - 1)]);
+        __builtin_prefetch(
+            problem_.GetCostFunctionForResidualBlock(ids_[std::min(i + kLead, end - 1)]));
+        const ceres::CostFunction* cost = problem_.GetCostFunctionForResidualBlock(ids_[i]);
+        blocks_.residuals[i] = {cost, problem_.GetLossFunctionForResidualBlock(ids_[i])};
+        heights_[i] = cost->num_residuals();
+        problem_.GetParameterBlocksForResidualBlock(ids_[i], &addresses);
+        blocks_.argument_offsets[i] = static_cast<int>(addresses.size());
+        for (double* address : addresses) listed.push_back(address);
+      }
+      num_residuals += std::accumulate(heights_.begin() + begin, heights_.begin() + end, 0);
+      listed_[begin / kBlockGrain] = std::move(listed);
+    };
     const auto list_parameters = [&] { problem_.GetParameterBlocks(&addresses_); };
-    RunBesideLoop(num_threads_, list_parameters, SizeOf(ids_), kBlockGrain, [&](int64_t i) {
-      const ceres::CostFunction* cost = problem_.GetCostFunctionForResidualBlock(ids_[i]);
-      blocks_.residuals[i] = {cost, problem_.GetLossFunctionForResidualBlock(ids_[i])};
-      blocks_.argument_offsets[i] = static_cast<int>(cost->parameter_block_sizes().size());
-      heights_[i] = cost->num_residuals();
-    });
+    RunBesideLoop(num_threads_, list_parameters, SizeOf(ids_), kBlockGrain, read);
+    blocks_.num_residuals = num_residuals;
   }
 
   void ReadParameters() {
@@ -163,26 +181,26 @@ class ProblemReader {
       index_.emplace(addresses_);
       SizesToOffsets(blocks_.argument_offsets);
     };
-    RunBesideLoop(num_threads_, make_indices, SizeOf(addresses_), kBlockGrain / 4, [&](int64_t i) {
-      blocks_.parameters[i] = ReadParameter(problem_, addresses_[i]);
-      first_uses_[i] = blocks_.parameters[i].constant ? kConstant : kUnused;
-    });
+    const auto read = [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        blocks_.parameters[i] = ReadParameter(problem_, addresses_[i]);
+        first_uses_[i] = blocks_.parameters[i].constant ? kConstant : kUnused;
+      }
+    };
+    RunBesideLoop(num_threads_, make_indices, SizeOf(addresses_), kBlockGrain / 4, read);
   }
 
-  void ReadArguments() {
-    const ScopedTrace trace("read arguments");
+  void IndexArguments() {
+    const ScopedTrace trace("index arguments");
     blocks_.arguments.resize(blocks_.argument_offsets.back());
-    ParallelRanges(num_threads_, SizeOf(ids_), kBlockGrain, [&](int64_t begin, int64_t end, int) {
-      std::vector<double*> addresses;
-      int place = blocks_.argument_offsets[begin];
-      for (int64_t i = begin; i < end; ++i) {
-        problem_.GetParameterBlocksForResidualBlock(ids_[i], &addresses);
-        for (const double* address : addresses) {
-          blocks_.arguments[place] = (*index_)[address];
-          NoteUse(place++);
-        }
+    ParallelFor(num_threads_, SizeOf(listed_), 2, [&](int64_t range) {
+      int place = blocks_.argument_offsets[range * kBlockGrain];
+      for (const double* address : listed_[range]) {
+        blocks_.arguments[place] = (*index_)[address];
+        NoteUse(place++);
       }
     });
+    listed_.clear();
   }
 
   void NoteUse(int place) {
@@ -276,6 +294,8 @@ class ProblemReader {
   // For each residual block.
   std::vector<ceres::ResidualBlockId> ids_;
   Buffer<int> heights_;
+  // The arguments of each kBlockGrain of them.
+  std::vector<std::vector<double*>> listed_;
   // For each parameter block. A use is a place in ProblemBlocks::arguments.
   std::vector<double*> addresses_;
   Buffer<int> first_uses_;

@@ -61,6 +61,8 @@ struct ProblemBlocks {
   Buffer<int> row_residuals;
   std::vector<int> fixed_residuals;
   std::vector<int> column_parameters;
+  // Those of the fixed blocks too.
+  int num_residuals = 0;
   bool has_bounds = false;
 };
 

@@ -10,6 +10,7 @@
 
 #include "internal/base/cores.h"
 #include "internal/base/error.h"
+#include "internal/base/integers.h"
 #include "internal/base/openmp.h"
 #include "internal/base/stopwatch.h"
 #include "internal/ceres_bridge/evaluation_callback.h"
@@ -159,12 +160,12 @@ class SolveCall {
       callback->PrepareForEvaluation(/*evaluate_jacobians=*/false, /*new_evaluation_point=*/true);
     }
     double total = 0;
-    for (const int residual : blocks.fixed_residuals) {
-      const double cost = CostInUsersArrays(blocks, residual);
+    for (int64_t i = 0; i < SizeOf(blocks.fixed_residuals); ++i) {
+      const double cost = CostOfFixedBlock(blocks, i);
       if (!std::isfinite(cost)) {
         Fail(StatusCode::kInvalidInput,
              "A residual block whose parameters are all constant failed to evaluate.",
-             DescribeFailedResidual(blocks, residual,
+             DescribeFailedResidual(blocks, blocks.fixed_residuals[i],
                                     [&](int index) { return blocks.parameters[index].values; }));
       }
       total += cost;

@@ -6,7 +6,6 @@
 #include <iostream>
 #include <string>
 
-#include "ceres/cost_function.h"
 #include "ceres/ordered_groups.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
@@ -149,10 +148,8 @@ void SummarizeStructure(const ProblemBlocks& blocks, const LinearSolverChoice& c
     summary.num_parameters_reduced += parameter.size;
     summary.num_effective_parameters_reduced += parameter.tangent_size;
   }
-  summary.num_residuals = summary.num_residuals_reduced = census.num_residuals;
-  for (const int residual : blocks.fixed_residuals) {
-    summary.num_residuals += blocks.residuals[residual].cost->num_residuals();
-  }
+  summary.num_residuals = blocks.num_residuals;
+  summary.num_residuals_reduced = census.num_residuals;
   summary.num_parameter_blocks_reduced = blocks.pattern.num_columns();
   summary.num_residual_blocks_reduced = blocks.pattern.num_rows();
   summary.is_constrained = blocks.has_bounds;

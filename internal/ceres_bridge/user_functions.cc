@@ -20,6 +20,15 @@ void Poison(void* values, int64_t count) {
   if (count > 0) std::memset(values, 0xff, count * sizeof(double));
 }
 
+// The user's objects lie all over the heap. A functor is usually just before its cost function.
+void PrefetchCostFunction(const ProblemBlocks& blocks, Span<const int> residuals, int64_t current) {
+  constexpr int kLead = 4;
+  constexpr int64_t kCacheLine = 64;
+  const int soon = residuals[std::min(current + kLead, residuals.size() - 1)];
+  const auto* object = reinterpret_cast<const char*>(blocks.residuals[soon].cost);
+  for (int line = -1; line <= 1; ++line) __builtin_prefetch(object + line * kCacheLine);
+}
+
 // A list that takes no allocation unless it is long.
 template <typename T>
 class ShortList {
@@ -63,13 +72,7 @@ void CostFunctionBatch::EvaluateOnHost(const ResidualRange& range) const {
   const double** parameters = parameter_list.data();
   double** jacobians = range.jacobians != nullptr ? jacobian_list.data() : nullptr;
   for (int64_t entry = range.begin; entry < range.end; ++entry) {
-    // The user's objects lie all over the heap. A functor is usually just before its cost function.
-    constexpr int kLead = 4;
-    constexpr int kCacheLine = 64;
-    const int soon = residuals_[std::min(entry + kLead, residuals_.size() - 1)];
-    const auto* object = reinterpret_cast<const char*>(blocks_.residuals[soon].cost);
-    for (int line = -1; line <= 1; ++line) __builtin_prefetch(object + line * kCacheLine);
-
+    PrefetchCostFunction(blocks_, residuals_, entry);
     const int residual = residuals_[entry];
     const int64_t first_row = (entry - range.begin) * height_;
     for (int i = 0, k = 0; i < num_arguments_; ++i) {
@@ -134,7 +137,9 @@ void BlockManifolds::EvaluateOnHost(const ManifoldRange& range) const {
   }
 }
 
-double CostInUsersArrays(const ProblemBlocks& blocks, int residual) {
+double CostOfFixedBlock(const ProblemBlocks& blocks, int64_t index) {
+  PrefetchCostFunction(blocks, blocks.fixed_residuals, index);
+  const int residual = blocks.fixed_residuals[index];
   const ProblemBlocks::Residual& block = blocks.residuals[residual];
   const Span<const int> indices = blocks.ArgumentsOf(residual);
   ShortList<const double*> parameters(indices.size());

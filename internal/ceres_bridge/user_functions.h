@@ -60,8 +60,8 @@ class BlockManifolds final : public Manifold {
   Span<const int> parameters_;
 };
 
-// The cost of a residual block at the values in the user's arrays. Not finite if it fails.
-double CostInUsersArrays(const ProblemBlocks& blocks, int residual);
+// The cost of one of blocks.fixed_residuals. Not finite if it fails.
+double CostOfFixedBlock(const ProblemBlocks& blocks, int64_t index);
 
 }  // namespace occator::internal
 

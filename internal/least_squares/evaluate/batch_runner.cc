@@ -42,6 +42,8 @@ BatchRunner::BatchRunner(DeviceProblem& problem)
     const int64_t entry = ChunkBuffer::ValuesPerEntry(given(b), /*jacobians=*/true);
     const int64_t all = entry * given(b).shape.num_entries;
     task_sizes_.push_back(std::clamp<int64_t>(kTaskValues / entry, 1, shared_out));
+    const int64_t fitting = std::max<int64_t>(kTaskValues / (entry * task_sizes_.back()), 1);
+    tasks_per_call_.push_back(problem.device().num_threads() == 1 ? fitting : 1);
     if (problem.batches()[b].is_resident) {
       int64_t most = RunsInTasks(b) ? kTaskValues : kResidentValues;
       if (!problem.device().is_host() && !given(b).shape.thread_safe) most = kInterpretedValues;

@@ -66,7 +66,9 @@ class BatchRunner {
   bool RunsInTasks(int batch) const;
   // The entries in one such task.
   int64_t TaskSize(int batch) const { return task_sizes_[batch]; }
-  // Evaluates a task on the calling thread, into that thread's own buffer.
+  // How many tasks one call evaluates. Only several threads need them short.
+  int64_t TasksPerCall(int batch) const { return tasks_per_call_[batch]; }
+  // Evaluates tasks on the calling thread, into that thread's own buffer.
   ChunkBuffer RunTask(const ChunkRequest& request, const double* x, int thread);
 
   // The most entries in a chunk of Run.
@@ -100,6 +102,7 @@ class BatchRunner {
   DeviceProblem& problem_;
   Arena arena_;
   std::vector<int64_t> task_sizes_;
+  std::vector<int64_t> tasks_per_call_;
   std::vector<Lists> thread_lists_;
   // In doubles, for a batch that the device evaluates, and for each batch if it is uploaded.
   int64_t resident_capacity_ = 0;

@@ -61,6 +61,20 @@ bool StoreSimpleCell(const StoreJacobians<double, To>& store, int64_t i) {
   return true;
 }
 
+// For cells that are stored as they are.
+template <typename To>
+void CopyCells(const StoreJacobians<double, To>& store, int64_t count) {
+  const ChunkArgument& argument = store.argument;
+  const int size = store.chunk.height * argument.size;
+  const auto* __restrict__ from = static_cast<const double*>(argument.jacobians);
+  for (int64_t i = 0; i < count; ++i, from += size) {
+    const int start = argument.cell_starts[i * argument.arity];
+    if (start == JacobianLayout::kNotStored) continue;
+    To* __restrict__ cell = store.values + start;
+    for (int k = 0; k < size; ++k) cell[k] = static_cast<To>(from[k]);
+  }
+}
+
 }  // namespace
 
 template <typename To>
@@ -69,6 +83,10 @@ void StoreCells(const StoreJacobians<double, To>& store, int64_t count) {
   const bool may_be_simple = local.chunk.weights_per_entry == 1 &&
                              AllFinite(static_cast<const double*>(local.argument.jacobians),
                                        count * local.chunk.height * local.argument.size);
+  if (may_be_simple && local.chunk.weights == nullptr && local.chunk.loss == nullptr &&
+      local.argument.held == nullptr && local.argument.plus_jacobians == nullptr) {
+    return CopyCells(local, count);
+  }
   for (int64_t i = 0; i < count; ++i) {
     if (may_be_simple && StoreSimpleCell(local, i)) continue;
     for (int j = 0; j < local.argument.tangent_size; ++j) local.StoreColumn(i, j);

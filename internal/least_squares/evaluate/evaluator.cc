@@ -112,7 +112,8 @@ void Evaluator::RunChunks(int batch, Point& x, const JacobianValues* jacobian, T
 
 std::array<double, 2> Evaluator::RunTasks(const Point& x, const JacobianValues* jacobian,
                                           Tally* tally) {
-  const auto run = [&](int64_t task, int64_t, int thread) {
+  // Returns the next task that it has not done.
+  const auto run = [&](int64_t task, int thread) {
     // Once a row has failed, only an earlier one can change what is reported.
     const auto batch =
         static_cast<int>(std::upper_bound(first_tasks_.begin(), first_tasks_.end(), task) -
@@ -120,15 +121,21 @@ std::array<double, 2> Evaluator::RunTasks(const Point& x, const JacobianValues* 
     const int64_t begin = (task - first_tasks_[batch]) * runner_.TaskSize(batch);
     const int64_t first_row = problem_.batches()[batch].first_row + begin;
     const AtomicWord failure = __atomic_load_n(&tally->failure, __ATOMIC_RELAXED);
-    if (failure > ~static_cast<AtomicWord>(first_row)) return;
+    if (failure > ~static_cast<AtomicWord>(first_row)) return SizeOf(task_costs_);
     const int64_t count = problem_.description().batches[batch].shape.num_entries;
-    const ChunkRequest request = {batch, begin, std::min(begin + runner_.TaskSize(batch), count),
+    const int64_t size = runner_.TaskSize(batch);
+    const ChunkRequest request = {batch, begin,
+                                  std::min(begin + size * runner_.TasksPerCall(batch), count),
                                   jacobian != nullptr, /*loss=*/true};
     const ChunkBuffer buffer = runner_.RunTask(request, x.values, thread);
     const StoreResiduals residuals = ResidualStore(request, buffer, jacobian, tally);
-    std::array<double, 2> costs = {};
-    for (int64_t i = 0; i < request.size(); ++i) residuals(i, costs.data());
-    task_costs_[task] = costs;
+    // A sum for each task gives the same bits with any number of threads.
+    for (int64_t i = 0; i < request.size();) {
+      std::array<double, 2> costs = {};
+      for (const int64_t end = std::min(i + size, request.size()); i < end; ++i)
+        residuals(i, costs.data());
+      task_costs_[task++] = costs;
+    }
     buffer.ForEachJacobian(0, [&](int k, const void* jacobians) {
       const auto store = [&](auto* values) {
         StoreCells<std::remove_pointer_t<decltype(values)>>(
@@ -139,8 +146,14 @@ std::array<double, 2> Evaluator::RunTasks(const Point& x, const JacobianValues* 
       jacobian->in_float ? store(static_cast<float*>(jacobian->values))
                          : store(static_cast<double*>(jacobian->values));
     });
+    return task;
   };
-  ParallelRanges(problem_.device().num_threads(), SizeOf(task_costs_), 1, run);
+  const int threads = problem_.device().num_threads();
+  const int64_t num_tasks = SizeOf(task_costs_);
+  ParallelRanges(threads, num_tasks, threads == 1 ? num_tasks : 1,
+                 [&](int64_t task, int64_t end, int thread) {
+                   while (task < end) task = run(task, thread);
+                 });
   std::array<double, 2> total = {};
   for (const std::array<double, 2>& costs : task_costs_) {
     total = {total[0] + costs[0], total[1] + costs[1]};
