@@ -141,10 +141,13 @@ class FactorizerChooser {
     if (placement_.solve.tilings.empty()) {
       placement_.solve = PlanSolve(layout, placement_.devices, sizeof(T), options_.num_threads);
     }
-    placement_.factorizer =
-        multifrontal ? PlanMultifrontal<T>(input_.pattern(), layout,
-                                           {options_.factorize_in_float, options_.num_threads})
-                     : PlanCholmod<T>(input_.pattern(), layout, options_.num_threads);
+    MultifrontalOptions plan = {options_.factorize_in_float, options_.num_threads};
+    // A few threads need far fewer fronts side by side than a GPU does.
+    constexpr int64_t kWorkspaceForThreads = 1 << 20;
+    if (placement_.devices[0] == kHost) plan.least_workspace = kWorkspaceForThreads;
+    placement_.factorizer = multifrontal
+                                ? PlanMultifrontal<T>(input_.pattern(), layout, plan)
+                                : PlanCholmod<T>(input_.pattern(), layout, options_.num_threads);
     summary_.factorizer = factorizer;
     summary_.num_levels = placement_.solve.sweeps.schedule.num_levels;
     summary_.exchanged_bytes = placement_.solve.sweeps.num_exchanged_rows() * int64_t{sizeof(T)};
