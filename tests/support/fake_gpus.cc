@@ -76,7 +76,7 @@ void FakeMachine::BlockHostUntil(const Frontier& goal) {
 Frontier FakeMachine::AllWork(int gpu) const {
   Frontier all;
   for (int line = 0; line < SizeOf(gpu_of_line); ++line) {
-    if (gpu != kHost && gpu_of_line[line] != gpu) continue;
+    if ((gpu != kHost && gpu_of_line[line] != gpu) || scheduler.IsIdle(line)) continue;
     for (const auto& [other, count] : scheduler.End(line)) all[other] = std::max(all[other], count);
   }
   return all;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -16,6 +17,24 @@ constexpr int64_t kAlignment = 256;
 
 // With the margin in which a write past the end shows.
 int64_t Footprint(int64_t bytes) { return internal::RoundUp(bytes, kAlignment) + kAlignment; }
+
+// Opens some bytes of a closed arena while it lives. Opening all of it takes far longer.
+class OpenPages {
+ public:
+  OpenPages(char* begin, int64_t bytes) {
+    const auto offset = reinterpret_cast<uintptr_t>(begin) % sysconf(_SC_PAGESIZE);
+    begin_ = begin - offset;
+    bytes_ = bytes + offset;
+    mprotect(begin_, bytes_, PROT_READ | PROT_WRITE);
+  }
+  OpenPages(const OpenPages&) = delete;
+  OpenPages& operator=(const OpenPages&) = delete;
+  ~OpenPages() { mprotect(begin_, bytes_, PROT_NONE); }
+
+ private:
+  char* begin_;
+  size_t bytes_;
+};
 
 }  // namespace
 
@@ -49,9 +68,8 @@ void* Arena::Allocate(int64_t bytes) {
   if (end > mapped_bytes_) return nullptr;
   SetOpen(false);
   used_bytes_ = std::max(used_bytes_, end);
-  SetOpen(true);
+  const OpenPages open(memory, Footprint(bytes));
   std::memset(memory, kPoisonByte, Footprint(bytes));
-  SetOpen(false);
   allocations_.emplace(memory, bytes);
   live_bytes_ += bytes;
   return memory;
@@ -64,13 +82,13 @@ void Arena::Free(void* memory) {
     return;
   }
   const auto [begin, bytes] = *found;
-  SetOpen(true);
+  SetOpen(false);
+  const OpenPages open(static_cast<char*>(memory), Footprint(bytes));
   if (std::any_of(begin + bytes, begin + Footprint(bytes),
                   [](char byte) { return byte != static_cast<char>(kPoisonByte); })) {
     ADD_FAILURE() << "something wrote past the end of an allocation of " << bytes << " bytes";
   }
   std::memset(memory, kPoisonByte, bytes);
-  SetOpen(false);
   live_bytes_ -= bytes;
   allocations_.erase(found);
 }

@@ -37,6 +37,10 @@ Frontier Scheduler::End(int stream) const {
   return end;
 }
 
+bool Scheduler::IsIdle(int stream) const {
+  return streams_[stream].tasks.empty() && IsDone(streams_[stream].waited_for);
+}
+
 void Scheduler::Wait(int stream, const Frontier& awaited) {
   Frontier end = End(stream);
   for (const auto& [other, count] : awaited) end[other] = std::max(end[other], count);

@@ -24,6 +24,8 @@ class Scheduler {
   void Enqueue(int stream, std::function<void()> task);
   // All that a task queued now would follow.
   Frontier End(int stream) const;
+  // Whether that end has been reached.
+  bool IsIdle(int stream) const;
   void Wait(int stream, const Frontier& awaited);
   // Runs those tasks, and some others.
   void Reach(const Frontier& goal);
