@@ -373,7 +373,7 @@ void LaunchTileTasks(const CudaQueue& queue, const ShareData<Real>& data,
               "preparing the factorization's kernel");
   }
   const unsigned blocks = launch.tasks.count;
-  Launch(queue, {blocks, kThreads, kSharedBytes<Real>, /*overlap=*/launch.follows_launch},
+  Launch(queue, {blocks, kThreads, kSharedBytes<Real>, /*overlap=*/launch.follows_launch != 0},
          TileTaskKernel<Real>, data, launch);
 }
 
