@@ -4,9 +4,9 @@
 #define OCCATOR_EIGEN_H_
 
 #include <Eigen/SparseCore>
+#include <atomic>
 #include <cmath>
 #include <limits>
-#include <mutex>
 #include <type_traits>
 #include <utility>
 
@@ -42,6 +42,7 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
 
   EigenLLT() = default;
   explicit EigenLLT(const Matrix& a) { compute(a); }
+  ~EigenLLT() { ForgetFailedSolve(); }
 
   // Drops the analysis and the factor.
   EigenLLT& setOptions(SparseCholeskyOptions options) {
@@ -77,8 +78,8 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
 
   // Of the last analysis or factorization, or of the first solve that has failed since.
   Status status() const {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    return status_;
+    const Status* failed_solve = failed_solve_;
+    return failed_solve != nullptr ? *failed_solve : status_;
   }
   Eigen::ComputationInfo info() const {
     const StatusCode code = status().code();
@@ -98,18 +99,23 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
     Status status = Solve(b.derived(), x.derived());
     if (status.ok()) return;
     x.setConstant(std::numeric_limits<Scalar>::quiet_NaN());
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (status_.ok()) status_ = std::move(status);
+    if (!status_.ok()) return;
+    const Status* failure = new Status(std::move(status));
+    const Status* none = nullptr;
+    if (!failed_solve_.compare_exchange_strong(none, failure)) delete failure;
   }
 
  protected:
   bool has_factor() const { return has_factor_; }
 
  private:
+  void ForgetFailedSolve() { delete failed_solve_.exchange(nullptr); }
+
   // Calls the solver with the shifted matrix in compressed form.
   template <typename Call>
   bool Run(const Matrix& a, const Call& call) {
     this->m_isInitialized = true;
+    ForgetFailedSolve();
     size_ = a.rows();
     has_factor_ = false;
     if ((offset_ != 0 || scale_ != 1) && a.rows() == a.cols()) {
@@ -184,9 +190,10 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
   }
 
   mutable SparseCholesky<FactorScalar> solver_;
-  // Solves may come from several threads.
-  mutable std::mutex mutex_;
-  mutable Status status_;
+  Status status_;
+  // Owned. Solves may come from several threads, and a fork would copy a lock that one of them
+  // held.
+  mutable std::atomic<const Status*> failed_solve_ = nullptr;
   Eigen::Index size_ = 0;
   bool has_factor_ = false;
   Scalar offset_ = 0;

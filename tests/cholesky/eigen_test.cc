@@ -2,8 +2,14 @@
 
 #include "occator/eigen.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <Eigen/IterativeLinearSolvers>
 #include <Eigen/SparseCholesky>
+#include <atomic>
+#include <cstdlib>
+#include <thread>
 
 #include "tests/cholesky/solver_test.h"
 
@@ -46,6 +52,28 @@ TEST(EigenViewsTest, ConvertOnlyFromConsecutiveElements) {
   EXPECT_EQ(kNumViews<decltype(m.topRows(1))>, 0);
   EXPECT_TRUE((std::is_convertible_v<Eigen::VectorXi, IndexSpan>));
   EXPECT_FALSE((std::is_convertible_v<Eigen::MatrixXi::RowXpr, IndexSpan>));
+}
+
+TEST(EigenForkTest, TheChildReadsAStatusThatAnotherThreadWasReading) {
+  const EigenLLT<EigenSparse> solver;
+  std::atomic<bool> started = false;
+  std::atomic<bool> done = false;
+  std::thread reader([&] {
+    while (!done && solver.status().ok()) started = true;
+  });
+  while (!started) std::this_thread::yield();
+  int status = 0;
+  for (int round = 0; round < 30 && status == 0; ++round) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(30);
+      std::_Exit(solver.info() == Eigen::Success ? 0 : 1);
+    }
+    if (child < 0 || waitpid(child, &status, 0) != child) status = -1;
+  }
+  done = true;
+  reader.join();
+  EXPECT_EQ(status, 0);
 }
 
 class EigenTest : public SolverTest {
