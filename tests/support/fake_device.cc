@@ -76,6 +76,7 @@ class FakeDevice final : public internal::Device {
 
   void Copy(Stream stream, void* to, const void* from, int64_t bytes) override {
     const Lock lock = BeginCall();
+    if (Captures(stream, [=](Stream on) { Copy(on, to, from, bytes); })) return;
     const int line = LineOf(stream);
     const int source = CheckRange(from, bytes);
     const int target = CheckRange(to, bytes);
@@ -98,23 +99,27 @@ class FakeDevice final : public internal::Device {
   }
   void Fill(Stream stream, void* to, int byte, int64_t bytes) override {
     const Lock lock = BeginCall();
+    if (Captures(stream, [=](Stream on) { Fill(on, to, byte, bytes); })) return;
     if (!Holds(arena_.allocations(), to, bytes)) Misuse("filled memory that it did not allocate");
     EnqueueKernel(stream, [=] { std::memset(to, byte, bytes); });
   }
   void Defer(Stream stream, std::function<void()> kernel) override {
     const Lock lock = BeginCall();
+    if (Captures(stream, [=](Stream on) { Defer(on, kernel); })) return;
     ++machine_.counts.kernels;
     EnqueueKernel(stream, std::move(kernel));
   }
 
-  void Record(Stream stream, EventHandle event, bool /*across_graphs*/) override {
+  void Record(Stream stream, EventHandle event, bool across_graphs) override {
     const Lock lock = BeginCall();
+    if (Captures(stream, [=](Stream on) { Record(on, event, across_graphs); })) return;
     FakeMachine::EventState& state = StateOf(event);
     if (state.gpu != id()) Misuse("recorded an event of " + DeviceName(state.gpu));
     state.recorded = machine_.scheduler.End(LineOf(stream));
   }
-  void Wait(Stream stream, EventHandle event, bool /*across_graphs*/) override {
+  void Wait(Stream stream, EventHandle event, bool across_graphs) override {
     const Lock lock = BeginCall();
+    if (Captures(stream, [=](Stream on) { Wait(on, event, across_graphs); })) return;
     ++machine_.counts.waits;
     const Frontier& awaited = StateOf(event).recorded;
     if (Strikes(machine_.dropped_wait)) {
@@ -134,14 +139,23 @@ class FakeDevice final : public internal::Device {
   bool IsCapturing(Stream stream) override {
     const Lock lock(machine_.mutex);
     LineOf(stream);
-    return false;
+    return captures_.count(stream) > 0;
   }
 
-  GraphHandle Capture(Stream /*stream*/, const std::function<void()>& /*enqueue*/) override {
-    Misuse("has no graphs");
+  // Unlike CUDA's, a capture does not spread to the streams that wait for this one.
+  GraphHandle Capture(Stream stream, const std::function<void()>& enqueue) override {
+    {
+      const Lock lock = BeginCall();
+      captures_.try_emplace(stream);
+    }
+    enqueue();
+    const Lock lock = BeginCall();
+    return new Graph(std::move(captures_.extract(stream).mapped()));
   }
-  void Launch(Stream /*stream*/, GraphHandle /*graph*/) override { Misuse("has no graphs"); }
-  void DestroyGraph(GraphHandle /*graph*/) noexcept override {}
+  void Launch(Stream stream, GraphHandle graph) override {
+    for (const auto& call : *static_cast<Graph*>(graph)) call(stream);
+  }
+  void DestroyGraph(GraphHandle graph) noexcept override { delete static_cast<Graph*>(graph); }
 
   bool EnablePeerAccess(Device& peer) override {
     const Lock lock = BeginCall();
@@ -153,6 +167,15 @@ class FakeDevice final : public internal::Device {
  private:
   template <typename State>
   using Handles = std::map<const void*, std::unique_ptr<State>>;
+
+  using Graph = std::vector<std::function<void(Stream)>>;
+
+  template <typename Call>
+  bool Captures(Stream stream, const Call& call) {
+    const auto found = captures_.find(stream);
+    if (found != captures_.end()) found->second.emplace_back(call);
+    return found != captures_.end();
+  }
 
   [[noreturn]] void Misuse(const std::string& deed) const {
     ADD_FAILURE() << DeviceName(id()) << " " << deed;
@@ -244,6 +267,7 @@ class FakeDevice final : public internal::Device {
   Arena& arena_;
   int default_line_;
   internal::DeviceProperties properties_;
+  std::map<Stream, Graph> captures_;
 };
 
 }  // namespace

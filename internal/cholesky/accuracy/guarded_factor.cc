@@ -1,5 +1,6 @@
 #include "internal/cholesky/accuracy/guarded_factor.h"
 
+#include <algorithm>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -112,7 +113,8 @@ void GuardedFactor<T, F>::Judge(const FactorizationResult& result, double input_
   }
   const Remedy remedy =
       ChooseRemedy(result, conditioning, lengths_, summary_.factorizer, precisions);
-  if (remedy == Remedy::kNone && std::is_same_v<T, F>) return;
+  // A captured solve keeps its steps, whose residuals must be those of the new values.
+  if (remedy == Remedy::kNone && std::is_same_v<T, F> && captured_steps_.value_or(0) == 0) return;
 
   PrepareRefinement();
   if (remedy == Remedy::kOneStep) {
@@ -151,6 +153,7 @@ void GuardedFactor<T, F>::Solve(DenseView<const T> b, DenseView<T> x, Stream str
   const int x_device = DeviceOf(x.data);
   const Queue origin = factor_.QueueFor(b_device != kHost ? b_device : x_device, stream);
   if (b_device == kHost || x_device == kHost) RequireNotCapturing(origin);
+  const bool is_capturing = origin.IsCapturing();
   try {
     factor_.BeginUse(origin);
     if (UsesRefinement()) {
@@ -163,6 +166,8 @@ void GuardedFactor<T, F>::Solve(DenseView<const T> b, DenseView<T> x, Stream str
     factor_.Drain(origin);
     throw;
   }
+  const int steps = summary_.refinement_steps;
+  if (is_capturing) captured_steps_ = std::min(steps, captured_steps_.value_or(steps));
 }
 
 template <typename T, typename F>

@@ -34,6 +34,14 @@ class GuardedFactor {
   // `stream` is of the device of b, or of x if b is on the host.
   void Solve(DenseView<const T> b, DenseView<T> x, Stream stream);
 
+  // Whether a caller's graph may hold a solve with this factor, and if so, whether that solve has
+  // fewer steps of refinement than the present values need.
+  bool is_captured() const { return captured_steps_.has_value(); }
+  bool outgrew_capture() const {
+    return captured_steps_ && *captured_steps_ < summary_.refinement_steps;
+  }
+  void ForgetCaptures() { captured_steps_.reset(); }
+
   // Gives up what the memory limit still leaves.
   void StopGrowing() { factor_.spare_memory().SpendAll(); }
 
@@ -59,6 +67,8 @@ class GuardedFactor {
   std::optional<Refinement<T, F>> refinement_;
   bool refines_on_host_ = false;
   bool keeps_promise_ = true;
+  // The fewest steps of refinement in a captured solve.
+  std::optional<int> captured_steps_;
   SparseCholeskySummary summary_;
 };
 

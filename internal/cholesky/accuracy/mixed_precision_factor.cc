@@ -51,6 +51,21 @@ void MixedPrecisionFactor<T>::Factorize(Span<const V> values, Stream stream) {
   factorize_seconds_ = 0;
   in_float_ ? FactorizeInFloatOrDouble(values, stream) : in_double_->Factorize(values, stream);
   factorize_seconds_ = stopwatch.seconds();
+  CheckCapturedSolves();
+}
+
+template <typename T>
+void MixedPrecisionFactor<T>::CheckCapturedSolves() {
+  const auto is_stale = [](const auto& factor, bool is_used) {
+    return factor && (is_used ? factor->outgrew_capture() : factor->is_captured());
+  };
+  if (!is_stale(in_float_, !uses_double_) && !is_stale(in_double_, uses_double_)) return;
+  if (in_float_) in_float_->ForgetCaptures();
+  if (in_double_) in_double_->ForgetCaptures();
+  Fail(StatusCode::kNotConverged,
+       "these values need more refinement, or another precision, than a solve that was captured in "
+       "a CUDA graph has: discard the graph, factorize again, and solve once before the next "
+       "capture");
 }
 
 template <typename T>

@@ -41,7 +41,8 @@ class MixedPrecisionFactor {
   // The devices that the caller named, or nothing if Occator chose them.
   Span<const int> named_devices() const;
 
-  // V is float or double.
+  // V is float or double. Fails, once, if a solve that the caller has captured in a graph would be
+  // wrong for these values.
   template <typename V>
   void Factorize(Span<const V> values, Stream stream);
   // See GuardedFactor::Solve.
@@ -53,6 +54,7 @@ class MixedPrecisionFactor {
   template <typename V>
   void FactorizeInFloatOrDouble(Span<const V> values, Stream stream);
   void AddFactorInDouble();
+  void CheckCapturedSolves();
 
   std::shared_ptr<const Analysis> analysis_;
   std::optional<GuardedFactor<T, float>> in_float_;
