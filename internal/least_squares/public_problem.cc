@@ -54,6 +54,7 @@ DriverOptions Translate(const SolverOptions& options, bool has_bounds) {
   minimizer.gradient_tolerance = options.gradient_tolerance;
   minimizer.parameter_tolerance = options.parameter_tolerance;
   minimizer.measures_gradient_by_plus = false;
+  minimizer.outlasts_damping = true;
   result.model.separate_trials = SearchesWithJacobians(minimizer);
 
   ReducedSolverOptions& solver = result.model.solver;

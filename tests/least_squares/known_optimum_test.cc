@@ -13,6 +13,41 @@ namespace {
 
 class KnownOptimumTest : public LeastSquaresTest {};
 
+// A line y = a x + b.
+struct LinePoint {
+  static constexpr int kNumResiduals = 1;
+  static constexpr int kParameterSizes[] = {2};
+  template <typename T>
+  bool operator()(const T* line, T* residual) const {
+    residual[0] = line[0] * x + line[1] - y;
+    return true;
+  }
+  double x;
+  double y;
+};
+
+// Far from the origin, turning the line about its points takes a long step in a and b, which the
+// first dampings all but forbid.
+TEST_P(KnownOptimumTest, ALineFarFromTheOrigin) {
+  for (const double origin : {0.0, 5e5, 5e6}) {
+    std::vector<LinePoint> points;
+    // The errors are orthogonal to every line, so the least cost is half their squares.
+    for (const auto& [x, error] : {std::pair(-150, 1), {-50, -1}, {50, -1}, {150, 1}}) {
+      points.push_back({origin + x, 0.001 * x + error});
+    }
+    std::vector<double> line = {0, 0};
+    const std::vector<int> indices(points.size(), 0);
+    Problem problem;
+    problem.AddResiduals(points, {problem.AddParameters(line, 2), indices});
+    SolverOptions options = Options(LinearSolver::kAuto);
+    options.function_tolerance = SolverOptions().function_tolerance;
+    SolverSummary summary;
+    ASSERT_OK(problem.Solve(options, &summary));
+    EXPECT_EQ(summary.termination, Termination::kConvergence) << origin;
+    EXPECT_NEAR(summary.final_cost, 2, 1e-4) << origin;
+  }
+}
+
 TEST_P(KnownOptimumTest, ABundleWithOutliers) {
   constexpr int kCameras = 6;
   constexpr int kPoints = 50;

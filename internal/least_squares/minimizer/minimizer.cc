@@ -353,12 +353,35 @@ std::optional<std::string> Minimizer::TestTolerances() {
     return Concat(std::scientific, "Parameter tolerance reached: the relative step is ",
                   iteration.step_norm / size, " <= ", options_.parameter_tolerance, ".");
   }
-  if (std::abs(iteration.cost_change) <= options_.function_tolerance * state_.cost) {
+  if (std::abs(iteration.cost_change) <= options_.function_tolerance * state_.cost &&
+      !DampingHidesProgress()) {
     return Concat(std::scientific, "Function tolerance reached: the relative change is ",
                   std::abs(iteration.cost_change) / state_.cost,
                   " <= ", options_.function_tolerance, ".");
   }
   return std::nullopt;
+}
+
+bool Minimizer::DampingHidesProgress() {
+  // With less damping, rounding makes the matrix of a problem with a free gauge indefinite.
+  constexpr double kLeastLambda = 1e-12;
+  constexpr double kLeastGain = 100;
+  // From this relative decrease on, the radius triples.
+  constexpr double kFullGrowth = 0.94;
+  if (!options_.outlasts_damping || state_.in_float || !step_.conclusive) return false;
+  // The solve is spent only if the model is that good, and the damping outweighs the curvature:
+  // the predicted decrease is ½‖J step‖² + λ stepᵀD step.
+  const double predicted = step_.predicted_decrease;
+  if (state_.iteration.cost_change < kFullGrowth * predicted ||
+      region_->radius() * kLeastLambda >= 1 ||
+      parts_.model->Curvature(step_.direction) > predicted) {
+    return false;
+  }
+  const CountedCall call(summary_.solves, "linear step");
+  const Step bold = parts_.model->Solve(DampingFor(kLeastLambda), /*progress=*/0);
+  summary_.num_factorizations += bold.factorized ? 1 : 0;
+  return bold.found &&
+         bold.predicted_decrease > kLeastGain * options_.function_tolerance * state_.cost;
 }
 
 }  // namespace occator::internal

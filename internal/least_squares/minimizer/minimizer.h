@@ -46,6 +46,9 @@ struct MinimizerOptions {
   bool test_first_step_size = false;
   // Whether the gradient is measured as x − (x ⊞ −gradient), as Ceres does, or by itself.
   bool measures_gradient_by_plus = true;
+  // Whether the function tolerance is waived while Levenberg-Marquardt's damping alone keeps the
+  // decrease small. Ceres's is not.
+  bool outlasts_damping = false;
 
   // Called after each iteration. Its cost includes that of the rows that do not vary.
   std::function<CallbackResult(const IterationSummary&, const BestPoint&)> observe;
@@ -151,6 +154,9 @@ class Minimizer {
   void TryCandidate(double length, bool linearize);
   // Why the step is too small to matter, if it is.
   std::optional<std::string> TestTolerances();
+  // Whether a step with next to no damping promises far more than the function tolerance. It may
+  // overwrite the direction of the present step.
+  bool DampingHidesProgress();
   std::optional<double> Linearize(Point& x, bool new_point);
 
   Point& point(int index) const { return (*parts_.points)[index]; }
