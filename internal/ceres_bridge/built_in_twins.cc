@@ -95,7 +95,7 @@ std::unique_ptr<Loss> MakeTwinLoss(const ceres::LossFunction& original, LossType
   }
 }
 
-void UseTwinManifold(const ProblemBlocks& blocks, Span<const int> parameters,
+void UseTwinManifold(const ProblemBlocks& blocks, Span<const int> parameters, bool also_subsets,
                      ParameterArray& array) {
   using Pose = ceres::ProductManifold<ceres::EuclideanManifold<3>, ceres::EigenQuaternionManifold>;
   const auto all_are = [&](const std::type_info& type) {
@@ -112,7 +112,7 @@ void UseTwinManifold(const ProblemBlocks& blocks, Span<const int> parameters,
   if (all_are(typeid(ceres::EigenQuaternionManifold))) return use(EigenQuaternionManifold());
   if (all_are(typeid(Pose))) return use(Se3Manifold());
   // Ceres moves a coordinate that it holds onto its bounds too.
-  if (all_are(typeid(ceres::SubsetManifold)) && array.size <= kMaskedCoordinates &&
+  if (also_subsets && all_are(typeid(ceres::SubsetManifold)) && array.size <= kMaskedCoordinates &&
       !array.has_bounds()) {
     std::vector<double> jacobian(int64_t{array.size} * array.tangent_size);
     for (const int index : parameters)

@@ -22,7 +22,7 @@ std::unique_ptr<Loss> MakeTwinLoss(const ceres::LossFunction& original, LossType
 
 // If the blocks of the array all have manifolds of one type that has a twin, replaces the array's.
 // `parameters` are indices into blocks.parameters.
-void UseTwinManifold(const ProblemBlocks& blocks, Span<const int> parameters,
+void UseTwinManifold(const ProblemBlocks& blocks, Span<const int> parameters, bool also_subsets,
                      ParameterArray& array);
 
 }  // namespace occator::internal

@@ -28,9 +28,10 @@ TranslatedProblem::TranslatedProblem(const ceres::Problem& problem, const Proble
   MakeArrays(problem, eliminable);
   GroupRows();
   MakeBatches();
-  for (int a = 0; a < SizeOf(arrays_) && !moved_.empty(); ++a) {
+  for (int a = 0; a < SizeOf(arrays_); ++a) {
     ParameterArray& array = description_.arrays[a];
-    if (array.manifold) UseTwinManifold(blocks, arrays_[a].parameters, array);
+    if (!array.manifold) continue;
+    UseTwinManifold(blocks, arrays_[a].parameters, /*also_subsets=*/!moved_.empty(), array);
   }
   moved_.AddConstantArrays(description_);
   description_.arguments_are_distinct = true;
