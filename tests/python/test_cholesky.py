@@ -138,7 +138,8 @@ def test_factorizes_as_it_is_told(device: Any) -> None:
 def test_refines_a_factor_in_float_to_the_accuracy_of_double(device: Any) -> None:
     matrix, b = grid(20), random_array(400, 2)
     plain, mixed = (
-        occator.cholesky(matrix, device, factorize_in_float=each) for each in (False, True)
+        occator.cholesky(matrix, device, factorizer="multifrontal", factorize_in_float=each)
+        for each in (False, True)
     )
     assert mixed.dtype == np.float64
     assert mixed.summary.refinement_steps > 0
