@@ -17,6 +17,11 @@ function(occator_add_test name)
   endif()
 endfunction()
 
+# A new build folder has no timings, and would leave the longest tests to run alone at the end.
+function(occator_start_test_early name)
+  set_tests_properties(${name} PROPERTIES COST 1000)
+endfunction()
+
 add_subdirectory(support)
 # The primitives are tested through the matrices and solvers that use them.
 list(REMOVE_ITEM OCCATOR_FOLDERS primitives)

@@ -10,6 +10,7 @@ endif()
 
 find_library(OCCATOR_SUITESPARSE_CONFIG_LIBRARY suitesparseconfig REQUIRED)
 occator_add_test(jobs faults_test.cc host_faults.cc jobs_test.cc process_test.cc)
+occator_start_test_early(jobs)
 target_link_options(jobs_test PRIVATE LINKER:--wrap=posix_memalign)
 target_link_libraries(jobs_test PRIVATE occator_test_jobs ${OCCATOR_SUITESPARSE_CONFIG_LIBRARY})
 
