@@ -76,8 +76,8 @@ void CopyAndWait(void* to, const void* from, int64_t bytes, int device, int num_
 }
 
 void* Arena::AllocateBytes(int64_t bytes) {
-  // Each array of a GPU's costs calls of its driver, and those of the host are much of the time of a
-  // tiny problem, so small ones share one. Under a memory limit they do not, lest the unused part
+  // Each array of a GPU's costs calls of its driver, and those of the host are much of the time of
+  // a tiny problem, so small ones share one. Under a memory limit they do not, lest the unused part
   // count.
   const int64_t alignment = device_.is_host() ? 64 : 256;
   const int64_t shared_bytes = device_.is_host() ? kSharedHostBytes : 4 << 20;
