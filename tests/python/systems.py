@@ -47,9 +47,8 @@ def endless_iteration(**options: Any) -> None:
     occator.cg(beam, random_array(n), rtol=1e-14, maxiter=10**12, **options)
 
 
-def endless_fit(**options: Any) -> None:
-    """Short iterations of least squares, which take minutes to converge on a tangled chain."""
-    n = 3000
+def endless_fit(n: int = 3000, **options: Any) -> None:
+    """Least squares on a tangled chain of n poses, which takes over a thousand iterations."""
     chain = np.stack([np.arange(n), (np.arange(n) + 1) % n], axis=1)
     endless = {"max_iterations": 10**9, "function_tolerance": 0, "gradient_tolerance": 0}
     occator.optimize_pose_graph(

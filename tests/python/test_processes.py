@@ -103,7 +103,7 @@ def test_ctrl_c_stops_each_iterative_call(device: str | int) -> None:
             lambda: endless_iteration(device=device),
             lambda: endless_iteration(device=device, M="jacobi"),
             lambda: endless_iteration(M=occator.cholesky(sp.identity(200_000), device)),
-            lambda: endless_fit(devices=device),
+            lambda: endless_fit(30_000 if device == "cpu" else 300_000, devices=device),
         ):
             threading.Timer(1, interrupt).start()
             try:
