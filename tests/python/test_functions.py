@@ -80,6 +80,17 @@ def test_fits_a_curve_as_scipy_does(mutable_arrays: Arrays, device: Any) -> None
     assert summary.batch_devices == (mutable_arrays.device,)
 
 
+def test_a_function_may_change_its_data_in_place() -> None:
+    def in_place(curve: Any, time: Any, level: Any) -> Any:
+        level -= 0.5
+        return decay(curve, time, level)
+
+    curve, levels = np.ones(3), LEVELS + 0.5
+    fit(in_place, curve, (TIMES, levels)).solve(**TIGHT)
+    np.testing.assert_array_equal(levels, LEVELS + 0.5)
+    np.testing.assert_allclose(curve, BEST_CURVE, rtol=1e-6)
+
+
 @pytest.mark.parametrize("mode", ["no_grad", "inference_mode", "enable_grad"])
 def test_differentiates_in_any_of_pytorchs_modes(mode: str, device: Any) -> None:
     one = torch.ones((), device=device, requires_grad=True)

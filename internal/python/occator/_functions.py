@@ -92,7 +92,8 @@ class Function:
         self.runs_on_gpu = device.type == "cuda"
         if count > 0:
             with torch.no_grad():
-                residuals = torch.func.vmap(self._call)(*(tensor.to(device) for tensor in first))
+                copies = (tensor.to(device, copy=True) for tensor in first)
+                residuals = torch.func.vmap(self._call)(*copies)
             self.num_residuals = residuals.shape[1]
         if self.num_residuals == 0:
             raise ValueError("the function returned no residuals")
@@ -167,7 +168,8 @@ class Function:
                 array.index_select(0, each[begin:end])
                 for array, each in zip(arrays, indices, strict=True)
             ]
-            arguments += [tensor[begin:end] for tensor in self._data_on(device)]
+            # Copies, since the function may change its arguments in place.
+            arguments += [tensor[begin:end].clone() for tensor in self._data_on(device)]
             if whole.jacobians:
                 jacobians, residuals = torch.func.vmap(linearize)(*arguments)
             else:
