@@ -10,6 +10,7 @@
 #include "internal/base/parallel.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/cholesky/multifrontal/tile_product.h"
+#include "internal/least_squares/linear/small_matrices.h"
 
 namespace occator::internal {
 namespace {
