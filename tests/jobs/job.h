@@ -67,6 +67,14 @@ std::vector<JobKind> LeastSquaresJobKinds();
 // Entry i of every job's solution.
 inline double KnownSolution(int64_t i) { return std::sin(static_cast<double>(i) + 1); }
 
+// Where a least-squares job starts. Each fault of a sweep repeats the run up to it, so the sweep's
+// time grows with the square of the iterations. From here there are few.
+inline std::vector<double> NearKnownSolution(size_t size) {
+  std::vector<double> x(size);
+  for (size_t i = 0; i < size; ++i) x[i] = KnownSolution(static_cast<int>(i)) - 0.01;
+  return x;
+}
+
 ::testing::AssertionResult HasTheKnownSolution(const Job& job);
 ::testing::AssertionResult RunsToTheKnownSolution(Job& job);
 

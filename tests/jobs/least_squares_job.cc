@@ -50,7 +50,7 @@ class LeastSquaresJob final : public Job {
     const bool bounded = variant == Variant::kBoundedWithReusedFactor;
     const Edges edges = setup.edges();
     int point = setup.num_nodes();
-    x_.resize((point + edges.size()) * kBlockSize);
+    x_ = start_ = NearKnownSolution((point + edges.size()) * kBlockSize);
     for (const auto& [first, second] : edges) {
       for (const int camera : {first, second}) {
         problem_.AddResidualBlock(new Coupling(camera, point),
@@ -73,7 +73,7 @@ class LeastSquaresJob final : public Job {
   }
 
   Status Run() override {
-    std::fill(x_.begin(), x_.end(), 0);
+    std::copy(start_.begin(), start_.end(), x_.begin());
     LeastSquaresReport report = occator::Solve(options_, occator_options_, &problem_, &summary_);
     EXPECT_EQ(report.handover_reason, "");
     EXPECT_EQ(report.status.ok(), summary_.IsSolutionUsable()) << summary_.message;
@@ -81,12 +81,13 @@ class LeastSquaresJob final : public Job {
   }
   std::vector<double> solution() const override { return x_; }
   double tolerance() const override { return 1e-5; }
-  bool InputsAreIntact() const override { return x_ == std::vector<double>(x_.size()); }
+  bool InputsAreIntact() const override { return x_ == start_; }
 
  private:
   double* Block(int index) { return &x_[size_t{kBlockSize} * index]; }
 
   std::vector<double> x_;
+  std::vector<double> start_;
   ceres::Problem problem_;
   ceres::Solver::Options options_;
   LeastSquaresOptions occator_options_;

@@ -23,7 +23,7 @@ class ProblemJob final : public Job {
         landmark_index_(sightings_.context()) {
     const Edges edges = setup.edges();
     const int first_landmark = kPoseSize * setup.num_nodes();
-    x_.resize(first_landmark + kLandmarkSize * edges.size());
+    x_ = start_ = NearKnownSolution(first_landmark + kLandmarkSize * edges.size());
     std::vector<Se2PointEdge> sightings;
     std::vector<int64_t> landmark_index;
     for (int landmark = 0; landmark < static_cast<int>(edges.size()); ++landmark) {
@@ -61,14 +61,14 @@ class ProblemJob final : public Job {
   }
 
   Status Run() override {
-    std::fill(x_.begin(), x_.end(), 0);
+    std::copy(start_.begin(), start_.end(), x_.begin());
     Status status = problem_.Solve(options_, &summary_);
     EXPECT_EQ(status.ok(), summary_.IsSolutionUsable()) << summary_.message;
     return status;
   }
   std::vector<double> solution() const override { return x_; }
   double tolerance() const override { return 1e-5; }
-  bool InputsAreIntact() const override { return x_ == std::vector<double>(x_.size()); }
+  bool InputsAreIntact() const override { return x_ == start_; }
 
  private:
   struct Anchor {
@@ -85,6 +85,7 @@ class ProblemJob final : public Job {
   };
 
   std::vector<double> x_;
+  std::vector<double> start_;
   DeviceBuffer<Se2PointEdge> sightings_;
   DeviceBuffer<int64_t> landmark_index_;
   std::vector<int> pose_index_;
