@@ -29,6 +29,10 @@
 
 namespace occator {
 
+namespace internal {
+struct ProblemRanks;
+}  // namespace internal
+
 // Both are numbered from 0, in the order in which they were added to their problem.
 struct ParameterArrayId {
   int index = -1;
@@ -165,6 +169,7 @@ class Problem {
     return arguments;
   }
 
+  friend struct internal::ProblemRanks;
   class Impl;
   std::unique_ptr<Impl> impl_;
 };

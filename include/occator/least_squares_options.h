@@ -15,7 +15,7 @@ namespace occator {
 
 // Where and how steps are computed, for occator::Problem and for a Ceres problem alike.
 struct LeastSquaresOptions {
-  // {kHost}, or GPUs: the first computes the step, and all share a Cholesky factor. A list is
+  // {kHost}, or GPUs, which divide an occator::Problem and share a Cholesky factor. A list is
   // obeyed or refused. Empty is the value of OCCATOR_DEVICES, or else automatic: the GPU that holds
   // the arrays, or the current GPU for a large problem, and the CPU for a small one or once the GPU
   // has failed.
@@ -143,6 +143,17 @@ struct SolverSummary {
   std::vector<int> batch_devices;
   // The most that was allocated at one time on the first of `devices`.
   int64_t peak_bytes = 0;
+  // What each device or rank took of a divided problem. Empty if it was not divided.
+  struct Share {
+    int device = kHost;
+    int64_t num_residuals = 0;
+    int64_t num_eliminated_blocks = 0;
+    int64_t peak_bytes = 0;
+    // To the other shares: in all, and up to the end of iteration 0.
+    int64_t bytes_sent = 0;
+    int64_t setup_bytes_sent = 0;
+  };
+  std::vector<Share> shares;
   // Whether the layout, any analysis and the memory of an earlier Solve were used again.
   bool reused_structure = false;
   // Such as a GPU's failure, after which the run went on on the CPU.

@@ -89,7 +89,8 @@ FunctionTraits TraitsOf(const Functor& functor) {
     return TraitsOfFunctor({reinterpret_cast<const char*>(&functor), sizeof(Functor)},
                            kFollowsHostPointers<Functor>);
   } else {
-    return {/*runs_on_host=*/true, kOnGpu};
+    return {/*runs_on_host=*/true, kOnGpu, /*thread_safe=*/true, /*needs_check=*/false,
+            /*divisible=*/true};
   }
 }
 
@@ -118,6 +119,7 @@ class FunctorBatch final : public ResidualBatch {
   Shape shape() const override {
     Shape shape;
     shape.runs_on_gpu = kOnGpu;
+    shape.divisible = kOnGpu || std::is_trivially_copyable_v<Functor>;
     shape.num_entries = functors_.size();
     shape.num_residuals = Sizes::kNumResiduals;
     shape.parameter_sizes = {Sizes::kParameterSizes, kNumArguments<Sizes>};

@@ -27,6 +27,10 @@ struct FunctionTraits {
   bool thread_safe = true;
   // Whether each Solve on a GPU first compares a few of its results there with the host's.
   bool needs_check = false;
+  // Whether several devices may each take some of the entries or blocks, from threads of Occator's
+  // and under new numbers. The function must then tell them apart by nothing but what its range
+  // points to, and a batch's measurements must be an equal number of bytes for each entry.
+  bool divisible = false;
 };
 
 // The entries of a batch from `begin` up to `end`.

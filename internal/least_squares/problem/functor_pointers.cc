@@ -125,6 +125,7 @@ FunctionTraits TraitsOfFunctor(Span<const char> bytes, bool follows_host_pointer
   traits.runs_on_host = found.gpu == nullptr;
   traits.runs_on_gpu = found.host == nullptr || !follows_host_pointers;
   traits.needs_check = true;
+  traits.divisible = found.gpu == nullptr;
   return traits;
 }
 
