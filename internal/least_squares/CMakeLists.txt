@@ -5,7 +5,7 @@ occator_sources(occator
   problem/jacobian_layout.cc problem/problem_builder.cc problem/problem_kernels_cuda.cu
   problem/functor_pointers.cc problem/solver_device.cc problem/staging.cc
   evaluate/batch_runner.cc evaluate/chunk_host.cc evaluate/evaluate_kernels_cuda.cu
-  evaluate/evaluator.cc evaluate/host_check.cc evaluate/parameter_space.cc
+  evaluate/evaluator.cc evaluate/far_scene.cc evaluate/host_check.cc evaluate/parameter_space.cc
   linear/cholesky_solver.cc linear/envelope_cholesky.cc linear/iterative_solver.cc
   linear/linear_kernels_cuda.cu linear/linear_model.cc linear/normal_equations.cc
   linear/product_kernels_cuda.cu linear/product_kernels_host.cc linear/product_sums.cc

@@ -55,6 +55,7 @@ DriverOptions Translate(const SolverOptions& options, bool has_bounds) {
   minimizer.parameter_tolerance = options.parameter_tolerance;
   minimizer.measures_gradient_by_plus = false;
   minimizer.outlasts_damping = true;
+  minimizer.heeds_far_scenes = true;
   result.model.separate_trials = SearchesWithJacobians(minimizer);
 
   ReducedSolverOptions& solver = result.model.solver;

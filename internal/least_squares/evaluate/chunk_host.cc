@@ -31,7 +31,7 @@ void ToTangentSpace(int height, double scale, const double* jacobian, const doub
   }
 }
 
-// False if the cell needs more than scaling and the manifold of a rotation or a pose.
+// False if the cell needs more than scaling and the manifold of a rotation, a pose or a camera.
 template <typename To>
 bool StoreSimpleCell(const StoreJacobians<double, To>& store, int64_t i) {
   const Chunk& chunk = store.chunk;
@@ -55,6 +55,8 @@ bool StoreSimpleCell(const StoreJacobians<double, To>& store, int64_t i) {
     ToTangentSpace<4, 3>(chunk.height, scale, from, plus, cell);
   } else if (argument.size == 7 && argument.tangent_size == 6) {
     ToTangentSpace<7, 6>(chunk.height, scale, from, plus, cell);
+  } else if (argument.size == 9 && argument.tangent_size == 9) {
+    ToTangentSpace<9, 9>(chunk.height, scale, from, plus, cell);
   } else {
     return false;
   }

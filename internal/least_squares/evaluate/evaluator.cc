@@ -86,8 +86,9 @@ void Evaluator::RunChunks(int batch, Point& x, const JacobianValues* jacobian, T
   SolverDevice& device = problem_.device();
   const ResidualBatch::Shape& shape = problem_.description().batches[batch].shape;
   const bool to_float = jacobian != nullptr && jacobian->in_float;
+  // Far from the origin, R X + t cancels.
   const bool from_float = to_float && shape.has_float_jacobians && device.device().is_cuda() &&
-                          problem_.batches()[batch].is_resident;
+                          problem_.batches()[batch].is_resident && !space_.has_pivots();
   const int64_t step = runner_.ChunkSize(batch, jacobian != nullptr);
   for (int64_t begin = 0; begin < shape.num_entries; begin += step) {
     const ChunkRequest request = {

@@ -4,6 +4,7 @@
 
 #include "internal/base/parallel.h"
 #include "internal/device/trace.h"
+#include "internal/least_squares/evaluate/pivot_kernels.h"
 
 namespace occator::internal {
 namespace {
@@ -61,6 +62,16 @@ ArrayStep ParameterSpace::StepOf(int array, double scale, const double* step) co
           given.tangent_size};
 }
 
+ArrayStep ParameterSpace::Pivot(int array, const Point& x, const ArrayStep& step) {
+  if (PivotOf(array) == PoseForm::kNone || step.step == nullptr) return step;
+  if (pivoted_step_ == nullptr) pivoted_step_ = arena_.Allocate<double>(layout_.num_unknowns);
+  const PivotedArray poses = {step, x.values + problem_.arrays()[array].first_value,
+                              PivotOf(array)};
+  ForEach(arena_.queue(), problem_.description().arrays[array].num_blocks(),
+          PivotStep{poses, pivoted_step_});
+  return StepOf(array, 1, pivoted_step_);
+}
+
 void ParameterSpace::CallManifold(int array, Point& x, const double* delta, double* result) {
   const ParameterArray& given = problem_.description().arrays[array];
   const Manifold* manifold = given.manifold.get();
@@ -105,12 +116,13 @@ std::optional<Displacement> ParameterSpace::Displace(Point& x, double scale, con
     const ParameterArray& given = problem_.description().arrays[a];
     if (given.values.empty()) continue;
     const int64_t first_value = problem_.arrays()[a].first_value;
-    const ArrayStep array = StepOf(a, scale, step);
+    ArrayStep array = StepOf(a, scale, step);
     const ManifoldArrays& arrays = manifolds_[a];
     if (in_tangent_space && !(given.manifold && given.has_bounds())) {
       device.Reduce(given.num_blocks(), MeasureStep{{tally}, array, x.values + first_value});
       continue;
     }
+    array = Pivot(a, x, array);
     if (given.manifold) {
       ForEach(arena_.queue(), given.num_blocks(), GatherStep{array, arrays.delta});
       CallManifold(a, x, arrays.delta, arrays.moved);
@@ -134,18 +146,26 @@ void ParameterSpace::AddDampingOfBounds(const Point& x, const double* gradient, 
     if (given.values.empty() || !given.has_bounds()) continue;
     ForEach(arena_.queue(), given.num_blocks(),
             DampNearBounds{StepOf(a, -1, gradient), x.values + problem_.arrays()[a].first_value,
-                           manifolds_[a].jacobians, lambda, diagonal});
+                           plus_jacobians(a), lambda, diagonal});
   }
 }
 
 int64_t ParameterSpace::Differentiate(Point& x) {
   Tally* tally = nullptr;
   for (int a = 0; a < SizeOf(manifolds_); ++a) {
-    double* jacobians = manifolds_[a].jacobians;
-    if (jacobians == nullptr) continue;
-    if (tally == nullptr) tally = problem_.device().StartTally();
-    CallManifold(a, x, nullptr, jacobians);
     const ParameterArray& given = problem_.description().arrays[a];
+    double*& jacobians = manifolds_[a].jacobians;
+    const bool has_manifold = manifolds_[a].delta != nullptr;
+    if (has_manifold) CallManifold(a, x, nullptr, jacobians);
+    if (PivotOf(a) != PoseForm::kNone) {
+      if (jacobians == nullptr)
+        jacobians = arena_.Allocate<double>(given.values.size() * given.size);
+      const PivotedArray poses = {StepOf(a, 0, nullptr),
+                                  x.values + problem_.arrays()[a].first_value, PivotOf(a)};
+      ForEach(arena_.queue(), given.num_blocks(), DifferentiatePivot{poses, jacobians});
+    }
+    if (!has_manifold) continue;
+    if (tally == nullptr) tally = problem_.device().StartTally();
     const int first_block = problem_.arrays()[a].first_block;
     ForEach(arena_.queue(), given.num_blocks(),
             CheckPlusJacobians{layout_.block_starts + first_block, jacobians, tally,

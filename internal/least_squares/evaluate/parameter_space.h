@@ -2,8 +2,10 @@
 #define OCCATOR_INTERNAL_LEAST_SQUARES_EVALUATE_PARAMETER_SPACE_H_
 
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "internal/least_squares/evaluate/far_scene.h"
 #include "internal/least_squares/evaluate/step_kernels.h"
 #include "internal/least_squares/problem/device_problem.h"
 #include "internal/least_squares/problem/jacobian_layout.h"
@@ -23,6 +25,11 @@ class ParameterSpace {
  public:
   ParameterSpace(DeviceProblem& problem, const JacobianLayout& layout);
 
+  // Until it is called with an empty list, a step turns each camera of the arrays that have a form
+  // about its own centre. That is a part of ⊞, and so of the Jacobian.
+  void SetPivots(std::vector<PoseForm> pivots) { pivots_ = std::move(pivots); }
+  bool has_pivots() const { return !pivots_.empty(); }
+
   // result = x ⊞ scale · step, projected onto the bounds. Nothing if a manifold fails. A null step
   // is 0, and with a null result the step is only measured.
   std::optional<Displacement> Plus(Point& x, double scale, const double* step, Point* result);
@@ -35,8 +42,11 @@ class ParameterSpace {
 
   // Computes the derivative of each manifold at x. Returns a block for which that fails, or -1.
   int64_t Differentiate(Point& x);
-  // For each block of the array, `size` by `tangent_size` numbers. Null without a manifold.
-  const double* plus_jacobians(int array) const { return manifolds_[array].jacobians; }
+  // For each block of the array, `size` by `tangent_size` numbers. Null if ⊞ is +.
+  const double* plus_jacobians(int array) const {
+    const bool adds = manifolds_[array].delta == nullptr && PivotOf(array) == PoseForm::kNone;
+    return adds ? nullptr : manifolds_[array].jacobians;
+  }
 
  private:
   struct ManifoldArrays {
@@ -49,7 +59,10 @@ class ParameterSpace {
     Array<double> host_result;
   };
 
+  PoseForm PivotOf(int array) const { return has_pivots() ? pivots_[array] : PoseForm::kNone; }
   ArrayStep StepOf(int array, double scale, const double* step) const;
+  // The step that turns the array's cameras about the origin, to the same effect.
+  ArrayStep Pivot(int array, const Point& x, const ArrayStep& step);
   std::optional<Displacement> Displace(Point& x, double scale, const double* step, Point* result,
                                        bool in_tangent_space);
   // With a null delta, the derivative.
@@ -59,6 +72,8 @@ class ParameterSpace {
   const JacobianLayout& layout_;
   Arena arena_;
   std::vector<ManifoldArrays> manifolds_;
+  std::vector<PoseForm> pivots_;
+  double* pivoted_step_ = nullptr;
 };
 
 }  // namespace occator::internal

@@ -105,6 +105,10 @@ ReducedSolution ReducedSolver::SolveIteratively(const NormalEquations& equations
   rules.has_slow_operator = layout_.num_values >= kManyValues;
   rules.min_iterations = options_.min_iterations;
   rules.max_iterations = choice_ ? choice_->max_iterations() : options_.max_iterations;
+  if (progress == kExhaustiveSolve) {
+    rules.model_tolerance = 1e-9;
+    rules.max_iterations = options_.max_iterations;
+  }
   const CgResult result =
       iterative_->Solve(equations, iterative_->Precondition(equations, options_.preconditioner),
                         rules, options_.poll);

@@ -47,6 +47,9 @@ struct ReducedSolution {
   bool conclusive = true;
 };
 
+// As the `progress` of a solve: conjugate gradients are to go on through their plateaus.
+inline constexpr double kExhaustiveSolve = -1;
+
 // Solves the reduced system S y = b of NormalEquations, by the method of its options.
 class ReducedSolver {
  public:

@@ -57,8 +57,17 @@ int Minimizer::SparePoint() const {
   return index;
 }
 
-Point& Minimizer::Run(const Parts& parts) {
+auto Minimizer::Attach(const Parts& parts) {
   parts_ = parts;
+  if (options_.heeds_far_scenes) far_ = FindFarScene(*parts.problem, point(0));
+  ParameterSpace& space = parts.evaluator->space();
+  space.SetPivots(far_.pivots);
+  const auto unset = [](ParameterSpace* it) { it->SetPivots({}); };
+  return std::unique_ptr<ParameterSpace, decltype(unset)>(&space, unset);
+}
+
+Point& Minimizer::Run(const Parts& parts) {
+  const auto pivots = Attach(parts);
   if (!Start()) return point(state_.best);
   state_.rating = StepEvaluator(state_.cost, options_.max_nonmonotonic_steps);
   return FinishIteration() ? Iterate() : point(state_.best);
@@ -85,7 +94,7 @@ std::optional<Minimizer::Checkpoint> Minimizer::Save() const {
 }
 
 Point& Minimizer::Resume(const Parts& parts, const Checkpoint& checkpoint) {
-  parts_ = parts;
+  const auto pivots = Attach(parts);
   region_ = saved_region_->Copy();
   const bool has_ended = summary_.termination != Termination::kFailure;
   // The scales of the columns are those of the first Jacobian.
@@ -213,6 +222,11 @@ bool Minimizer::FinishIteration() {
   if (has_small_gradient()) {
     return End(Termination::kConvergence, "Gradient tolerance reached: its largest element is ",
                iteration.gradient_max_norm, " <= ", options_.gradient_tolerance, ".");
+  }
+  if (iteration.trust_region_radius <= options_.min_radius && state_.is_stalled) {
+    return End(Termination::kNoConvergence,
+               "No step lowers the cost, though this is no minimum. The scene is far from the "
+               "origin; move the origin into it.");
   }
   if (iteration.trust_region_radius <= options_.min_radius) {
     return End(Termination::kConvergence,
@@ -369,19 +383,24 @@ bool Minimizer::DampingHidesProgress() {
   // From this relative decrease on, the radius triples.
   constexpr double kFullGrowth = 0.94;
   if (!options_.outlasts_damping || state_.in_float || !step_.conclusive) return false;
-  // The solve is spent only if the model is that good, and the damping outweighs the curvature:
-  // the predicted decrease is ½‖J step‖² + λ stepᵀD step.
+  // Conjugate gradients that stop early hide the same directions as the damping does.
+  const bool exhaustive = far_.turns_about_origin && !step_.exact;
+  if (region_->radius() * kLeastLambda >= 1 && !exhaustive) return false;
+  // Near the origin, the solve is spent only if the model is that good, and the damping outweighs
+  // the curvature: the predicted decrease is ½‖J step‖² + λ stepᵀD step.
   const double predicted = step_.predicted_decrease;
-  if (state_.iteration.cost_change < kFullGrowth * predicted ||
-      region_->radius() * kLeastLambda >= 1 ||
-      parts_.model->Curvature(step_.direction) > predicted) {
+  if (!far_.may_stall() && (state_.iteration.cost_change < kFullGrowth * predicted ||
+                            parts_.model->Curvature(step_.direction) > predicted)) {
     return false;
   }
   const CountedCall call(summary_.solves, "linear step");
-  const Step bold = parts_.model->Solve(DampingFor(kLeastLambda), /*progress=*/0);
+  const Step bold =
+      parts_.model->Solve(DampingFor(kLeastLambda), exhaustive ? kExhaustiveSolve : 0);
   summary_.num_factorizations += bold.factorized ? 1 : 0;
-  return bold.found &&
-         bold.predicted_decrease > kLeastGain * options_.function_tolerance * state_.cost;
+  const bool hides = bold.found && bold.predicted_decrease >
+                                       kLeastGain * options_.function_tolerance * state_.cost;
+  state_.is_stalled = hides && far_.may_stall();
+  return hides;
 }
 
 }  // namespace occator::internal

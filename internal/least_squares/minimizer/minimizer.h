@@ -49,6 +49,8 @@ struct MinimizerOptions {
   // Whether the function tolerance is waived while Levenberg-Marquardt's damping alone keeps the
   // decrease small. Ceres's is not.
   bool outlasts_damping = false;
+  // Whether a scene far from the origin is treated as far_scene.h describes. Ceres's is not.
+  bool heeds_far_scenes = false;
 
   // Called after each iteration. Its cost includes that of the rows that do not vary.
   std::function<CallbackResult(const IterationSummary&, const BestPoint&)> observe;
@@ -131,11 +133,15 @@ class Minimizer {
     int poor_steps = 0;
     bool test_step_size = false;
     bool in_float = false;
+    // Whether the function tolerance was last waived for a scene that may stall.
+    bool is_stalled = false;
   };
 
   // Those that return a bool return false once they have ended the run.
   template <typename... Message>
   bool End(Termination termination, const Message&... message);
+  // Sets the pivots for a run on these parts, until the result is destroyed.
+  [[nodiscard]] auto Attach(const Parts& parts);
   Point& Iterate();
   bool Start();
   bool ProjectStart();
@@ -165,6 +171,7 @@ class Minimizer {
 
   const MinimizerOptions& options_;
   Parts parts_ = {};
+  FarScene far_;
   MinimizerSummary summary_;
   State state_;
   std::unique_ptr<TrustRegion> region_;
