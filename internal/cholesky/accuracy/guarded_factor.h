@@ -25,6 +25,8 @@ class GuardedFactor {
 
   bool Reaches(int device) const { return factor_.Reaches(device); }
   const Placement<F>& placement() const { return factor_.placement(); }
+  // Without the guard, for what else is computed from a factor.
+  Factor<F>& factor() { return factor_; }
 
   // V is float or double.
   template <typename V>

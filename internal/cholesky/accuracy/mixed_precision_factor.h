@@ -47,6 +47,11 @@ class MixedPrecisionFactor {
   void Factorize(Span<const V> values, Stream stream);
   // See GuardedFactor::Solve.
   void Solve(DenseView<const T> b, DenseView<T> x, Stream stream);
+  // Calls `use` with the GuardedFactor that does the solves.
+  template <typename Use>
+  void WithFactor(const Use& use) {
+    uses_double_ ? use(*in_double_) : use(*in_float_);
+  }
 
   SparseCholeskySummary summary() const;
 

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <vector>
 
+#include "internal/analysis/front_positions.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
@@ -126,6 +127,12 @@ class CholmodFactor::Impl {
   }
 
   const double* block(int s) const { return values_.data() + first_value_[s]; }
+
+  void ReadColumn(Span<const int> rows, double* values) const {
+    const int s = SupernodeOf(tree_, rows[0]);
+    const double* column = block(s) + int64_t{rows[0] - tree_.first_column[s]} * tree_.height(s);
+    LocateInFront(tree_, s, rows, [&](int64_t i, int position) { values[i] = column[position]; });
+  }
 
   void Solve(DenseView<const double> b, DenseView<double> x) {
     // Bounds the work space, and is wide enough for BLAS to reach its rate.
@@ -265,6 +272,10 @@ FactorizationResult CholmodFactor::Factorize(const double* lower) {
 const double* CholmodFactor::block(int supernode) const { return impl_->block(supernode); }
 
 void CholmodFactor::Solve(DenseView<const double> b, DenseView<double> x) { impl_->Solve(b, x); }
+
+void CholmodFactor::ReadColumn(Span<const int> rows, double* values) const {
+  impl_->ReadColumn(rows, values);
+}
 
 bool HasCholmod() { return true; }
 

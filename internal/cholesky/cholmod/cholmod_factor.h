@@ -19,6 +19,7 @@ class CholmodFactor final : public TriangularFactor {
 
   FactorizationResult Factorize(const double* lower) override;
   void Solve(DenseView<const double> b, DenseView<double> x) override;
+  void ReadColumn(Span<const int> rows, double* values) const override;
 
   // The block of a supernode: height x width, by columns.
   const double* block(int supernode) const;

@@ -52,6 +52,14 @@ class Factor {
   // Waits for all work, also that of a call that failed half way. Reports no error.
   void Drain(const Queue& queue) const noexcept;
 
+  // Exactly one of these is not null.
+  const PartitionedInverse<T>* inverse() const { return inverse_ ? &*inverse_ : nullptr; }
+  const TriangularFactor* triangular() const { return triangular_.get(); }
+
+  // One sweep of a partitioned inverse alone. See SweepSolver::Solve.
+  void SolveHalf(const Queue& origin, DenseView<const T> b, DenseView<T> x, Sweeps sweep) {
+    sweeps_->Solve(origin, b, x, sweep);
+  }
   // See SweepSolver::Solve.
   void Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x);
 

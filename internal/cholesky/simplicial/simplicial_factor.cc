@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cfloat>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -82,6 +83,12 @@ class SimplicialFactor final : public TriangularFactor {
                      SolveColumns<kAtOnce>(Columns(b, first, kAtOnce), Columns(x, first, kAtOnce),
                                            work[thread].data());
                    });
+  }
+
+  void ReadColumn(Span<const int> rows, double* values) const override {
+    const double* unit = values_.data() + plan_.column_offsets[rows[0]];
+    values[0] = 1 / std::sqrt(reciprocals_[rows[0]]);
+    for (int64_t i = 1; i < rows.size(); ++i) values[i] = unit[i - 1] * values[0];
   }
 
  private:

@@ -16,6 +16,9 @@ class TriangularFactor {
   virtual FactorizationResult Factorize(const double* lower) = 0;
   // In the caller's numbering. x may be b.
   virtual void Solve(DenseView<const double> b, DenseView<double> x) = 0;
+  // The entries of a column of L, where P A Pᵀ = L Lᵀ. `rows` are all those that are not zero by
+  // structure, ascending from the diagonal. Several threads may call it at once.
+  virtual void ReadColumn(Span<const int> rows, double* values) const = 0;
 };
 
 }  // namespace occator::internal

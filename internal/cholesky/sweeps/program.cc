@@ -73,7 +73,8 @@ class ProgramWriter {
   std::vector<std::vector<int>> expected_;
 };
 
-void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan, ProgramWriter* writer) {
+void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan, Sweeps sweeps,
+                 ProgramWriter* writer) {
   const int num_levels = plan.schedule.num_levels;
   std::vector<std::vector<bool>> busy(plan.num_shares(), std::vector<bool>(num_levels, false));
   for (int s = 0; s < layout.tree.size(); ++s) busy[layout.owner[s]][plan.schedule.level[s]] = true;
@@ -98,13 +99,13 @@ void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan, ProgramWrite
   };
 
   std::vector<int> sent(plan.cuts.size());
-  for (int level = 0; level < num_levels; ++level) {
+  for (int level = 0; sweeps != Sweeps::kBackward && level < num_levels; ++level) {
     for (const int k : entering[level]) writer->Expect(sent[k]);
     for (const SweepPlan::Sum& sum : plan.sums[level]) writer->Add(sum);
     add_level(Action::kForward, level);
     for (const int k : leaving[level]) sent[k] = writer->Send(upwards(k));
   }
-  for (int level = num_levels - 1; level >= 0; --level) {
+  for (int level = num_levels - 1; sweeps != Sweeps::kForward && level >= 0; --level) {
     for (const int k : leaving[level]) {
       if (plan.cuts[k].sends_down) writer->Expect(sent[k]);
     }
@@ -121,7 +122,7 @@ void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan, ProgramWrite
 }  // namespace
 
 SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan, int source,
-                               int sink) {
+                               int sink, Sweeps sweeps) {
   const int origin = source != kHostSide ? source : std::max(sink, 0);
   ProgramWriter writer(plan.num_shares());
   const auto deliver = [&](const SweepProgram::Message& message) {
@@ -131,26 +132,33 @@ SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan
   for (int k = 0; k < plan.num_shares(); ++k) {
     if (plan.shares[k].num_pivots > 0) used.push_back(k);
   }
+  // The forward sweep ends in the rows of y, and the backward sweep starts from them.
+  const auto input = [&](int k) {
+    return sweeps == Sweeps::kBackward ? plan.shares[k].num_pivots : 0;
+  };
+  const auto output = [&](int k) {
+    return sweeps == Sweeps::kForward ? plan.shares[k].num_pivots : 0;
+  };
 
   if (source != kHostSide) writer.Add(Action::kLoad, source);
   for (const int k : used) {
     const SweepPlan::Share& share = plan.shares[k];
     deliver({{origin, share.first_pivot, source != kHostSide},
-             {k},
+             {k, input(k)},
              source != kHostSide ? share.num_pivots : 0});
   }
   for (const int k : used) {
-    if (source == kHostSide) writer.Add(Action::kUpload, k);
+    if (source == kHostSide) writer.Add(Action::kUpload, k, input(k));
   }
 
-  WriteSweeps(layout, plan, &writer);
+  WriteSweeps(layout, plan, sweeps, &writer);
 
   for (const int k : used) {
     const SweepPlan::Share& share = plan.shares[k];
     if (sink != kHostSide) {
-      deliver({{k}, {sink, share.first_pivot, true}, share.num_pivots});
+      deliver({{k, output(k)}, {sink, share.first_pivot, true}, share.num_pivots});
     } else {
-      writer.Add(Action::kDownload, k);
+      writer.Add(Action::kDownload, k, output(k));
     }
   }
   if (sink != kHostSide) {

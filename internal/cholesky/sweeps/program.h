@@ -11,6 +11,10 @@ namespace occator::internal {
 // In place of a share: b or x is in host memory, and the shares are on GPUs.
 inline constexpr int kHostSide = -1;
 
+// The sweeps of a solve. Both solve with A, in its numbering. One alone solves with L or with Lᵀ,
+// in L's numbering.
+enum class Sweeps { kBoth, kForward, kBackward };
+
 // One solve, as launches, copies and waits. Each share takes its own steps in order, and a message
 // is sent earlier in the list than it is waited for.
 //
@@ -21,7 +25,7 @@ struct SweepProgram {
     // Permutes b, or x, on a share's device.
     kLoad,
     kStore,
-    // Copies the share's rows from, or to, the host's halo.
+    // Copies the share's rows from, or to, the host's halo. `index` is the first work row.
     kUpload,
     kDownload,
     // `index` is a level.
@@ -61,7 +65,7 @@ struct SweepProgram {
 
 // `source` has b and `sink` gets x. Each is a share or kHostSide.
 SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan, int source,
-                               int sink);
+                               int sink, Sweeps sweeps = Sweeps::kBoth);
 
 }  // namespace occator::internal
 

@@ -1,6 +1,8 @@
 #include "internal/cholesky/sweeps/sweep_solver.h"
 
 #include <algorithm>
+#include <type_traits>
+#include <utility>
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
@@ -55,7 +57,7 @@ SweepSolver<T>::SweepSolver(const FactorLayout& layout, const SolvePlan& plan,
                        {}});
   }
   AddBuffers(1);
-  RouteFor(buffers_.at(1), 0, 0);
+  RouteFor(buffers_.at(1), 0, 0, Sweeps::kBoth);
 }
 
 template <typename T>
@@ -67,12 +69,13 @@ int SweepSolver<T>::ShareOn(int device) const {
 }
 
 template <typename T>
-void SweepSolver<T>::Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x) {
+void SweepSolver<T>::Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x,
+                           Sweeps sweeps) {
   Buffers& work = BuffersFor(b.num_columns, origin);
   const int source = ShareOn(DeviceOf(b.data));
   const int sink = ShareOn(DeviceOf(x.data));
-  if (work.routes.count({source, sink}) == 0) RequireNotCapturing(origin);
-  Route& route = RouteFor(work, source, sink);
+  if (work.routes.count({source, sink, sweeps}) == 0) RequireNotCapturing(origin);
+  Route& route = RouteFor(work, source, sink, sweeps);
   for (int64_t first = 0; first < b.num_columns; first += work.pitch) {
     Run(origin, {work, route, Columns(b, first, work.pitch), Columns(x, first, work.pitch)});
   }
@@ -118,12 +121,14 @@ void SweepSolver<T>::AddBuffers(int pitch) {
 }
 
 template <typename T>
-typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int source, int sink) {
-  if (const auto found = work.routes.find({source, sink}); found != work.routes.end()) {
+typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int source, int sink,
+                                                         Sweeps sweeps) {
+  if (const auto found = work.routes.find({source, sink, sweeps}); found != work.routes.end()) {
     return found->second;
   }
   const int64_t num_rows = layout_.tree.num_rows();
   for (const int side : {source, sink}) {
+    if (sweeps != Sweeps::kBoth) AddPositionInL(side);
     if (side == kHostSide) {
       if (work.host_halo.size() > 0) continue;
       work.host_halo = Array<T>::Pinned(queue(0).device(), num_rows * work.pitch);
@@ -138,12 +143,29 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
     if (halo.size() == 0)
       halo = NewWorkRows<T>(queue(side), NumHaloRows(plan_.sweeps) * work.pitch);
   }
-  Route route = {source, sink, WriteSweepProgram(layout_, plan_.sweeps, source, sink), {}, {}};
+  Route route = {
+      source, sink, sweeps, WriteSweepProgram(layout_, plan_.sweeps, source, sink, sweeps), {}, {}};
   for (const SweepProgram::Message& message : route.program.messages) {
     route.links.emplace_back(queue(message.from.share).device(), queue(message.to.share).device(),
                              int64_t{message.num_rows} * work.pitch * sizeof(T));
   }
-  return work.routes.emplace(std::pair(source, sink), std::move(route)).first->second;
+  return work.routes.emplace(std::tuple(source, sink, sweeps), std::move(route)).first->second;
+}
+
+template <typename T>
+void SweepSolver<T>::AddPositionInL(int side) {
+  if (position_in_l_.empty()) {
+    position_in_l_ = layout_.tree.order;
+    for (int& row : position_in_l_) row = plan_.sweeps.position[row];
+  }
+  if (side == kHostSide || shares_[side].position_in_l.size() > 0) return;
+  const int64_t bytes = SizeOf(position_in_l_) * int64_t{sizeof(int)};
+  spare_.Require(side, bytes);
+  Array<int> position(queue(side), position_in_l_);
+  queue(side).Synchronize();
+  shares_[side].position_in_l = std::move(position);
+  shares_[side].wide_bytes += bytes;
+  spare_.Spend(side, bytes);
 }
 
 template <typename T>
@@ -209,9 +231,11 @@ void SweepSolver<T>::Enqueue(const Queue& origin, const Pass& pass,
     case Action::kStore:
       return PermuteOn(q, step.share, pass, pass.x);
     case Action::kUpload:
-      return q.Copy(work.rows.data(), host_rows(), int64_t{rows.num_pivots} * pitch);
+      return q.Copy(address({step.share, step.index}), host_rows(),
+                    int64_t{rows.num_pivots} * pitch);
     case Action::kDownload:
-      return q.Copy(host_rows(), work.rows.data(), int64_t{rows.num_pivots} * pitch);
+      return q.Copy(host_rows(), address({step.share, step.index}),
+                    int64_t{rows.num_pivots} * pitch);
     case Action::kForward:
     case Action::kBackward: {
       const Direction direction =
@@ -254,11 +278,17 @@ void SweepSolver<T>::WithPermute(int side, const Pass& pass, DenseView<U> view, 
   Buffers& work = pass.work;
   const bool has_both = side != kHostSide && pass.route.source == pass.route.sink;
   DenseView<T>* x_slot = has_both ? shares_[side].x_slot.data() : nullptr;
-  PermutedRows<T> rows = {plan_.sweeps.position.data(), 0, 0, nullptr, work.host_halo.data()};
+  const Sweeps sweeps = pass.route.sweeps;
+  const bool in_l = sweeps != Sweeps::kBoth;
+  PermutedRows<T> rows = {in_l ? position_in_l_.data() : plan_.sweeps.position.data(), 0, 0,
+                          nullptr, work.host_halo.data()};
   if (side != kHostSide) {
     const SweepPlan::Share& own = plan_.sweeps.shares[side];
-    rows = {shares_[side].position.data(), own.first_pivot, own.num_pivots,
-            work.shares[side].rows.data(), work.shares[side].halo.data()};
+    const bool is_y = sweeps == (std::is_const_v<U> ? Sweeps::kBackward : Sweeps::kForward);
+    rows = {in_l ? shares_[side].position_in_l.data() : shares_[side].position.data(),
+            own.first_pivot, own.num_pivots,
+            work.shares[side].rows.data() + (is_y ? int64_t{own.num_pivots} * work.pitch : 0),
+            work.shares[side].halo.data()};
   }
   if (work.pitch == 1) return use(view.num_rows, Permute<U, 1>{view, rows, 0, x_slot, pass.x});
   int log_runs = 0;

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <map>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "internal/analysis/factor_layout.h"
@@ -40,7 +40,8 @@ class SweepSolver {
   // b and x are on the host or on devices of the factor. `origin` is on the device of b, else of x,
   // else of the first share. The solve starts after the work on `origin`, and work queued there
   // afterwards runs once every device has finished. If b or x is on the host, the call waits.
-  void Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x);
+  void Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x,
+             Sweeps sweeps = Sweeps::kBoth);
 
  private:
   // What a share holds for every pitch, and then what it holds for one.
@@ -52,6 +53,8 @@ class SweepSolver {
     Array<DenseView<T>> x_slot;
     // Made when b or x is first on this device.
     DeviceTable<int> position;
+    // The same for L's numbering, which a single sweep has.
+    Array<int> position_in_l = {};
     int64_t wide_bytes = 0;
   };
   struct ShareBuffers {
@@ -64,6 +67,7 @@ class SweepSolver {
   struct Route {
     int source;
     int sink;
+    Sweeps sweeps;
     SweepProgram program;
     std::vector<Link> links;
     CachedLaunches launches;
@@ -77,7 +81,7 @@ class SweepSolver {
     int pitch;
     std::vector<ShareBuffers> shares;
     Array<T> host_halo;
-    std::map<std::pair<int, int>, Route> routes;
+    std::map<std::tuple<int, int, Sweeps>, Route> routes;
   };
   // One forward and backward sweep, for at most `pitch` columns of b.
   struct Pass {
@@ -90,7 +94,8 @@ class SweepSolver {
   const Queue& queue(int share) const { return factor_.queue(share); }
   Buffers& BuffersFor(int64_t num_columns, const Queue& origin);
   void AddBuffers(int pitch);
-  Route& RouteFor(Buffers& work, int source, int sink);
+  Route& RouteFor(Buffers& work, int source, int sink, Sweeps sweeps);
+  void AddPositionInL(int side);
   void Run(const Queue& origin, const Pass& pass);
   void Retarget(const Queue& origin, const Pass& pass);
   void Enqueue(const Queue& origin, const Pass& pass, const SweepProgram::Step& step);
@@ -107,6 +112,8 @@ class SweepSolver {
   int num_threads_;
   int max_pitch_ = kMaxPitch;
   std::vector<ShareTables> shares_;
+  // Row k of L is row position_in_l_[k] of the permuted vectors. Made when first needed.
+  std::vector<int> position_in_l_;
   std::map<int, Buffers> buffers_;
 };
 
