@@ -65,14 +65,15 @@ class AddressIndex {
   std::vector<int> slots_;
 };
 
-ProblemBlocks::Parameter ReadParameter(const ceres::Problem& problem, double* values) {
+ProblemBlocks::Parameter ReadParameter(const ceres::Problem& problem, double* values,
+                                       bool heeds_bounds) {
   const ceres::Manifold* manifold = problem.GetManifold(values);
   const int size = problem.ParameterBlockSize(values);
   const bool constant = problem.IsParameterBlockConstant(values);
   bool bounded = false;
   for (int i = 0; i < size; ++i) {
-    const double lower = problem.GetParameterLowerBound(values, i);
-    const double upper = problem.GetParameterUpperBound(values, i);
+    const double lower = heeds_bounds ? problem.GetParameterLowerBound(values, i) : -DBL_MAX;
+    const double upper = heeds_bounds ? problem.GetParameterUpperBound(values, i) : DBL_MAX;
     const auto require = [&](bool condition, const auto&... complaint) {
       Require(condition, "element ", i, " of the parameter block at ", values, " is ", values[i],
               complaint...);
@@ -113,8 +114,8 @@ void RunBesideLoop(int num_threads, const Task& task, int64_t count, int64_t gra
 
 class ProblemReader {
  public:
-  ProblemReader(const ceres::Problem& problem, int num_threads)
-      : problem_(problem), num_threads_(num_threads) {}
+  ProblemReader(const ceres::Problem& problem, int num_threads, bool heeds_bounds)
+      : problem_(problem), num_threads_(num_threads), heeds_bounds_(heeds_bounds) {}
 
   ProblemBlocks Read() {
     problem_.GetResidualBlocks(&ids_);
@@ -183,7 +184,7 @@ class ProblemReader {
     };
     const auto read = [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        blocks_.parameters[i] = ReadParameter(problem_, addresses_[i]);
+        blocks_.parameters[i] = ReadParameter(problem_, addresses_[i], heeds_bounds_);
         first_uses_[i] = blocks_.parameters[i].constant ? kConstant : kUnused;
       }
     };
@@ -290,6 +291,7 @@ class ProblemReader {
 
   const ceres::Problem& problem_;
   int num_threads_;
+  bool heeds_bounds_;
   ProblemBlocks blocks_;
   // For each residual block.
   std::vector<ceres::ResidualBlockId> ids_;
@@ -308,9 +310,9 @@ class ProblemReader {
 
 }  // namespace
 
-ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads) {
+ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads, bool heeds_bounds) {
   const ScopedTrace trace("read problem");
-  return ProblemReader(problem, num_threads).Read();
+  return ProblemReader(problem, num_threads, heeds_bounds).Read();
 }
 
 }  // namespace occator::internal

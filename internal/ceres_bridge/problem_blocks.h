@@ -67,8 +67,8 @@ struct ProblemBlocks {
 };
 
 // Fails with kInvalidInput if a parameter is not finite, its bounds cannot be met, or a
-// residual block lists a variable twice.
-ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads);
+// residual block lists a variable twice. Unless it `heeds_bounds`, there are none.
+ProblemBlocks ReadProblem(const ceres::Problem& problem, int num_threads, bool heeds_bounds = true);
 
 }  // namespace occator::internal
 

@@ -8,10 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "internal/base/cores.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
-#include "internal/base/openmp.h"
 #include "internal/base/stopwatch.h"
 #include "internal/ceres_bridge/evaluation_callback.h"
 #include "internal/ceres_bridge/failure_message.h"
@@ -43,12 +41,6 @@ bool IsWideAndDense(const RowPattern& pattern) {
     }
   }
   return 2 * values > residuals * unknowns;
-}
-
-int UsableThreads(int requested) {
-  if (requested == 1 || IsInInnermostOpenMpRegion()) return 1;
-  // A low OMP_NUM_THREADS is meant for other libraries, and does not hold Ceres back either.
-  return std::min(requested, std::max(CountCores(), DefaultNumThreads()));
 }
 
 // One call of Solve.

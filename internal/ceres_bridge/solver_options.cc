@@ -4,8 +4,10 @@
 #include <map>
 
 #include "ceres/ordered_groups.h"
+#include "internal/base/cores.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/base/openmp.h"
 #include "internal/base/parallel.h"
 #include "internal/ceres_bridge/ceres_version.h"
 #include "internal/ceres_bridge/independent_set.h"
@@ -127,6 +129,12 @@ LinearModelOptions ToLinearModelOptions(const ceres::Solver::Options& options,
 }
 
 }  // namespace
+
+int UsableThreads(int requested) {
+  if (requested == 1 || IsInInnermostOpenMpRegion()) return 1;
+  // A low OMP_NUM_THREADS is meant for other libraries, and does not hold Ceres back either.
+  return std::min(requested, std::max(CountCores(), DefaultNumThreads()));
+}
 
 std::string FindUnsupportedOption(const ceres::Solver::Options& options) {
   if (options.minimizer_type != ceres::TRUST_REGION) return "minimizer_type is LINE_SEARCH";

@@ -12,6 +12,9 @@
 
 namespace occator::internal {
 
+// The threads that Ceres would use for its `num_threads`, which is positive.
+int UsableThreads(int requested);
+
 // The option that only ceres::Solve supports, or an empty string.
 std::string FindUnsupportedOption(const ceres::Solver::Options& options);
 

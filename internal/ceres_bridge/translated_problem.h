@@ -29,6 +29,11 @@ class TranslatedProblem {
   void Publish(const double* x) const;
   // The values that a parameter block has at a point.
   const double* ValuesAt(const double* x, int parameter) const;
+  // A column's block, numbered through the description's arrays, and the way back to its parameter.
+  int64_t BlockOf(int column) const {
+    return arrays_[places_[column].array].first_block + places_[column].index;
+  }
+  int ParameterOf(int array, int64_t block) const { return arrays_[array].parameters[block]; }
 
  private:
   struct Place {

@@ -63,11 +63,12 @@ class LeastSquaresDriver {
   void Solve(const DriverOptions& options, DriverReport& report);
   // The plain residuals of a batch, into the memory of any device.
   void ReadResiduals(const DriverOptions& options, int batch, double* residuals);
+  // Where a solve would start. Waits until the arrays on a GPU can be read.
+  std::vector<int> ChooseDevices(const DriverOptions& options, std::vector<std::string>& warnings);
 
  private:
   struct Resident;
 
-  std::vector<int> ChooseDevices(const DriverOptions& options, std::vector<std::string>& warnings);
   // Brings the problem's present arrays to the first of the devices.
   void Load(const DriverOptions& options, const std::vector<int>& devices,
             std::vector<std::string>& warnings);

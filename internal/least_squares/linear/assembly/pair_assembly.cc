@@ -12,43 +12,43 @@ CellMatrix RowsThatMayPair(const JacobianLayout& layout) {
 
 }  // namespace
 
-PairAssembly::PairAssembly(Arena& arena, const JacobianLayout& layout)
-    : layout_(layout),
-      arena_(arena),
-      coupling_(LayOutCoupling()),
-      f_sums_(arena.device(), layout, RowsThatMayPair(layout), /*with_squares=*/false,
-              /*by_slabs=*/false),
-      coupling_sums_(arena.device(), layout, coupling_, /*with_squares=*/true, /*by_slabs=*/true) {}
-
-CellMatrix PairAssembly::LayOutCoupling() {
-  if (layout_.num_groups == 0) return {};
-  SolverDevice& device = arena_.device();
-  const Queue& queue = arena_.queue();
+CouplingLayout LayOutCoupling(const JacobianLayout& layout, Arena& arena) {
+  if (layout.num_groups == 0) return {};
+  SolverDevice& device = arena.device();
+  const Queue& queue = arena.queue();
   TableBuilder builder(device);
-  KeySort& sort = builder.StartSort(layout_.f.num_cells);
+  KeySort& sort = builder.StartSort(layout.f.num_cells);
   ForEach(queue, sort.count,
-          KeyRuns{layout_.entry_groups, sort.keys.data(), sort.items.data(), layout_.num_groups});
-  sort.Sort(queue, BitsFor(layout_.num_groups));
-  int* row_cells = arena_.Allocate<int>(layout_.num_groups + 1);
-  builder.FindStartsOfKeys(layout_.num_groups, row_cells);
-  const auto [num_cells] = device.Read(row_cells + layout_.num_groups);
+          KeyRuns{layout.entry_groups, sort.keys.data(), sort.items.data(), layout.num_groups});
+  sort.Sort(queue, BitsFor(layout.num_groups));
+  int* row_cells = arena.Allocate<int>(layout.num_groups + 1);
+  builder.FindStartsOfKeys(layout.num_groups, row_cells);
+  const auto [num_cells] = device.Read(row_cells + layout.num_groups);
 
-  int* entries = arena_.Allocate<int>(num_cells);
-  auto* cells = arena_.Allocate<CellMatrix::Cell>(num_cells + 1);
+  int* entries = arena.Allocate<int>(num_cells);
+  auto* cells = arena.Allocate<CellMatrix::Cell>(num_cells + 1);
   int* offsets = builder.Allocate<int>(num_cells + 1);
   device.Reduce(num_cells, SizeCouplingCells{{device.StartTally()},
-                                             layout_,
+                                             layout,
                                              sort.keys.data(),
                                              sort.items.data(),
                                              entries,
                                              cells,
                                              offsets});
-  CheckedInt(static_cast<int64_t>(device.ReadTally().sums[0]));
+  const int num_values = CheckedInt(static_cast<int64_t>(device.ReadTally().sums[0]));
   builder.SizesToOffsets(offsets, num_cells);
   ForEach(queue, num_cells + 1, PlaceCouplingCells{offsets, cells});
-  coupling_entries_ = entries;
-  return {row_cells, cells, layout_.num_groups, num_cells};
+  return {{row_cells, cells, layout.num_groups, num_cells}, entries, num_values};
 }
+
+PairAssembly::PairAssembly(Arena& arena, const JacobianLayout& layout)
+    : layout_(layout),
+      arena_(arena),
+      coupling_(LayOutCoupling(layout, arena)),
+      f_sums_(arena.device(), layout, RowsThatMayPair(layout), /*with_squares=*/false,
+              /*by_slabs=*/false),
+      coupling_sums_(arena.device(), layout, coupling_.cells, /*with_squares=*/true,
+                     /*by_slabs=*/true) {}
 
 std::vector<uint64_t> PairAssembly::FindBlocks(const BlockKeys& block_keys) {
   std::vector<uint64_t> keys(layout_.num_kept);
@@ -89,8 +89,8 @@ void PairAssembly::Add(const NormalEquations& equations, T* values) {
   constexpr int kLanesPerCell = 4;
   coupling_sums_.ForEachSlab([&](const PairSums::Slab& slab, const ProductSums& sums) {
     ForEachTeam(queue, slab.num_cells, kLanesPerCell,
-                ComputeCoupling<T>{equations.coupling<T>(), coupling_.cells + slab.first_cell,
-                                   coupling_entries_ + slab.first_cell, layout_.column_offsets, w,
+                ComputeCoupling<T>{equations.coupling<T>(), coupling_.cells.cells + slab.first_cell,
+                                   coupling_.entries + slab.first_cell, layout_.column_offsets, w,
                                    slab.first_value});
     sums.Apply(queue, ProductOperands<T>{w, 0}, ProductResult<T>{values, -1, 1});
   });

@@ -10,6 +10,17 @@
 
 namespace occator::internal {
 
+// W of coupling.h, on the solver's device: a row for each group, with its cells sorted by column.
+struct CouplingLayout {
+  CellMatrix cells = {};
+  // The first entry of each cell's run.
+  const int* entries = nullptr;
+  int num_values = 0;
+};
+
+// Its tables are in `arena`.
+CouplingLayout LayOutCoupling(const JacobianLayout& layout, Arena& arena);
+
 // On a GPU: adds FᵀF − WᵀW, without the diagonal blocks of FᵀF, to the reduced matrix. Each of the
 // two is a PairSums. The cells of W are computed a slab at a time, just before their products.
 class PairAssembly {
@@ -27,13 +38,10 @@ class PairAssembly {
   void Add(const NormalEquations& equations, T* values);
 
  private:
-  CellMatrix LayOutCoupling();
-
   const JacobianLayout& layout_;
   Arena& arena_;
-  // W: the first entry of each cell's run, the cells, and the values of one slab.
-  const int* coupling_entries_ = nullptr;
-  CellMatrix coupling_;
+  // W, and the values of one slab.
+  CouplingLayout coupling_;
   void* coupling_values_ = nullptr;
   PairSums f_sums_;
   PairSums coupling_sums_;
