@@ -10,11 +10,6 @@
 
 namespace occator::internal {
 
-inline int SupernodeOf(const SupernodalTree& tree, int column) {
-  const auto after = std::upper_bound(tree.first_column.begin(), tree.first_column.end(), column);
-  return static_cast<int>(after - tree.first_column.begin()) - 1;
-}
-
 // Calls visit(i, position of rows[i] in `list`). Both ascend, and the list has all of the rows.
 template <typename Visit>
 void LocateInList(Span<const int> list, Span<const int> rows, const Visit& visit) {

@@ -7,7 +7,6 @@
 #include <numeric>
 #include <vector>
 
-#include "internal/analysis/front_positions.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
@@ -128,13 +127,8 @@ class CholmodFactor::Impl {
 
   const double* block(int s) const { return values_.data() + first_value_[s]; }
 
-  void ReadColumn(Span<const int> rows, double* values) const {
-    const int s = SupernodeOf(tree_, rows[0]);
-    const double* column = block(s) + int64_t{rows[0] - tree_.first_column[s]} * tree_.height(s);
-    LocateInFront(tree_, s, rows, [&](int64_t i, int position) { values[i] = column[position]; });
-  }
-
-  void Solve(DenseView<const double> b, DenseView<double> x) {
+  // One sweep alone does not permute.
+  void Solve(bool forward, bool backward, DenseView<const double> b, DenseView<double> x) {
     // Bounds the work space, and is wide enough for BLAS to reach its rate.
     constexpr int64_t kColumnsAtOnce = 64;
     const int64_t n = tree_.num_rows();
@@ -143,19 +137,21 @@ class CholmodFactor::Impl {
       const int64_t count = std::min(kColumnsAtOnce, b.num_columns - first);
       cholmod_dense solution = AsDense(solution_, n, count);
       cholmod_dense work = AsDense(work_, static_cast<int64_t>(factor_.maxesize), count);
-      ForEachPermutedRow(first, count, [&](double& entry, int64_t row, int64_t column) {
-        entry = b.data[row * b.row_stride + column * b.column_stride];
-      });
+      ForEachPermutedRow(forward && backward, first, count,
+                         [&](double& entry, int64_t row, int64_t column) {
+                           entry = b.data[row * b.row_stride + column * b.column_stride];
+                         });
       {
         const ScopedBlasThreads threads(blas_threads_);
-        cholmod_l_super_lsolve(&factor_, &solution, &work, common_.get());
+        if (forward) cholmod_l_super_lsolve(&factor_, &solution, &work, common_.get());
         common_.Check("solving");
-        cholmod_l_super_ltsolve(&factor_, &solution, &work, common_.get());
+        if (backward) cholmod_l_super_ltsolve(&factor_, &solution, &work, common_.get());
         common_.Check("solving");
       }
-      ForEachPermutedRow(first, count, [&](double entry, int64_t row, int64_t column) {
-        x.data[row * x.row_stride + column * x.column_stride] = entry;
-      });
+      ForEachPermutedRow(forward && backward, first, count,
+                         [&](double entry, int64_t row, int64_t column) {
+                           x.data[row * x.row_stride + column * x.column_stride] = entry;
+                         });
     }
   }
 
@@ -230,13 +226,13 @@ class CholmodFactor::Impl {
 
   // Visits the entries of solution_ with their row and column in the caller's matrices.
   template <typename Visit>
-  void ForEachPermutedRow(int64_t first, int64_t count, const Visit& visit) {
+  void ForEachPermutedRow(bool permutes, int64_t first, int64_t count, const Visit& visit) {
     const int64_t n = tree_.num_rows();
     const int64_t grain = DivideUp(4 * kCopyGrain, count);
     ParallelRanges(num_threads_, n, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
       for (int64_t j = 0; j < count; ++j) {
         for (int64_t k = begin; k < end; ++k)
-          visit(solution_[j * n + k], tree_.order[k], first + j);
+          visit(solution_[j * n + k], permutes ? tree_.order[k] : k, first + j);
       }
     });
   }
@@ -271,10 +267,22 @@ FactorizationResult CholmodFactor::Factorize(const double* lower) {
 
 const double* CholmodFactor::block(int supernode) const { return impl_->block(supernode); }
 
-void CholmodFactor::Solve(DenseView<const double> b, DenseView<double> x) { impl_->Solve(b, x); }
+void CholmodFactor::Solve(DenseView<const double> b, DenseView<double> x) {
+  impl_->Solve(true, true, b, x);
+}
 
-void CholmodFactor::ReadColumn(Span<const int> rows, double* values) const {
-  impl_->ReadColumn(rows, values);
+void CholmodFactor::SolveHalf(bool is_transposed, DenseView<const double> b, DenseView<double> x) {
+  impl_->Solve(!is_transposed, is_transposed, b, x);
+}
+
+void CholmodFactor::WriteBlocks(const FactorLayout& layout, double* blocks) const {
+  for (int s = 0; s < layout.tree.size(); ++s) {
+    const int64_t height = layout.tree.height(s);
+    for (int64_t j = 0; j < layout.tree.width(s); ++j) {
+      std::copy_n(block(s) + j * height + j, height - j,
+                  blocks + layout.offset[s] + j * layout.stride[s] + j);
+    }
+  }
 }
 
 bool HasCholmod() { return true; }

@@ -19,7 +19,8 @@ class CholmodFactor final : public TriangularFactor {
 
   FactorizationResult Factorize(const double* lower) override;
   void Solve(DenseView<const double> b, DenseView<double> x) override;
-  void ReadColumn(Span<const int> rows, double* values) const override;
+  void SolveHalf(bool is_transposed, DenseView<const double> b, DenseView<double> x) override;
+  void WriteBlocks(const FactorLayout& layout, double* blocks) const override;
 
   // The block of a supernode: height x width, by columns.
   const double* block(int supernode) const;

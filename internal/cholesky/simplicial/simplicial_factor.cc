@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "internal/analysis/front_positions.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/cholesky/storage/dense.h"
@@ -73,38 +74,63 @@ class SimplicialFactor final : public TriangularFactor {
   }
 
   void Solve(DenseView<const double> b, DenseView<double> x) override {
+    SolveWith<true, true>(b, x);
+  }
+
+  void SolveHalf(bool is_transposed, DenseView<const double> b, DenseView<double> x) override {
+    is_transposed ? SolveWith<false, true>(b, x) : SolveWith<true, false>(b, x);
+  }
+
+  void WriteBlocks(const FactorLayout& layout, double* blocks) const override {
+    const SupernodalTree& tree = layout.tree;
+    ParallelFor(num_threads_, tree.size(), 1 << 10, [&](int64_t index) {
+      const auto s = static_cast<int>(index);
+      double* column = blocks + layout.offset[s];
+      for (int j = tree.first_column[s]; j < tree.first_column[s + 1]; ++j) {
+        const int first = plan_.column_offsets[j];
+        const double pivot = 1 / std::sqrt(reciprocals_[j]);
+        column[j - tree.first_column[s]] = pivot;
+        LocateInFront(tree, s, {plan_.rows.data() + first, plan_.column_offsets[j + 1] - first},
+                      [&](int64_t i, int row) { column[row] = values_.data()[first + i] * pivot; });
+        column += layout.stride[s];
+      }
+    });
+  }
+
+ private:
+  // One sweep alone is with L √D, and does not permute.
+  template <bool kForward, bool kBackward>
+  void SolveWith(DenseView<const double> b, DenseView<double> x) {
     constexpr int kAtOnce = 4;
-    if (b.num_columns == 1) return SolveColumns<1>(b, x, work_.data());
+    if (b.num_columns == 1) return SolveColumns<1, kForward, kBackward>(b, x, work_.data());
     const bool is_worth_threads = values_.size() + plan_.num_rows() > 1 << 14;
     std::vector<Buffer<Accumulator>> work(is_worth_threads ? num_threads_ : 1);
     ParallelRanges(static_cast<int>(work.size()), b.num_columns, kAtOnce,
                    [&](int64_t first, int64_t /*end*/, int thread) {
                      work[thread].resize(int64_t{kAtOnce} * plan_.num_rows());
-                     SolveColumns<kAtOnce>(Columns(b, first, kAtOnce), Columns(x, first, kAtOnce),
-                                           work[thread].data());
+                     SolveColumns<kAtOnce, kForward, kBackward>(Columns(b, first, kAtOnce),
+                                                                Columns(x, first, kAtOnce),
+                                                                work[thread].data());
                    });
   }
 
-  void ReadColumn(Span<const int> rows, double* values) const override {
-    const double* unit = values_.data() + plan_.column_offsets[rows[0]];
-    values[0] = 1 / std::sqrt(reciprocals_[rows[0]]);
-    for (int64_t i = 1; i < rows.size(); ++i) values[i] = unit[i - 1] * values[0];
-  }
-
- private:
   // For up to kWidth columns, which lie side by side in `y`.
-  template <int kWidth>
+  template <int kWidth, bool kForward, bool kBackward>
   void SolveColumns(DenseView<const double> b, DenseView<double> x, Accumulator* y) const {
     const int64_t n = plan_.num_rows();
     const int* const offsets = plan_.column_offsets.data();
     const int* const rows = plan_.rows.data();
     const double* const values = values_.data();
     const auto row = [y](int64_t k) { return y + k * kWidth; };
+    const auto callers_row = [&](int64_t k) { return kForward && kBackward ? plan_.order[k] : k; };
+    const auto scale = [&](int64_t j) {
+      return kForward && kBackward ? reciprocals_[j] : std::sqrt(reciprocals_[j]);
+    };
     for (int64_t k = 0; k < n; ++k) {
       for (int c = 0; c < kWidth; ++c)
-        row(k)[c] = {c < b.num_columns ? At(b, plan_.order[k], c) : 0};
+        row(k)[c] = {c < b.num_columns ? At(b, callers_row(k), c) : 0};
     }
-    for (int64_t j = 0; j < n; ++j) {
+    for (int64_t j = 0; kForward && j < n; ++j) {
       std::array<double, kWidth> known;
       for (int c = 0; c < kWidth; ++c) known[c] = row(j)[c].value();
       for (int p = offsets[j]; p < offsets[j + 1]; ++p) {
@@ -114,14 +140,14 @@ class SimplicialFactor final : public TriangularFactor {
     }
     for (int64_t j = n - 1; j >= 0; --j) {
       std::array<Accumulator, kWidth> sums;
-      for (int c = 0; c < kWidth; ++c) sums[c] = {row(j)[c].value() * reciprocals_[j]};
+      for (int c = 0; c < kWidth; ++c) sums[c] = {row(j)[c].value() * scale(j)};
       // The nearest row, which was solved last, comes last.
-      for (int p = offsets[j + 1] - 1; p >= offsets[j]; --p) {
+      for (int p = offsets[j + 1] - 1; kBackward && p >= offsets[j]; --p) {
         for (int c = 0; c < kWidth; ++c) sums[c].Subtract(values[p] * row(rows[p])[c].sum);
       }
       for (int c = 0; c < kWidth; ++c) {
         row(j)[c] = {sums[c].value()};
-        if (c < x.num_columns) At(x, plan_.order[j], c) = sums[c].value();
+        if (c < x.num_columns) At(x, callers_row(j), c) = sums[c].value();
       }
     }
   }

@@ -1,6 +1,7 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_STORAGE_TRIANGULAR_FACTOR_H_
 #define OCCATOR_INTERNAL_CHOLESKY_STORAGE_TRIANGULAR_FACTOR_H_
 
+#include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
 #include "occator/views.h"
 
@@ -16,9 +17,11 @@ class TriangularFactor {
   virtual FactorizationResult Factorize(const double* lower) = 0;
   // In the caller's numbering. x may be b.
   virtual void Solve(DenseView<const double> b, DenseView<double> x) = 0;
-  // The entries of a column of L, where P A Pᵀ = L Lᵀ. `rows` are all those that are not zero by
-  // structure, ascending from the diagonal. Several threads may call it at once.
-  virtual void ReadColumn(Span<const int> rows, double* values) const = 0;
+  // Solves L x = b or Lᵀ x = b, in L's numbering. x may be b.
+  virtual void SolveHalf(bool is_transposed, DenseView<const double> b, DenseView<double> x) = 0;
+  // Writes L where a layout of its tree, in one share, has the partitioned inverse. The array
+  // starts as zeros.
+  virtual void WriteBlocks(const FactorLayout& layout, double* blocks) const = 0;
 };
 
 }  // namespace occator::internal
