@@ -1,5 +1,5 @@
-# Finds what the build needs. Sets OCCATOR_PRIVATE_LIBRARIES, OCCATOR_WITH_CUDA and
-# OCCATOR_WITH_CERES.
+# Finds what the build needs. Sets OCCATOR_PRIVATE_LIBRARIES, OCCATOR_WITH_CUDA,
+# OCCATOR_WITH_CERES and OCCATOR_WITH_MPI.
 
 # Stops unless the variable is true, and names the package to install.
 function(occator_require variable what package)
@@ -73,6 +73,20 @@ if(OCCATOR_CERES)
   else()
     set(OCCATOR_WITH_CERES ON)
     message(STATUS "Occator: Ceres ${Ceres_VERSION}")
+  endif()
+endif()
+
+set(OCCATOR_WITH_MPI OFF)
+if(OCCATOR_MPI)
+  # Only the C interface is called.
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+  if(MPI_CXX_FOUND)
+    set(OCCATOR_WITH_MPI ON)
+    message(STATUS "Occator: MPI ${MPI_CXX_VERSION}")
+  else()
+    message(STATUS "Occator: occator::mpi is left out, since MPI 3 was not found. "
+                   "On Debian or Ubuntu: sudo apt install libopenmpi-dev")
   endif()
 endif()
 

@@ -4,9 +4,9 @@
 execute_process(COMMAND ${NM} --defined-only --extern-only --format=posix ${ARCHIVES}
                 OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
 
-# The functions, vtables and type_info of namespace occator, whose public names are capitalized.
+# The functions, vtables and type_info of occator and occator::mpi, whose public names are capitalized.
 # DeviceBuffer's inline members call UntypedBuffer.
-string(REGEX MATCHALL "\n_Z(T[VIS])?NK?7occator([0-9]+[A-Z]|8internal13UntypedBuffer)[A-Za-z0-9_]*"
+string(REGEX MATCHALL "\n_Z(T[VIS])?NK?7occator((3mpi)?[0-9]+[A-Z]|8internal13UntypedBuffer)[A-Za-z0-9_]*"
        symbols "${table}")
 list(TRANSFORM symbols STRIP)
 list(REMOVE_DUPLICATES symbols)

@@ -40,3 +40,10 @@ if(TARGET occator_ceres)
   target_link_libraries(occator_ceres_shared INTERFACE occator_shared Ceres::ceres)
   add_library(occator::ceres ALIAS occator_ceres${linkage_suffix})
 endif()
+
+if(TARGET occator_mpi)
+  # It holds the whole library for the same reason.
+  occator_add_shared(occator_mpi occator_mpi occator)
+  target_link_libraries(occator_mpi_shared INTERFACE occator_shared MPI::MPI_CXX)
+  add_library(occator::mpi ALIAS occator_mpi${linkage_suffix})
+endif()

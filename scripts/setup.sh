@@ -32,6 +32,10 @@ install_build_packages() {
     nlohmann-json3-dev
 }
 
+install_mpi_packages() {
+  install_packages libopenmpi-dev openmpi-bin
+}
+
 # configure PRESET [CMAKE_OPTION...]
 configure() {
   CMAKE_GENERATOR=Ninja cmake -S "$root" --preset "$@" >&2

@@ -125,6 +125,10 @@ class Communicator {
   }
   virtual void Receive(int from, int tag, void* data, int64_t bytes) = 0;
   virtual void WaitForSends() = 0;
+  // Makes room for that many sends before a WaitForSends.
+  virtual void ReserveSends(int64_t /*count*/) {}
+  // Whether these messages may be in a GPU's memory too.
+  virtual bool ReachesGpuMemory() const { return false; }
 
  protected:
   Communicator(int rank, int size);

@@ -14,12 +14,12 @@ namespace occator::test {
 namespace {
 
 // A folder includes only from itself and from those before it.
-constexpr std::array<std::string_view, 14> kLayers = {
+constexpr std::array<std::string_view, 15> kLayers = {
     "include/occator/",       "internal/base/",      "internal/device/",
     "internal/primitives/",   "internal/sparse/",    "internal/analysis/",
     "internal/cholesky/",     "internal/iterative/", "internal/least_squares/",
-    "internal/ceres_bridge/", "internal/io/",        "internal/problems/",
-    "internal/cli/",          "internal/python/"};
+    "internal/ceres_bridge/", "internal/mpi/",       "internal/io/",
+    "internal/problems/",     "internal/cli/",       "internal/python/"};
 
 bool StartsWith(std::string_view text, std::string_view start) { return text.rfind(start, 0) == 0; }
 
@@ -48,6 +48,8 @@ bool PublicHeaderMayInclude(std::string_view file, std::string_view header) {
   if (needs_ceres(file) && (StartsWith(header, "ceres/") || StartsWith(header, "occator/"))) {
     return true;
   }
+  const auto needs_mpi = [](std::string_view path) { return Contains(path, "occator/mpi/"); };
+  if (header == "mpi.h" || needs_mpi(header)) return needs_mpi(file);
   if (Contains(file, "/eigen.h") && StartsWith(header, "Eigen/")) return true;
   const bool is_standard = !Contains(header, ".") && !Contains(header, "/");
   return is_standard ||
@@ -60,6 +62,9 @@ bool MayInclude(std::string_view file, std::string_view header) {
   if (IsCudaHeader(header) && !Contains(file, "_cuda.") && !Contains(file, ".cuh")) return false;
   if (StartsWith(header, "ceres/") || header == "occator/ceres.h") {
     return StartsWith(file, "internal/ceres_bridge/");
+  }
+  if (StartsWith(header, "mpi") || Contains(header, "/mpi/")) {
+    return StartsWith(file, "internal/mpi/") || file == "internal/cli/mpi_main.cc";
   }
   if (StartsWith(header, "internal/")) return LayerOf(header) <= LayerOf(file);
   return !StartsWith(header, "tests/");
@@ -81,9 +86,10 @@ TEST(LayoutTest, TheRulesRefuseEachKindOfBreach) {
   EXPECT_FALSE(MayInclude("internal/analysis/a.cc", "internal/cholesky/b.h"));
   EXPECT_FALSE(MayInclude("internal/least_squares/a.cc", "ceres/problem.h"));
   EXPECT_FALSE(MayInclude("internal/sparse/a.cc", "cuda_runtime.h"));
+  EXPECT_FALSE(MayInclude("internal/cli/main.cc", "internal/mpi/b.h"));
   EXPECT_FALSE(MayInclude("internal/unlisted/a.cc", "vector"));
   for (const char* header : {"cuda.h", "cholmod.h", "glog/logging.h", "Eigen/Core", "ceres/ceres.h",
-                             "internal/base/error.h"}) {
+                             "internal/base/error.h", "mpi.h"}) {
     EXPECT_FALSE(MayInclude("include/occator/views.h", header)) << header;
   }
 }
