@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "occator/views.h"
 
 namespace occator::internal {
@@ -30,7 +31,7 @@ struct SupernodalTree {
   // These two have one more element than there are supernodes.
   std::vector<int> first_column = {0};
   std::vector<int64_t> first_below = {0};
-  std::vector<int> rows_below;
+  Buffer<int> rows_below;
 };
 
 }  // namespace occator::internal

@@ -1,11 +1,19 @@
 #ifndef OCCATOR_INTERNAL_BASE_BUFFER_H_
 #define OCCATOR_INTERNAL_BASE_BUFFER_H_
 
+#include <cstddef>
 #include <memory>
 #include <utility>
 #include <vector>
 
 namespace occator::internal {
+
+// Memory from operator new, in huge pages if it is large and the system has them: filling a table
+// in small pages spends more time in page faults than in writing.
+void* AllocateBuffer(size_t bytes);
+void FreeBuffer(void* memory, size_t bytes) noexcept;
+// Asks for huge pages behind the parts of the memory that have not been touched yet.
+void AdviseHugePages(void* memory, size_t bytes) noexcept;
 
 // NOLINTBEGIN(readability-identifier-naming): the standard library chose these names.
 template <typename T>
@@ -14,6 +22,14 @@ struct UninitializedAllocator : std::allocator<T> {
   struct rebind {
     using other = UninitializedAllocator<U>;
   };
+  T* allocate(size_t count) {
+    if (alignof(T) > alignof(std::max_align_t)) return std::allocator<T>::allocate(count);
+    return static_cast<T*>(AllocateBuffer(count * sizeof(T)));
+  }
+  void deallocate(T* data, size_t count) {
+    if (alignof(T) > alignof(std::max_align_t)) return std::allocator<T>::deallocate(data, count);
+    FreeBuffer(data, count * sizeof(T));
+  }
   template <typename U>
   void construct(U* place) {
     ::new (static_cast<void*>(place)) U;
@@ -29,6 +45,13 @@ struct UninitializedAllocator : std::allocator<T> {
 // that fill it, which for a large table is most of the work.
 template <typename T>
 using Buffer = std::vector<T, UninitializedAllocator<T>>;
+
+// For a large table that must be a std::vector, and is about to be filled.
+template <typename T>
+void ReserveHugePages(size_t count, std::vector<T>* table) {
+  table->reserve(count);
+  AdviseHugePages(table->data(), count * sizeof(T));
+}
 
 }  // namespace occator::internal
 

@@ -2,15 +2,89 @@
 #define OCCATOR_INTERNAL_PRIMITIVES_COUNTING_SORT_H_
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <numeric>
 #include <utility>
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 
 namespace occator::internal {
+
+// For each of some parts of an input, the number of its items with each key, and then the position
+// of its next one. Keys come in pages, and a page that a part does not use costs it no time.
+template <typename Offset>
+class KeyCounts {
+ public:
+  static constexpr int kPage = 512;
+
+  struct Part {
+    void UsePage(int page) {
+      used[page] = 1;
+      std::fill_n(next.begin() + int64_t{page} * kPage, kPage, 0);
+    }
+
+    Buffer<Offset> next;
+    std::vector<char> used;
+  };
+
+  KeyCounts(int num_keys, int64_t num_parts)
+      : num_keys_(num_keys), num_pages_(DivideUp(int64_t{num_keys}, kPage)), parts_(num_parts) {}
+
+  Part& StartPart(int64_t index) {
+    parts_[index].next.resize(num_pages_ * kPage);
+    parts_[index].used.resize(num_pages_);
+    return parts_[index];
+  }
+  Offset* next(int64_t part) { return parts_[part].next.data(); }
+
+  // Turns the counts into positions. Returns where the items of each key start, and their number.
+  std::vector<Offset> Accumulate(int num_threads) {
+    const int64_t grain = 64 / (SizeOf(parts_) + 1) + 1;
+    std::vector<Offset> page_start(num_pages_ + 1);
+    ParallelFor(num_threads, num_pages_, 4 * grain, [&](int64_t page) {
+      Offset total = 0;
+      ForParts(page, [&](Offset* count) { total = std::accumulate(count, count + kPage, total); });
+      page_start[page + 1] = total;
+    });
+    std::partial_sum(page_start.begin(), page_start.end(), page_start.begin());
+    std::vector<Offset> offsets;
+    ReserveHugePages(num_keys_ + 1, &offsets);
+    offsets.resize(num_keys_ + 1);
+    offsets.back() = page_start.back();
+    ParallelFor(num_threads, num_pages_, grain, [&](int64_t page) {
+      std::array<Offset, kPage> position = {};
+      ForParts(page, [&](const Offset* count) {
+        for (int k = 0; k < kPage; ++k) position[k] += count[k];
+      });
+      Offset start = page_start[page];
+      for (Offset& count : position) start += std::exchange(count, start);
+      std::copy_n(position.begin(), std::min<int64_t>(kPage, num_keys_ - page * kPage),
+                  offsets.begin() + page * kPage);
+      ForParts(page, [&](Offset* count) {
+        for (int k = 0; k < kPage; ++k) position[k] += std::exchange(count[k], position[k]);
+      });
+    });
+    return offsets;
+  }
+
+  void Clear() { parts_.clear(); }
+
+ private:
+  template <typename Visit>
+  void ForParts(int64_t page, const Visit& visit) {
+    for (Part& part : parts_) {
+      if (part.used[page] != 0) visit(part.next.data() + page * kPage);
+    }
+  }
+
+  int64_t num_keys_;
+  int64_t num_pages_;
+  std::vector<Part> parts_;
+};
 
 // A stable parallel sort of items by a key in [0, num_keys), as in transposing a matrix.
 //
@@ -24,20 +98,18 @@ class CountingSort {
       : input_size_(input_size),
         num_threads_(num_threads),
         produce_(std::move(produce)),
-        offsets_(num_keys + 1) {
-    // Each part has a count for every key, and together these stay in proportion to the input.
-    const int64_t parts = std::min(2 * input_size / std::max(num_keys, 1), input_size / kGrain);
-    part_size_ = DivideUp(input_size, std::clamp<int64_t>(parts, 1, num_threads)) + 1;
-    next_.resize(DivideUp(input_size, part_size_));
-    ForEachPart([&](int64_t begin, int64_t end, std::vector<Offset>& counts) {
-      counts.resize(num_keys);
-      produce_(begin, end, [count = counts.data()](int key, auto...) { ++count[key]; });
+        part_size_(DivideUp(input_size, NumParts(num_keys, input_size, num_threads)) + 1),
+        counts_(num_keys, DivideUp(input_size, part_size_)) {
+    ParallelRanges(num_threads, input_size, part_size_, [&](int64_t begin, int64_t end, int) {
+      auto& part = counts_.StartPart(begin / part_size_);
+      produce_(begin, end,
+               [&part, used = part.used.data(), count = part.next.data()](int key, auto...) {
+                 const unsigned page = static_cast<unsigned>(key) / KeyCounts<Offset>::kPage;
+                 if (used[page] == 0) part.UsePage(static_cast<int>(page));
+                 ++count[key];
+               });
     });
-    ParallelFor(num_threads, num_keys, kGrain, [&](int64_t key) {
-      Offset& total = offsets_[key + 1];
-      for (std::vector<Offset>& part : next_) total += std::exchange(part[key], total);
-    });
-    std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
+    offsets_ = counts_.Accumulate(num_threads);
   }
 
   Offset num_items() const { return offsets_.back(); }
@@ -46,31 +118,30 @@ class CountingSort {
   // and then their number.
   template <typename Place>
   std::vector<Offset> PlaceItems(const Place& place) {
-    ForEachPart([&](int64_t begin, int64_t end, std::vector<Offset>& next) {
+    ParallelRanges(num_threads_, input_size_, part_size_, [&](int64_t begin, int64_t end, int) {
       produce_(begin, end,
-               [&](int key, auto... payload) { place(offsets_[key] + next[key]++, payload...); });
+               [&place, next = counts_.next(begin / part_size_)](int key, auto... payload) {
+                 place(next[key]++, payload...);
+               });
     });
-    next_.clear();
+    counts_.Clear();
     return std::move(offsets_);
   }
 
  private:
-  static constexpr int64_t kGrain = 1 << 14;
-
-  template <typename Body>
-  void ForEachPart(const Body& body) {
-    ParallelRanges(num_threads_, input_size_, part_size_, [&](int64_t begin, int64_t end, int) {
-      body(begin, end, next_[begin / part_size_]);
-    });
+  // Each part may have a count for every key, and together these stay in proportion to the input.
+  static int64_t NumParts(int num_keys, int64_t input_size, int num_threads) {
+    constexpr int64_t kGrain = 1 << 12;
+    const int64_t parts = std::min(4 * input_size / std::max(num_keys, 1), input_size / kGrain);
+    return std::clamp<int64_t>(parts, 1, num_threads);
   }
 
   int64_t input_size_;
   int num_threads_;
   Produce produce_;
-  int64_t part_size_ = 1;
+  int64_t part_size_;
+  KeyCounts<Offset> counts_;
   std::vector<Offset> offsets_;
-  // For each part and key, the items with that key that are ahead of the part's next one.
-  std::vector<std::vector<Offset>> next_;
 };
 
 template <typename Offset, typename Produce>

@@ -117,7 +117,7 @@ TEST(PanelsTest, AreNarrowAndHoldTheSameEntries) {
 TEST(PanelsTest, FormAChain) {
   const SupernodalTree cut = CutIntoPanels(TreeOf(Blocked(Grid(1, 1), {10})), {0, 4, 5, 10});
   EXPECT_EQ(cut.parent, (std::vector<int>{1, 2, kNoParent}));
-  EXPECT_EQ(cut.rows_below, (std::vector<int>{4, 5, 6, 7, 8, 9, 5, 6, 7, 8, 9}));
+  EXPECT_EQ(cut.rows_below, (internal::Buffer<int>{4, 5, 6, 7, 8, 9, 5, 6, 7, 8, 9}));
 }
 
 TEST(LevelScheduleTest, HasALevelForEachSupernodeOfTheLongestPathWithoutFusion) {

@@ -39,29 +39,68 @@ void RefuseNearlyEmptyDiagonal(const HostPattern& pattern) {
 struct Survey {
   std::atomic<int> num_below = 0;
   std::atomic<int> num_above = 0;
-  // Whether the entries, once mirrored, ascend by column and then by row, without repeats.
-  std::atomic<bool> ascending = true;
+  // Whether the entries, once mirrored into the lower triangle, ascend without repeats: by column
+  // and then by row, or by row and then by column.
+  std::atomic<bool> by_columns = true;
+  std::atomic<bool> by_rows = true;
 };
 
-void SurveyEntries(const HostPattern& pattern, int num_threads, Survey* survey) {
+void SurveyCompressed(const HostPattern& pattern, int num_threads, Survey* survey) {
+  const bool csr = pattern.format() == SparseFormat::kCsr;
+  const Span<const int> offsets = csr ? pattern.rows() : pattern.columns();
+  const Span<const int> indices = csr ? pattern.columns() : pattern.rows();
   const auto survey_range = [&](int64_t begin, int64_t end, int /*thread*/) {
-    int64_t previous = -1;
-    const auto key = [](int row, int column) {
-      return int64_t{std::min(row, column)} << 32 | std::max(row, column);
-    };
-    pattern.ForEachEntry(std::max<int64_t>(begin - 1, 0), begin,
-                         [&](int, int row, int column) { previous = key(row, column); });
+    int before = 0;
+    int after = 0;
+    int descents = 0;
+    // Without these, the triangle before the diagonal is bidiagonal, and ascends both ways.
+    int far_before = 0;
+    auto outer =
+        static_cast<int>(std::lower_bound(offsets.begin(), offsets.end(), begin) - offsets.begin());
+    for (; offsets[outer] < end; ++outer) {
+      const int* first = indices.data() + offsets[outer];
+      const int size = offsets[outer + 1] - offsets[outer];
+      if (size == 0) continue;
+      far_before += first[0] < outer - 1;
+      before += first[0] < outer;
+      after += first[0] > outer;
+#pragma omp simd reduction(+ : before, after, descents)
+      for (int k = 1; k < size; ++k) {
+        before += first[k] < outer;
+        after += first[k] > outer;
+        descents += first[k] <= first[k - 1];
+      }
+    }
+    survey->num_below += csr ? before : after;
+    survey->num_above += csr ? after : before;
+    if (descents + far_before > 0) survey->by_columns = false;
+    if (descents + after > 0) survey->by_rows = false;
+  };
+  ParallelRanges(num_threads, pattern.num_entries(), kEntryGrain, survey_range);
+}
+
+void SurveyCoordinates(const HostPattern& pattern, int num_threads, Survey* survey) {
+  const auto survey_range = [&](int64_t begin, int64_t end, int /*thread*/) {
+    std::pair<int, int> previous(-1, -1);
+    if (begin > 0) previous = std::minmax(pattern.rows()[begin - 1], pattern.columns()[begin - 1]);
+    const auto key = [](int64_t major, int minor) { return major * (int64_t{1} << 32) + minor; };
     int below = 0;
     int above = 0;
-    int descents = 0;
+    int column_descents = 0;
+    int row_descents = 0;
     pattern.ForEachEntry(begin, end, [&](int, int row, int column) {
       below += row > column;
       above += row < column;
-      descents += std::exchange(previous, key(row, column)) >= key(row, column);
+      const int low = std::min(row, column);
+      const int high = std::max(row, column);
+      column_descents += key(low, high) <= key(previous.first, previous.second);
+      row_descents += key(high, low) <= key(previous.second, previous.first);
+      previous = {low, high};
     });
     survey->num_below += below;
     survey->num_above += above;
-    if (descents > 0) survey->ascending = false;
+    if (column_descents > 0) survey->by_columns = false;
+    if (row_descents > 0) survey->by_rows = false;
   };
   ParallelRanges(num_threads, pattern.num_entries(), kEntryGrain, survey_range);
 }
@@ -69,6 +108,7 @@ void SurveyEntries(const HostPattern& pattern, int num_threads, Survey* survey) 
 // For entries that already are in the order of the result, with the whole diagonal.
 LowerPattern CopyEntries(const HostPattern& pattern, int num_threads) {
   LowerPattern lower;
+  ReserveHugePages(pattern.num_rows() + 1, &lower.offsets);
   lower.offsets.resize(pattern.num_rows() + 1);
   lower.offsets.back() = pattern.num_entries();
   lower.rows.resize(pattern.num_entries());
@@ -94,9 +134,11 @@ void GroupByColumn(const HostPattern& pattern, Triangle triangle, int num_thread
   auto sort = CountByKey<int>(pattern.num_rows(), pattern.num_entries(), num_threads, produce);
   canonical->lower.rows.resize(sort.num_items());
   canonical->sources.resize(sort.num_items());
-  canonical->lower.offsets = sort.PlaceItems([canonical](int position, int row, int source) {
-    canonical->lower.rows[position] = row;
-    canonical->sources[position] = source;
+  int* const rows = canonical->lower.rows.data();
+  int* const sources = canonical->sources.data();
+  canonical->lower.offsets = sort.PlaceItems([=](int position, int row, int source) {
+    rows[position] = row;
+    sources[position] = source;
   });
 }
 
@@ -181,7 +223,11 @@ void MergeRepeats(std::vector<int> offsets, int num_threads, CanonicalPattern* c
 CanonicalPattern Canonicalize(const HostPattern& pattern, Triangle triangle, int num_threads) {
   RefuseNearlyEmptyDiagonal(pattern);
   Survey survey;
-  SurveyEntries(pattern, num_threads, &survey);
+  if (pattern.format() == SparseFormat::kCoo) {
+    SurveyCoordinates(pattern, num_threads, &survey);
+  } else {
+    SurveyCompressed(pattern, num_threads, &survey);
+  }
   CanonicalPattern canonical;
   canonical.has_below = survey.num_below > 0 && triangle != Triangle::kUpper;
   canonical.has_above = survey.num_above > 0 && triangle != Triangle::kLower;
@@ -190,11 +236,14 @@ CanonicalPattern Canonicalize(const HostPattern& pattern, Triangle triangle, int
                            : canonical.has_above ? survey.num_above.load()
                                                  : 0;
   const bool one_side = off_diagonal == survey.num_below + survey.num_above;
-  if (survey.ascending && one_side && pattern.num_entries() - off_diagonal == pattern.num_rows()) {
+  const bool one_triangle = one_side && pattern.num_entries() - off_diagonal == pattern.num_rows();
+  if (one_triangle && survey.by_columns) {
     canonical.lower = CopyEntries(pattern, num_threads);
     return canonical;
   }
   GroupByColumn(pattern, triangle, num_threads, &canonical);
+  // The grouping is stable, so it has sorted the columns.
+  if (one_triangle && survey.by_rows) return canonical;
   std::vector<int> offsets = SortColumns(num_threads, &canonical);
   if (!HasOneSourceEach(canonical.lower, offsets)) {
     MergeRepeats(std::move(offsets), num_threads, &canonical);

@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include "internal/base/buffer.h"
+
 namespace occator::internal {
 
 // The lower triangle of a symmetric matrix, by columns. The rows of a column ascend without
@@ -12,7 +14,7 @@ struct LowerPattern {
   int num_entries() const { return offsets.back(); }
 
   std::vector<int> offsets = {0};
-  std::vector<int> rows;
+  Buffer<int> rows;
 };
 
 }  // namespace occator::internal
