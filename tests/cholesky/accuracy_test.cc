@@ -28,8 +28,8 @@ std::vector<int> NaturalOrder(int size) {
   return order;
 }
 
-// Right-hand sides whose solutions are small, which suffer most: random, constant, smooth and
-// single rows. The last is itself random.
+// Right-hand sides whose solutions are small, which suffer most: random, constant, smooth,
+// alternating and single rows. The last is itself random.
 std::vector<double> HardRightHandSides(const Triplets& a, uint64_t seed) {
   std::vector<double> x = RandomVector(int64_t{2} * a.size, seed);
   for (const double constant : {1.0, x[0], x[1]}) x.insert(x.end(), a.size, constant);
@@ -37,6 +37,7 @@ std::vector<double> HardRightHandSides(const Triplets& a, uint64_t seed) {
     for (int i = 0; i < a.size; ++i) x.push_back(std::cos(3.0 * wave * i / a.size));
   }
   for (int i = 0; i < a.size; ++i) x.push_back(x[i] < 0 ? -1 : 1);
+  for (int i = 0; i < a.size; ++i) x.push_back(i % 2 == 0 ? x[0] : -x[0]);
   for (const int row : {0, a.size / 2, a.size - 1}) {
     for (int i = 0; i < a.size; ++i) x.push_back(i == row ? 1 : 0);
   }
@@ -58,7 +59,7 @@ class AccuracyTest : public SolverTest {
     const std::vector<double> b = HardRightHandSides(a, seed);
     double worst = ErrorFor(solver, a, b);
     // The kernels for one column add in another order.
-    for (const int64_t column : {0, 2, 3, 6, 11}) {
+    for (const int64_t column : {0, 2, 3, 5, 6, 11, 12}) {
       const auto first = b.begin() + column * a.size;
       worst = std::max(worst, ErrorFor(solver, a, {first, first + a.size}));
     }
@@ -131,6 +132,35 @@ TEST_P(AccuracyTest, HoldsOnAVeryLongRow) {
       EXPECT_EQ(solver.summary().refinement_steps, 0);
     }
   }
+}
+
+TEST_P(AccuracyTest, HoldsOnAStarOfAMillionNodes) {
+  if (GetParam() == Backend::kFake) GTEST_SKIP() << "too slow on a fake GPU";
+  const Triplets a = HubLaplacian(1'000'000, 1, false, 1, [] { return 0.1; });
+  SparseCholesky<double> solver(options());
+  ASSERT_OK(solver.Factorize(a.view()));
+  EXPECT_LT(ErrorFor(solver, a, std::vector<double>(a.size, 1)), 1e-14);
+}
+
+// The last pivots have a modest growth, in rows of L11⁻¹ whose entries all have one sign.
+TEST_P(AccuracyTest, HoldsOnNearlySingularBipartiteGraphs) {
+  SparseCholeskyOptions chosen = On({device_id()}, Factorizer::kMultifrontal);
+  for (const auto& [size, hubs] : {std::pair(64, 30), {90, 40}, {185, 72}, {282, 74}}) {
+    for (const double weight : {0.1, 0.7, 1.3}) {
+      SCOPED_TRACE(testing::Message() << size << " rows, weight " << weight);
+      ExpectPromiseKept<double>(
+          chosen, HubLaplacian(size, hubs, false, 1e-4, [=] { return weight; }), size);
+    }
+  }
+}
+
+// An x of alternating signs is the worst, and noise does not show it.
+TEST_P(AccuracyTest, HoldsOnAPlate) {
+  const Triplets a = Polyharmonic(GetParam() == Backend::kFake ? 40 : 80, 2, 1e-5);
+  SparseCholesky<double> solver(On({device_id()}, Factorizer::kMultifrontal));
+  ASSERT_OK(solver.Factorize(a.view()));
+  EXPECT_LE(solver.summary().refinement_steps, 1);
+  EXPECT_LT(WorstError(solver, a), 1e-14);
 }
 
 // Rounding this b to float leaves its solution small.

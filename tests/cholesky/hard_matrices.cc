@@ -107,7 +107,7 @@ Triplets RandomEqualTerms(Dice& dice) {
 
 Triplets RandomHubs(Dice& dice) {
   const int num_hubs = dice.OneIn(2) ? 1 : dice.Between(2, dice.OneIn(4) ? 100 : 5);
-  const int size = num_hubs + static_cast<int>(dice.PowerOfTen(2, num_hubs > 5 ? 2.8 : 4));
+  const int size = num_hubs + static_cast<int>(dice.PowerOfTen(1.3, num_hubs > 5 ? 2.8 : 4));
   const bool has_rim = dice.OneIn(2);
   const double scale = dice.PowerOfTen(-2, 1);
   const double spread = dice.OneIn(2) ? 0 : 4 * dice.Uniform();

@@ -45,7 +45,7 @@ void GuardedFactor<T, F>::Factorize(Span<const V> values, Stream stream) {
     factor_.BeginUse(queue);
     Gather(values, stream);
     if (on_host) gatherer_.CheckGathered();
-    factor_.Start({/*growth=*/probe_.has_value(), /*equal_terms=*/HasLongRows(lengths_)});
+    factor_.Start({/*growth=*/probe_.has_value(), /*equal_terms=*/MayHaveEqualTerms(lengths_)});
     FactorizationResult result;
     if (on_host) result = CheckResult();
     if (probe_) {
@@ -121,7 +121,7 @@ void GuardedFactor<T, F>::Judge(const FactorizationResult& result, double input_
     summary_.refinement_steps = 1;
   } else if (remedy != Remedy::kNone) {
     const auto calibration =
-        refinement_->Calibrate(/*least_steps=*/remedy == Remedy::kTest ? 0 : 1);
+        refinement_->Calibrate(/*least_steps=*/remedy == Remedy::kTestSums ? 0 : 1);
     summary_.refinement_steps = calibration.steps;
     keeps_promise_ = calibration.keeps_promise && remedy != Remedy::kFactorInDouble;
     if (!keeps_promise_) {

@@ -13,20 +13,30 @@ constexpr double kDoubleEpsilon = std::numeric_limits<double>::epsilon();
 bool HasLongSums(const FactorizationResult& result, const SumLengths& lengths,
                  Factorizer factorizer) {
   if (factorizer == Factorizer::kSimplicial) return false;
+  constexpr int kLongRow = 128;
   constexpr int kLongChain = 64;
   constexpr int kVeryLongChain = 2048;
   constexpr int kVeryHighFront = 8000;
   if (lengths.longest_chain >= kVeryLongChain || lengths.highest_front >= kVeryHighFront)
     return true;
-  return HasLongRows(lengths) && (factorizer == Factorizer::kCholmod || result.has_equal_terms ||
-                                  lengths.longest_chain >= kLongChain);
+  return lengths.longest_row > kLongRow &&
+         (factorizer == Factorizer::kCholmod || result.has_equal_terms ||
+          lengths.longest_chain >= kLongChain);
+}
+
+// The backward error of the worst right-hand side, in units of the growth times ε, as searches over
+// hard matrices find it. The errors of many pivots add up, and more so those of equal terms.
+double WorstCaseFactor(const FactorizationResult& result, const SumLengths& lengths) {
+  if (result.has_equal_terms) return 12;
+  if (result.num_growing >= 128) return 7;
+  return result.num_growing >= 64 || MayHaveEqualTerms(lengths) ? 3.5 : 1.5;
 }
 
 }  // namespace
 
-bool HasLongRows(const SumLengths& lengths) {
-  constexpr int kLongRow = 128;
-  return lengths.longest_row > kLongRow;
+bool MayHaveEqualTerms(const SumLengths& lengths) {
+  constexpr int kShortRow = 32;
+  return lengths.longest_row > kShortRow;
 }
 
 bool IsNearlySingular(const Conditioning& conditioning, const Precisions& precisions) {
@@ -43,15 +53,15 @@ Remedy ChooseRemedy(const FactorizationResult& result, const Conditioning& condi
                     const Precisions& precisions) {
   if (precisions.factor > precisions.solution) return Remedy::kTestAndRefine;
   if (precisions.factor < precisions.solution) {
-    return result.growth * precisions.factor < precisions.solution ? Remedy::kNone : Remedy::kTest;
+    return result.growth * precisions.factor < precisions.solution ? Remedy::kNone
+                                                                   : Remedy::kTestAndRefine;
   }
 
-  // The worst right-hand side has a backward error of 0.1 to 3.5 times this, or up to 10 times
-  // where the errors of many pivots add up.
-  constexpr int kManyPivots = 24;
+  // Test solves could not narrow this bound down: on a plate, an x of alternating signs does 20
+  // times worse than noise.
   const double error = result.growth * precisions.factor;
-  if ((result.num_growing < kManyPivots ? 3.5 : 10) * error <= precisions.promise) {
-    return HasLongSums(result, lengths, factorizer) ? Remedy::kTest : Remedy::kNone;
+  if (WorstCaseFactor(result, lengths) * error <= precisions.promise) {
+    return HasLongSums(result, lengths, factorizer) ? Remedy::kTestSums : Remedy::kNone;
   }
 
   // Beyond this, rounding b to float changes x so much that a test is not the hard case that it was
@@ -59,7 +69,6 @@ Remedy ChooseRemedy(const FactorizationResult& result, const Conditioning& condi
   const double eigenvalue = conditioning.smallest_eigenvalue;
   if (precisions.factor > kDoubleEpsilon && !(8 * eigenvalue >= error))
     return Remedy::kFactorInDouble;
-  if (error <= 1.5 * precisions.promise) return Remedy::kTest;
 
   // A step leaves that error times the size of its correction, which is at most the error times the
   // condition number.

@@ -23,7 +23,7 @@ struct Precisions {
 };
 
 // Whether the factorization should look for equal terms.
-bool HasLongRows(const SumLengths& lengths);
+bool MayHaveEqualTerms(const SumLengths& lengths);
 
 // Whether the least eigenvalue is no more than rounding could have made of zero.
 bool IsNearlySingular(const Conditioning& conditioning, const Precisions& precisions);
@@ -32,9 +32,9 @@ enum class Remedy {
   kNone,
   // One step of refinement is needed and is enough.
   kOneStep,
-  // Test solves find the number of steps, which may be 0.
-  kTest,
-  // The same, but at least one step is taken, however well the tests do.
+  // One test solve shows whether long sums lose too much. If so, as the next.
+  kTestSums,
+  // Test solves find the number of steps, which is at least 1.
   kTestAndRefine,
   // A factor in float will not do, and tests could not show it.
   kFactorInDouble,

@@ -36,6 +36,19 @@ struct LeftEntries {
   Buffer<SymmetricRows::Entry> entries;
 };
 
+// A thread gets a few entries of a usual row, and not too many of the longest.
+int LanesForRows(const LowerPattern& pattern, const LeftEntries& left) {
+  int longest = 0;
+  for (int row = 0; row < pattern.num_rows(); ++row) {
+    longest = std::max({longest, left.offsets[row + 1] - left.offsets[row],
+                        pattern.offsets[row + 1] - pattern.offsets[row]});
+  }
+  const int wanted = std::max(pattern.num_entries() / pattern.num_rows() / 2, longest / 16);
+  int lanes = 1;
+  while (lanes < std::min(wanted, 32)) lanes *= 2;
+  return lanes;
+}
+
 }  // namespace
 
 template <typename T, typename F>
@@ -71,6 +84,7 @@ Refinement<T, F>::Refinement(const Queue& home, Factor<F>& factor, const LowerPa
   if (on_first_share) factor.spare_memory().Require(0, bytes);
 
   const LeftEntries left(pattern, home.num_threads());
+  lanes_ = LanesForRows(pattern, left);
   offsets_ = DeviceTable<int>(home, pattern.offsets);
   rows_ = DeviceTable<int>(home, pattern.rows);
   left_offsets_ = Array<int>(home, left.offsets);
@@ -97,44 +111,48 @@ auto Refinement<T, F>::Calibrate(int least_steps) -> Calibration {
   constexpr int kMostSteps = 8;
   // Other right-hand sides can do several times worse than the tests. Steps that converge end near
   // the rounding of x, so more can be asked of them.
-  const auto tolerance = [](int steps) { return kPromisedError<T> / (steps == 0 ? 5 : 20); };
-  Vectors& vectors = *test_vectors_;
-  const auto b = DenseView<T>::RowMajor(vectors.b.data(), num_rows_, kNumTestCases);
-  const auto x = DenseView<T>::RowMajor(test_solutions_.data(), num_rows_, kNumTestCases);
-  ForEach(home_, vectors.b.size(),
-          MakeTests<T>{matrix(), num_rows_, sizeof(F) < sizeof(T), b.data});
-  // The kernels for one column keep the largest partial sums, and so lose the most. Only tests that
-  // take those kernels can show that no step is needed.
-  const int at_once = least_steps == 0 ? 1 : kNumTestCases;
-  for (int first = 0; first < kNumTestCases; first += at_once) {
-    SolveOnce(home_, vectors, Columns(b, first, at_once), Columns(x, first, at_once));
+  if (least_steps == 0) {
+    SolveTests(1);
+    const double error = MeasureTestError(1);
+    if (error <= kPromisedError<T> / 5) return {0, error, true};
   }
+  const DenseView<T> x = SolveTests(kNumTestCases);
 
   // With several ill-conditioned supernodes in a chain, as the panels on several devices are, the
   // first steps can lose digits that later ones win back. So a lack of progress ends nothing.
   Calibration best;
   for (int steps = 0;; ++steps) {
-    const double error = MeasureTestError();
-    if (steps >= least_steps && error <= tolerance(steps)) return {steps, error, true};
-    if (steps <= least_steps || error < best.backward_error / 2) best = {steps, error};
+    const double error = MeasureTestError(kNumTestCases);
+    if (steps > 0 && error <= kPromisedError<T> / 20) return {steps, error, true};
+    if (steps <= 1 || error < best.backward_error / 2) best = {steps, error};
     if (steps == kMostSteps) return best;
-    Correct(home_, vectors, x);
+    Correct(home_, *test_vectors_, x);
   }
 }
 
 template <typename T, typename F>
-double Refinement<T, F>::MeasureTestError() {
+DenseView<T> Refinement<T, F>::SolveTests(int count) {
+  const auto b = DenseView<T>::RowMajor(test_vectors_->b.data(), num_rows_, count);
+  const auto x = DenseView<T>::RowMajor(test_solutions_.data(), num_rows_, count);
+  ForEach(home_, num_rows_ * count, MakeTestSolutions<T>{matrix(), count, x.data});
+  ForEachRowProduct(home_, MakeTests<T>{matrix(), count, sizeof(F) < sizeof(T), x.data, b.data});
+  SolveOnce(home_, *test_vectors_, b, x);
+  return x;
+}
+
+template <typename T, typename F>
+double Refinement<T, F>::MeasureTestError(int count) {
   home_.Zero(test_maxima_.data(), test_maxima_.size());
-  ForEach(home_, test_solutions_.size(),
-          MeasureTests<T>{matrix(),
-                          test_vectors_->b.data(),
-                          test_solutions_.data(),
-                          test_vectors_->residual.data(),
-                          {test_maxima_.data()}});
+  ForEachRowProduct(home_, MeasureTests<T>{matrix(),
+                                           count,
+                                           test_vectors_->b.data(),
+                                           test_solutions_.data(),
+                                           test_vectors_->residual.data(),
+                                           {test_maxima_.data()}});
   std::vector<AtomicWord> words = test_maxima_.Download(home_);
   const ColumnMaxima maxima = {words.data()};
   double worst = 0;
-  for (int test = 0; test < kNumTestCases; ++test) {
+  for (int test = 0; test < count; ++test) {
     const double residual = maxima.Of(test);
     if (residual == 0) continue;
     // The scaled test is stricter than the promise.
@@ -172,8 +190,8 @@ void Refinement<T, F>::Solve(const Queue& origin, int steps, DenseView<const T> 
     const DenseView<T> solution = delivers ? rows_at(transfer.BufferOn(home)) : part;
     SolveOnce(home, vectors, kept, solution);
     for (int step = 0; step < steps; ++step) {
-      ForEach(home, part.num_rows * part.num_columns,
-              Residual<T>{matrix(), kept, solution, rows_at(vectors.residual.data())});
+      ForEachRowProduct(home, Residual<T>{matrix(), static_cast<int>(part.num_columns), kept,
+                                          solution, rows_at(vectors.residual.data())});
       Correct(home, vectors, solution);
     }
     if (delivers) transfer.Deliver(home, sink, part);
@@ -184,7 +202,8 @@ void Refinement<T, F>::Solve(const Queue& origin, int steps, DenseView<const T> 
 template <typename T, typename F>
 SymmetricRows Refinement<T, F>::matrix() const {
   const double* lower = (own_values_.size() > 0 ? own_values_ : factor_.values()).data();
-  return {{offsets_.data(), lower}, rows_.data(), left_offsets_.data(), left_.data()};
+  return {{offsets_.data(), lower},    rows_.data(), left_offsets_.data(), left_.data(),
+          static_cast<int>(num_rows_), lanes_};
 }
 
 template <typename T, typename F>

@@ -39,8 +39,9 @@ class Refinement {
 
   // Call it for each new factorization, once no queue has work left.
   void TakeNewValues();
-  // Refines test solves until they keep the promise, with at least `least_steps`. If they never do,
-  // it returns the steps that came closest. It waits for each step.
+  // Refines test solves until they keep the promise, or returns the steps that came closest. It
+  // waits for each step. `least_steps` is 1, or 0 if only long sums are in doubt: one test of those
+  // can then show that no step is needed.
   Calibration Calibrate(int least_steps);
 
   // As SweepSolver::Solve.
@@ -69,7 +70,9 @@ class Refinement {
   };
 
   SymmetricRows matrix() const;
-  double MeasureTestError();
+  // For the first `count` tests. The former returns their solutions.
+  DenseView<T> SolveTests(int count);
+  double MeasureTestError(int count);
   void Spend(int share, int64_t bytes);
   int PitchWithRoom(int64_t num_columns, const Queue& origin);
   void AddBuffers(int pitch);
@@ -82,6 +85,7 @@ class Refinement {
   int64_t num_rows_;
   std::vector<int64_t> bytes_;
   int max_pitch_ = kMaxPitch;
+  int lanes_ = 1;
 
   DeviceTable<int> offsets_;
   DeviceTable<int> rows_;

@@ -6,38 +6,13 @@
 #include <cstring>
 
 #include "internal/cholesky/accuracy/probe_kernels.h"
+#include "internal/cholesky/accuracy/row_products.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/device/for_each.h"
 #include "internal/device/kernel_flag.h"
 #include "internal/primitives/integer_atomics.h"
-#include "internal/primitives/two_sum.h"
 
 namespace occator::internal {
-
-// Both triangles of A by rows, with the values of its LowerPattern.
-struct SymmetricRows {
-  struct Entry {
-    int column;
-    int position;
-  };
-
-  // Calls visit(column, value) for each entry of a row.
-  template <typename Visit>
-  OCCATOR_HOST_DEVICE void ForRow(int64_t row, const Visit& visit) const {
-    for (int k = left_offsets[row]; k < left_offsets[row + 1]; ++k) {
-      visit(left[k].column, diagonal.lower[left[k].position]);
-    }
-    for (int k = diagonal.offsets[row]; k < diagonal.offsets[row + 1]; ++k) {
-      visit(rows[k], diagonal.lower[k]);
-    }
-  }
-
-  Diagonal diagonal;
-  const int* rows;
-  // The entries left of the diagonal.
-  const int* left_offsets;
-  const Entry* left;
-};
 
 // The largest magnitude in each column of a block. Threads spread over several words for each, so
 // that they seldom meet. Magnitudes are ordered as their bits are, with NaN above infinity.
@@ -64,41 +39,18 @@ struct ColumnMaxima {
   AtomicWord* words;
 };
 
-// A sum of products, with the rounding errors of each product and addition added back.
-class CompensatedSum {
- public:
-  OCCATOR_HOST_DEVICE explicit CompensatedSum(double start) : sum_(start) {}
-
-  OCCATOR_HOST_DEVICE void AddProduct(double a, double b) {
-#if defined(__CUDA_ARCH__) || defined(FP_FAST_FMA)
-    // The compiler would fuse a plain product with the sum.
-    const double term = fma(a, b, 0.0);
-#else
-    const double term = a * b;
-#endif
-    lost_ += TwoSum(&sum_, term) + fma(a, b, -term);
-  }
-
-  OCCATOR_HOST_DEVICE double value() const { return sum_ + lost_; }
-
- private:
-  double sum_;
-  double lost_ = 0;
-};
-
 // r = b - A x. The errors of a plain sum would keep the corrections large, and with them what the
 // factor adds to the backward error.
 template <typename T>
 struct Residual {
-  OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
-    const int64_t row = index / r.num_columns;
-    const int64_t column = index % r.num_columns;
-    CompensatedSum sum(At(b, row, column));
-    a.ForRow(row, [&](int j, double value) { sum.AddProduct(-value, At(x, j, column)); });
-    At(r, row, column) = static_cast<T>(sum.value());
+  OCCATOR_HOST_DEVICE double Vector(int row, int column) const { return -At(x, row, column); }
+  OCCATOR_HOST_DEVICE void Finish(int row, int column, CompensatedSum product) const {
+    product.Add(At(b, row, column));
+    At(r, row, column) = static_cast<T>(product.value());
   }
 
   SymmetricRows a;
+  int num_columns;
   DenseView<const T> b;
   DenseView<const T> x;
   DenseView<T> r;
@@ -107,11 +59,11 @@ struct Residual {
 // The right-hand sides that a factor is tested with. All but the last are A x for an x of moderate
 // size: a random b has a huge solution, which hides the error of the inverted blocks.
 enum TestCase {
+  // Gives equal terms, whose rounding errors add up.
+  kConstant,
   // Noise over S, with the error measured in the scaling of Â. It finds errors in rows that are too
   // small to show in the promised norm.
   kScaledNoise,
-  // Gives equal terms, whose rounding errors add up.
-  kConstant,
   // Varies slowly, so that the large entries of the inverted blocks cancel.
   kSmooth,
   // Noise. For a factor in less precision than x this is b itself, since refinement then converges
@@ -121,56 +73,62 @@ enum TestCase {
 };
 
 // The row whose entry of S scales `row` in a test.
-OCCATOR_HOST_DEVICE inline int64_t ScalingRow(int64_t test, int64_t row) {
+OCCATOR_HOST_DEVICE inline int ScalingRow(int test, int row) {
   return test == kScaledNoise ? row : 0;
 }
 
-// b has a column for each test, and is stored by rows.
+// The x of the first `num_tests` tests, by rows.
 template <typename T>
-struct MakeTests {
+struct MakeTestSolutions {
   OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
-    const int64_t row = index / kNumTestCases;
-    const int64_t test = index % kNumTestCases;
-    if (test == kNoise && has_random_b) {
-      b[index] = static_cast<T>(a.diagonal.Scale(row) * Noise(row));
-      return;
-    }
-    double sum = 0;
-    a.ForRow(row, [&](int j, double value) {
-      double x = Noise(j + test * num_rows);
-      if (test == kConstant) x = 0.7390851332151607;
-      if (test == kSmooth) x = 1 - 0.3 * j / static_cast<double>(num_rows);
-      sum += value * x / a.diagonal.Scale(ScalingRow(test, j));
-    });
-    b[index] = static_cast<T>(sum);
+    const auto row = static_cast<int>(index / num_tests);
+    const auto test = static_cast<int>(index % num_tests);
+    double entry = Noise(row + int64_t{test} * a.num_rows);
+    if (test == kConstant) entry = 0.7390851332151607;
+    if (test == kSmooth) entry = 1 - 0.3 * row / a.num_rows;
+    x[index] = static_cast<T>(entry / a.diagonal.Scale(ScalingRow(test, row)));
   }
 
   SymmetricRows a;
-  int64_t num_rows;
+  int num_tests;
+  T* x;
+};
+
+// Their b.
+template <typename T>
+struct MakeTests {
+  OCCATOR_HOST_DEVICE double Vector(int row, int test) const {
+    return x[int64_t{row} * num_columns + test];
+  }
+  OCCATOR_HOST_DEVICE void Finish(int row, int test, CompensatedSum product) const {
+    b[int64_t{row} * num_columns + test] = static_cast<T>(
+        test == kNoise && has_random_b ? a.diagonal.Scale(row) * Noise(row) : product.value());
+  }
+
+  SymmetricRows a;
+  int num_columns;
   KernelFlag has_random_b;
+  const T* x;
   T* b;
 };
 
 // r = b - A x for the tests, and the largest entries of S⁻¹ |r| and of S⁻¹ (|b| + |A| |x|).
 template <typename T>
 struct MeasureTests {
-  OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
-    const int64_t row = index / kNumTestCases;
-    const int64_t test = index % kNumTestCases;
-    CompensatedSum residual(b[index]);
-    double magnitude = fabs(residual.value());
-    a.ForRow(row, [&](int j, double value) {
-      const double entry = x[int64_t{j} * kNumTestCases + test];
-      residual.AddProduct(-value, entry);
-      magnitude += fabs(value * entry);
-    });
-    r[index] = static_cast<T>(residual.value());
+  OCCATOR_HOST_DEVICE double Vector(int row, int test) const {
+    return -x[int64_t{row} * num_columns + test];
+  }
+  OCCATOR_HOST_DEVICE void Finish(int row, int test, CompensatedSum product) const {
+    const int64_t index = int64_t{row} * num_columns + test;
+    product.Add(b[index]);
+    r[index] = static_cast<T>(product.value());
     const double scale = a.diagonal.Scale(ScalingRow(test, row));
-    maxima.Add(row, test, residual.value() / scale);
-    maxima.Add(row, kNumTestCases + test, magnitude / scale);
+    maxima.Add(row, test, product.value() / scale);
+    maxima.Add(row, kNumTestCases + test, product.magnitude / scale);
   }
 
   SymmetricRows a;
+  int num_columns;
   const T* b;
   const T* x;
   T* r;

@@ -36,10 +36,20 @@ struct HostProduct {
 template <typename T>
 class HostProducts {
  public:
+  // Columns are summed in groups, apart from the outputs. The partial sums of one long row can be
+  // far larger than its total, and each term would be rounded to their size.
   static void MultiplyVector(const HostProduct<T>& p) {
-    int j = 0;
-    for (; j + kColumns <= p.num_inputs; j += kColumns) AddColumns<kColumns>(p, j);
-    for (; j < p.num_inputs; ++j) AddColumns<1>(p, j);
+    constexpr int kGroup = 32;
+    if (p.num_inputs <= kGroup) return AddAllColumns(p);
+    alignas(kSimdBytes) std::array<T, kHostTile.outputs> sums;
+    const int count = RoundUp(p.num_outputs, 2);
+    for (int j = 0; j < p.num_inputs; j += kGroup) {
+      std::fill_n(sums.data(), count, T{0});
+      AddAllColumns({p.entries + j * p.stride, p.stride, p.diagonal_row + j, p.num_outputs,
+                     std::min(kGroup, p.num_inputs - j), p.inputs + j, sums.data()});
+#pragma omp simd
+      for (int i = 0; i < count; ++i) p.outputs[i] += sums[i];
+    }
   }
 
   // An odd number of inputs must be followed by a zero.
@@ -87,6 +97,12 @@ class HostProducts {
   static void PrefetchNextColumns(const T* m, int64_t stride) {
 #pragma GCC unroll 4
     for (int k = 0; k < kCount; ++k) __builtin_prefetch(m + (k + kCount) * stride);
+  }
+
+  static void AddAllColumns(const HostProduct<T>& p) {
+    int j = 0;
+    for (; j + kColumns <= p.num_inputs; j += kColumns) AddColumns<kColumns>(p, j);
+    for (; j < p.num_inputs; ++j) AddColumns<1>(p, j);
   }
 
   template <int kCount>
