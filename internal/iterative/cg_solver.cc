@@ -1,8 +1,12 @@
 #include "internal/iterative/cg_solver.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <type_traits>
+
+#include "internal/base/communicator.h"
 
 namespace occator::internal {
 namespace {
@@ -40,10 +44,36 @@ CgSolver<T>::CgSolver(const Queue& queue, int64_t size)
       reducer_(queue) {}
 
 template <typename T>
+void CgSolver<T>::DivideAmong(Communicator& ranks, Device& device, int64_t first_counted) {
+  pinned_sums_ = Array<double>::Pinned(device, PartialSums::kMaxSums);
+  std::fill_n(pinned_sums_.data(), pinned_sums_.size(), 0.0);
+  ranks_ = &ranks;
+  first_counted_ = first_counted;
+}
+
+template <typename T>
+template <typename Body>
+void CgSolver<T>::Reduce(const Queue& queue, const Body& body) {
+  if (ranks_ == nullptr) return reducer_.Run(queue, size_, body);
+  if constexpr (std::is_same_v<T, double>) {
+    double* sums = pinned_sums_.data();
+    reducer_.Run(queue, size_, AcrossRanks<Body>{body, first_counted_, sums, /*finishes=*/0});
+    queue.Synchronize();
+    std::array<double, Body::kNumSums> own;
+    std::copy_n(sums, own.size(), own.begin());
+    std::fill_n(sums, own.size(), 0.0);
+    for (const auto& part : ranks_->AllGather(own)) {
+      for (size_t s = 0; s < own.size(); ++s) sums[s] += part[s];
+    }
+    reducer_.Run(queue, 0, AcrossRanks<Body>{body, first_counted_, sums, /*finishes=*/1});
+  }
+}
+
+template <typename T>
 CgResult CgSolver<T>::Solve(const Queue& queue, const Operator& a, const Operator& preconditioner,
                             const CgRules& rules, const T* b, T* x) {
   const System system{queue, a, preconditioner, rules, b, x};
-  reducer_.Run(queue, size_, ChooseScale<T>{state_.data(), b});
+  Reduce(queue, ChooseScale<T>{state_.data(), b});
   Restart(system, /*from_zero=*/!rules.use_initial_guess);
 
   CgStop stop = CgStop::kNotFinite;
@@ -83,9 +113,8 @@ CgStop CgSolver<T>::Converge(const System& system) {
 template <typename T>
 void CgSolver<T>::Restart(const System& system, bool from_zero) {
   if (!from_zero) system.a(system.queue, system.x, product_.data());
-  reducer_.Run(system.queue, size_,
-               ComputeResidual<T>{state_.data(), system.b, from_zero ? nullptr : system.x,
-                                  product_.data(), residual_.data()});
+  Reduce(system.queue, ComputeResidual<T>{state_.data(), system.b, from_zero ? nullptr : system.x,
+                                          product_.data(), residual_.data()});
   ReadState(system.queue);
 }
 
@@ -96,7 +125,7 @@ CgStop CgSolver<T>::RunRecurrence(const System& system, double residual_goal) {
                           rules.model_tolerance, rules.min_iterations, rules.max_iterations};
   while (seen_.stop == CgStop::kRunning) {
     const int64_t done = seen_.iterations;
-    const int64_t batch = IterationsBetweenReads(system.queue, rules, done);
+    const int64_t batch = ranks_ != nullptr ? 1 : IterationsBetweenReads(system.queue, rules, done);
     for (int64_t k = 0; k < batch; ++k) QueueIteration(system, tests);
     ReadState(system.queue);
     for (int64_t iteration = done + 1; iteration <= seen_.iterations; ++iteration) {
@@ -118,11 +147,11 @@ void CgSolver<T>::QueueIteration(const System& system, const CgStopTests& tests)
   T* q = product_.data();
 
   if (system.preconditioner) system.preconditioner(queue, r, z);
-  reducer_.Run(queue, size_, ComputeBeta<T>{state, r, z, q});
+  Reduce(queue, ComputeBeta<T>{state, r, z, q});
   ForEach(queue, size_, UpdateDirection<T>{state, z, p});
   system.a(queue, p, q);
-  reducer_.Run(queue, size_, ComputeStep<T>{state, p, q});
-  reducer_.Run(queue, size_, TakeStep<T>{state, tests, p, q, system.x, r});
+  Reduce(queue, ComputeStep<T>{state, p, q});
+  Reduce(queue, TakeStep<T>{state, tests, p, q, system.x, r});
 }
 
 template <typename T>

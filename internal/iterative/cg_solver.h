@@ -11,6 +11,8 @@
 
 namespace occator::internal {
 
+class Communicator;
+
 struct CgRules {
   // Stops when ‖r‖ ≤ max(relative_tolerance ‖b‖, absolute_tolerance).
   double relative_tolerance = 0;
@@ -46,6 +48,10 @@ class CgSolver {
 
   CgSolver(const Queue& queue, int64_t size);
 
+  // Makes Solve collective, for T = double: the vectors are this rank's parts of longer ones. Its
+  // elements before `first_counted` are copies of another rank's.
+  void DivideAmong(Communicator& ranks, Device& device, int64_t first_counted);
+
   // Waits for the queue. x is the last iterate however the solve ends, but is left alone if b or
   // the first residual is not finite. An empty preconditioner is the identity.
   CgResult Solve(const Queue& queue, const Operator& a, const Operator& preconditioner,
@@ -61,6 +67,8 @@ class CgSolver {
   CgStop Converge(const System& system);
   void QueueIteration(const System& system, const CgStopTests& tests);
   void ReadState(const Queue& queue);
+  template <typename Body>
+  void Reduce(const Queue& queue, const Body& body);
 
   int64_t size_;
   Array<T> residual_;
@@ -70,6 +78,9 @@ class CgSolver {
   Array<CgState> state_;
   CgState seen_ = {};
   Reducer reducer_;
+  Communicator* ranks_ = nullptr;
+  int64_t first_counted_ = 0;
+  Array<double> pinned_sums_;
 };
 
 }  // namespace occator::internal

@@ -211,6 +211,28 @@ struct TakeStep {
   }
 };
 
+// One of the passes above, on vectors that ranks divide. A first run leaves this rank's sums in
+// `totals`. Once they have been added up there, a second run over no elements finishes.
+template <typename Body>
+struct AcrossRanks {
+  static constexpr int kNumSums = Body::kNumSums;
+  Body body;
+  int64_t first_counted;
+  double* totals;
+  int64_t finishes;
+
+  OCCATOR_HOST_DEVICE bool Begin() { return body.Begin(); }
+  OCCATOR_HOST_DEVICE void operator()(int64_t i, double* sums) const {
+    double terms[kNumSums] = {};  // NOLINT(modernize-avoid-c-arrays): a kernel indexes it.
+    body(i, terms);
+    for (int s = 0; s < kNumSums; ++s) sums[s] += i >= first_counted ? terms[s] : 0;
+  }
+  OCCATOR_HOST_DEVICE void Finish(const double* sums) const {
+    if (finishes != 0) return body.Finish(totals);
+    for (int s = 0; s < kNumSums; ++s) totals[s] = sums[s];
+  }
+};
+
 }  // namespace occator::internal
 
 #endif  // OCCATOR_INTERNAL_ITERATIVE_CG_STEPS_H_

@@ -13,6 +13,11 @@ OCCATOR_REDUCE_ON_CUDA(ComputeStep<float>);
 OCCATOR_REDUCE_ON_CUDA(ComputeStep<double>);
 OCCATOR_REDUCE_ON_CUDA(TakeStep<float>);
 OCCATOR_REDUCE_ON_CUDA(TakeStep<double>);
+OCCATOR_REDUCE_ON_CUDA(AcrossRanks<ChooseScale<double>>);
+OCCATOR_REDUCE_ON_CUDA(AcrossRanks<ComputeResidual<double>>);
+OCCATOR_REDUCE_ON_CUDA(AcrossRanks<ComputeBeta<double>>);
+OCCATOR_REDUCE_ON_CUDA(AcrossRanks<ComputeStep<double>>);
+OCCATOR_REDUCE_ON_CUDA(AcrossRanks<TakeStep<double>>);
 OCCATOR_FOR_EACH_ON_CUDA(UpdateDirection<float>);
 OCCATOR_FOR_EACH_ON_CUDA(UpdateDirection<double>);
 

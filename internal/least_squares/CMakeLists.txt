@@ -10,7 +10,10 @@ occator_sources(occator
   linear/linear_kernels_cuda.cu linear/linear_model.cc linear/normal_equations.cc
   linear/product_kernels_cuda.cu linear/product_kernels_host.cc linear/product_sums.cc
   linear/reduced_solver.cc linear/solver_choice.cc
+  linear/assembly/block_triangle.cc linear/assembly/summed_matrix.cc
   linear/assembly/column_assembly.cc linear/assembly/column_strip.cc
   linear/assembly/pair_assembly.cc linear/assembly/pair_sums.cc linear/assembly/partner_lists.cc
   linear/assembly/reduced_matrix.cc
+  ranks/division.cc ranks/divided_driver.cc ranks/padding.cc ranks/rank_driver.cc
+  ranks/share_driver.cc
   minimizer/line_search.cc minimizer/minimizer.cc minimizer/trust_region.cc)

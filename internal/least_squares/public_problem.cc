@@ -3,12 +3,14 @@
 
 #include <cmath>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
 #include "internal/device/selection.h"
 #include "internal/least_squares/problem/problem_builder.h"
+#include "internal/least_squares/ranks/rank_driver.h"
 #include "internal/least_squares/solve.h"
 #include "occator/least_squares.h"
 
@@ -37,6 +39,7 @@ DriverOptions Translate(const SolverOptions& options, bool has_bounds) {
   RequireValid(options);
   DriverOptions result;
   result.devices = RequestedDevices(options.devices);
+  result.divides_rows = true;
   result.memory_limit = options.memory_limit;
   result.num_threads = ResolveNumThreads(options.num_threads);
   result.stream = options.stream;
@@ -154,7 +157,10 @@ class Problem::Impl {
 
   void Solve(const SolverOptions& options, const internal::Stopwatch& clock, SolverSummary& summary,
              internal::DriverReport& report) {
-    internal::DriverOptions translated = internal::Translate(options, problem.has_bounds());
+    const bool is_share = ranks && ranks->ranks().size() > 1;
+    const bool has_bounds =
+        is_share ? ranks->ranks().Any(problem.has_bounds()) : problem.has_bounds();
+    internal::DriverOptions translated = internal::Translate(options, has_bounds);
     translated.minimizer.clock = clock;
     translated.minimizer.observe = [&](const IterationSummary& iteration, const auto& /*best*/) {
       // After the loss of a GPU the run may start again.
@@ -166,8 +172,9 @@ class Problem::Impl {
       internal::ThrowIfFailed(mistake);
       return verdict;
     };
-    summary.num_residuals = problem.num_residuals();
-    if (problem.num_rows() == 0) {
+    summary.num_residuals =
+        is_share ? ranks->ranks().Sum(problem.num_residuals()) : problem.num_residuals();
+    if (summary.num_residuals == 0) {
       report.devices = {kHost};
       report.batch_devices.assign(problem.batches.size(), kHost);
       report.minimizer.termination = Termination::kConvergence;
@@ -175,7 +182,12 @@ class Problem::Impl {
       return;
     }
     try {
-      driver.Solve(translated, report);
+      if (is_share) {
+        translated.devices = driver.ChooseDevices(translated, report.warnings);
+        ranks->Solve(problem, translated, report);
+      } else {
+        driver.Solve(translated, report);
+      }
     } catch (const internal::Interrupted&) {
       report.minimizer.termination = Termination::kUserFailure;
       report.minimizer.message = "The run was interrupted.";
@@ -190,9 +202,26 @@ class Problem::Impl {
     }
   }
 
+  // A mistake or a failure on one rank is thrown on all.
+  void SolveOnRanks(const SolverOptions& options, const internal::Stopwatch& clock,
+                    SolverSummary& summary, internal::DriverReport& report,
+                    internal::EntryId* entry) {
+    ranks->Together(entry, [&] {
+      RequireSound(this, entry);
+      Solve(ranks->AgreeOn(options), clock, summary, report);
+    });
+  }
+
+  void Forget() {
+    driver.Forget();
+    if (ranks) ranks->Forget();
+  }
+
   internal::ProblemDescription problem;
   internal::LeastSquaresDriver driver{problem};
-  internal::ProblemBuilder builder{problem, [this] { driver.Forget(); }};
+  // There if the problem is one rank's share.
+  std::optional<internal::RankDriver> ranks;
+  internal::ProblemBuilder builder{problem, [this] { Forget(); }};
   // The ids that have been handed out, even for calls that failed.
   int num_arrays = 0;
   int num_batches = 0;
@@ -202,6 +231,26 @@ class Problem::Impl {
 };
 
 using internal::ProblemBuilder;
+
+void internal::ProblemRanks::Join(Problem& problem, Communicator& ranks, Defaults defaults) {
+  ranks.Together([&] {
+    if (!problem.impl_) throw std::bad_alloc();
+    problem.impl_->ranks.emplace(ranks, std::move(defaults));
+  });
+}
+
+void internal::ProblemRanks::SetLocal(Problem& problem, ParameterArrayId array) {
+  Problem::Impl* impl = problem.impl_.get();
+  Problem::Impl::Apply(impl, [&](ProblemBuilder& it) {
+    it.At(array);
+    if (impl->ranks) impl->ranks->SetLocal(array.index);
+  });
+}
+
+void internal::ProblemRanks::Spoil(Problem& problem, const Status& mistake) {
+  Problem::Impl::Apply(problem.impl_.get(), [&](ProblemBuilder&) { ThrowIfFailed(mistake); });
+  if (problem.impl_) problem.impl_->ranks.reset();
+}
 
 Problem::Problem() : impl_(new (std::nothrow) Impl) {}
 Problem::Problem(Problem&& other) noexcept = default;
@@ -291,6 +340,10 @@ Status Problem::Solve(const SolverOptions& options, SolverSummary* given_summary
   internal::EntryId entry;
   Status status = Impl::Guard(
       [&] {
+        if (impl_ && impl_->ranks) {
+          return impl_->UseAlone(
+              [&] { impl_->SolveOnRanks(options, clock, summary, report, &entry); });
+        }
         Impl::RequireSound(impl_.get(), &entry);
         impl_->UseAlone([&] { impl_->Solve(options, clock, summary, report); });
       },
@@ -312,6 +365,7 @@ Status Problem::Solve(const SolverOptions& options, SolverSummary* given_summary
   summary.devices = std::move(report.devices);
   summary.batch_devices = std::move(report.batch_devices);
   summary.peak_bytes = report.peak_bytes;
+  summary.shares = std::move(report.shares);
   summary.reused_structure = report.reused_structure;
   summary.warnings = std::move(report.warnings);
   summary.failed_batch = entry.batch;

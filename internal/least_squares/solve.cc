@@ -3,12 +3,14 @@
 #include <optional>
 #include <utility>
 
+#include "internal/base/communicator.h"
 #include "internal/base/error.h"
 #include "internal/device/selection.h"
 #include "internal/device/trace.h"
 #include "internal/least_squares/evaluate/host_check.h"
 #include "internal/least_squares/placement.h"
 #include "internal/least_squares/problem/functor_pointers.h"
+#include "internal/least_squares/ranks/divided_driver.h"
 
 namespace occator::internal {
 namespace {
@@ -60,7 +62,7 @@ struct LeastSquaresDriver::Resident {
   Resident(const ProblemDescription& description, const DriverOptions& options, int id)
       : memory_limit(options.memory_limit),
         device(GetDevice(id), options.num_threads,
-               ThreadsForKernels(description, options.num_threads), memory_limit),
+               ThreadsForKernels(description, options.num_threads), memory_limit, options.ranks),
         problem(description, device),
         runner(problem) {}
 
@@ -84,6 +86,7 @@ LeastSquaresDriver::~LeastSquaresDriver() { Forget(); }
 void LeastSquaresDriver::Forget() {
   const ScopedTrace trace("release");
   resident_.reset();
+  divided_.reset();
 }
 
 std::vector<int> LeastSquaresDriver::ChooseDevices(const DriverOptions& options,
@@ -107,8 +110,7 @@ std::vector<int> LeastSquaresDriver::ChooseDevices(const DriverOptions& options,
     Fail(StatusCode::kInvalidInput, NameOfArrayOn(problem_, holder), " are on ", DeviceName(holder),
          ", and the problem is to be solved on ", DeviceName(first));
   }
-  // Only a factor is spread over several GPUs.
-  if (options.model.solver.method == ReducedSolverOptions::kConjugateGradients) return {first};
+
   return options.devices;
 }
 
@@ -138,7 +140,8 @@ void LeastSquaresDriver::Prepare(const DriverOptions& options, bool in_float,
   const ScopedTrace trace("set up");
   Load(options, report.devices, report.warnings);
   std::optional<Resident::Structure>& structure = resident_->structure;
-  report.reused_structure = structure && structure->Serves(options, report.devices);
+  report.reused_structure =
+      !resident_->device.OnAnyRank(!structure || !structure->Serves(options, report.devices));
   const bool may_grow = options.devices.empty() && !resident_->device.is_host() &&
                         options.model.solver.method != ReducedSolverOptions::kConjugateGradients;
   for (bool reuses = report.reused_structure;; reuses = report.reused_structure = false) {
@@ -156,8 +159,9 @@ void LeastSquaresDriver::Prepare(const DriverOptions& options, bool in_float,
   }
   report.devices = structure->devices;
   if (structure->layout.num_kept == 0) report.devices.resize(1);
-  report.num_unknowns = structure->layout.num_unknowns;
-  report.num_reduced_unknowns = structure->layout.num_reduced_unknowns;
+  report.num_unknowns = structure->layout.totals.num_unknowns;
+  report.num_reduced_unknowns = structure->layout.totals.num_reduced_unknowns;
+  report.num_eliminated_blocks = structure->layout.num_groups;
   ReportBatchDevices(report);
   if (!std::exchange(report.started, true))
     report.setup_seconds = options.minimizer.clock.seconds();
@@ -165,20 +169,36 @@ void LeastSquaresDriver::Prepare(const DriverOptions& options, bool in_float,
 
 void LeastSquaresDriver::Solve(const DriverOptions& options, DriverReport& report) {
   try {
-    SolveOrFailOver(options, report);
+    report.devices = ChooseDevices(options, report.warnings);
+    if (!SolveDivided(options, report)) SolveOrFailOver(options, report);
   } catch (...) {
     Forget();
     throw;
   }
 }
 
+bool LeastSquaresDriver::SolveDivided(const DriverOptions& options, DriverReport& report) {
+  if (!options.divides_rows || DevicesOfShares(report.devices).size() < 2) return false;
+  if (!divided_) divided_ = std::make_unique<DividedDriver>(problem_);
+  if (!divided_->Divide(options, report.warnings)) {
+    divided_.reset();
+    return false;
+  }
+  resident_.reset();
+  divided_->Solve(options, report);
+  return true;
+}
+
 void LeastSquaresDriver::SolveOrFailOver(const DriverOptions& options, DriverReport& report) {
-  report.devices = ChooseDevices(options, report.warnings);
+  // Without a factor, the other devices have nothing to take.
+  if (options.model.solver.method == ReducedSolverOptions::kConjugateGradients)
+    report.devices.resize(1);
   std::optional<Minimizer> minimizer;
   std::optional<Minimizer::Checkpoint> checkpoint;
   while (true) {
     try {
-      const bool in_float = StartsInFloat(options.precision, report.devices.front());
+      bool in_float = StartsInFloat(options.precision, report.devices.front());
+      if (options.ranks != nullptr) in_float = options.ranks->Any(in_float);
       if (!checkpoint) minimizer.emplace(options.minimizer, in_float);
       Prepare(options, in_float, report);
       Resident::Structure& structure = *resident_->structure;
@@ -206,10 +226,7 @@ void LeastSquaresDriver::Conclude(const Minimizer& minimizer, Point& best, Drive
   report.minimizer = minimizer.summary();
   ReportBatchDevices(report);
   report.peak_bytes = resident_->device.peak_bytes();
-  const Termination termination = report.minimizer.termination;
-  if (termination != Termination::kFailure && termination != Termination::kUserFailure) {
-    return resident_->problem.StoreValues(best);
-  }
+  if (report.has_result()) return resident_->problem.StoreValues(best);
   if (!report.minimizer.evaluation_failed) return;
   const Evaluator::Failure& failure = *resident_->structure->evaluator.failure();
   report.failed_entry = failure.entry;
@@ -243,6 +260,8 @@ void LeastSquaresDriver::ReadResiduals(const DriverOptions& given, int batch, do
   if (resident_ && options.devices.empty() && DeviceOfArrays(problem_) == kHost) {
     devices = {resident_->device.device().id()};
   }
+  // The first device's limit has no room for its share as well.
+  if (options.memory_limit != 0) divided_.reset();
   if (resident_) {
     options.memory_limit = resident_->memory_limit;
     options.num_threads = resident_->device.num_threads();

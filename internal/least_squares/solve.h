@@ -17,9 +17,16 @@
 
 namespace occator::internal {
 
+class DividedDriver;
+
 struct DriverOptions {
   // {kHost} or GPUs, as RequestedDevices gives them. Empty is automatic.
   std::vector<int> devices;
+  // Whether several devices divide the rows too, where the functions allow that, or only the
+  // factor.
+  bool divides_rows = false;
+  // If not null, the problem is this rank's share of one, and solving it is collective.
+  Communicator* ranks = nullptr;
   int64_t memory_limit = 0;
   int num_threads = 1;
   // Orders the reading of arrays that are in GPU memory.
@@ -32,6 +39,11 @@ struct DriverOptions {
 
 // Filled as the solve goes, so it also tells how far one came that threw.
 struct DriverReport {
+  bool has_result() const {
+    return minimizer.termination != Termination::kFailure &&
+           minimizer.termination != Termination::kUserFailure;
+  }
+
   bool started = false;
   MinimizerSummary minimizer;
   std::vector<int> devices;
@@ -39,7 +51,10 @@ struct DriverReport {
   std::vector<std::string> warnings;
   int64_t num_unknowns = 0;
   int64_t num_reduced_unknowns = 0;
+  // Of this share alone.
+  int64_t num_eliminated_blocks = 0;
   int64_t peak_bytes = 0;
+  std::vector<SolverSummary::Share> shares;
   bool reused_structure = false;
   // On the minimizer's clock.
   double setup_seconds = 0;
@@ -74,12 +89,15 @@ class LeastSquaresDriver {
             std::vector<std::string>& warnings);
   void ReportBatchDevices(DriverReport& report) const;
   void Prepare(const DriverOptions& options, bool in_float, DriverReport& report);
+  // False if the problem cannot be divided.
+  bool SolveDivided(const DriverOptions& options, DriverReport& report);
   void SolveOrFailOver(const DriverOptions& options, DriverReport& report);
   void Conclude(const Minimizer& minimizer, Point& best, DriverReport& report);
   void FinishWithoutUnknowns(const DriverOptions& options, DriverReport& report);
 
   ProblemDescription& problem_;
   std::unique_ptr<Resident> resident_;
+  std::unique_ptr<DividedDriver> divided_;
 };
 
 }  // namespace occator::internal

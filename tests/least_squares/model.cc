@@ -61,7 +61,7 @@ class ModelBatch final : public ResidualBatch {
 class LossForGpus final : public Loss {
  public:
   explicit LossForGpus(std::unique_ptr<Loss> loss) : loss_(std::move(loss)) {}
-  FunctionTraits traits() const override { return {true, true}; }
+  FunctionTraits traits() const override { return {true, true, true, false, /*divisible=*/true}; }
   void EvaluateOnHost(const LossRange& range) const override { loss_->EvaluateOnHost(range); }
   Status EvaluateOnGpu(const LossRange& range, Stream stream) const override {
     return loss_->EvaluateOnGpu(range, stream);

@@ -1,7 +1,9 @@
 #include "internal/least_squares/evaluate/evaluator.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "internal/base/communicator.h"
 #include "internal/base/parallel.h"
 
 namespace occator::internal {
@@ -22,11 +24,26 @@ Evaluator::Evaluator(DeviceProblem& problem, BatchRunner& runner, const Jacobian
 
 std::optional<double> Evaluator::Evaluate(Point& x, bool new_point,
                                           const JacobianValues* jacobian) {
-  const ProblemDescription& description = problem_.description();
   failure_.reset();
+  std::array<double, 2> costs = EvaluateOwnRows(x, new_point, jacobian);
+  if (Communicator* ranks = problem_.device().ranks()) {
+    if (failure_) costs[0] = NAN;
+    for (const auto& part : ranks->AllGather(std::exchange(costs, {}))) {
+      costs = {costs[0] + part[0], costs[1] + part[1]};
+    }
+  }
+  if (!failure_ && !IsFinite(costs[0] + costs[1])) failure_ = {{}, -1, &x};
+  if (failure_) return std::nullopt;
+  fixed_cost_ = costs[1];
+  return costs[0];
+}
+
+std::array<double, 2> Evaluator::EvaluateOwnRows(Point& x, bool new_point,
+                                                 const JacobianValues* jacobian) {
+  const ProblemDescription& description = problem_.description();
   if (const int64_t block = new_point ? space_.Differentiate(x) : -1; block >= 0) {
     failure_ = {{}, block, &x};
-    return std::nullopt;
+    return {};
   }
   if (description.prepare_pass) {
     description.prepare_pass(problem_.OnHost(x), jacobian != nullptr, new_point);
@@ -49,11 +66,8 @@ std::optional<double> Evaluator::Evaluate(Point& x, bool new_point,
   }
   const std::array<double, 2> of_tasks = RunTasks(x, jacobian, tally);
   const Tally result = problem_.device().ReadTally();
-  const double cost = result.sums[0] + of_tasks[0];
-  fixed_cost_ = result.sums[1] + of_tasks[1];
-  if (!result.failed() && IsFinite(cost + fixed_cost_)) return cost;
-  failure_ = {result.failed() ? EntryOfRow(description, result.failed_item()) : EntryId(), -1, &x};
-  return std::nullopt;
+  if (result.failed()) failure_ = {EntryOfRow(description, result.failed_item()), -1, &x};
+  return {result.sums[0] + of_tasks[0], result.sums[1] + of_tasks[1]};
 }
 
 StoreResiduals Evaluator::ResidualStore(const ChunkRequest& request, const ChunkBuffer& buffer,

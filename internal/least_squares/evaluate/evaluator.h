@@ -11,10 +11,12 @@
 
 namespace occator::internal {
 
-// The cost, the linearization and x ⊞ step of a whole problem, on the solver's device.
+// The cost, the linearization and x ⊞ step of a problem, on the solver's device. For a share of
+// one, the calls are collective, and the costs are those of the whole.
 class Evaluator {
  public:
-  // What failed in a pass: an entry, or the manifold of a block, or else the sum overflowed.
+  // What failed in a pass: an entry, or the manifold of a block, or else the sum overflowed
+  // or something failed on another rank.
   struct Failure {
     EntryId entry;
     int64_t block = -1;
@@ -32,13 +34,15 @@ class Evaluator {
     return Evaluate(x, new_point, &jacobian);
   }
 
-  // From the last pass: the cost of the rows that read only constant blocks, and why it failed.
+  // The cost of the rows that read only constant blocks, from the last pass that succeeded.
   double fixed_cost() const { return fixed_cost_; }
+  // Why the last pass failed.
   const std::optional<Failure>& failure() const { return failure_; }
 
  private:
   std::optional<double> Evaluate(Point& x, bool new_point, const JacobianValues* jacobian);
-  // Returns the two sums of StoreResiduals.
+  // Both return the two sums of StoreResiduals.
+  std::array<double, 2> EvaluateOwnRows(Point& x, bool new_point, const JacobianValues* jacobian);
   std::array<double, 2> RunTasks(const Point& x, const JacobianValues* jacobian, Tally* tally);
   void RunChunks(int batch, Point& x, const JacobianValues* jacobian, Tally* tally);
   StoreResiduals ResidualStore(const ChunkRequest& request, const ChunkBuffer& buffer,

@@ -48,7 +48,8 @@ struct Remoteness {
 Remoteness MeasureRemoteness(DeviceProblem& problem, const Point& start, int poses, PoseForm form) {
   const ProblemDescription& description = problem.description();
   const auto values = [&](int array) { return start.values + problem.arrays()[array].first_value; };
-  Tally* tally = nullptr;
+  // A share may have no batch for which others have something to add.
+  Tally* tally = problem.device().ranks() != nullptr ? problem.device().StartTally() : nullptr;
   for (int b = 0; b < SizeOf(description.batches); ++b) {
     const Batch& batch = description.batches[b];
     const std::vector<const int*>& indices = problem.batches()[b].on_device.indices;
@@ -68,7 +69,7 @@ Remoteness MeasureRemoteness(DeviceProblem& problem, const Point& start, int pos
     }
   }
   if (tally == nullptr) return {};
-  const Tally result = problem.device().ReadTally();
+  const Tally result = problem.device().ReadTotal();
   const double count = std::max(result.sums[2], 1.0);
   return {std::sqrt(result.sums[0] / count), std::sqrt(result.sums[1] / count)};
 }
@@ -93,7 +94,7 @@ bool HasFarCluster(DeviceProblem& problem, const Point& start) {
                                           arrays[longest].size,
                                           stride});
   }
-  return problem.device().ReadTally().sums[0] > 0;
+  return problem.device().ReadTotal().sums[0] > 0;
 }
 
 // Whether something may keep a translation from following its rotation.
@@ -129,7 +130,8 @@ FarScene FindFarScene(DeviceProblem& problem, const Point& start) {
     if (by_translation <= std::max(by_position, kFar)) continue;
     far.pivots.resize(description.arrays.size());
     far.pivots[a] = form;
-    far.turns_about_origin |= RestrainsTranslations(description.arrays[a], form);
+    far.turns_about_origin |=
+        problem.device().OnAnyRank(RestrainsTranslations(description.arrays[a], form));
   }
   if (far.pivots.empty()) return {{}, !recognized && HasFarCluster(problem, start)};
   for (const Batch& batch : description.batches) {
@@ -138,8 +140,10 @@ FarScene FindFarScene(DeviceProblem& problem, const Point& start) {
              !PossibleViews(description, batch, argument.array).empty();
     };
     far.has_other_batches |=
+        !batch.is_padding &&
         std::none_of(batch.arguments.begin(), batch.arguments.end(), is_pivoted_view);
   }
+  far.has_other_batches = problem.device().OnAnyRank(far.has_other_batches);
   return far;
 }
 

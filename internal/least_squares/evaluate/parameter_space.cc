@@ -59,7 +59,8 @@ ArrayStep ParameterSpace::StepOf(int array, double scale, const double* step) co
           step,
           scale,
           given.size,
-          given.tangent_size};
+          given.tangent_size,
+          problem_.device().counts_replicated() ? 0 : given.num_replicated};
 }
 
 ArrayStep ParameterSpace::Pivot(int array, const Point& x, const ArrayStep& step) {
@@ -134,7 +135,7 @@ std::optional<Displacement> ParameterSpace::Displace(Point& x, double scale, con
                             arrays.moved,
                             result != nullptr ? result->values + first_value : nullptr});
   }
-  const Tally totals = device.ReadTally();
+  const Tally totals = device.ReadTotal();
   if (totals.failed()) return std::nullopt;
   return Displacement{std::sqrt(totals.sums[0]), totals.largest(), std::sqrt(totals.sums[1])};
 }

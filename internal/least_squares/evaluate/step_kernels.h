@@ -52,6 +52,8 @@ struct ArrayStep {
   double scale;
   int size;
   int tangent_size;
+  // The blocks before this one are replicated, and in the sums of another rank.
+  int64_t first_counted;
 };
 
 // For each block: its whole step, with zeros for what is held, as a manifold takes it.
@@ -72,6 +74,7 @@ struct GatherStep {
 struct ApplyStep : TallySums<2> {
   OCCATOR_HOST_DEVICE void operator()(int64_t block, double* sums) const {
     const bool varies = array.Varies(block);
+    const bool counts = block >= array.first_counted;
     double largest = 0;
     for (int i = 0; i < array.size; ++i) {
       const int64_t at = block * array.size + i;
@@ -83,8 +86,8 @@ struct ApplyStep : TallySums<2> {
         value = array.Clamp(block, i, value + array.At(place));
       }
       const double change = fabs(value - x[at]);
-      sums[0] += change * change;
-      sums[1] += varies ? x[at] * x[at] : 0;
+      sums[0] += counts ? change * change : 0;
+      sums[1] += counts && varies ? x[at] * x[at] : 0;
       largest = fmax(largest, change);
       if (result != nullptr) result[at] = value;
     }
@@ -102,7 +105,7 @@ struct ApplyStep : TallySums<2> {
 // to x. The array has no bounds, or no manifold.
 struct MeasureStep : TallySums<2> {
   OCCATOR_HOST_DEVICE void operator()(int64_t block, double* sums) const {
-    if (!array.Varies(block)) return;
+    if (!array.Varies(block) || block < array.first_counted) return;
     const double* values = x + block * array.size;
     for (int i = 0; i < array.size; ++i) sums[1] += values[i] * values[i];
     double largest = 0;

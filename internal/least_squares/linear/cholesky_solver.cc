@@ -1,7 +1,9 @@
 #include "internal/least_squares/linear/cholesky_solver.h"
 
+#include <map>
 #include <utility>
 
+#include "internal/base/communicator.h"
 #include "internal/base/error.h"
 #include "internal/device/trace.h"
 
@@ -17,37 +19,64 @@ bool FitsTheHost(int64_t bytes) {
 }  // namespace
 
 CholeskySolver::CholeskySolver(SolverDevice& device, const JacobianLayout& layout,
-                               SparseCholeskyOptions options)
+                               SparseCholeskyOptions options, bool in_process)
     : device_(device),
       size_(layout.num_reduced_unknowns),
+      in_process_(in_process),
+      is_limited_(device.OnAnyRank(device.remaining_bytes() != 0)),
       options_(std::move(options)),
-      matrix_(device, layout) {
+      matrix_(device, layout),
+      holds_factor_(device.counts_replicated()) {
+  if (device.ranks() != nullptr) {
+    summed_.emplace(device, layout, matrix_.blocks(), /*on_first_rank=*/true, options_.num_threads);
+  }
   options_.check_factor = false;
-  options_.block_sizes = matrix_.BlockSizes();
-  if (!device.is_host() || options_.factorizer != Factorizer::kAuto) return;
-  TileEnvelope envelope(matrix_.blocks());
-  const int64_t values = envelope.num_values() + matrix_.num_entries();
+  options_.block_sizes = triangle().BlockSizes();
+  if (!holds_factor_ || !device.is_host() || options_.factorizer != Factorizer::kAuto) return;
+  TileEnvelope envelope(triangle().blocks());
+  const int64_t values = envelope.num_values() + triangle().num_entries();
   if (envelope.IsBest() && FitsTheHost(values * int64_t{sizeof(double)})) {
     envelope_ = std::move(envelope);
   }
 }
 
+int64_t CholeskySolver::RoomForFactor() const {
+  if (!in_process_ || !is_limited_) return device_.remaining_bytes();
+  std::map<int64_t, int64_t> rooms;
+  const std::array<int64_t, 2> own = {device_.device().id(), device_.remaining_bytes()};
+  for (const auto& [id, room] : device_.ranks()->AllGather(own)) rooms[id] += room;
+  int64_t least = rooms.begin()->second;
+  for (const auto& [id, room] : rooms) least = std::min(least, room);
+  return least;
+}
+
 template <typename T>
-void CholeskySolver::AnalyzeSparse(Factor<T>& factor) {
+void CholeskySolver::AnalyzeSparse(Factor<T>& factor, int64_t room) {
   SparseCholeskyOptions options = options_;
-  options.memory_limit = device_.remaining_bytes();
+  options.memory_limit = room;
   options.factorize_in_float =
       std::is_same_v<T, float> && options.factorizer != Factorizer::kCholmod;
   factor.cholesky = SparseCholesky<T>(std::move(options));
   Buffer<int> rows;
-  ThrowIfFailed(factor.cholesky.Analyze(matrix_.Pattern(rows), device_.queue().stream()));
-  int64_t bytes = 0;
+  ThrowIfFailed(factor.cholesky.Analyze(triangle().Pattern(rows, options_.num_threads),
+                                        device_.queue().stream()));
   for (const SparseCholeskySummary::Share& share : factor.cholesky.summary().shares) {
     factor.flops += share.factorization_flops;
-    if (bytes == 0) bytes = share.peak_bytes;
   }
+}
+
+template <typename T>
+void CholeskySolver::ReserveMemory(Factor<T>& factor) {
+  // The shares of the factor are on the devices of the problem's, in the same order.
+  std::vector<int64_t> bytes;
+  for (const SparseCholeskySummary::Share& share : factor.cholesky.summary().shares) {
+    bytes.push_back(share.peak_bytes);
+  }
+  if (in_process_) device_.ranks()->Broadcast(bytes, /*root=*/0);
+  const int own = in_process_ ? device_.ranks()->rank() : 0;
+  if (own >= SizeOf(bytes)) return;
   const int64_t room = device_.remaining_bytes();
-  factor.memory.Reserve(room == 0 ? bytes : std::min(bytes, room));
+  factor.memory.Reserve(room == 0 ? bytes[own] : std::min(bytes[own], room));
 }
 
 template <typename T>
@@ -57,16 +86,19 @@ CholeskySolver::Factor<T>& CholeskySolver::Analyzed() {
   if (factor) return *factor;
   const ScopedTrace trace("analyze");
   // Where memory is limited, the factor in the other precision makes room.
-  if (device_.remaining_bytes() != 0) std::get<kInFloat ? 0 : 1>(factors_).reset();
+  if (is_limited_) std::get<kInFloat ? 0 : 1>(factors_).reset();
   factor.emplace(device_);
   try {
     if (kInFloat) rounded_ = factor->memory.template Allocate<float>(size_);
+    const int64_t room = RoomForFactor();
     if (envelope_) {
       factor->in_envelope.emplace(*envelope_, factor->memory, options_.num_threads);
       factor->flops = envelope_->flops();
-    } else {
-      AnalyzeSparse(*factor);
+    } else if (holds_factor_) {
+      AnalyzeSparse(*factor, room);
     }
+    ReserveMemory(*factor);
+    factor->flops = device_.MaxOverRanks(factor->flops);
   } catch (...) {
     factor.reset();
     throw;
@@ -84,7 +116,9 @@ bool CholeskySolver::Factorize(const NormalEquations& equations) {
   WithScalar(in_float_, [&](auto zero) {
     using T = decltype(zero);
     Factor<T>& factor = Analyzed<T>();
-    const Span<const T> values = matrix_.Assemble<T>(equations);
+    Span<const T> values = matrix_.Assemble<T>(equations);
+    if (summed_) values = summed_->AddUp(values);
+    if (!holds_factor_) return;
     if (!factor.in_envelope) {
       status = factor.cholesky.Refactorize(values, device_.queue().stream());
     } else if (!factor.in_envelope->Factorize(values.data())) {
@@ -92,19 +126,28 @@ bool CholeskySolver::Factorize(const NormalEquations& equations) {
     }
   });
   // The only input that can be invalid is a value that overflowed.
-  if (status.code() == StatusCode::kNotPositiveDefinite ||
-      status.code() == StatusCode::kInvalidInput) {
-    return false;
+  if (status.code() != StatusCode::kNotPositiveDefinite &&
+      status.code() != StatusCode::kInvalidInput) {
+    ThrowIfFailed(status);
   }
-  ThrowIfFailed(status);
-  return true;
+  return !device_.OnAnyRank(!status.ok());
+}
+
+template <typename T>
+void CholeskySolver::SolveWhole(const Queue& queue, const T* b, T* x) {
+  Factor<T>& factor = Analyzed<T>();
+  if (factor.in_envelope) return factor.in_envelope->Solve(b, x);
+  const int size = triangle().num_unknowns();
+  ThrowIfFailed(factor.cholesky.Solve(Span<const T>(b, size), Span<T>(x, size), queue.stream()));
 }
 
 template <typename T>
 void CholeskySolver::SolveIn(const Queue& queue, const T* b, T* x) {
-  Factor<T>& factor = Analyzed<T>();
-  if (factor.in_envelope) return factor.in_envelope->Solve(b, x);
-  ThrowIfFailed(factor.cholesky.Solve(Span<const T>(b, size_), Span<T>(x, size_), queue.stream()));
+  if (!summed_) return SolveWhole(queue, b, x);
+  const Span<T> whole = summed_->GatherVector(b);
+  if (holds_factor_) SolveWhole(queue, whole.data(), whole.data());
+  device_.ranks()->BroadcastBytes(whole.data(), whole.size() * sizeof(T), /*root=*/0);
+  summed_->TakeOwnPart(whole.data(), x);
 }
 
 void CholeskySolver::Solve(const Queue& queue, const double* b, double* x) {

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "internal/least_squares/linear/assembly/reduced_matrix.h"
+#include "internal/least_squares/linear/assembly/summed_matrix.h"
 #include "internal/least_squares/linear/envelope_cholesky.h"
 #include "internal/least_squares/linear/normal_equations.h"
 #include "occator/sparse_cholesky.h"
@@ -12,11 +13,15 @@
 namespace occator::internal {
 
 // Solves the reduced system by forming and factorizing it, in the precision of its Jacobian.
+//
+// For a share of a problem the methods are collective. The first rank then holds the factor if the
+// ranks are threads of one process, or if the matrix is small.
 class CholeskySolver {
  public:
   // `options` has the devices, of which the solver's is the first, the threads, the workload and
   // the factorizer. A factor gets all the memory that the solver's device has left.
-  CholeskySolver(SolverDevice& device, const JacobianLayout& layout, SparseCholeskyOptions options);
+  CholeskySolver(SolverDevice& device, const JacobianLayout& layout, SparseCholeskyOptions options,
+                 bool in_process);
 
   // Analyzes the matrix for that precision, unless it has been. Returns the flops of a
   // factorization.
@@ -26,7 +31,7 @@ class CholeskySolver {
   // x = S⁻¹ b, with the last factor.
   void Solve(const Queue& queue, const double* b, double* x);
 
-  int num_entries() const { return matrix_.num_entries(); }
+  int64_t num_entries() const { return summed_ ? summed_->num_entries() : matrix_.num_entries(); }
 
  private:
   template <typename T>
@@ -40,17 +45,33 @@ class CholeskySolver {
     double flops = 0;
   };
 
+  // The part of the matrix that this rank gives to the factorization.
+  const BlockTriangle& triangle() const {
+    return summed_ ? summed_->triangle() : matrix_.triangle();
+  }
+  // What the memory limit leaves on each device of the factor, or 0.
+  int64_t RoomForFactor() const;
+
   template <typename T>
   Factor<T>& Analyzed();
   template <typename T>
-  void AnalyzeSparse(Factor<T>& factor);
+  void AnalyzeSparse(Factor<T>& factor, int64_t room);
+  template <typename T>
+  void ReserveMemory(Factor<T>& factor);
+  template <typename T>
+  void SolveWhole(const Queue& queue, const T* b, T* x);
   template <typename T>
   void SolveIn(const Queue& queue, const T* b, T* x);
 
   SolverDevice& device_;
   int size_;
+  bool in_process_;
+  bool is_limited_;
   SparseCholeskyOptions options_;
   ReducedMatrix matrix_;
+  // There for a share of a problem.
+  std::optional<SummedMatrix> summed_;
+  bool holds_factor_;
   // There only if the envelope factorization was chosen.
   std::optional<TileEnvelope> envelope_;
   std::tuple<std::optional<Factor<double>>, std::optional<Factor<float>>> factors_;

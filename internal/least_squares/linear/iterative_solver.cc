@@ -15,7 +15,11 @@ IterativeSolver::IterativeSolver(SolverDevice& device, const JacobianLayout& lay
     : arena_(device),
       inverses_(arena_.Allocate<double>(layout.num_kept_diagonal_values)),
       schur_blocks_(arena_.Allocate<double>(layout.num_kept_diagonal_values)),
-      solver_(device.queue(), ReserveVectors(arena_, layout.num_reduced_unknowns)) {}
+      solver_(device.queue(), ReserveVectors(arena_, layout.num_reduced_unknowns)) {
+  if (device.ranks() != nullptr) {
+    solver_.DivideAmong(*device.ranks(), device.device(), layout.first_counted_unknown);
+  }
+}
 
 IterativeSolver::Operator IterativeSolver::Precondition(const NormalEquations& equations,
                                                         Preconditioner preconditioner) {

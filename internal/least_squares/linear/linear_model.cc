@@ -43,7 +43,7 @@ Tally LinearModel::DerivativesAlong(const double* u, const JacobianValues& jacob
   SolverDevice& device = arena_.device();
   device.Reduce(layout_.num_residuals,
                 InnerProducts{{device.StartTally()}, u, jacobian.residuals, /*finds_largest=*/0});
-  return device.ReadTally();
+  return device.ReadTotal();
 }
 
 double LinearModel::TrialSlope(const double* direction) {
@@ -81,18 +81,20 @@ void LinearModel::Combine(double alpha, const double* a, double beta, const doub
           CombineVectors{alpha, a, beta, b, equations_.diagonal(), power, out});
 }
 
-double LinearModel::Inner(const double* a, const double* b) {
+Tally LinearModel::Compare(const double* a, const double* b, bool finds_largest) {
   SolverDevice& device = arena_.device();
-  device.Reduce(layout_.num_unknowns,
-                InnerProducts{{device.StartTally()}, a, b, /*finds_largest=*/0});
-  return device.ReadTally().sums[0];
+  const int first = layout_.first_counted_unknown;
+  device.Reduce(layout_.num_unknowns - first,
+                InnerProducts{{device.StartTally()}, a + first, b + first, finds_largest ? 1 : 0});
+  return device.ReadTotal();
+}
+
+double LinearModel::Inner(const double* a, const double* b) {
+  return Compare(a, b, /*finds_largest=*/false).sums[0];
 }
 
 double LinearModel::MaxNorm(const double* a) {
-  SolverDevice& device = arena_.device();
-  device.Reduce(layout_.num_unknowns,
-                InnerProducts{{device.StartTally()}, a, a, /*finds_largest=*/1});
-  return device.ReadTally().largest();
+  return Compare(a, a, /*finds_largest=*/true).largest();
 }
 
 }  // namespace occator::internal

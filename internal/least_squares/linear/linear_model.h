@@ -27,6 +27,7 @@ struct Step : ReducedSolution {
 
 // The model ½‖r + J step‖² of the cost about a point. Its vectors have an element for each unknown,
 // and stay on the solver's device. The methods that return a number wait for that device.
+// For a share of a problem, they are collective, and the number is that of the whole.
 class LinearModel {
  public:
   // `devices` share a Cholesky factor.
@@ -65,6 +66,8 @@ class LinearModel {
  private:
   // The model's slope and curvature along v, from u = J v.
   Tally DerivativesAlong(const double* u, const JacobianValues& jacobian);
+  // The tally of InnerProducts, over the unknowns.
+  Tally Compare(const double* a, const double* b, bool finds_largest);
 
   const JacobianLayout& layout_;
   Arena arena_;

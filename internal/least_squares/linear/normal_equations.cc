@@ -23,6 +23,12 @@ NormalEquations::NormalEquations(SolverDevice& device, const JacobianLayout& lay
       diagonal_(arena_.Allocate<double>(layout.num_unknowns)),
       step_(arena_.Allocate<double>(layout.num_unknowns)),
       blocks_(arena_.Allocate<double>(layout.num_kept_diagonal_values)),
+      own_blocks_(device.ranks() != nullptr
+                      ? arena_.Allocate<double>(layout.num_kept_diagonal_values)
+                      : blocks_),
+      own_diagonal_(device.counts_replicated()
+                        ? nullptr
+                        : arena_.AllocateZeros<double>(layout.num_reduced_unknowns)),
       inverses_(arena_.Allocate<double>(layout.num_groups > 0 ? layout.num_diagonal_values : 0)),
       right_hand_side_(arena_.Allocate<double>(layout.num_reduced_unknowns)),
       u_(arena_.Allocate<double>(layout.num_residuals)) {}
@@ -37,7 +43,11 @@ void NormalEquations::SetJacobian(const JacobianValues& jacobian, const Diagonal
     using T = decltype(zero);
     auto* blocks = static_cast<T*>(blocks_);
     column_sums_.Apply(queue, ProductOperands<T>{static_cast<const T*>(jacobian.values), 1},
-                       ProductResult<T>{blocks, 1, 0});
+                       ProductResult<T>{static_cast<T*>(own_blocks_), 1, 0});
+    if (own_blocks_ != blocks_) {
+      queue.Copy(blocks, static_cast<const T*>(own_blocks_), layout_.num_kept_diagonal_values);
+      arena_.device().SumOverRanks(blocks, layout_.num_replicated_diagonal_values);
+    }
     ForEachBlock(
         queue, layout_.num_kept,
         DiagonalOfColumns<T>{{layout_.column_offsets, layout_.diagonal_offsets}, blocks, update});
@@ -50,7 +60,12 @@ void NormalEquations::SetJacobian(const JacobianValues& jacobian, const Diagonal
 void NormalEquations::Reduce(const Damping& damping) {
   damping_ = damping;
   const Queue& queue = arena_.queue();
-  if (layout_.num_groups == 0) {
+  if (own_diagonal_ != nullptr) {
+    const int first = layout_.num_replicated_unknowns;
+    queue.Copy(own_diagonal_ + first, damping.diagonal + first,
+               layout_.num_reduced_unknowns - first);
+  }
+  if (layout_.totals.num_groups == 0) {
     return ForEach(queue, layout_.num_unknowns,
                    ScaleAndConvert<double, double>{-1, gradient_, right_hand_side_});
   }
@@ -96,10 +111,12 @@ void NormalEquations::ComputeSchurBlocks(void* blocks) const {
   const Queue& queue = arena_.queue();
   WithScalar(jacobian_.in_float, [&](auto zero) {
     using T = decltype(zero);
-    queue.Copy(static_cast<T*>(blocks), static_cast<const T*>(blocks_),
+    queue.Copy(static_cast<T*>(blocks), static_cast<const T*>(own_blocks_),
                layout_.num_kept_diagonal_values);
-    if (layout_.num_groups == 0) return;
-    column_sums_.Apply(queue, coupling<T>(), ProductResult<T>{static_cast<T*>(blocks), -1, 1});
+    if (layout_.num_groups > 0) {
+      column_sums_.Apply(queue, coupling<T>(), ProductResult<T>{static_cast<T*>(blocks), -1, 1});
+    }
+    arena_.device().SumOverRanks(static_cast<T*>(blocks), layout_.num_replicated_diagonal_values);
   });
 }
 
@@ -118,9 +135,10 @@ void NormalEquations::MultiplyTransposed(const Queue& queue, double scale, const
   WithScalar(jacobian_.in_float, [&](auto zero) {
     using T = decltype(zero);
     column_sums_.Apply(queue, TransposedProduct<T>{static_cast<const T*>(jacobian_.values), u,
-                                                   layout_.column_offsets, scale, damping(), x, y,
-                                                   layout_.common_height});
+                                                   layout_.column_offsets, scale, own_damping(), x,
+                                                   y, layout_.common_height});
   });
+  arena_.device().SumOverRanks(y, layout_.num_replicated_unknowns);
 }
 
 }  // namespace occator::internal

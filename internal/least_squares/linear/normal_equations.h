@@ -16,6 +16,9 @@ namespace occator::internal {
 //
 // This class is what Ceres calls ImplicitSchurComplement, with the SchurEliminator's back
 // substitution. S itself is formed by ReducedMatrix. jacobian_layout.h defines the words.
+//
+// Each share of a problem has a term of S, of b and of the gradient, from its own rows. The methods
+// add up the parts in the replicated columns over all ranks, and are then collective.
 class NormalEquations {
  public:
   NormalEquations(SolverDevice& device, const JacobianLayout& layout);
@@ -46,6 +49,11 @@ class NormalEquations {
   const double* gradient() const { return gradient_; }
   // The blocks on the diagonal of FᵀF, in the type of J.
   const void* diagonal_blocks() const { return blocks_; }
+  // This rank's terms of those blocks, and of λD in F.
+  const void* own_diagonal_blocks() const { return own_blocks_; }
+  Damping own_damping() const {
+    return {own_diagonal_ != nullptr ? own_diagonal_ : damping_.diagonal, damping_.lambda};
+  }
   const double* squared_scales() const { return squared_scales_; }
   const double* diagonal() const { return diagonal_; }
   Damping damping() const { return damping_; }
@@ -82,6 +90,9 @@ class NormalEquations {
   double* diagonal_;
   double* step_;
   void* blocks_;
+  void* own_blocks_;
+  // D in F, with zeros in the replicated columns. Null on the rank that counts those.
+  double* own_diagonal_;
   // Each group's packed L⁻¹, for V = L Lᵀ, at the layout's diagonal offsets.
   double* inverses_;
   double* right_hand_side_;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "internal/base/error.h"
+#include "internal/least_squares/problem/together.h"
 
 namespace occator::internal {
 
@@ -19,11 +20,12 @@ ReducedSolver::ReducedSolver(SolverDevice& device, const JacobianLayout& layout,
 CholeskySolver& ReducedSolver::cholesky() {
   if (cholesky_) return *cholesky_;
   SparseCholeskyOptions options;
-  options.devices = devices_;
-  options.num_threads = device_.num_threads();
+  const bool in_process = !options_.process_devices.empty();
+  options.devices = in_process ? options_.process_devices : devices_;
+  options.num_threads = in_process ? options_.process_threads : device_.num_threads();
   options.workload = options_.reuse_factor ? Workload::kManySolves : Workload::kFewSolves;
   options.factorizer = options_.factorizer;
-  return cholesky_.emplace(device_, layout_, std::move(options));
+  return cholesky_.emplace(device_, layout_, std::move(options), in_process);
 }
 
 void ReducedSolver::StartRun(const ReducedSolverOptions& options, bool in_float) {
@@ -37,7 +39,7 @@ ReducedSolution ReducedSolver::Solve(const NormalEquations& equations, double pr
   if (choice_ && choice_->WantsAnalysis()) {
     TryCholesky([&] {
       const double flops = cholesky().Analyze(equations.jacobian().in_float);
-      choice_->SetFactor(cholesky().num_entries(), flops);
+      choice_->SetFactor(static_cast<double>(cholesky().num_entries()), flops);
     });
   }
   // Only steps by conjugate gradients change the choice, so Cholesky stays for as long as it fits.
@@ -53,9 +55,9 @@ bool ReducedSolver::UsesCholesky() const {
 template <typename Work>
 void ReducedSolver::TryCholesky(const Work& work) {
   // Conjugate gradients stall on a pose graph, which is better off on more GPUs or on the CPU.
-  if (!choice_ || layout_.num_groups == 0) return work();
+  if (!choice_ || layout_.totals.num_groups == 0) return work();
   try {
-    return work();
+    return Together(device_.ranks(), work);
   } catch (const Error& error) {
     if (error.status().code() != StatusCode::kOutOfMemory) throw;
   } catch (const std::bad_alloc&) {

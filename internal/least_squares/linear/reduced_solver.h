@@ -17,7 +17,8 @@ struct ReducedSolverOptions {
   // Whether a solver made with these options serves those too.
   bool NeedsSameSolver(const ReducedSolverOptions& other) const {
     return method == other.method && factorizer == other.factorizer &&
-           reuse_factor == other.reuse_factor;
+           reuse_factor == other.reuse_factor && process_devices == other.process_devices &&
+           process_threads == other.process_threads;
   }
 
   Method method = kCholesky;
@@ -25,6 +26,10 @@ struct ReducedSolverOptions {
   // With `reuse_factor`, Cholesky first tries conjugate gradients with the last factor.
   Factorizer factorizer = Factorizer::kAuto;
   bool reuse_factor = false;
+  // For shares within one process: all its devices and threads, which the first share uses for the
+  // factor. Otherwise empty and 0.
+  std::vector<int> process_devices;
+  int process_threads = 0;
 
   // Conjugate gradients stop when i (Qᵢ − Qᵢ₋₁) / Qᵢ < eta, for the quadratic model Q.
   IterativeSolver::Preconditioner preconditioner = IterativeSolver::kJacobi;

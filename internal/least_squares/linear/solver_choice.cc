@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "internal/base/communicator.h"
 #include "internal/least_squares/linear/envelope_kernel.h"
 
 namespace occator::internal {
@@ -21,13 +22,25 @@ Envelope FindEnvelopeOf(SolverDevice& device, const JacobianLayout& layout) {
   std::vector<AtomicWord> reaches(layout.num_kept);
   device.queue().Copy(reaches.data(), reach, layout.num_kept);
   device.queue().Synchronize();
-  const double width = static_cast<double>(layout.num_reduced_unknowns) / layout.num_kept;
+  Communicator* ranks = device.ranks();
+  if (ranks != nullptr) {
+    const auto end = reaches.begin() + layout.num_replicated;
+    const std::vector<int> own(reaches.begin(), end);
+    std::fill(reaches.begin(), end, 0);
+    for (const std::vector<int>& part : ranks->Gather(own, /*root=*/0)) {
+      for (size_t c = 0; c < part.size(); ++c)
+        reaches[c] = std::max<AtomicWord>(reaches[c], part[c]);
+    }
+  }
+  const double width = static_cast<double>(layout.totals.num_reduced_unknowns) /
+                       static_cast<double>(layout.totals.num_kept);
   Envelope envelope;
   for (const AtomicWord count : reaches) {
     const auto length = static_cast<double>(count);
     envelope.entries += width * length;
     envelope.flops += width * length * length;
   }
+  if (ranks != nullptr) envelope = {ranks->Sum(envelope.entries), ranks->Sum(envelope.flops)};
   return envelope;
 }
 
@@ -35,21 +48,26 @@ Envelope FindEnvelopeOf(SolverDevice& device, const JacobianLayout& layout) {
 
 SolverChoice::SolverChoice(SolverDevice& device, const JacobianLayout& layout)
     // A data-centre GPU, and one core of a CPU.
-    : rates_(device.is_host() ? Rates{2, 1e-3, 20, 1.5e-4, 3e-3, 5e-5, 100, 3e-2, 4e-2}
-                              : Rates{45, 7e-6, 500, 1.6e-6, 2e-5, 1.2e-7, 1000, 6e-3, 3e-4}) {
+    : rates_(device.OnAnyRank(device.is_host())
+                 ? Rates{2, 1e-3, 20, 1.5e-4, 3e-3, 5e-5, 100, 3e-2, 4e-2}
+                 : Rates{45, 7e-6, 500, 1.6e-6, 2e-5, 1.2e-7, 1000, 6e-3, 3e-4}) {
   // Without elimination there is no cheap product to iterate with, as in a pose graph.
-  starts_with_cholesky_ = layout.num_groups == 0;
+  const LayoutTotals& totals = layout.totals;
+  starts_with_cholesky_ = totals.num_groups == 0;
   if (starts_with_cholesky_) return;
-  const double size = layout.num_reduced_unknowns;
-  const double width = size / layout.num_kept;
-  const double group_width = (layout.num_unknowns - size) / layout.num_groups;
+  const auto size = static_cast<double>(totals.num_reduced_unknowns);
+  const double width = size / static_cast<double>(totals.num_kept);
+  const double group_width =
+      (static_cast<double>(totals.num_unknowns) - size) / static_cast<double>(totals.num_groups);
   const Envelope envelope = FindEnvelopeOf(device, layout);
   const double entries =
-      std::min(envelope.entries, (layout.num_pairs + layout.f.num_cells) * width * width);
-  iteration_ = rates_.iteration_overhead + rates_.per_jacobian_value * layout.num_values;
-  assembly_ = rates_.per_product * layout.num_pairs * width * width * group_width;
+      std::min(envelope.entries,
+               (totals.num_pairs + static_cast<double>(totals.num_kept_cells)) * width * width);
+  iteration_ = rates_.iteration_overhead +
+               rates_.per_jacobian_value * static_cast<double>(totals.num_values);
+  assembly_ = rates_.per_product * totals.num_pairs * width * width * group_width;
   analysis_ = rates_.analysis_overhead + rates_.per_analyzed_entry * entries +
-              rates_.per_listed_pair * layout.num_pairs;
+              rates_.per_listed_pair * totals.num_pairs;
   // The envelope of a matrix in a poor order is far larger than its factor, so the best case counts
   // only a part of it.
   constexpr double kLeastPart = 0.25;

@@ -5,6 +5,7 @@
 // up what exact steps could have saved, and has the matrix analyzed once that reaches the cost of
 // the analysis, as in the ski rental problem. Cholesky then takes over if its step is the cheaper.
 // All work is estimated from sizes, in nominal microseconds, so that no result depends on a timing.
+// The sizes are those of the whole problem, so all its shares choose alike.
 
 #ifndef OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_SOLVER_CHOICE_H_
 #define OCCATOR_INTERNAL_LEAST_SQUARES_LINEAR_SOLVER_CHOICE_H_

@@ -211,7 +211,8 @@ bool Minimizer::FinishIteration() {
   if (verdict == CallbackResult::kAbort) {
     return End(Termination::kUserFailure, "User callback asked to abort.");
   }
-  if (const double seconds = options_.clock.seconds(); seconds >= options_.max_seconds) {
+  const double seconds = parts_.problem->device().MaxOverRanks(options_.clock.seconds());
+  if (seconds >= options_.max_seconds) {
     return End(Termination::kNoConvergence, "Maximum solver time reached: ", seconds,
                " >= ", options_.max_seconds, " seconds.");
   }

@@ -30,12 +30,15 @@ struct ParameterArray {
   int size = 1;
   int tangent_size = 1;
   // Null for a Euclidean space.
-  std::unique_ptr<Manifold> manifold;
+  std::shared_ptr<const Manifold> manifold;
   // Empty, or a mask for each block.
   std::vector<HeldMask> held;
   // Empty, or a bound for each number of a block, or for each of the array.
   std::vector<double> lower;
   std::vector<double> upper;
+  // In a rank's share of a problem, the first blocks are the same on every rank, and are never
+  // eliminated. The others are local: no other rank has them.
+  int64_t num_replicated = 0;
 };
 
 struct Batch {
@@ -46,11 +49,11 @@ struct Batch {
 
   int arity() const { return static_cast<int>(arguments.size()); }
 
-  std::unique_ptr<ResidualBatch> function;
+  std::shared_ptr<const ResidualBatch> function;
   ResidualBatch::Shape shape;
   std::vector<Argument> arguments;
   // Null for none.
-  std::unique_ptr<Loss> loss;
+  std::shared_ptr<const Loss> loss;
   // Empty, or a weight for each entry, or for each residual.
   Span<const double> weights;
   // For messages. If empty, its number serves.
@@ -58,6 +61,8 @@ struct Batch {
   // An address on the host, and one on a GPU, that its functors held at the last Solve, or null.
   const void* host_pointer = nullptr;
   const void* gpu_pointer = nullptr;
+  // Whether it is one of ranks/padding.h, and no part of the cost.
+  bool is_padding = false;
 };
 
 // Blocks are numbered through all the arrays, and rows through the entries of all the batches. A

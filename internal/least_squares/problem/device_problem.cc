@@ -24,7 +24,8 @@ bool RunsOnGpu(const Batch& batch) {
   return batch.shape.runs_on_gpu && (!batch.loss || batch.loss->traits().runs_on_gpu);
 }
 
-DeviceProblem::DeviceProblem(const ProblemDescription& description, SolverDevice& device)
+DeviceProblem::DeviceProblem(const ProblemDescription& description, SolverDevice& device,
+                             bool for_evaluation)
     : description_(description), arena_(device), copies_(description.batches.size()) {
   const auto room_for = [&](const std::vector<double>& bounds) {
     return bounds.empty() ? nullptr : arena_.Allocate<double>(SizeOf(bounds));
@@ -44,7 +45,7 @@ DeviceProblem::DeviceProblem(const ProblemDescription& description, SolverDevice
     residuals.first_cell =
         std::exchange(num_cells_, CheckedInt(num_cells_ + count * batch.arity()));
     residuals.is_resident = device.is_host() || RunsOnGpu(batch);
-    if (device.is_host() || !residuals.is_resident) RequireHostCode(b);
+    if (for_evaluation && (device.is_host() || !residuals.is_resident)) RequireHostCode(b);
     for (const Batch::Argument& argument : batch.arguments) {
       copies_[b].indices.push_back(arena_.Allocate<int>(count));
       residuals.on_device.indices.push_back(copies_[b].indices.back());

@@ -47,7 +47,9 @@ class DeviceProblem {
   };
 
   // The description must keep its arrays, batches and constant blocks for as long as this lives.
-  DeviceProblem(const ProblemDescription& description, SolverDevice& device);
+  // Unless it is `for_evaluation`, the device need not be able to run the batches.
+  DeviceProblem(const ProblemDescription& description, SolverDevice& device,
+                bool for_evaluation = true);
 
   // Each reads its arrays anew, and fails if they are invalid. The first comes first, and says
   // whether the indices differ from those that it read last.

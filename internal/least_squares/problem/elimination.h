@@ -32,11 +32,15 @@ struct EliminationRule {
 };
 
 // The state of a block during the choice.
-enum Candidacy : char { kExcluded = 0, kChosen = 1, kOpen = 2, kOutranked = 3 };
+enum Candidacy : char { kExcluded, kChosen, kReplicated, kOpen, kOutranked };
 
 struct Elimination {
   OCCATOR_HOST_DEVICE bool Eliminates(int64_t block, int count) const {
     return count < long_track && states[block] == kChosen;
+  }
+
+  OCCATOR_HOST_DEVICE bool IsReplicated(int64_t block) const {
+    return states != nullptr && states[block] == kReplicated;
   }
 
   const char* states;
@@ -44,6 +48,7 @@ struct Elimination {
   int long_track;
 };
 
+// Collective for a share of a problem, whose local blocks need not be most of the unknowns.
 Elimination ChooseElimination(const DeviceProblem& problem, const BlockPattern& pattern,
                               const EliminationRule& rule, TableBuilder& builder);
 

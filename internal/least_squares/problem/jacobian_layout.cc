@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "internal/base/communicator.h"
 #include "internal/device/trace.h"
 #include "internal/least_squares/problem/layout_kernels.h"
 
@@ -44,6 +45,7 @@ class LayoutBuilder {
     if (layout_.num_kept + layout_.num_groups == 0) return WithNothingStored();
     SortRows();
     SortCellsByColumns();
+    AddUpTotals();
     return layout_;
   }
 
@@ -62,7 +64,7 @@ class LayoutBuilder {
         num_blocks,
         ClassifyBlocks{
             {device.StartTally()}, pattern_, elimination, sort.keys.data(), sort.items.data()});
-    sort.Sort(queue_, BitsFor(ClassifyBlocks::kUnused));
+    sort.Sort(queue_, BitsFor(ClassifyBlocks::kUnused + 1));
     const Tally tally = device.ReadTally();
     layout_.num_kept = static_cast<int>(tally.sums[0]);
     layout_.num_groups = static_cast<int>(tally.sums[1]);
@@ -84,6 +86,44 @@ class LayoutBuilder {
     layout_.column_offsets = column_offsets;
     layout_.diagonal_offsets = diagonal_offsets;
     layout_.block_starts = block_starts;
+    if (device.ranks() != nullptr) CountReplicated();
+  }
+
+  // After the sort of the blocks.
+  void CountReplicated() {
+    SolverDevice& device = arena_.device();
+    int* starts = scratch_.Allocate<int>(2);
+    scratch_.FindStartsOfKeys(1, starts);
+    const int count = layout_.num_replicated = device.Read(starts + 1)[0];
+    std::tie(layout_.num_replicated_unknowns, layout_.num_replicated_diagonal_values) =
+        std::tuple_cat(
+            device.Read(layout_.column_offsets + count, layout_.diagonal_offsets + count));
+    if (!device.counts_replicated())
+      layout_.first_counted_unknown = layout_.num_replicated_unknowns;
+  }
+
+  void AddUpTotals() {
+    const SolverDevice& device = arena_.device();
+    const int skipped = layout_.first_counted_unknown;
+    const LayoutTotals own = {
+        layout_.num_kept - (device.counts_replicated() ? 0 : layout_.num_replicated),
+        layout_.num_groups,
+        layout_.num_unknowns - skipped,
+        layout_.num_reduced_unknowns - skipped,
+        layout_.num_values,
+        layout_.f.num_cells,
+        layout_.num_pairs};
+    LayoutTotals& totals = layout_.totals;
+    for (const LayoutTotals& part :
+         device.ranks() != nullptr ? device.ranks()->AllGather(own) : std::vector{own}) {
+      totals.num_kept += part.num_kept;
+      totals.num_groups += part.num_groups;
+      totals.num_unknowns += part.num_unknowns;
+      totals.num_reduced_unknowns += part.num_reduced_unknowns;
+      totals.num_values += part.num_values;
+      totals.num_kept_cells += part.num_kept_cells;
+      totals.num_pairs += part.num_pairs;
+    }
   }
 
   JacobianLayout WithNothingStored() {

@@ -15,6 +15,9 @@
 // The rows are sorted by their group, and those with no part in E come last. Cells are stored by
 // rows: first those of F, row after row, and then those of E, so that each group's are one tall
 // matrix.
+//
+// A rank's share of a problem has its own rows and its local columns, and every replicated column.
+// Those are the first of F, in the same order on all ranks.
 
 #ifndef OCCATOR_INTERNAL_LEAST_SQUARES_PROBLEM_JACOBIAN_LAYOUT_H_
 #define OCCATOR_INTERNAL_LEAST_SQUARES_PROBLEM_JACOBIAN_LAYOUT_H_
@@ -46,6 +49,17 @@ struct ProductTerm {
   int left;
   int right;
   int depth;
+};
+
+// The sizes of a whole problem, over all its shares.
+struct LayoutTotals {
+  int64_t num_kept;
+  int64_t num_groups;
+  int64_t num_unknowns;
+  int64_t num_reduced_unknowns;
+  int64_t num_values;
+  int64_t num_kept_cells;
+  double num_pairs;
 };
 
 struct JacobianLayout {
@@ -106,11 +120,18 @@ struct JacobianLayout {
   int longest_row;
   // The number of residuals in every row, or 0 if they differ.
   int common_height;
+  // The replicated columns, their unknowns, and the values of their diagonal blocks.
+  int num_replicated;
+  int num_replicated_unknowns;
+  int num_replicated_diagonal_values;
+  // The first unknown that this rank adds to a sum over all ranks' unknowns.
+  int first_counted_unknown;
   // The pairs of rows within a group, each row with itself too.
   double num_pairs;
+  LayoutTotals totals;
 };
 
-// The tables are in `arena`. The problem has at least one row.
+// The tables are in `arena`. The problem has at least one row. Collective for a share.
 JacobianLayout LayOutJacobian(const DeviceProblem& problem, const EliminationRule& rule,
                               Arena& arena);
 

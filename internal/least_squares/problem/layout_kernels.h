@@ -11,7 +11,8 @@
 
 namespace occator::internal {
 
-// For each block: a key that sorts it into F, into E, or after both. The sums are the columns of F,
+// For each block: a key that sorts it into F, into E, or after both. In F, the replicated blocks
+// come first, with the key 0. The sums are the columns of F,
 // those of E, and the pairs in the groups. The maxima are the widths in F and in E.
 struct ClassifyBlocks : TallySums<3> {
   enum Class { kKept, kEliminated, kUnused };
@@ -20,7 +21,7 @@ struct ClassifyBlocks : TallySums<3> {
     const int count = pattern.counts[block];
     const Class kind =
         count == 0 ? kUnused : (elimination.Eliminates(block, count) ? kEliminated : kKept);
-    keys[block] = kind;
+    keys[block] = kind == kKept && elimination.IsReplicated(block) ? 0 : kind + 1;
     items[block] = static_cast<int>(block);
     if (kind == kUnused) return;
     sums[0] += kind == kKept ? 1 : 0;

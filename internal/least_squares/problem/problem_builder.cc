@@ -147,7 +147,7 @@ void ProblemBuilder::SetLoss(BatchId id, std::unique_ptr<Loss> loss) {
   Require(!loss || loss->IsValid(), "the loss of residual batch ", id.index,
           " is not valid; a scale must be a positive number");
   // No loss is as one that runs anywhere.
-  const auto traits = [](const std::unique_ptr<Loss>& it) {
+  const auto traits = [](const auto& it) {
     return it ? it->traits() : FunctionTraits{true, true, true};
   };
   if (!AreSame(traits(loss), traits(batch.loss))) before_change_();

@@ -31,10 +31,9 @@ class ProblemBuilder {
   void SetWeights(BatchId batch, Span<const double> weights);
 
   Batch& At(BatchId batch);
-
- private:
   ParameterArray& At(ParameterArrayId array);
 
+ private:
   ProblemDescription& problem_;
   std::function<void()> before_change_;
 };

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "internal/base/communicator.h"
 #include "internal/base/error.h"
 
 namespace occator::internal {
@@ -31,14 +32,15 @@ Device& WithRoomForOwnBytes(Device& device, int64_t memory_limit) {
 }  // namespace
 
 SolverDevice::SolverDevice(Device& device, int num_threads, int kernel_threads,
-                           int64_t memory_limit)
+                           int64_t memory_limit, Communicator* ranks)
     : queue_(WithRoomForOwnBytes(device, memory_limit), kernel_threads),
       num_threads_(num_threads),
       staging_(queue_, num_threads),
       reducer_(queue_),
       tally_(device, 1),
       mailbox_(Array<Mailbox>::Pinned(device, 1)),
-      limit_(device.is_host() ? 0 : memory_limit) {
+      limit_(device.is_host() ? 0 : memory_limit),
+      ranks_(ranks) {
   Count(kOwnBytes);
 }
 
@@ -60,6 +62,41 @@ Tally SolverDevice::ReadTally() {
   tally_is_zero_ = true;
   queue_.Synchronize();
   return mailbox_.data()->tally;
+}
+
+bool SolverDevice::counts_replicated() const { return ranks_ == nullptr || ranks_->rank() == 0; }
+
+Tally SolverDevice::ReadTotal() {
+  if (ranks_ == nullptr) return ReadTally();
+  Tally total = {};
+  for (const Tally& part : ranks_->AllGather(ReadTally())) {
+    for (int s = 0; s < 3; ++s) total.sums[s] += part.sums[s];
+    for (int m = 0; m < 2; ++m) total.maxima[m] = std::max(total.maxima[m], part.maxima[m]);
+    total.failure = std::max(total.failure, part.failure);
+  }
+  return total;
+}
+
+template <typename T>
+void SolverDevice::SumOverRanks(T* values, int64_t count) {
+  if (ranks_ == nullptr) return;
+  if (is_host()) return ranks_->Sum(values, count);
+  if (pinned_terms_.size() < count) {
+    queue_.Synchronize();
+    pinned_terms_ = Array<double>::Pinned(device(), count);
+  }
+  auto* terms = reinterpret_cast<T*>(pinned_terms_.data());
+  queue_.Copy(terms, values, count);
+  queue_.Synchronize();
+  ranks_->Sum(terms, count);
+  queue_.Copy(values, terms, count);
+}
+
+template void SolverDevice::SumOverRanks(double*, int64_t);
+template void SolverDevice::SumOverRanks(float*, int64_t);
+
+double SolverDevice::MaxOverRanks(double value) const {
+  return ranks_ != nullptr ? ranks_->Max(value) : value;
 }
 
 void SolverDevice::Count(int64_t bytes) {

@@ -16,6 +16,8 @@
 
 namespace occator::internal {
 
+class Communicator;
+
 // The bits of a number that is not negative, which are in the same order as the numbers.
 OCCATOR_HOST_DEVICE inline AtomicWord OrderedBits(double number) {
   AtomicWord bits;
@@ -73,8 +75,9 @@ struct TallySums {
 class SolverDevice {
  public:
   // Host kernels get `kernel_threads`, and the user's code `num_threads`. `memory_limit` bounds the
-  // bytes on a GPU, unless it is 0.
-  SolverDevice(Device& device, int num_threads, int kernel_threads, int64_t memory_limit);
+  // bytes on a GPU, unless it is 0. With `ranks`, the device has one share of a problem.
+  SolverDevice(Device& device, int num_threads, int kernel_threads, int64_t memory_limit,
+               Communicator* ranks = nullptr);
 
   const Queue& queue() const { return queue_; }
   Device& device() const { return queue_.device(); }
@@ -105,6 +108,18 @@ class SolverDevice {
     return values;
   }
 
+  // Null for a whole problem. Then the collective methods below do nothing that they need not.
+  Communicator* ranks() const { return ranks_; }
+  // Whether this rank adds the terms of the replicated blocks to a sum. Exactly one does.
+  bool counts_replicated() const;
+  // ReadTally, with the sums, the maxima and the failures of all ranks.
+  Tally ReadTotal();
+  // In place, in the device's memory. T is double or float.
+  template <typename T>
+  void SumOverRanks(T* values, int64_t count);
+  double MaxOverRanks(double value) const;
+  bool OnAnyRank(bool flag) const { return MaxOverRanks(flag ? 1 : 0) != 0; }
+
   // Counts bytes against the limit, and fails if they exceed it. They are negative when freed.
   void Count(int64_t bytes);
   // What the limit leaves. 0 if there is no limit.
@@ -130,6 +145,9 @@ class SolverDevice {
   int64_t limit_;
   int64_t bytes_ = 0;
   int64_t peak_bytes_ = 0;
+  Communicator* ranks_;
+  // What a GPU sums over the ranks passes through here.
+  Array<double> pinned_terms_;
 };
 
 // Waits until the bytes have gone between the host and any device, on no queue of the solver's.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "internal/base/buffer.h"
+#include "internal/least_squares/linear/assembly/block_triangle.h"
 #include "internal/least_squares/linear/assembly/column_assembly.h"
 #include "internal/least_squares/linear/assembly/pair_assembly.h"
 #include "internal/least_squares/linear/normal_equations.h"
@@ -15,15 +16,19 @@ namespace occator::internal {
 
 // The Schur complement S = FᵀF + λD − WᵀW, or with no E the damped JᵀJ, as the lower triangle of a
 // CSC matrix on the solver's device. W is that of coupling.h, and never exists as a whole.
+// For a share of a problem, it is that rank's term of S.
 class ReducedMatrix {
  public:
   ReducedMatrix(SolverDevice& device, const JacobianLayout& layout);
 
   // On the host. Its rows are kept in `rows`.
-  SparsePatternView Pattern(Buffer<int>& rows) const;
-  std::vector<int> BlockSizes() const;
-  BlockColumns blocks() const;
-  int num_entries() const { return column_starts_.back(); }
+  SparsePatternView Pattern(Buffer<int>& rows) const {
+    return triangle_.Pattern(rows, arena_.queue().num_threads());
+  }
+  std::vector<int> BlockSizes() const { return triangle_.BlockSizes(); }
+  BlockColumns blocks() const { return triangle_.blocks(); }
+  int num_entries() const { return triangle_.num_entries(); }
+  const BlockTriangle& triangle() const { return triangle_; }
 
   // Queues the values for the equations as last reduced. T is the type of their J.
   template <typename T>
@@ -38,12 +43,7 @@ class ReducedMatrix {
   std::optional<ColumnAssembly> by_columns_;
   std::optional<PairAssembly> by_pairs_;
 
-  // The tables of blocks(), on the host.
-  std::vector<int> column_offsets_;
-  std::vector<uint64_t> keys_;
-  std::vector<int> column_blocks_;
-  std::vector<int> column_starts_;
-
+  BlockTriangle triangle_;
   const int* device_column_starts_ = nullptr;
   void* values_ = nullptr;
 };
