@@ -30,7 +30,10 @@ void Communicator::Agree(const Header& own) {
   // The outermost failure counts, since its rank has left the inner calls.
   for (int r = 0; r < size_; ++r) {
     const int depth = headers_[r].failed_depth;
-    if (depth == 0 || (failed_depth_ != 0 && failed_depth_ <= depth)) continue;
+    const auto order = [&](int rank) {
+      return std::pair(headers_[rank].failed_depth, headers_[rank].is_echo);
+    };
+    if (depth == 0 || (failed_depth_ != 0 && order(failed_rank_) <= order(r))) continue;
     failed_depth_ = depth;
     failed_rank_ = r;
   }
@@ -56,6 +59,8 @@ void Communicator::Conclude(const std::exception_ptr& thrown) {
     if (thrown) {
       const Status status = StatusOfException(thrown);
       header.failed_depth = depth;
+      header.is_echo = failed_rank_ != rank_ && status.code() == failure_.code &&
+                       status.message() == failure_.message.data();
       failure_ = {status.code(), {}};
       status.message().copy(failure_.message.data(), failure_.message.size() - 1);
     }

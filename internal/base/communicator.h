@@ -145,6 +145,8 @@ class Communicator {
   struct Header {
     // The depth of the Together in which the rank has failed, or 0.
     int failed_depth = 0;
+    // Whether it only passes on another rank's failure, from an inner Together.
+    int is_echo = 0;
     std::array<char, kInlineBytes> payload = {};
   };
   struct Failure {
