@@ -17,8 +17,8 @@ namespace {
 class MovedBatch final : public ResidualBatch {
  public:
   // `on_host` takes only the variable arguments, and `sizes` are those of all.
-  MovedBatch(std::unique_ptr<ResidualBatch> on_host, const RowKind& kind, std::vector<int> sizes,
-             Span<const char> functors)
+  MovedBatch(std::shared_ptr<const ResidualBatch> on_host, const RowKind& kind,
+             std::vector<int> sizes, Span<const char> functors)
       : on_host_(std::move(on_host)), kind_(kind), sizes_(std::move(sizes)), functors_(functors) {}
 
   Shape shape() const override {
@@ -54,7 +54,7 @@ class MovedBatch final : public ResidualBatch {
   }
 
  private:
-  std::unique_ptr<ResidualBatch> on_host_;
+  std::shared_ptr<const ResidualBatch> on_host_;
   RowKind kind_;
   std::vector<int> sizes_;
   Span<const char> functors_;
