@@ -8,6 +8,7 @@
 #include "benchmarks/harness/resident_memory.h"
 #include "benchmarks/least_squares/benchmarks.h"
 #include "benchmarks/least_squares/scale_inputs.h"
+#include "benchmarks/linear/batches.h"
 #include "benchmarks/linear/benchmarks.h"
 #include "benchmarks/linear/linear_system.h"
 #include "benchmarks/linear/pcg.h"
@@ -97,6 +98,11 @@ const std::map<std::string, Benchmarks (*)()>& GeneratedInputs() {
 // Each is followed by its size.
 const std::map<std::string, Benchmarks (*)(int)>& SizedInputs() {
   static const std::map<std::string, Benchmarks (*)(int)> inputs = {
+      {"@batch-band:", [](int count) { return BatchBenchmark(BatchShape::kBand, count); }},
+      {"@batch-cube:", [](int count) { return BatchBenchmark(BatchShape::kCube, count); }},
+      {"@batch-large:", [](int count) { return BatchBenchmark(BatchShape::kLargeSquare, count); }},
+      {"@batch-poses:", [](int count) { return BatchBenchmark(BatchShape::kPoses, count); }},
+      {"@batch-square:", [](int count) { return BatchBenchmark(BatchShape::kSquare, count); }},
       {"@chain:", ChainBenchmark},
       {"@cube:", [](int side) { return BenchmarksOnGrid(side, 3); }},
       {"@square:", [](int side) { return BenchmarksOnGrid(side, 2); }},

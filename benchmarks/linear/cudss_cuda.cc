@@ -6,6 +6,7 @@
 #include <map>
 
 #include "benchmarks/harness/peer_cuda.h"
+#include "benchmarks/linear/batches.h"
 #include "benchmarks/linear/benchmarks.h"
 #include "benchmarks/linear/direct_trials.h"
 #include "internal/device/shared_library.h"
@@ -91,15 +92,17 @@ Owned<cudssMatrix_t> Dense(const double* values, int num_rows, int num_columns) 
 
 class CudssSolver : public DeviceSolver {
  public:
-  // The two views are of one matrix, on the GPU and on the host.
-  CudssSolver(const internal::Queue& queue, const CsrView& lower, const CsrView& host_lower)
+  // The two views are of one matrix, on the GPU and on the host. In a uniform batch, the values and
+  // the vectors of the other members follow those of the first.
+  CudssSolver(const internal::Queue& queue, const CsrView& lower, const CsrView& host_lower,
+              int num_members = 1)
       : queue_(queue),
         num_rows_(lower.num_rows),
         pool_(queue.device().id()),
         matrix_(Sparse(lower)),
         host_matrix_(Sparse(host_lower)),
-        b_(queue.device(), num_rows_),
-        x_(queue.device(), num_rows_),
+        b_(queue.device(), int64_t{num_members} * num_rows_),
+        x_(queue.device(), b_.size()),
         dense_b_(Dense(b_.data(), num_rows_, 1)),
         dense_x_(Dense(x_.data(), num_rows_, 1)) {
     cudssHandle_t handle = nullptr;
@@ -117,6 +120,7 @@ class CudssSolver : public DeviceSolver {
     Configure(CUDSS_CONFIG_MATCHING_ALG, CUDSS_MATCHING_ALG_NONE);
     Configure(CUDSS_CONFIG_PIVOT_TYPE, CUDSS_PIVOT_NONE);
     Configure(CUDSS_CONFIG_IR_N_STEPS, 0);
+    if (num_members > 1) Configure(CUDSS_CONFIG_UBATCH_SIZE, num_members);
     CudssSolver::Reset();
   }
 
@@ -213,6 +217,15 @@ void BenchmarkCudss(Benchmark& benchmark, const LinearSystem& system) {
     benchmark.Figure({"cudss", "peak_bytes"}, solver.pool().Bytes(cudaMemPoolAttrUsedMemHigh));
     benchmark.results().AddRatio({"cudss", "peak_bytes"}, {"occator", "factor_bytes"});
   });
+}
+
+void BenchmarkCudss(Benchmark& benchmark, const BatchOfSystems& batch) {
+  if (!benchmark.WantsAny("cudss", BatchOfSystems::Measures(""))) return;
+  const DeviceCsr lower(benchmark.queue(), batch.lower);
+  CsrView one = lower.view();
+  one.num_entries /= batch.num_members();
+  CudssSolver solver(benchmark.queue(), one, batch.lower.view(), batch.num_members());
+  batch.Time(benchmark, benchmark.queue(), "cudss", "", solver, kPeerTolerance);
 }
 
 }  // namespace occator::benchmark

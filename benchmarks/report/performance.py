@@ -211,6 +211,21 @@ DIRECT = {
             Column("{0,0} / {0}", ratio(value("solve1_on_0,0"), value("solve1"))),
         ],
     ),
+    "batches": Table(
+        "Input",
+        _names("batches"),
+        value("batch_refactorize_solve"),
+        [
+            Column("Entries of one L", value("batch_member_nonzeros"), whole),
+            Column("Factorize, ms", value("batch_factorize")),
+            Column("Solve, ms", value("batch_solve")),
+            Column("Both, ms", value("batch_refactorize_solve")),
+            Column("cuDSS, ms", value("batch_refactorize_solve", "cudss")),
+            _speed_up("Speed-up", "cudss", "batch_refactorize_solve"),
+            Column("CPU alone, ms", value("batch_refactorize_solve_cpu")),
+        ],
+        ("cudss",),
+    ),
     "large-systems": Table(
         "Input",
         _names("large-systems"),

@@ -93,6 +93,16 @@ GROUPS = {
         built_in=("@square:800", "@square:3200", "@cube:64", "@cube:128", "@cube:150"),
         needs_gpu=True,
     ),
+    "batches": Group(
+        "occator,cudss",
+        "batch_*",
+        built_in=(
+            *(f"@batch-{shape}:1000" for shape in ("square", "cube", "band", "poses")),
+            "@batch-square:100",
+            "@batch-square:10000",
+            "@batch-large:10",
+        ),
+    ),
     "pcg": Group("occator,cusparse", "pcg_ic0", SYSTEMS, needs_gpu=True),
     "products": Group(
         "occator,cusparse,eigen",

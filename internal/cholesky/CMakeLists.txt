@@ -1,6 +1,7 @@
 occator_sources(occator
   sparse_cholesky.cc)
 add_subdirectory(accuracy)
+add_subdirectory(batch)
 add_subdirectory(cholmod)
 add_subdirectory(multifrontal)
 add_subdirectory(placement)

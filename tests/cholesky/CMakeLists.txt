@@ -1,5 +1,5 @@
 occator_add_test(cholesky
-  accuracy_test.cc capture_test.cc devices_test.cc eigen_test.cc hard_matrices.cc matrices_test.cc
+  accuracy_test.cc batch_test.cc capture_test.cc devices_test.cc eigen_test.cc hard_matrices.cc matrices_test.cc
   placement_test.cc simplicial_test.cc solve_test.cc streams_cuda_test.cc sweep_kernels_test.cc
   systems.cc)
 target_link_libraries(cholesky_test PRIVATE occator_io Eigen3::Eigen)

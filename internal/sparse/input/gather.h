@@ -50,11 +50,16 @@ struct GatherValues {
 
   OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
     const GatheredEntry sums = Check(static_cast<int>(index));
-    lower[index] = HasMirror(sums.entry) ? sums.below + (sums.above - sums.below) / 2
-                                         : sums.below + sums.above;
+    lower[index] = Mean(sums);
     if (sums.fault != ValueFault::kNone) {
       AtomicMin(first_fault, static_cast<AtomicWord>(sums.fault) << 32 | sums.entry);
     }
+  }
+
+  // The value of the entry: the mean of the two triangles, if both are given.
+  OCCATOR_HOST_DEVICE double Mean(const GatheredEntry& sums) const {
+    return HasMirror(sums.entry) ? sums.below + (sums.above - sums.below) / 2
+                                 : sums.below + sums.above;
   }
 
   OCCATOR_HOST_DEVICE GatheredEntry Check(int entry) const {

@@ -68,17 +68,9 @@ void ValueGatherer::CheckGathered() const {
 
 void ValueGatherer::Prepare(const Queue& queue) {
   uploaded_.clear();
-  const auto place = [&](Span<const int> table) -> const int* {
-    if (table.empty()) return nullptr;
+  tables_ = PlaceGatherTables(input_, [&](Span<const int> table) -> const int* {
     return queue.device().is_host() ? table.data() : uploaded_.emplace_back(queue, table).data();
-  };
-  tables_.first_source = place(input_.canonical().first_source);
-  tables_.sources = place(input_.canonical().sources);
-  if (input_.canonical().has_both_triangles()) {
-    tables_.offsets = place(input_.pattern().offsets);
-    tables_.rows = place(input_.pattern().rows);
-    tables_.num_rows = input_.pattern().num_rows();
-  }
+  });
   first_fault_ = Array<AtomicWord>(queue, {&FirstFault::kNone, 1});
   report_ = Array<GatheredEntry>::Pinned(queue.device(), 1);
 }

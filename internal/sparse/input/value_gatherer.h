@@ -10,6 +10,21 @@
 
 namespace occator::internal {
 
+// The tables of the input, each where place(Span<const int>) puts it.
+template <typename Place>
+GatherTables PlaceGatherTables(const SymmetricInput& input, const Place& place) {
+  const CanonicalPattern& canonical = input.canonical();
+  GatherTables tables;
+  if (!canonical.first_source.empty()) tables.first_source = place(canonical.first_source);
+  if (!canonical.sources.empty()) tables.sources = place(canonical.sources);
+  if (canonical.has_both_triangles()) {
+    tables.offsets = place(canonical.lower.offsets);
+    tables.rows = place(canonical.lower.rows);
+    tables.num_rows = canonical.lower.num_rows();
+  }
+  return tables;
+}
+
 // Turns a caller's values into those of a SymmetricInput's LowerPattern, on one device.
 class ValueGatherer {
  public:
