@@ -18,8 +18,7 @@ void RunOptimize(const Arguments& arguments, Report* report) {
   const Stopwatch stopwatch;
   const int num_threads = arguments.num_threads;
   ProblemFile file = ReadProblemFile(arguments.input, num_threads);
-  const std::unique_ptr<FileProblem> problem =
-      NewFileProblem(&file, {num_threads, /*centre_scene=*/true});
+  const std::unique_ptr<FileProblem> problem = NewFileProblem(&file, num_threads);
   report->Add({{"read_seconds", stopwatch.seconds()}});
 
   const Geometry before = arguments.plot.empty() ? Geometry() : GeometryOf(file);

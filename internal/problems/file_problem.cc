@@ -11,10 +11,9 @@ void FileProblem::WarnOf(std::string_view what, int64_t count) {
   if (count > 0) warnings_.push_back(Concat(what, ": ", count));
 }
 
-std::unique_ptr<FileProblem> NewFileProblem(ProblemFile* file, const FileProblemOptions& options) {
-  const int num_threads = ResolveNumThreads(options.num_threads);
-  if (auto* scene = std::get_if<BalScene>(file))
-    return NewSceneProblem(scene, options.centre_scene, num_threads);
+std::unique_ptr<FileProblem> NewFileProblem(ProblemFile* file, int num_threads) {
+  num_threads = ResolveNumThreads(num_threads);
+  if (auto* scene = std::get_if<BalScene>(file)) return NewSceneProblem(scene, num_threads);
   return NewGraphProblem(&std::get<G2oGraph>(*file), num_threads);
 }
 

@@ -58,16 +58,9 @@ class FileProblem {
   std::vector<std::string> warnings_;
 };
 
-struct FileProblemOptions {
-  // 0 is every core.
-  int num_threads = 0;
-  // Solves a scene in coordinates whose origin is among its cameras.
-  bool centre_scene = false;
-};
-
-// The file outlives the result. Vertices that a graph does not define get their estimates.
-std::unique_ptr<FileProblem> NewFileProblem(ProblemFile* file,
-                                            const FileProblemOptions& options = {});
+// The file outlives the result. Vertices that a graph does not define get their estimates. 0
+// threads is every core.
+std::unique_ptr<FileProblem> NewFileProblem(ProblemFile* file, int num_threads = 0);
 
 }  // namespace occator::internal
 

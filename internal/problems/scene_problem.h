@@ -8,7 +8,7 @@
 
 namespace occator::internal {
 
-std::unique_ptr<FileProblem> NewSceneProblem(BalScene* scene, bool centre, int num_threads);
+std::unique_ptr<FileProblem> NewSceneProblem(BalScene* scene, int num_threads);
 
 }  // namespace occator::internal
 

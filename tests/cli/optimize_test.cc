@@ -208,7 +208,7 @@ void MoveFarAway(internal::ProblemFile* file) {
   }
 }
 
-TEST_P(OptimizeTest, TheResultDoesNotDependOnWhereTheOriginIs) {
+TEST_P(OptimizeTest, ReachesAsLowACostFarFromTheOrigin) {
   for (const char* name : {"scene.txt", "drive.g2o"}) {
     const std::string near = folder_.Path(name), far = folder_.Path("far");
     ASSERT_EQ(RunProgram({ProgramPath("make_scene"), near, "3"}).exit_status, 0);
@@ -218,9 +218,12 @@ TEST_P(OptimizeTest, TheResultDoesNotDependOnWhereTheOriginIs) {
     const Outcome expected = OccatorOnDevice({"optimize", near});
     const Outcome outcome = OccatorOnDevice({"optimize", far, "--output", far});
     ASSERT_TRUE(Succeeded(outcome));
-    EXPECT_EQ(outcome.numbers.at("iterations"), expected.numbers.at("iterations")) << name;
+    // Far cameras take other steps, which may go on a little longer.
+    EXPECT_LE(outcome.numbers.at("iterations"), 2 * expected.numbers.at("iterations")) << name;
+    EXPECT_LT(outcome.numbers.at("final_cost") / expected.numbers.at("final_cost"), 1 + 1e-6)
+        << name;
     const Outcome written = OccatorOnDevice({"optimize", far, "--max-iterations", "0"});
-    EXPECT_NEAR(written.numbers.at("initial_cost") / expected.numbers.at("final_cost"), 1, 1e-6)
+    EXPECT_NEAR(written.numbers.at("initial_cost") / outcome.numbers.at("final_cost"), 1, 1e-6)
         << name;
   }
 }

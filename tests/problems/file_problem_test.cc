@@ -35,8 +35,8 @@ const char* const kIdentity6 = " 1 0 0 0 0 0 1 0 0 0 0 1 0 0 0 1 0 0 1 0 1\n";
 
 // A file with its arrays.
 struct Loaded {
-  explicit Loaded(ProblemFile contents, const char* loss = "none", bool centre = false)
-      : file(std::move(contents)), arrays(NewFileProblem(&file, {1, centre})) {
+  explicit Loaded(ProblemFile contents, const char* loss = "none")
+      : file(std::move(contents)), arrays(NewFileProblem(&file, 1)) {
     for (const BatchId batch : arrays->AddTo(&problem)) ApplyLoss(ParseLoss(loss), batch, &problem);
   }
 
@@ -258,7 +258,7 @@ const char* const kScene =
     "2 2 1\n0 1 1.5 5\n0 0 0 0 0 0 2 0.25 0\n0 0 0 0 0 0 1 0 0\n7 7 7\n1 2 -1\n";
 
 TEST(FileProblemTest, LeavesOutWhatNothingObserves) {
-  Loaded problem(Parsed(kScene), "none", /*centre=*/true);
+  Loaded problem(Parsed(kScene));
   EXPECT_EQ(problem.arrays->size().parameters, 12);
   EXPECT_THAT(problem.warnings(), AllOf(Warns("cameras", 1), Warns("points", 1)));
   EXPECT_DOUBLE_EQ(problem.Solve(0), 12.5);

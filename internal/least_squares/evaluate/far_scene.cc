@@ -116,12 +116,15 @@ bool RestrainsTranslations(const ParameterArray& poses, PoseForm form) {
 }  // namespace
 
 FarScene FindFarScene(DeviceProblem& problem, const Point& start) {
-  // Nearer than this, the first damping is no obstacle.
-  constexpr double kFar = 100;
+  // From here on a remoteness shows a pose, pivots save iterations, and the first damping can hide
+  // a whole direction.
   constexpr double kRecognized = 5;
+  constexpr double kFar = 10;
+  constexpr double kVeryFar = 100;
   const ProblemDescription& description = problem.description();
   FarScene far;
   bool recognized = false;
+  bool very_far = false;
   for (int a = 0; a < SizeOf(description.arrays); ++a) {
     const PoseForm form = PossiblePoseForm(description.arrays[a]);
     if (form == PoseForm::kNone) continue;
@@ -130,10 +133,13 @@ FarScene FindFarScene(DeviceProblem& problem, const Point& start) {
     if (by_translation <= std::max(by_position, kFar)) continue;
     far.pivots.resize(description.arrays.size());
     far.pivots[a] = form;
+    if (by_translation <= kVeryFar) continue;
+    very_far = true;
     far.turns_about_origin |=
         problem.device().OnAnyRank(RestrainsTranslations(description.arrays[a], form));
   }
   if (far.pivots.empty()) return {{}, !recognized && HasFarCluster(problem, start)};
+  if (!very_far) return far;
   for (const Batch& batch : description.batches) {
     const auto is_pivoted_view = [&](const Batch::Argument& argument) {
       return far.pivots[argument.array] != PoseForm::kNone &&

@@ -3,7 +3,6 @@
 from typing import Any
 
 from occator._buffers import read_array, require_shape
-from occator._origin import better_origin, solve_about
 from occator._problem import Problem
 from occator._residuals import Loss
 from occator._summaries import SolverSummary
@@ -26,8 +25,6 @@ def bundle_adjust(
 ) -> SolverSummary:
     """Refines cameras and points in place, with the model of "Bundle Adjustment in the Large".
 
-    A scene that is far from the origin, as in map coordinates, is solved about its own centre.
-
     Args:
         cameras: Rows of an angle-axis rotation R, a translation t, a focal length f, and radial
             distortion k1 and k2. With P = R point + t and p = -(P.x, P.y) / P.z, a camera sees a
@@ -44,35 +41,22 @@ def bundle_adjust(
         loss_scale: Its scale, in pixels.
         options: Those of `Problem.solve`.
     """
-
-    def problem_of(cameras: Any, points: Any) -> Problem:
-        problem = Problem()
-        camera_blocks, point_blocks = (
-            problem.add_parameters(cameras),
-            problem.add_parameters(points),
-        )
-        problem.add_residuals(
-            "bal",
-            (camera_blocks, camera_indices),
-            (point_blocks, point_indices),
-            data=read_array(pixels, "pixels"),
-            weights=weights,
-            loss=loss,
-            loss_scale=loss_scale,
-        )
-        camera_blocks.set_constant(constant_cameras)
-        point_blocks.set_constant(constant_points)
-        if not refine_intrinsics:
-            camera_blocks.hold_coordinates([6, 7, 8])
-        return problem
-
-    # This also checks the arguments.
-    problem = problem_of(cameras, points)
-    points = read_array(points, "points")
-    origin = better_origin(points, read_array(point_indices, "point_indices"))
-    if origin is None:
-        return problem.solve(**options)
-    return solve_about(origin, cameras, points, lambda *moved: problem_of(*moved).solve(**options))
+    problem = Problem()
+    camera_blocks, point_blocks = problem.add_parameters(cameras), problem.add_parameters(points)
+    problem.add_residuals(
+        "bal",
+        (camera_blocks, camera_indices),
+        (point_blocks, point_indices),
+        data=read_array(pixels, "pixels"),
+        weights=weights,
+        loss=loss,
+        loss_scale=loss_scale,
+    )
+    camera_blocks.set_constant(constant_cameras)
+    point_blocks.set_constant(constant_points)
+    if not refine_intrinsics:
+        camera_blocks.hold_coordinates([6, 7, 8])
+    return problem.solve(**options)
 
 
 def optimize_pose_graph(
