@@ -106,7 +106,22 @@ struct SparseCholeskySummary {
   std::vector<std::string> warnings;
 };
 
-// Solves A x = b for a sparse symmetric positive definite A, by A = L Lᵀ. T is float or double.
+// A square sparse matrix in compressed columns, in host memory.
+template <typename T>
+struct CscMatrix {
+  SparseMatrixView<T> view() const {
+    return SparseMatrixView<T>::Csc(num_rows, num_rows, column_offsets, rows, values);
+  }
+
+  int64_t num_rows = 0;
+  std::vector<int64_t> column_offsets;
+  // Ascending in each column.
+  std::vector<int> rows;
+  std::vector<T> values;
+};
+
+// Solves A x = b for a sparse symmetric positive definite A, by P A Pᵀ = L Lᵀ. T is float or
+// double.
 //
 //   SparseCholesky<double> solver;
 //   Status status = solver.Factorize(SparseMatrixView<double>::Csr(n, n, offsets, columns, a));
@@ -145,6 +160,22 @@ class SparseCholesky {
   // memory the call returns once the work is queued, and allocates only the first time it sees
   // that number of columns.
   Status Solve(DenseView<const T> b, DenseView<T> x, Stream stream = nullptr);
+
+  // The calls from here on need a factor, but Permutation only an analysis. None can be captured in
+  // a CUDA graph. docs/inverse-and-factor.md has their error bounds.
+
+  // The entry of A⁻¹ at each entry of the analyzed pattern, in the order of the pattern's entries.
+  // Repeats each get the whole value, and entries that the pattern's `triangle` ignores get 0.
+  Status SelectedInverse(Span<T> values, Stream stream = nullptr);
+  Status InverseDiagonal(Span<T> diagonal, Stream stream = nullptr);
+
+  // Row k of L is row order[k] of A. The array is on the host.
+  Status Permutation(Span<int> order) const;
+  // L, with the entries that are not zero by structure.
+  Status ExportL(CscMatrix<T>* l);
+  // Solve L x = b and Lᵀ x = b. They take arrays as Solve does, but in L's numbering.
+  Status SolveL(DenseView<const T> b, DenseView<T> x, Stream stream = nullptr);
+  Status SolveLt(DenseView<const T> b, DenseView<T> x, Stream stream = nullptr);
 
   SparseCholeskySummary summary() const;
 

@@ -95,15 +95,19 @@ class Orderer {
 
 }  // namespace
 
+void CheckSymbolicOptions(const SymbolicOptions& options, int num_rows) {
+  CheckBlockSizes(options.block_sizes, num_rows);
+  if (!options.permutation.empty() || options.ordering == Ordering::kGiven) {
+    CheckPermutation(options.permutation, num_rows);
+  }
+}
+
 SymbolicAnalysis AnalyzeSymbolically(const LowerPattern& pattern, const SymbolicOptions& options) {
   const Ordering ordering = options.permutation.empty() ? options.ordering : Ordering::kGiven;
-  CheckBlockSizes(options.block_sizes, pattern.num_rows());
+  CheckSymbolicOptions(options, pattern.num_rows());
   // A permutation orders single rows.
   std::vector<int> ones;
-  if (ordering == Ordering::kGiven) {
-    CheckPermutation(options.permutation, pattern.num_rows());
-    ones.assign(pattern.num_rows(), 1);
-  }
+  if (ordering == Ordering::kGiven) ones.assign(pattern.num_rows(), 1);
   const BlockGraph blocks =
       MakeBlockGraph(pattern, ones.empty() ? options.block_sizes : ones, options.num_threads);
   const Orderer orderer(blocks, options);

@@ -30,6 +30,9 @@ struct SymbolicAnalysis {
   int64_t nonzeros = 0;
 };
 
+// Fails unless the permutation and the block sizes describe that many rows.
+void CheckSymbolicOptions(const SymbolicOptions& options, int num_rows);
+
 // Orders the rows and finds the structure of the factor. The result does not depend on timing.
 SymbolicAnalysis AnalyzeSymbolically(const LowerPattern& pattern, const SymbolicOptions& options);
 

@@ -1,11 +1,13 @@
 #include "occator/sparse_cholesky.h"
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <new>
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "internal/base/error.h"
 #include "internal/base/fork.h"
@@ -13,6 +15,7 @@
 #include "internal/base/stopwatch.h"
 #include "internal/cholesky/accuracy/mixed_precision_factor.h"
 #include "internal/cholesky/cholmod/cholmod_backend.h"
+#include "internal/cholesky/factor_queries.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/device/trace.h"
 #include "internal/sparse/operands.h"
@@ -22,6 +25,8 @@ namespace occator {
 using internal::Analysis;
 using internal::DeviceOf;
 using internal::Require;
+using internal::Sweeps;
+using internal::inverse::Selection;
 
 template <typename T>
 class SparseCholesky<T>::Impl {
@@ -84,11 +89,12 @@ class SparseCholesky<T>::Impl {
     Require(factor_.has_value(), "no pattern has been analyzed");
     internal::RequireValues(values, factor_->analysis()->input.num_values());
     CheckDevice("the array of values", DeviceOf(values.data()));
+    if (queries_) queries_->ForgetValues();
     factor_->Factorize(values, stream);
     factorized_ = true;
   }
 
-  void Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
+  void Solve(Sweeps sweeps, DenseView<const T> b, DenseView<T> x, Stream stream) {
     const internal::ScopedTrace trace("solve");
     Require(factorized_, "there is no factor to solve with: Factorize has not succeeded");
     internal::CheckRightHandSides(b, x, factor_->analysis()->input.pattern().num_rows());
@@ -97,9 +103,11 @@ class SparseCholesky<T>::Impl {
     const int x_device = DeviceOf(x.data);
     CheckDevice("b", b_device);
     CheckDevice("x", x_device);
-    if (factor_->Reaches(b_device) && factor_->Reaches(x_device)) {
-      return factor_->Solve(b, x, stream);
-    }
+    const auto solve = [&](DenseView<const T> from, DenseView<T> to, Stream on) {
+      if (sweeps == Sweeps::kBoth) return factor_->Solve(from, to, on);
+      Queries().SolveHalf(sweeps == Sweeps::kBackward, from, to, on);
+    };
+    if (factor_->Reaches(b_device) && factor_->Reaches(x_device)) return solve(b, x, stream);
 
     const int stream_device = b_device != kHost ? b_device : x_device;
     const auto queue_on = [&](int device) {
@@ -109,8 +117,46 @@ class SparseCholesky<T>::Impl {
     internal::RequireNotCapturing(queue_on(stream_device));
     std::vector<T> rows = internal::DownloadRows(queue_on(b_device), b);
     const auto view = DenseView<T>::RowMajor(rows.data(), b.num_rows, b.num_columns);
-    factor_->Solve(view, view, nullptr);
+    solve(view, view, nullptr);
     internal::UploadRows(queue_on(x_device), rows, x);
+  }
+
+  void Invert(Selection selection, Span<T> results, Stream stream) {
+    const internal::ScopedTrace trace("invert");
+    Require(factorized_, "there is no factor to invert: Factorize has not succeeded");
+    const bool is_diagonal = selection == Selection::kDiagonal;
+    const char* name = is_diagonal ? "the array for the diagonal" : "the array for the inverse";
+    CheckResults(name, results,
+                 internal::inverse::NumSelected(factor_->analysis()->input, selection),
+                 is_diagonal ? "rows" : "entries");
+    if (results.empty()) return;
+    const int device = DeviceOf(results.data());
+    CheckDevice(name, device);
+    if (factor_->Reaches(device)) return Queries().Invert(selection, results, stream);
+
+    const internal::Queue owner(internal::GetDevice(device), stream, options_.num_threads);
+    Require(!owner.IsCapturing(), "a selected inverse cannot be captured in a CUDA graph");
+    std::vector<T> copy(results.size());
+    Queries().Invert(selection, copy, nullptr);
+    owner.Copy(results.data(), copy.data(), results.size());
+    owner.Synchronize();
+  }
+
+  void Permutation(Span<int> order) {
+    Require(factor_.has_value(), "no pattern has been analyzed");
+    factor_->WithFactor([&](const auto& guarded) {
+      const std::vector<int>& own = guarded.placement().layout.tree.order;
+      const char* name = "the array for the permutation";
+      CheckResults(name, order, static_cast<int64_t>(own.size()), "rows");
+      if (!order.empty()) internal::RequireOnDevice(order.data(), kHost, name);
+      std::copy(own.begin(), own.end(), order.begin());
+    });
+  }
+
+  void ExportL(CscMatrix<T>* l) {
+    Require(factorized_, "there is no L: Factorize has not succeeded");
+    Require(l != nullptr, "the matrix for L is null");
+    *l = Queries().ExportL();
   }
 
   void Summarize(SparseCholeskySummary& summary) const {
@@ -119,12 +165,25 @@ class SparseCholesky<T>::Impl {
     summary.num_rows = factor_->analysis()->input.pattern().num_rows();
     summary = factor_->summary();
     summary.analyze_seconds = analyze_seconds_;
+    if (queries_) queries_->Summarize(&summary);
   }
 
  private:
   void DropFactor() {
     factorized_ = false;
+    queries_.reset();
     factor_.reset();
+  }
+
+  internal::FactorQueries<T>& Queries() {
+    return queries_ ? *queries_ : queries_.emplace(*factor_);
+  }
+
+  template <typename U>
+  static void CheckResults(const char* name, Span<U> results, int64_t count, const char* things) {
+    Require(results.size() == count, name, " has ", results.size(),
+            " elements, and the matrix has ", count, " ", things);
+    Require(results.data() != nullptr || results.empty(), name, " is null");
   }
 
   void CheckOptions() {
@@ -155,6 +214,7 @@ class SparseCholesky<T>::Impl {
   internal::ForkSafeMutex mutex_;
   SparseCholeskyOptions options_;
   std::optional<internal::MixedPrecisionFactor<T>> factor_;
+  std::optional<internal::FactorQueries<T>> queries_;
   bool factorized_ = false;
   double analyze_seconds_ = 0;
 };
@@ -211,7 +271,39 @@ Status SparseCholesky<T>::Refactorize(Span<const float> values, Stream stream) {
 
 template <typename T>
 Status SparseCholesky<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
-  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Solve(b, x, stream); });
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Solve(Sweeps::kBoth, b, x, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::SelectedInverse(Span<T> values, Stream stream) {
+  return Impl::Run(impl_.get(),
+                   [&](Impl& impl) { impl.Invert(Selection::kPattern, values, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::InverseDiagonal(Span<T> diagonal, Stream stream) {
+  return Impl::Run(impl_.get(),
+                   [&](Impl& impl) { impl.Invert(Selection::kDiagonal, diagonal, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::Permutation(Span<int> order) const {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Permutation(order); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::ExportL(CscMatrix<T>* l) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.ExportL(l); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::SolveL(DenseView<const T> b, DenseView<T> x, Stream stream) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Solve(Sweeps::kForward, b, x, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::SolveLt(DenseView<const T> b, DenseView<T> x, Stream stream) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Solve(Sweeps::kBackward, b, x, stream); });
 }
 
 template <typename T>

@@ -54,7 +54,7 @@ class Factor {
 
   // Exactly one of these is not null.
   const PartitionedInverse<T>* inverse() const { return inverse_ ? &*inverse_ : nullptr; }
-  const TriangularFactor* triangular() const { return triangular_.get(); }
+  TriangularFactor* triangular() const { return triangular_.get(); }
 
   // One sweep of a partitioned inverse alone. See SweepSolver::Solve.
   void SolveHalf(const Queue& origin, DenseView<const T> b, DenseView<T> x, Sweeps sweep) {

@@ -61,6 +61,19 @@ bool MayShareEntries(const Lattice& a, const Lattice& b) {
 }  // namespace
 
 template <typename T>
+void RequireDistinctPlaces(const char* name, DenseView<T> view) {
+  Require(!Lattice(view).Repeats(), "the strides of ", name, ", ", view.row_stride, " and ",
+          view.column_stride, ", put two of its entries in one place");
+}
+
+template <typename T>
+bool MayOverlap(DenseView<const T> a, DenseView<const T> b) {
+  const bool is_either_empty =
+      a.num_rows == 0 || a.num_columns == 0 || b.num_rows == 0 || b.num_columns == 0;
+  return !is_either_empty && MayShareEntries(Lattice(a), Lattice(b));
+}
+
+template <typename T>
 void CheckRightHandSides(DenseView<const T> b, DenseView<T> x, int64_t num_rows) {
   Require(b.num_rows == num_rows, "b has ", b.num_rows, " rows, and the matrix has ", num_rows);
   Require(b.num_columns >= 0, "b has ", b.num_columns, " columns");
@@ -68,13 +81,10 @@ void CheckRightHandSides(DenseView<const T> b, DenseView<T> x, int64_t num_rows)
           x.num_columns, ", and b is ", b.num_rows, " x ", b.num_columns);
   if (num_rows == 0 || b.num_columns == 0) return;
   Require(b.data != nullptr && x.data != nullptr, b.data == nullptr ? "b" : "x", " is null");
-  const Lattice x_entries(x);
-  Require(!x_entries.Repeats(), "the strides of x, ", x.row_stride, " and ", x.column_stride,
-          ", put two of its entries in one place");
+  RequireDistinctPlaces("x", x);
   const bool in_place = b.data == x.data && (num_rows == 1 || b.row_stride == x.row_stride) &&
                         (b.num_columns == 1 || b.column_stride == x.column_stride);
-  Require(in_place || !MayShareEntries(Lattice(b), x_entries),
-          "x overlaps b without being the same view");
+  Require(in_place || !MayOverlap<T>(b, x), "x overlaps b without being the same view");
 }
 
 template <typename T>
@@ -97,6 +107,10 @@ void RequireNotCapturing(const Queue& queue) {
           "factor, and after a solve of the same shape outside the capture");
 }
 
+template void RequireDistinctPlaces(const char*, DenseView<float>);
+template void RequireDistinctPlaces(const char*, DenseView<double>);
+template bool MayOverlap(DenseView<const float>, DenseView<const float>);
+template bool MayOverlap(DenseView<const double>, DenseView<const double>);
 template void CheckRightHandSides(DenseView<const float>, DenseView<float>, int64_t);
 template void CheckRightHandSides(DenseView<const double>, DenseView<double>, int64_t);
 template std::vector<float> DownloadRows(const Queue&, DenseView<const float>);

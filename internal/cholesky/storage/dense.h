@@ -45,6 +45,12 @@ void Assign(const Queue& queue, const AssignDense<T>& assignment) {
   ForEach(queue, assignment.to.num_rows * assignment.to.num_columns, assignment);
 }
 
+// Fails unless the view, which is not empty, has a place for each entry.
+template <typename T>
+void RequireDistinctPlaces(const char* name, DenseView<T> view);
+template <typename T>
+bool MayOverlap(DenseView<const T> a, DenseView<const T> b);
+
 // Fails unless b and x have `num_rows` rows and the same columns, x has a place for each entry,
 // and x is b or shares no entry with it.
 template <typename T>

@@ -33,6 +33,12 @@ class PartitionedInverse {
     for (int k = 0; k < num_shares(); ++k) result.push_back({queues_[k], values_[k].data()});
     return result;
   }
+  std::vector<FactorShare<const T>> const_shares() const {
+    std::vector<FactorShare<const T>> result;
+    result.reserve(values_.size());
+    for (int k = 0; k < num_shares(); ++k) result.push_back({queue(k), values(k)});
+    return result;
+  }
 
  private:
   std::vector<OwnedQueue> queues_;

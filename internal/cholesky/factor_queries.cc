@@ -1,0 +1,248 @@
+#include "internal/cholesky/factor_queries.h"
+
+#include <algorithm>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "internal/base/error.h"
+#include "internal/base/integers.h"
+#include "internal/cholesky/explicit/block_inversion.h"
+#include "internal/cholesky/explicit/export.h"
+#include "internal/cholesky/storage/dense.h"
+
+namespace occator::internal {
+namespace {
+
+// Which factor serves depends on the values, so a graph would not hold for later ones.
+void RefuseCapture(const Queue& queue, const char* what) {
+  Require(!queue.IsCapturing(), what, " cannot be captured in a CUDA graph");
+}
+
+// Runs `use` as one use of the factor.
+template <typename F, typename Use>
+void UseFactor(Factor<F>& factor, const Queue& origin, const Use& use) {
+  try {
+    factor.BeginUse(origin);
+    use();
+    factor.EndUse(origin);
+  } catch (...) {
+    factor.Drain(origin);
+    throw;
+  }
+}
+
+// Calls fill(array on the host), and brings what it wrote to `results`.
+template <typename T, typename Fill>
+void FillThroughHost(const Queue& owner, Span<T> results, const Fill& fill) {
+  if (DeviceOf(results.data()) == kHost) return fill(results.data());
+  Buffer<T> copy(results.size());
+  fill(copy.data());
+  owner.Copy(results.data(), copy.data(), results.size());
+  owner.Synchronize();
+}
+
+template <typename T>
+void SolveHalfOnHost(TriangularFactor& factor, bool is_transposed, DenseView<const T> b,
+                     const Queue& b_queue, DenseView<T> x, const Queue& x_queue) {
+  if constexpr (std::is_same_v<T, double>) {
+    if (b_queue.device().is_host() && x_queue.device().is_host()) {
+      return factor.SolveHalf(is_transposed, b, x);
+    }
+  }
+  std::vector<T> rows = DownloadRows(b_queue, b);
+  std::vector<double> wide(rows.begin(), rows.end());
+  const auto view = DenseView<double>::RowMajor(wide.data(), b.num_rows, b.num_columns);
+  factor.SolveHalf(is_transposed, view, view);
+  std::copy(wide.begin(), wide.end(), rows.begin());
+  UploadRows(x_queue, rows, x);
+}
+
+}  // namespace
+
+template <typename T>
+struct FactorQueries<T>::HostInverse {
+  HostInverse(const SymmetricInput& input, const FactorLayout& layout, const Queue& host)
+      : layout(layout),
+        values(host.device(), layout.share_size[0]),
+        spare({host.device().FreeBytes() - values.bytes()}),
+        selected(input, layout, {{host, values.data()}}, spare) {}
+
+  const FactorLayout& layout;
+  Array<double> values;
+  SpareMemory spare;
+  inverse::SelectedInverse<T, double> selected;
+};
+
+template <typename T>
+FactorQueries<T>::FactorQueries(MixedPrecisionFactor<T>& factor)
+    : factor_(factor),
+      input_(factor.analysis()->input),
+      host_(GetDevice(kHost), nullptr, factor.analysis()->options.num_threads) {}
+
+template <typename T>
+FactorQueries<T>::~FactorQueries() = default;
+
+template <typename T>
+void FactorQueries<T>::ForgetValues() {
+  is_host_factor_current_ = false;
+  warnings_.clear();
+}
+
+template <typename T>
+void FactorQueries<T>::Invert(inverse::Selection selection, Span<T> results, Stream stream) {
+  factor_.WithFactor([&](auto& guarded) {
+    RefuseCapture(guarded.factor().QueueFor(DeviceOf(results.data()), stream),
+                  "a selected inverse");
+    if (!InvertWithOwnFactor(guarded.factor(), selection, results, stream)) {
+      InvertOnHost(guarded.factor(), selection, results, stream);
+    }
+  });
+}
+
+template <typename T>
+template <typename F>
+bool FactorQueries<T>::InvertWithOwnFactor(Factor<F>& factor, inverse::Selection selection,
+                                           Span<T> results, Stream stream) {
+  if constexpr (sizeof(F) < sizeof(T)) {
+    warnings_.emplace(
+        "the selected inverse comes from a second factor on the CPU, since the solver's is in "
+        "float");
+    return false;
+  } else {
+    if (factor.inverse() == nullptr) return false;
+    auto& selected = std::get<std::optional<inverse::SelectedInverse<T, F>>&>(
+        std::tie(with_double_, with_float_));
+    if (!selected) {
+      selected.emplace(input_, factor.placement().layout, factor.inverse()->const_shares(),
+                       factor.spare_memory());
+    }
+    const int device = DeviceOf(results.data());
+    const Status status = CatchAsStatus([&] { selected->Prepare(selection, device); });
+    if (status.code() == StatusCode::kOutOfMemory && factor_.named_devices().empty() &&
+        !factor.queue(0).device().is_host()) {
+      warnings_.insert(Concat("a second factor on the CPU is used, since ", status.message()));
+      return false;
+    }
+    ThrowIfFailed(status);
+    const auto compute = [&](const Queue& origin, T* to) {
+      UseFactor(factor, origin, [&] { selected->Compute(origin, selection, to); });
+    };
+    const Queue callers = factor.QueueFor(device, stream);
+    if (selected->WritesDirectlyTo(device)) {
+      compute(callers, results.data());
+    } else {
+      FillThroughHost(callers, results, [&](T* to) { compute(factor.queue(0), to); });
+    }
+    return true;
+  }
+}
+
+template <typename T>
+template <typename F>
+void FactorQueries<T>::InvertOnHost(Factor<F>& factor, inverse::Selection selection,
+                                    Span<T> results, Stream stream) {
+  const bool is_own = factor.triangular() != nullptr;
+  const TriangularFactor& l = is_own ? *factor.triangular() : UpdateHostFactor(factor);
+  const FactorLayout& layout = is_own ? factor.placement().layout : host_factor_->layout();
+  if (!host_inverse_ || &host_inverse_->layout != &layout) {
+    host_inverse_.reset();
+    host_inverse_ = std::make_unique<HostInverse>(input_, layout, host_);
+  }
+  inverse::SelectedInverse<T, double>& selected = host_inverse_->selected;
+  selected.Prepare(selection, kHost);
+  double* const blocks = selected.scratch(0);
+  std::fill_n(blocks, layout.share_size[0], 0.0);
+  l.WriteBlocks(layout, blocks);
+  InvertBlocks<double>(layout, 0, {host_, blocks}, host_inverse_->values.data());
+  FillThroughHost(factor.QueueFor(DeviceOf(results.data()), stream), results,
+                  [&](T* to) { selected.Compute(host_, selection, to); });
+}
+
+template <typename T>
+template <typename F>
+TriangularFactor* FactorQueries<T>::SourceOfL(GuardedFactor<T, F>& guarded) {
+  Factor<F>& factor = guarded.factor();
+  const bool needs_no_refinement =
+      guarded.keeps_promise() && guarded.summary().refinement_steps == 0;
+  if (needs_no_refinement && (std::is_same_v<T, F> || factor.triangular() != nullptr)) {
+    return factor.triangular();
+  }
+  warnings_.emplace(
+      "L and solves with it alone come from a second factor on the CPU, since the "
+      "solver's own would not be accurate enough");
+  return &UpdateHostFactor(factor);
+}
+
+template <typename T>
+template <typename F>
+TriangularFactor& FactorQueries<T>::UpdateHostFactor(Factor<F>& factor) {
+  if (!host_factor_) {
+    const Placement<F>& placement = factor.placement();
+    host_factor_.emplace(input_.pattern(), placement.layout.tree, placement.summary,
+                         host_.num_threads());
+  }
+  if (!is_host_factor_current_) host_factor_->Factorize(factor.values_queue(), factor.values());
+  is_host_factor_current_ = true;
+  return host_factor_->triangular();
+}
+
+template <typename T>
+CscMatrix<T> FactorQueries<T>::ExportL() {
+  CscMatrix<T> l;
+  factor_.WithFactor([&](auto& guarded) {
+    const TriangularFactor* const source = SourceOfL(guarded);
+    const auto& factor = guarded.factor();
+    const FactorLayout& layout =
+        source == factor.triangular() ? factor.placement().layout : host_factor_->layout();
+    const auto write_blocks = [&](int k, double* blocks) {
+      if (source != nullptr) return source->WriteBlocks(layout, blocks);
+      InvertBlocks(layout, k, factor.inverse()->const_shares()[k], blocks);
+    };
+    l = ExportFactor<T>(input_.pattern(), layout, factor.placement().summary.factor_nonzeros,
+                        write_blocks, host_.num_threads());
+  });
+  return l;
+}
+
+template <typename T>
+void FactorQueries<T>::SolveHalf(bool is_transposed, DenseView<const T> b, DenseView<T> x,
+                                 Stream stream) {
+  const int b_device = DeviceOf(b.data);
+  const int x_device = DeviceOf(x.data);
+  factor_.WithFactor([&](auto& guarded) {
+    auto& factor = guarded.factor();
+    const Queue origin = factor.QueueFor(b_device != kHost ? b_device : x_device, stream);
+    RefuseCapture(origin, "a solve with L or its transpose alone");
+    if (TriangularFactor* const source = SourceOfL(guarded)) {
+      const auto queue_on = [&](int device) {
+        return device == origin.device().id()
+                   ? origin
+                   : Queue(GetDevice(device), nullptr, host_.num_threads());
+      };
+      return SolveHalfOnHost(*source, is_transposed, b, queue_on(b_device), x, queue_on(x_device));
+    }
+    if constexpr (std::is_same_v<decltype(factor), Factor<T>&>) {
+      const Sweeps sweep = is_transposed ? Sweeps::kBackward : Sweeps::kForward;
+      UseFactor(factor, origin, [&] { factor.SolveHalf(origin, b, x, sweep); });
+    }
+  });
+}
+
+template <typename T>
+void FactorQueries<T>::Summarize(SparseCholeskySummary* summary) const {
+  for (int k = 0; k < SizeOf(summary->shares); ++k) {
+    int64_t& peak = summary->shares[k].peak_bytes;
+    peak += (with_double_ ? with_double_->bytes(k) : 0) + (with_float_ ? with_float_->bytes(k) : 0);
+    if (summary->shares[k].device != kHost) continue;
+    if (host_factor_) peak += host_factor_->layout().share_size[0] * int64_t{sizeof(double)};
+    if (host_inverse_) peak += host_inverse_->values.bytes() + host_inverse_->selected.bytes(0);
+  }
+  summary->warnings.insert(summary->warnings.end(), warnings_.begin(), warnings_.end());
+}
+
+template class FactorQueries<float>;
+template class FactorQueries<double>;
+
+}  // namespace occator::internal

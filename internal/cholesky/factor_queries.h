@@ -1,0 +1,72 @@
+#ifndef OCCATOR_INTERNAL_CHOLESKY_FACTOR_QUERIES_H_
+#define OCCATOR_INTERNAL_CHOLESKY_FACTOR_QUERIES_H_
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "internal/cholesky/accuracy/mixed_precision_factor.h"
+#include "internal/cholesky/explicit/host_factor.h"
+#include "internal/cholesky/inverse/selected_inverse.h"
+#include "occator/sparse_cholesky.h"
+
+namespace occator::internal {
+
+// What a SparseCholesky<T> computes from its factor besides solves with A: the selected inverse, L,
+// and solves with L or Lᵀ alone.
+//
+// Refinement against A corrects none of these. So each comes from the solver's own factor only if
+// that is accurate enough as it stands, and otherwise from a HostFactor, which is computed when
+// first needed. L and the solves with it always come from the same factor.
+//
+// Every call needs a successful factorization, and arrays on devices that the factor reaches.
+template <typename T>
+class FactorQueries {
+ public:
+  // The factor must outlive it.
+  explicit FactorQueries(MixedPrecisionFactor<T>& factor);
+  ~FactorQueries();
+
+  // Call it before each factorization.
+  void ForgetValues();
+
+  void Invert(inverse::Selection selection, Span<T> results, Stream stream);
+  CscMatrix<T> ExportL();
+  // `stream` is as in GuardedFactor::Solve.
+  void SolveHalf(bool is_transposed, DenseView<const T> b, DenseView<T> x, Stream stream);
+
+  // Adds the memory that it holds, and the reasons for which it has used the host.
+  void Summarize(SparseCholeskySummary* summary) const;
+
+ private:
+  // The partitioned inverse of a TriangularFactor.
+  struct HostInverse;
+
+  template <typename F>
+  bool InvertWithOwnFactor(Factor<F>& factor, inverse::Selection selection, Span<T> results,
+                           Stream stream);
+  template <typename F>
+  void InvertOnHost(Factor<F>& factor, inverse::Selection selection, Span<T> results,
+                    Stream stream);
+  // Null if the solver's partitioned inverse serves for L.
+  template <typename F>
+  TriangularFactor* SourceOfL(GuardedFactor<T, F>& guarded);
+  template <typename F>
+  TriangularFactor& UpdateHostFactor(Factor<F>& factor);
+
+  MixedPrecisionFactor<T>& factor_;
+  const SymmetricInput& input_;
+  Queue host_;
+  // One for each partitioned inverse that the solver may have.
+  std::optional<inverse::SelectedInverse<T, double>> with_double_;
+  std::optional<inverse::SelectedInverse<float, float>> with_float_;
+  std::optional<HostFactor> host_factor_;
+  bool is_host_factor_current_ = false;
+  std::unique_ptr<HostInverse> host_inverse_;
+  std::set<std::string> warnings_;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_FACTOR_QUERIES_H_
