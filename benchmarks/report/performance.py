@@ -1,5 +1,6 @@
 """The tables of docs/performance.md, by the names in their markers."""
 
+from benchmarks.report.divided import DIVIDED
 from benchmarks.report.results import Results
 from benchmarks.report.table import Cell, Column, Table, exponent, percent, ratio, value, whole
 from benchmarks.suite import catalog, groups
@@ -270,4 +271,4 @@ ITERATIVE = {
     "assembly": Table("Assembly", list(ASSEMBLY), ASSEMBLY_TIME.cell, [ASSEMBLY_TIME]),
 }
 
-TABLES = LEAST_SQUARES | DIRECT | ITERATIVE
+TABLES = LEAST_SQUARES | DIVIDED | DIRECT | ITERATIVE

@@ -7,6 +7,7 @@ from benchmarks.suite.catalog import GRAPHS, PROBLEMS, SCENES, SUITE, SYSTEMS, I
 # What occator_benchmark adds to the name of a problem with outliers.
 OUTLIERS_SUFFIX = "+outliers"
 SHARE_COUNTS = (2, 4, 8)
+DIVIDED_COUNTS = (1, 2, 3, 8)
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,12 @@ GROUPS = {
             "photos-1778.txt",
         ),
     ),
+    "divided-speed": Group(
+        "occator",
+        "default_ranks_[18]",
+        _files("aerial-1024.txt", "photos-257.txt", "photos-1778.txt"),
+    ),
+    "divided-costs": Group("occator", "exact_*", GRAPHS + SCENES + _files("photos-257.txt")),
     "cudss": Group(
         "occator,cudss",
         "analyze,factorize,solve1,solve3,solve32,refactorize_solve,first_solution,size",

@@ -8,10 +8,12 @@ import tempfile
 import time
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from benchmarks.report.results import Results
 from benchmarks.suite.catalog import Input
+from benchmarks.suite.divided import measure_divided
 from benchmarks.suite.groups import GROUPS, OUTLIERS_SUFFIX, Group
 
 PROCESS_OPTIONS = {
@@ -54,6 +56,13 @@ class Run:
     def measure(self, name: str, results: Results) -> bool:
         """Adds the group's results on the files that exist. Returns whether all checks passed."""
         files = [each for each in self.files_of(name) if (self.folder / each.file).exists()]
+        if name.startswith("divided-"):
+            wanted = partial(selects, self.measures or GROUPS[name].measures)
+            passed = [
+                measure_divided(self.programs, self.folder / each.file, each, wanted, results)
+                for each in files
+            ]
+            return all(passed)
         if name == "process":
             return self._time_processes(GROUPS[name], files, results)
         return self._call_benchmark(GROUPS[name], files, results)

@@ -3,6 +3,7 @@
 #ifndef OCCATOR_INTERNAL_CLI_COMMANDS_H_
 #define OCCATOR_INTERNAL_CLI_COMMANDS_H_
 
+#include "internal/base/communicator.h"
 #include "internal/cli/arguments.h"
 #include "internal/cli/report.h"
 
@@ -11,6 +12,8 @@ namespace occator::internal {
 void RunSolve(const Arguments& arguments, Report* report);
 void RunOptimize(const Arguments& arguments, Report* report);
 void RunOptimizeColmap(const Arguments& arguments, Report* report);
+// For any format. Collective, with this rank's device in the arguments.
+void RunOptimizeOnRanks(const Arguments& arguments, Communicator& ranks, Report* report);
 void RunDevices(const Arguments& arguments, Report* report);
 
 }  // namespace occator::internal

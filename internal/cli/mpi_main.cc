@@ -24,9 +24,11 @@ void RunCommandOnRanks(Arguments arguments, MpiCommunicator& ranks, Report* repo
   report->Add({{"ranks", int64_t{ranks.size()}}});
   ranks.Barrier();
   switch (arguments.command) {
-    case Command::kSolve:
     case Command::kOptimize:
     case Command::kOptimizeColmap:
+      return RunOptimizeOnRanks(arguments, ranks, report);
+    case Command::kSolve:
+
     case Command::kDevices:
       Fail(StatusCode::kInvalidInput, "occator-mpi lacks this command; use occator");
   }

@@ -9,6 +9,7 @@
 #include "internal/base/error.h"
 #include "internal/cli/optimize_devices.h"
 #include "internal/io/text_reader.h"
+#include "internal/least_squares/ranks/problem_ranks.h"
 #include "internal/problems/loss_choice.h"
 #include "occator/least_squares.h"
 
@@ -110,6 +111,16 @@ void ReportSummary(const Arguments& arguments, const SolverSummary& summary, Rep
                {"evaluation_seconds", summary.evaluation_seconds},
                {"linear_solver_seconds", summary.linear_solver_seconds},
                {"optimize_seconds", summary.total_seconds}});
+  std::vector<Report::Fields> shares;
+  for (const SolverSummary::Share& share : summary.shares) {
+    shares.push_back({{"device", int64_t{share.device}},
+                      {"residuals", share.num_residuals},
+                      {"eliminated_blocks", share.num_eliminated_blocks},
+                      {"peak_bytes", share.peak_bytes},
+                      {"sent_bytes", share.bytes_sent},
+                      {"setup_sent_bytes", share.setup_bytes_sent}});
+  }
+  if (!shares.empty()) report->AddTable("shares", std::move(shares));
 }
 
 // A rejected step leaves the cost as it was.
@@ -128,24 +139,31 @@ void CheckOptimizeArguments(const Arguments& arguments) {
   ChosenLinearSolver(arguments);
 }
 
-std::vector<double> Optimize(const Arguments& arguments, FileProblem* problem, Report* report) {
+std::vector<double> Optimize(const Arguments& arguments, FileProblem* problem, Report* report,
+                             Communicator* ranks) {
   for (const std::string& warning : problem->warnings()) report->Warn(warning);
   report->Add(
       {{"parameters", problem->size().parameters}, {"residuals", problem->size().residuals}});
 
   Problem solver;
+  if (ranks != nullptr) ProblemRanks::Join(solver, *ranks);
   const LossChoice loss = ParseLoss(arguments.loss);
   for (const BatchId batch : problem->AddTo(&solver)) ApplyLoss(loss, batch, &solver);
   SolverSummary summary;
-  const Status status = solver.Solve(SolverOptionsOf(arguments, *problem), &summary);
+  SolverOptions options = SolverOptionsOf(arguments, *problem);
+  if (ranks != nullptr && ranks->rank() > 0) options.callback = nullptr;
+  const Status status = solver.Solve(options, &summary);
 
-  report->SetDevices(summary.devices);
+  report->SetDevices(ranks != nullptr ? ranks->AllGather(arguments.devices.front())
+                                      : summary.devices);
   for (const std::string& warning : summary.warnings) report->Warn(warning);
   if (!status.ok() && summary.failed_entry >= 0) {
     // The readers have checked every index and number, so what is left is a numerical failure.
     Fail(StatusCode::kNotConverged, arguments.input, ": the cost of ",
          problem->NameOfEntry(summary.failed_batch, summary.failed_entry), " is not finite");
   }
+  // Another rank may have that to say.
+  if (ranks != nullptr) ranks->Barrier();
   ThrowIfFailed(status);
   ReportSummary(arguments, summary, report);
   // Otherwise every number stays as it was read.

@@ -7,6 +7,7 @@
 
 #include "internal/cli/arguments.h"
 #include "internal/cli/report.h"
+#include "internal/problems/colmap_problem.h"
 #include "internal/problems/file_problem.h"
 
 namespace occator::internal {
@@ -16,7 +17,13 @@ void CheckOptimizeArguments(const Arguments& arguments);
 
 // Solves as the arguments say, prints the progress, adds the problem's warnings and the result to
 // the report, and stores the solution. Returns the cost at the start and after each iteration.
-std::vector<double> Optimize(const Arguments& arguments, FileProblem* problem, Report* report);
+// With `ranks`, the problem is this rank's share, and the call is collective.
+std::vector<double> Optimize(const Arguments& arguments, FileProblem* problem, Report* report,
+                             Communicator* ranks = nullptr);
+
+// What the arguments mean for a COLMAP model.
+ColmapProblemOptions ColmapOptionsOf(const Arguments& arguments);
+Arguments WithColmapLimits(Arguments arguments);
 
 }  // namespace occator::internal
 

@@ -11,7 +11,6 @@
 #include "internal/problems/colmap_problem.h"
 
 namespace occator::internal {
-namespace {
 
 ColmapProblemOptions ColmapOptionsOf(const Arguments& arguments) {
   ColmapProblemOptions options;
@@ -32,8 +31,6 @@ Arguments WithColmapLimits(Arguments arguments) {
   arguments.function_tolerance = arguments.function_tolerance.value_or(1e-8);
   return arguments;
 }
-
-}  // namespace
 
 void RunOptimizeColmap(const Arguments& arguments, Report* report) {
   CheckOptimizeArguments(arguments);

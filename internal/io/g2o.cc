@@ -220,7 +220,7 @@ void ReadG2oSlices(TextReader* reader, GraphBuilder* builder, std::vector<std::s
     });
     for (int64_t i = 0; i < SizeOf(slices); ++i) {
       if (!parsed[i].valid) return;
-      reader->MovePast(slices[i]);
+      reader->MovePast(slices[i], slices[i].progress());
       for (const G2oRecord& record : parsed[i].records)
         builder->Add(record, reader->line() - slices[i].line());
       comments->insert(comments->end(), slice_comments[i].begin(), slice_comments[i].end());

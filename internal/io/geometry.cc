@@ -53,6 +53,8 @@ Geometry GeometryOf(const ProblemFile& file) {
   return std::visit([](const auto& contents) { return Extract(contents); }, file);
 }
 
+Geometry GeometryOf(const BalScene& scene) { return Extract(scene); }
+
 Geometry GeometryOf(const ColmapModel& model) {
   Geometry geometry;
   for (const ColmapModel::Image& image : model.images) {

@@ -25,6 +25,7 @@ struct Geometry {
 };
 
 Geometry GeometryOf(const ProblemFile& file);
+Geometry GeometryOf(const BalScene& scene);
 Geometry GeometryOf(const ColmapModel& model);
 
 // As ASCII PLY: the poses in red, then the points in their colours or white, and the edges.

@@ -5,22 +5,25 @@
 #include <vector>
 
 #include "internal/io/foreign_formats.h"
-#include "internal/io/text_reader.h"
 
 namespace occator::internal {
+
+bool StartsAsBal(TextReader* reader, std::vector<std::string>* comments) {
+  RefuseForeignFormat(*reader);
+  reader->set_comment_mark(kProblemCommentMark);
+  reader->KeepComments(comments);
+  if (!reader->FindField()) reader->Reject("the file is empty");
+  const std::string_view first = reader->PeekWord();
+  if (SameWord(first, "%%MatrixMarket")) {
+    reader->Reject("this is a Matrix Market file, not BAL or g2o; use occator solve");
+  }
+  return first.find_first_of("+-0123456789") == 0;
+}
 
 ProblemFile ReadProblemFile(const std::string& path, int num_threads) {
   std::vector<std::string> comments;
   TextReader reader(path, num_threads);
-  RefuseForeignFormat(reader);
-  reader.set_comment_mark('#');
-  reader.KeepComments(&comments);
-  if (!reader.FindField()) reader.Reject("the file is empty");
-  const std::string_view first = reader.PeekWord();
-  if (SameWord(first, "%%MatrixMarket")) {
-    reader.Reject("this is a Matrix Market file, not BAL or g2o; use occator solve");
-  }
-  if (first.find_first_of("+-0123456789") == 0) return ReadBal(&reader);
+  if (StartsAsBal(&reader, &comments)) return ReadBal(&reader);
   return ReadG2o(&reader, std::move(comments));
 }
 

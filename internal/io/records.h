@@ -47,8 +47,7 @@ struct ParsedSlice {
 //
 //   parse(TextReader*)    returns the record that starts at the reader's field, or rejects it.
 //   make_room(n)          sizes the destination for n records. The last n is `count` if the file
-//   has
-//                         that many, and no n is out of proportion to the file's real size.
+//                         has that many, and no n is out of proportion to the file's real size.
 //   store(index, record)  puts a record in the destination.
 //
 // Threads parse slices of the text before it is known where the run ends. The first slice that has
@@ -79,7 +78,7 @@ int64_t ReadRecords(TextReader* reader, int64_t count, int min_bytes, const Pars
       if (!slice.valid || SizeOf(slice.records) > count - done) break;
       slice.first = done;
       done += SizeOf(slice.records);
-      reader->MovePast(slices[num_taken]);
+      reader->MovePast(slices[num_taken], slices[num_taken].progress());
     }
     need(done);
     ParallelFor(num_threads, num_taken, 1, [&](int64_t i) {

@@ -89,31 +89,39 @@ TextReader::TextReader(std::string path, int num_threads)
   if (start.substr(0, kByteOrderMark.size()) == kByteOrderMark) cursor_ += kByteOrderMark.size();
 }
 
-TextReader::TextReader(const TextReader& whole, const char* begin, const char* end)
-    : file_(whole.file_),
-      cursor_(begin),
-      lines_end_(end),
-      data_end_(end),
+TextReader::TextReader(std::shared_ptr<InputFile> file, std::string_view lines, char comment_mark)
+    : file_(std::move(file)),
+      cursor_(lines.data()),
+      lines_end_(cursor_ + lines.size()),
+      data_end_(lines_end_),
       line_(0),
-      comment_mark_(whole.comment_mark_) {}
+      comment_mark_(comment_mark) {}
+
+TextReader TextReader::SliceOf(std::string_view lines, char comment_mark) {
+  return {nullptr, lines, comment_mark};
+}
 
 std::vector<TextReader> TextReader::SliceAhead() {
-  wanted_bytes_ = kSliceBytes * std::min(kSlicesPerThread * num_threads_, kMaxSlices);
+  return SliceAhead(kSliceBytes, std::min(kSlicesPerThread * num_threads_, kMaxSlices));
+}
+
+std::vector<TextReader> TextReader::SliceAhead(int64_t slice_bytes, int64_t num_slices) {
+  wanted_bytes_ = slice_bytes * num_slices;
   std::vector<TextReader> slices;
   for (const char* begin = cursor_; begin != lines_end_; begin = slices.back().lines_end_) {
-    const char* const last = begin + std::min<int64_t>(kSliceBytes, lines_end_ - begin) - 1;
+    const char* const last = begin + std::min<int64_t>(slice_bytes, lines_end_ - begin) - 1;
     const char* end = std::find_if(last, lines_end_, EndsLine) + 1;
     if (end != lines_end_ && end[-1] == '\r' && *end == '\n') ++end;
-    slices.push_back(TextReader(*this, begin, end));
+    slices.push_back(TextReader(file_, {begin, static_cast<size_t>(end - begin)}, comment_mark_));
   }
   return slices;
 }
 
-void TextReader::MovePast(const TextReader& slice) {
-  if (slice.line_ > 0) line_ = lines_passed_ + slice.line_;
-  lines_passed_ += slice.lines_passed_;
-  after_carriage_return_ = slice.after_carriage_return_;
-  cursor_ = slice.cursor_;
+void TextReader::MovePast(const TextReader& slice, const Progress& at_end) {
+  if (at_end.line > 0) line_ = lines_passed_ + at_end.line;
+  lines_passed_ += at_end.lines_passed;
+  after_carriage_return_ = at_end.after_carriage_return != 0;
+  cursor_ = slice.lines_end_;
 }
 
 bool TextReader::Refill() {

@@ -69,11 +69,23 @@ class TextReader {
   // Cuts TextAhead between lines, and returns a reader of each slice, for a thread of its own. They
   // keep no comments, and are valid until the next FindField of this reader, which is at a field.
   std::vector<TextReader> SliceAhead();
-  // Takes the lines of the next slice, which has been read to its end.
-  void MovePast(const TextReader& slice);
+  // The same with slices of about that size. Later calls give about `num_slices`.
+  std::vector<TextReader> SliceAhead(int64_t slice_bytes, int64_t num_slices);
+  // A slice for a copy of another's TextAhead, as in another process.
+  static TextReader SliceOf(std::string_view lines, char comment_mark);
+
+  // How far a slice has been read.
+  struct Progress {
+    int64_t line = 0;
+    int64_t lines_passed = 0;
+    int64_t after_carriage_return = 0;
+  };
+  Progress progress() const { return {line_, lines_passed_, after_carriage_return_ ? 1 : 0}; }
+  // Takes the lines of the next slice. It, or a copy, has been read to its end.
+  void MovePast(const TextReader& slice, const Progress& at_end);
 
   int num_threads() const { return num_threads_; }
-  const std::string& path() const { return file_->path(); }
+  std::string path() const { return file_ ? file_->path() : ""; }
   // The line of the last field found, from 1.
   int64_t line() const { return line_; }
 
@@ -94,7 +106,7 @@ class TextReader {
     while (IsBlank(*cursor_)) ++cursor_;
   }
 
-  TextReader(const TextReader& whole, const char* begin, const char* end);
+  TextReader(std::shared_ptr<InputFile> file, std::string_view lines, char comment_mark);
 
   bool Refill();
   double AnyNumber(std::string_view what);

@@ -208,7 +208,7 @@ class Problem::Impl {
                     internal::EntryId* entry) {
     ranks->Together(entry, [&] {
       RequireSound(this, entry);
-      Solve(ranks->AgreeOn(options), clock, summary, report);
+      Solve(ranks->AgreeOn(ranks->WithDefaults(problem, options)), clock, summary, report);
     });
   }
 
@@ -390,7 +390,9 @@ Status Problem::EvaluateResiduals(BatchId batch, Span<double> residuals,
                           " residuals, and the array for them has room for ", residuals.size());
         if (count == 0) return;
         impl_->UseAlone([&] {
-          impl_->driver.ReadResiduals(internal::Translate(options, impl_->problem.has_bounds()),
+          const SolverOptions own =
+              impl_->ranks ? impl_->ranks->WithDefaults(impl_->problem, options) : options;
+          impl_->driver.ReadResiduals(internal::Translate(own, impl_->problem.has_bounds()),
                                       batch.index, residuals.data());
         });
       },

@@ -12,6 +12,7 @@
 #include "internal/base/parallel.h"
 #include "internal/io/bulk_vector.h"
 #include "internal/io/colmap/links.h"
+#include "internal/least_squares/ranks/problem_ranks.h"
 #include "internal/problems/colmap_lenses.h"
 #include "internal/problems/colmap_poses.h"
 
@@ -20,8 +21,9 @@ namespace {
 
 class ColmapProblem final : public FileProblem {
  public:
-  ColmapProblem(ColmapModel* model, const ColmapProblemOptions& options)
-      : model_(*model),
+  ColmapProblem(ColmapModel* model, const ColmapProblemOptions& options, Communicator* ranks)
+      : FileProblem(ranks),
+        model_(*model),
         options_(options),
         num_threads_(ResolveNumThreads(options.num_threads)),
         links_(LinkColmapModel(model_, num_threads_)),
@@ -34,6 +36,7 @@ class ColmapProblem final : public FileProblem {
   std::vector<BatchId> AddTo(Problem* problem) override {
     const ColmapPoses::Arrays poses = poses_.AddTo(problem);
     const ParameterArrayId points = problem->AddParameters(Flatten(&points_), kPointSize);
+    ProblemRanks::SetLocal(*problem, points);
     std::array<ParameterArrayId, kNumModels> intrinsics;
     for (int model = 0; model < kNumModels; ++model) {
       if (!intrinsics_[model].empty()) intrinsics[model] = AddIntrinsics(model, problem);
@@ -131,25 +134,37 @@ class ColmapProblem final : public FileProblem {
     });
   }
 
+  // On any rank.
+  std::vector<bool> FindObservingImages() const {
+    std::vector<int> observers(model_.images.size());
+    for (const Element& element : elements_) {
+      if (element.image >= 0) observers[element.image] = 1;
+    }
+    if (ranks_ != nullptr) ranks_->Sum(observers.data(), SizeOf(observers));
+    return {observers.begin(), observers.end()};
+  }
+
   // Gives each observing image its batch, each such camera its block, and each element its entry.
   void MakeBatches() {
     batch_of_image_.assign(model_.images.size(), -1);
     camera_blocks_.assign(model_.cameras.size(), -1);
-    std::vector<bool> observing(model_.images.size());
-    std::vector<int> sizes;
+    const std::vector<bool> observing = FindObservingImages();
+    for (int image = 0; image < SizeOf(observing); ++image) {
+      if (observing[image]) batch_of_image_[image] = BatchFor(image);
+    }
+    std::vector<int> sizes(batches_.size());
     int64_t num_points = 0;
     for (int64_t point = 0; point < SizeOf(points_); ++point) {
       bool observed = false;
       for (int64_t i = first_element_[point]; i < first_element_[point + 1]; ++i) {
         const int image = elements_[i].image;
         if (image < 0) continue;
-        if (!observing[image]) batch_of_image_[image] = BatchFor(image);
-        observing[image] = observed = true;
-        sizes.resize(batches_.size());
+        observed = true;
         elements_[i].entry = sizes[batch_of_image_[image]]++;
       }
       num_points += observed;
     }
+    num_points = Total(num_points);
     constexpr int kPoseSize = Se3Manifold::kSize;
     size_.parameters +=
         kPoseSize * poses_.ChooseGauge(observing, options_.refine_rigs) + kPointSize * num_points;
@@ -159,17 +174,17 @@ class ColmapProblem final : public FileProblem {
       for (auto* indices : {&batch.frames, &batch.points, &batch.cameras})
         indices->resize(sizes[i]);
       if (batch.on_rig) batch.mounts.resize(sizes[i]);
-      size_.residuals += int64_t{2} * sizes[i];
-      size_.jacobian_values += int64_t{2} * sizes[i] *
-                               ((batch.on_rig ? 2 : 1) * kPoseSize + kPointSize +
-                                kColmapCameraModels[batch.model].num_parameters);
+      const int64_t num_residuals = 2 * Total(sizes[i]);
+      size_.residuals += num_residuals;
+      size_.jacobian_values += num_residuals * ((batch.on_rig ? 2 : 1) * kPoseSize + kPointSize +
+                                                kColmapCameraModels[batch.model].num_parameters);
     }
     WarnOf("observations left out of the cost because their point is behind a camera",
-           SizeOf(elements_) - size_.residuals / 2);
+           Total(SizeOf(elements_)) - size_.residuals / 2);
     WarnOf("images with no observation in the cost",
            std::count(observing.begin(), observing.end(), false));
     WarnOf("points with no observation in the cost, left as they are",
-           SizeOf(points_) - num_points);
+           Total(SizeOf(points_)) - num_points);
   }
 
   int BatchFor(int image) {
@@ -275,8 +290,9 @@ class ColmapProblem final : public FileProblem {
 }  // namespace
 
 std::unique_ptr<FileProblem> NewColmapProblem(ColmapModel* model,
-                                              const ColmapProblemOptions& options) {
-  return std::make_unique<ColmapProblem>(model, options);
+                                              const ColmapProblemOptions& options,
+                                              Communicator* ranks) {
+  return std::make_unique<ColmapProblem>(model, options, ranks);
 }
 
 }  // namespace occator::internal

@@ -22,9 +22,10 @@ struct ColmapProblemOptions {
 };
 
 // The model outlives the result. Fails if its ids do not fit together, or if a camera that observes
-// something has a model that Occator lacks.
+// something has a model that Occator lacks. With `ranks`, the model is that of a ColmapShare.
 std::unique_ptr<FileProblem> NewColmapProblem(ColmapModel* model,
-                                              const ColmapProblemOptions& options = {});
+                                              const ColmapProblemOptions& options = {},
+                                              Communicator* ranks = nullptr);
 
 }  // namespace occator::internal
 

@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "internal/base/communicator.h"
 #include "internal/io/problem_file.h"
 #include "occator/least_squares.h"
 
@@ -49,9 +50,16 @@ class FileProblem {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  protected:
+  // With `ranks`, the problem is this rank's share, and making it is collective. The size and, on
+  // rank 0, the warnings are those of the whole.
+  explicit FileProblem(Communicator* ranks) : ranks_(ranks) {}
+
+  // The sum over the ranks.
+  int64_t Total(int64_t own) const { return ranks_ != nullptr ? ranks_->Sum(own) : own; }
   // Says nothing for a count of 0.
   void WarnOf(std::string_view what, int64_t count);
 
+  Communicator* ranks_;
   Size size_;
 
  private:

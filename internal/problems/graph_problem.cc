@@ -35,7 +35,8 @@ int64_t CountQuaternionsOffUnitLength(const G2oGraph& graph) {
 // A parameter array for each kind of vertex, and a batch for each type of edge.
 class GraphProblem final : public FileProblem {
  public:
-  GraphProblem(G2oGraph* graph, int num_threads) : graph_(*graph), num_threads_(num_threads) {
+  GraphProblem(G2oGraph* graph, int num_threads, Communicator* ranks)
+      : FileProblem(ranks), graph_(*graph), num_threads_(num_threads) {
     WarnOf("vertices that the file does not define, started from their edges",
            EstimateMissingVertices(graph));
     WarnOf("quaternions more than 1% off unit length, normalized",
@@ -45,8 +46,9 @@ class GraphProblem final : public FileProblem {
     WarnOf(
         "parts that no edge connects, each held by its priors, its FIX vertices or its first pose",
         gauge_.num_parts > 1 ? gauge_.num_parts : 0);
+    const int64_t num_edges = ranks != nullptr ? Distribute(*ranks) : SizeOf(graph_.edges);
     LoadVertices();
-    LoadEdges();
+    LoadEdges(num_edges);
   }
 
   std::vector<BatchId> AddTo(Problem* problem) override {
@@ -118,6 +120,26 @@ class GraphProblem final : public FileProblem {
 
   VertexArray& ArrayOf(G2oKind kind) { return arrays_[static_cast<int>(kind)]; }
 
+  // Returns how many of the graph's first edges are this rank's.
+  int64_t Distribute(Communicator& ranks) {
+    ranks.Broadcast(graph_.vertices, /*root=*/0);
+    ranks.Broadcast(graph_.offsets, /*root=*/0);
+    for (std::vector<bool>* flags : {&gauge_.has_edge, &gauge_.held}) {
+      std::vector<char> bytes(flags->begin(), flags->end());
+      ranks.Broadcast(bytes, /*root=*/0);
+      flags->assign(bytes.begin(), bytes.end());
+    }
+    const int64_t count = SizeOf(graph_.edges);
+    const auto start = [&](int rank) { return graph_.edges.begin() + count * rank / ranks.size(); };
+    for (int rank = 1; rank < ranks.size(); ++rank) {
+      std::vector<std::vector<G2oGraph::Edge>> lists(ranks.size());
+      if (ranks.rank() == 0) lists[rank].assign(start(rank), start(rank + 1));
+      lists = ranks.AllToAll(lists);
+      graph_.edges.insert(graph_.edges.end(), lists.front().begin(), lists.front().end());
+    }
+    return ranks.rank() == 0 ? count / ranks.size() : SizeOf(graph_.edges);
+  }
+
   void LoadVertices() {
     blocks_.resize(graph_.vertices.size());
     for (int i = 0; i < SizeOf(graph_.vertices); ++i) {
@@ -134,14 +156,14 @@ class GraphProblem final : public FileProblem {
     }
   }
 
-  void LoadEdges() {
+  void LoadEdges(int64_t count) {
     batches_.resize(kG2oEdgeFormats.size());
-    int index = 0;
     int64_t num_ignored = 0;
-    for (const G2oGraph::Edge& edge : graph_.edges) {
+    for (int index = 0; index < count; ++index) {
+      const G2oGraph::Edge& edge = graph_.edges[index];
       Batch& batch = batches_[static_cast<int>(edge.type)];
       batch.type = edge.type;
-      batch.edges.push_back(index++);
+      batch.edges.push_back(index);
       batch.from.push_back(blocks_[edge.from]);
       batch.to.push_back(blocks_[edge.to]);
       num_ignored += IgnoresItsOffset(graph_, edge);
@@ -161,12 +183,14 @@ class GraphProblem final : public FileProblem {
           num_residuals *
           (DegreesOfFreedom(format.from) + (format.num_vertices - 1) * DegreesOfFreedom(format.to));
     }
+    size_.residuals = Total(size_.residuals);
+    size_.jacobian_values = Total(size_.jacobian_values);
     WarnOf(
         "information matrices that are not positive definite, with negative eigenvalues set to 0",
-        num_indefinite);
+        Total(num_indefinite));
     WarnOf(
         "EDGE_SE2_POINTXY_OFFSET and EDGE_SE3_XYZ_PRIOR lines whose offset is left out, as in g2o",
-        num_ignored);
+        Total(num_ignored));
   }
 
   G2oGraph& graph_;
@@ -180,8 +204,9 @@ class GraphProblem final : public FileProblem {
 
 }  // namespace
 
-std::unique_ptr<FileProblem> NewGraphProblem(G2oGraph* graph, int num_threads) {
-  return std::make_unique<GraphProblem>(graph, num_threads);
+std::unique_ptr<FileProblem> NewGraphProblem(G2oGraph* graph, int num_threads,
+                                             Communicator* ranks) {
+  return std::make_unique<GraphProblem>(graph, num_threads, ranks);
 }
 
 }  // namespace occator::internal

@@ -8,7 +8,10 @@
 
 namespace occator::internal {
 
-std::unique_ptr<FileProblem> NewGraphProblem(G2oGraph* graph, int num_threads);
+// With `ranks`, rank 0 has the whole graph, which the start and the gauge depend on. The others'
+// are empty, and get all the vertices and an equal range of the edges.
+std::unique_ptr<FileProblem> NewGraphProblem(G2oGraph* graph, int num_threads,
+                                             Communicator* ranks = nullptr);
 
 }  // namespace occator::internal
 

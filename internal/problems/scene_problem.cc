@@ -7,6 +7,7 @@
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
+#include "internal/least_squares/ranks/problem_ranks.h"
 #include "occator/residuals/bal.h"
 
 namespace occator::internal {
@@ -14,26 +15,34 @@ namespace {
 
 constexpr int64_t kSceneGrain = 1 << 15;
 
-int64_t CountObserved(const BulkVector<int>& indices, int64_t num_blocks, int num_threads) {
+std::vector<int> FindObserved(const BulkVector<int>& indices, int64_t num_blocks, int num_threads) {
   std::vector<std::atomic<bool>> observed(num_blocks);
   ParallelFor(num_threads, SizeOf(indices), kSceneGrain, [&](int64_t i) {
     // Threads that only read a flag do not contend for its cache line.
     std::atomic<bool>& flag = observed[indices[i]];
     if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
   });
-  return std::count(observed.begin(), observed.end(), true);
+  return {observed.begin(), observed.end()};
 }
 
 class SceneProblem final : public FileProblem {
  public:
-  SceneProblem(BalScene* scene, int num_threads)
-      : scene_(*scene), cameras_(scene_.cameras), points_(scene_.points) {
-    const int64_t num_cameras = CountObserved(scene_.camera_indices, SizeOf(cameras_), num_threads);
-    const int64_t num_points = CountObserved(scene_.point_indices, SizeOf(points_), num_threads);
+  SceneProblem(BalScene* scene, int num_threads, Communicator* ranks, int64_t first_point)
+      : FileProblem(ranks),
+        scene_(*scene),
+        first_point_(first_point),
+        cameras_(scene_.cameras),
+        points_(scene_.points) {
+    std::vector<int> cameras = FindObserved(scene_.camera_indices, SizeOf(cameras_), num_threads);
+    const std::vector<int> points =
+        FindObserved(scene_.point_indices, SizeOf(points_), num_threads);
+    if (ranks != nullptr) ranks->Sum(cameras.data(), SizeOf(cameras));
+    const int64_t num_cameras = SizeOf(cameras) - std::count(cameras.begin(), cameras.end(), 0);
+    const int64_t num_points = Total(std::count(points.begin(), points.end(), 1));
     WarnOf("cameras that observe nothing, left as they are", SizeOf(cameras_) - num_cameras);
-    WarnOf("points that no camera observes, left as they are", SizeOf(points_) - num_points);
+    WarnOf("points that no camera observes, left as they are", Total(SizeOf(points_)) - num_points);
     size_.parameters = kCameraSize * num_cameras + kPointSize * num_points;
-    size_.residuals = BalObservation::kNumResiduals * scene_.num_observations();
+    size_.residuals = BalObservation::kNumResiduals * Total(scene_.num_observations());
     size_.jacobian_values = size_.residuals * (kCameraSize + kPointSize);
   }
 
@@ -43,6 +52,7 @@ class SceneProblem final : public FileProblem {
         reinterpret_cast<const BalObservation*>(scene_.pixels.data()), scene_.num_observations());
     const ParameterArrayId cameras = problem->AddParameters(Flatten(&cameras_), kCameraSize);
     const ParameterArrayId points = problem->AddParameters(Flatten(&points_), kPointSize);
+    ProblemRanks::SetLocal(*problem, points);
     return {problem->AddResiduals(observations, {cameras, scene_.camera_indices},
                                   {points, scene_.point_indices})};
   }
@@ -57,7 +67,7 @@ class SceneProblem final : public FileProblem {
   }
 
   std::string NameOfEntry(int /*batch*/, int64_t entry) const override {
-    return Concat("point ", scene_.point_indices[entry], " in camera ",
+    return Concat("point ", first_point_ + scene_.point_indices[entry], " in camera ",
                   scene_.camera_indices[entry]);
   }
 
@@ -66,14 +76,16 @@ class SceneProblem final : public FileProblem {
   static constexpr int kPointSize = BalObservation::kParameterSizes[1];
 
   BalScene& scene_;
+  int64_t first_point_;
   BulkVector<BalScene::Camera> cameras_;
   BulkVector<BalScene::Point> points_;
 };
 
 }  // namespace
 
-std::unique_ptr<FileProblem> NewSceneProblem(BalScene* scene, int num_threads) {
-  return std::make_unique<SceneProblem>(scene, num_threads);
+std::unique_ptr<FileProblem> NewSceneProblem(BalScene* scene, int num_threads, Communicator* ranks,
+                                             int64_t first_point) {
+  return std::make_unique<SceneProblem>(scene, num_threads, ranks, first_point);
 }
 
 }  // namespace occator::internal

@@ -8,7 +8,10 @@
 
 namespace occator::internal {
 
-std::unique_ptr<FileProblem> NewSceneProblem(BalScene* scene, int num_threads);
+// With `ranks`, the scene is this rank's share, whose point 0 is `first_point` of the file.
+std::unique_ptr<FileProblem> NewSceneProblem(BalScene* scene, int num_threads,
+                                             Communicator* ranks = nullptr,
+                                             int64_t first_point = 0);
 
 }  // namespace occator::internal
 

@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "internal/base/thread_ranks.h"
-#include "internal/least_squares/ranks/rank_driver.h"
+#include "internal/least_squares/ranks/problem_ranks.h"
 #include "tests/least_squares/reference.h"
 #include "tests/support/fake_gpus.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -23,18 +23,23 @@ static_assert(sizeof(ColmapModel::Keypoint) == 24 && sizeof(ColmapModel::TrackEl
 
 class BinaryInput : public ColmapInput<BinaryInput> {
  public:
-  BinaryInput(std::string path, int num_threads) : file_(std::move(path)) {
-    bytes_.resize(file_.KnownBytesLeft());
-    file_.Read(bytes_.data(), SizeOf(bytes_), num_threads);
-  }
+  BinaryInput(InputFile* file, int num_threads)
+      : file_(file), num_threads_(num_threads), size_(file->KnownBytesLeft()) {}
+  explicit BinaryInput(const std::vector<char>& bytes)
+      : size_(SizeOf(bytes)), ahead_(bytes.data(), bytes.size()) {}
 
   template <typename Record>
-  void ReadAll(std::vector<Record>* records) {
+  void ReadAll(std::vector<Record>* records, ColmapSink* sink) {
     // No record is shorter, apart from a rig with no sensor.
     constexpr int kMinBytes = 8;
     const int64_t count = Count<uint64_t>(kMinBytes, "the number of records");
-    records->reserve(std::min<int64_t>(count, bytes_left() / sizeof(Record)));
-    for (int64_t i = 0; i < count; ++i) VisitFields(*this, records->emplace_back());
+    const int64_t batch = ColmapBatchSize<Record>(sink);
+    records->reserve(
+        std::min<int64_t>({count, batch, static_cast<int64_t>(bytes_left() / sizeof(Record))}));
+    for (int64_t i = 1; i <= count; ++i) {
+      VisitFields(*this, records->emplace_back());
+      if (i % batch == 0 || i == count) PassColmapBatch(sink, records);
+    }
     last_field_ = position_;
     if (bytes_left() > 0) Reject("more data than the header's ", count, " records");
   }
@@ -57,11 +62,7 @@ class BinaryInput : public ColmapInput<BinaryInput> {
   }
   void Error(double& value) { Take(&value, sizeof(value), "the point's error"); }
   void Name(std::string& name) {
-    const auto begin = bytes_.begin() + position_;
-    name.assign(begin, std::find(begin, bytes_.end(), '\0'));
-    position_ += SizeOf(name);
-    char terminator = 0;
-    Field(terminator, "the image's name");
+    for (char letter = 0; Field(letter, "the image's name"), letter != 0;) name += letter;
   }
   template <typename Element>
   void Length(std::vector<Element>& list, const char* what) {
@@ -81,17 +82,32 @@ class BinaryInput : public ColmapInput<BinaryInput> {
 
   template <typename... Parts>
   [[noreturn]] void Reject(const Parts&... parts) const {
-    Fail(StatusCode::kInvalidInput, file_.path(), ": byte ", last_field_, ": ", parts...);
+    Fail(StatusCode::kInvalidInput, file_ != nullptr ? file_->path() : "a message", ": byte ",
+         last_field_, ": ", parts...);
   }
 
  private:
-  int64_t bytes_left() const { return SizeOf(bytes_) - position_; }
+  int64_t bytes_left() const { return size_ - position_; }
 
   void Take(void* destination, int64_t size, const char* what) {
     last_field_ = position_;
     if (size > bytes_left()) Reject("the file ends in ", what);
-    if (size > 0) std::memcpy(destination, bytes_.data() + position_, size);
     position_ += size;
+    for (char* to = static_cast<char*>(destination); size > 0;) {
+      if (ahead_.empty() && !Refill()) Reject("the file ends in ", what);
+      const size_t taken = ahead_.copy(to, size);
+      ahead_.remove_prefix(taken);
+      to += taken;
+      size -= static_cast<int64_t>(taken);
+    }
+  }
+
+  bool Refill() {
+    constexpr int64_t kBufferBytes = 4 << 20;
+    buffer_.resize(std::min(size_, kBufferBytes));
+    ahead_ = {buffer_.data(),
+              static_cast<size_t>(file_->Read(buffer_.data(), SizeOf(buffer_), num_threads_))};
+    return !ahead_.empty();
   }
 
   // The length of a list that the rest of the file can hold.
@@ -113,8 +129,12 @@ class BinaryInput : public ColmapInput<BinaryInput> {
     Take(list->data(), SizeOf(*list) * int64_t{sizeof(Element)}, what);
   }
 
-  InputFile file_;
-  BulkVector<char> bytes_;
+  // Null if all the bytes are in memory.
+  InputFile* file_ = nullptr;
+  int num_threads_ = 1;
+  int64_t size_;
+  BulkVector<char> buffer_;
+  std::string_view ahead_;
   int64_t position_ = 0;
   int64_t last_field_ = 0;
 };
@@ -122,19 +142,24 @@ class BinaryInput : public ColmapInput<BinaryInput> {
 class BinaryOutput : public ColmapOutput<BinaryOutput> {
  public:
   template <typename Record>
-  void WriteAll(const std::vector<Record>& records, const std::string& path) {
+  void WriteAll(const std::vector<Record>& records, ColmapSource* source, const std::string& path) {
     constexpr size_t kFlushBytes = 1 << 20;
     OutputFile file(path);
-    Field(uint64_t{records.size()}, "");
-    for (const Record& record : records) {
-      VisitFields(*this, record);
-      if (bytes_.size() < kFlushBytes) continue;
-      file.Write(bytes_);
-      bytes_.clear();
-    }
+    const bool is_elsewhere = source != nullptr && std::is_same_v<Record, ColmapModel::Point>;
+    Field(is_elsewhere ? source->num_points() : SizeOf(records), "");
+    ForEachColmapBatch(records, source, [&](const std::vector<Record>& batch) {
+      for (const Record& record : batch) {
+        VisitFields(*this, record);
+        if (bytes_.size() < kFlushBytes) continue;
+        file.Write(bytes_);
+        bytes_.clear();
+      }
+    });
     file.Write(bytes_);
     file.Commit();
   }
+
+  const std::string& bytes() const { return bytes_; }
 
   template <typename T>
   void Field(const T& value, const char* /*what*/) {
@@ -159,17 +184,43 @@ class BinaryOutput : public ColmapOutput<BinaryOutput> {
 
 }  // namespace
 
-void ReadColmapBinary(int num_threads, ColmapModel* model) {
+void ReadColmapBinary(int num_threads, ColmapModel* model, ColmapSink* sink) {
   ForEachColmapFile(*model, [&](const char* stem, auto& records) {
-    BinaryInput(model->PathOf(stem), num_threads).ReadAll(&records);
+    InputFile file(model->PathOf(stem));
+    BinaryInput(&file, num_threads).ReadAll(&records, sink);
   });
 }
 
-void WriteColmapBinary(const ColmapModel& model, OutputFolder* folder) {
+void WriteColmapBinary(const ColmapModel& model, ColmapSource* source, OutputFolder* folder) {
   ForEachColmapFile(model, [&](const char* stem, const auto& records) {
     folder->Add(ColmapFileName(stem, ColmapFormat::kBinary),
-                [&](const std::string& path) { BinaryOutput().WriteAll(records, path); });
+                [&](const std::string& path) { BinaryOutput().WriteAll(records, source, path); });
   });
 }
+
+template <typename Record>
+std::vector<char> EncodeColmapRecords(Span<const Record> records) {
+  BinaryOutput output;
+  output.Field(records.size(), "");
+  for (const Record& record : records) VisitFields(output, record);
+  return {output.bytes().begin(), output.bytes().end()};
+}
+
+template <typename Record>
+std::vector<Record> DecodeColmapRecords(const std::vector<char>& bytes) {
+  std::vector<Record> records;
+  if (!bytes.empty()) BinaryInput(bytes).ReadAll(&records, nullptr);
+  return records;
+}
+
+#define OCCATOR_COLMAP_CODEC(Record)                                               \
+  template std::vector<char> EncodeColmapRecords(Span<const ColmapModel::Record>); \
+  template std::vector<ColmapModel::Record> DecodeColmapRecords(const std::vector<char>&)
+
+OCCATOR_COLMAP_CODEC(Camera);
+OCCATOR_COLMAP_CODEC(Image);
+OCCATOR_COLMAP_CODEC(Point);
+OCCATOR_COLMAP_CODEC(Rig);
+OCCATOR_COLMAP_CODEC(Frame);
 
 }  // namespace occator::internal

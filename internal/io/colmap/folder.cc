@@ -69,7 +69,7 @@ bool NamesColmapFolder(const std::string& path) {
   return false;
 }
 
-ColmapModel ReadColmapModel(const std::string& folder, int num_threads) {
+ColmapModel ReadColmapModel(const std::string& folder, int num_threads, ColmapSink* sink) {
   ColmapModel model;
   model.folder = folder;
   model.format = RequireFormatIn(folder);
@@ -80,20 +80,21 @@ ColmapModel ReadColmapModel(const std::string& folder, int num_threads) {
       model.has_rig_files || CountFiles(folder, kRigStems, other) == 0 || HasModel(folder, other),
       folder, ": its rigs and frames are not in the format of ",
       ColmapFileName("images", model.format), "; convert the whole model to one");
-  (binary ? ReadColmapBinary : ReadColmapText)(ResolveNumThreads(num_threads), &model);
+  (binary ? ReadColmapBinary : ReadColmapText)(ResolveNumThreads(num_threads), &model, sink);
   return model;
 }
 
-void WriteColmapModel(const ColmapModel& model, const std::string& folder, int num_threads) {
+void WriteColmapModel(const ColmapModel& model, const std::string& folder, int num_threads,
+                      ColmapSource* source) {
   OutputFolder output(folder);
   for (const ColmapFormat format : kFormats) {
     if (format != model.format && !HasModel(folder, format) &&
         CountFiles(folder, kRigStems, format) == 0)
       continue;
     if (format == ColmapFormat::kBinary) {
-      WriteColmapBinary(model, &output);
+      WriteColmapBinary(model, source, &output);
     } else {
-      WriteColmapText(model, num_threads, &output);
+      WriteColmapText(model, source, num_threads, &output);
     }
     if (model.has_rig_files) continue;
     // COLMAP would take the poses from the frames of the old model.

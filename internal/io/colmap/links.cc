@@ -86,53 +86,83 @@ void LinkFrames(const ColmapModel& model, ColmapLinks* links) {
   }
 }
 
+template <typename... Parts>
+[[noreturn]] void RejectTrack(const ColmapModel& model, int64_t point_id,
+                              const ColmapModel::TrackElement& element, const Parts&... parts) {
+  RejectFile(model, "points3D", "the track of point ", point_id, " has keypoint ", element.keypoint,
+             " of image ", element.image_id, parts...);
+}
+
 void CheckTracks(const ColmapModel& model, const ColmapLinks& links, int num_threads) {
   std::vector<int64_t> ids;
   ids.reserve(model.points.size());
   for (const ColmapModel::Point& point : model.points) ids.push_back(point.id);
-  std::sort(ids.begin(), ids.end());
-  if (!ids.empty() && ids[0] < 0) RejectFile(model, "points3D", "the id ", ids[0], " is negative");
-  if (const auto twice = std::adjacent_find(ids.begin(), ids.end()); twice != ids.end()) {
-    RejectFile(model, "points3D", "the id ", *twice, " is defined twice");
-  }
-
-  // Only the point that a keypoint names marks it, so no two threads share a mark.
-  std::vector<std::vector<char>> in_track;
-  in_track.reserve(model.images.size());
-  for (const ColmapModel::Image& image : model.images)
-    in_track.emplace_back(image.keypoints.size());
+  CheckPointIds(model, &ids);
+  TrackedKeypoints tracked(model);
   ParallelFor(num_threads, SizeOf(model.points), 4096, [&](int64_t i) {
     const ColmapModel::Point& point = model.points[i];
     for (const ColmapModel::TrackElement& element : point.track) {
-      const auto reject = [&](const auto&... parts) {
-        RejectFile(model, "points3D", "the track of point ", point.id, " has keypoint ",
-                   element.keypoint, " of image ", element.image_id, parts...);
-      };
-      const int image = IndexOfId(links.image_by_id, element.image_id);
-      if (image < 0) reject(", but the model has no such image");
-      const auto& keypoints = model.images[image].keypoints;
-      if (element.keypoint >= keypoints.size()) {
-        reject(", but the image has ", keypoints.size(), ", counted from 0");
-      }
-      const int64_t named = keypoints[element.keypoint].point_id;
-      if (named != point.id) reject(", whose point id is ", named);
-      if (std::exchange(in_track[image][element.keypoint], 1) != 0) reject(" twice");
+      tracked.Add(point.id, ImageOfElement(model, links, point.id, element), element.keypoint);
     }
   });
-  ParallelFor(num_threads, SizeOf(model.images), 16, [&](int64_t i) {
-    const ColmapModel::Image& image = model.images[i];
-    for (int64_t k = 0; k < SizeOf(image.keypoints); ++k) {
-      const int64_t id = image.keypoints[k].point_id;
-      if (id == ColmapModel::kNoPoint || in_track[i][k] != 0) continue;
-      RejectFile(model, "images", "keypoint ", k, " of image ", image.id, " has point ", id,
-                 std::binary_search(ids.begin(), ids.end(), id)
-                     ? ", whose track does not have it"
-                     : ", which the model does not have");
-    }
-  });
+  tracked.RequireComplete(&ids, num_threads);
 }
 
 }  // namespace
+
+void CheckPointIds(const ColmapModel& model, std::vector<int64_t>* ids) {
+  std::sort(ids->begin(), ids->end());
+  if (!ids->empty() && ids->front() < 0)
+    RejectFile(model, "points3D", "the id ", ids->front(), " is negative");
+  if (const auto twice = std::adjacent_find(ids->begin(), ids->end()); twice != ids->end()) {
+    RejectFile(model, "points3D", "the id ", *twice, " is defined twice");
+  }
+}
+
+int ImageOfElement(const ColmapModel& model, const ColmapLinks& links, int64_t point_id,
+                   const ColmapModel::TrackElement& element) {
+  const int image = IndexOfId(links.image_by_id, element.image_id);
+  if (image < 0) RejectTrack(model, point_id, element, ", but the model has no such image");
+  return image;
+}
+
+TrackedKeypoints::TrackedKeypoints(const ColmapModel& model) : model_(model) {
+  in_track_.reserve(model.images.size());
+  for (const ColmapModel::Image& image : model.images)
+    in_track_.emplace_back(image.keypoints.size());
+}
+
+const ColmapModel::Keypoint& TrackedKeypoints::Add(int64_t point_id, int image, uint32_t keypoint) {
+  const auto reject = [&](const auto&... parts) {
+    RejectTrack(model_, point_id, {model_.images[image].id, keypoint}, parts...);
+  };
+  const std::vector<ColmapModel::Keypoint>& keypoints = model_.images[image].keypoints;
+  if (keypoint >= keypoints.size())
+    reject(", but the image has ", keypoints.size(), ", counted from 0");
+  if (keypoints[keypoint].point_id != point_id)
+    reject(", whose point id is ", keypoints[keypoint].point_id);
+  // Only the point that a keypoint names marks it, so no two threads share a mark.
+  if (std::exchange(in_track_[image][keypoint], 1) != 0) reject(" twice");
+  return keypoints[keypoint];
+}
+
+void TrackedKeypoints::RequireComplete(const std::vector<int64_t>* ids, int num_threads) const {
+  ParallelFor(num_threads, SizeOf(model_.images), 16, [&](int64_t i) {
+    const ColmapModel::Image& image = model_.images[i];
+    for (int64_t k = 0; k < SizeOf(image.keypoints); ++k) {
+      const int64_t id = image.keypoints[k].point_id;
+      if (id == ColmapModel::kNoPoint || in_track_[i][k] != 0) continue;
+      const char* fault = ", but is in no track";
+      if (ids != nullptr) {
+        fault = std::binary_search(ids->begin(), ids->end(), id)
+                    ? ", whose track does not have it"
+                    : ", which the model does not have";
+      }
+      RejectFile(model_, "images", "keypoint ", k, " of image ", image.id, " has point ", id,
+                 fault);
+    }
+  });
+}
 
 ColmapLinks LinkColmapModel(const ColmapModel& model, int num_threads) {
   ColmapLinks links;

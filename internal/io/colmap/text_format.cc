@@ -87,21 +87,29 @@ Record ParseRecord(TextReader* reader) {
   return record;
 }
 
-template <typename Record, typename Parse>
-std::vector<Record> ReadAllLines(TextReader* reader, const Parse& parse) {
-  std::vector<Record> records;
-  // The size of the file says little about the number of lines, so the list grows by doubling.
-  records.resize(ReadRecords(
-      reader, kMaxCount, /*min_bytes=*/std::numeric_limits<int>::max(), parse,
-      [&](int64_t size) { records.resize(size); },
-      [&](int64_t i, Record&& record) { records[i] = std::move(record); }));
-  if (reader->FindField()) reader->Reject("more than ", kMaxCount, " records");
-  return records;
+// Calls take(records) for each batch of that many lines.
+template <typename Record, typename Parse, typename Take>
+void ReadAllLines(TextReader* reader, int64_t batch, const Parse& parse, const Take& take) {
+  for (int64_t left = kMaxCount; reader->FindField();) {
+    if (left == 0) reader->Reject("more than ", kMaxCount, " records");
+    std::vector<Record> records;
+    // The size of the file says little about the number of lines, so the list grows by doubling.
+    records.resize(ReadRecords(
+        reader, std::min(batch, left), /*min_bytes=*/std::numeric_limits<int>::max(), parse,
+        [&](int64_t size) { records.resize(size); },
+        [&](int64_t i, Record&& record) { records[i] = std::move(record); }));
+    left -= SizeOf(records);
+    take(records);
+  }
 }
 
 template <typename Record>
-void ReadTextRecords(TextReader* reader, std::vector<Record>* records) {
-  *records = ReadAllLines<Record>(reader, ParseRecord<Record>);
+void ReadTextRecords(TextReader* reader, std::vector<Record>* records, ColmapSink* sink) {
+  ReadAllLines<Record>(reader, ColmapBatchSize<Record>(sink), ParseRecord<Record>,
+                       [&](std::vector<Record>& batch) {
+                         *records = std::move(batch);
+                         PassColmapBatch(sink, records);
+                       });
 }
 
 // Whether the line that starts this text has an image's id, pose, camera and name, and not triples
@@ -138,18 +146,27 @@ ColmapModel::Image ParseImageOrKeypoints(TextReader* reader) {
   return image;
 }
 
-void ReadTextRecords(TextReader* reader, std::vector<ColmapModel::Image>* images) {
-  for (auto& line : ReadAllLines<ColmapModel::Image>(reader, ParseImageOrKeypoints)) {
-    if (line.keypoints.empty()) {
-      images->push_back(std::move(line));
-      continue;
+void ReadTextRecords(TextReader* reader, std::vector<ColmapModel::Image>* images,
+                     ColmapSink* sink) {
+  bool awaits_keypoints = false;
+  const auto take = [&](std::vector<ColmapModel::Image>& lines) {
+    for (ColmapModel::Image& line : lines) {
+      if (line.keypoints.empty()) {
+        images->push_back(std::move(line));
+        awaits_keypoints = true;
+        continue;
+      }
+      Require(
+          std::exchange(awaits_keypoints, false), reader->path(),
+          ": expected an image's id, pose, camera and name ",
+          images->empty() ? "first" : Concat("after the keypoints of image ", images->back().id),
+          ", but found only numbers");
+      images->back().keypoints = std::move(line.keypoints);
     }
-    Require(!images->empty() && images->back().keypoints.empty(), reader->path(),
-            ": expected an image's id, pose, camera and name ",
-            images->empty() ? "first" : Concat("after the keypoints of image ", images->back().id),
-            ", but found only numbers");
-    images->back().keypoints = std::move(line.keypoints);
-  }
+    PassColmapBatch(sink, images);
+  };
+  ReadAllLines<ColmapModel::Image>(reader, ColmapBatchSize<ColmapModel::Image>(sink),
+                                   ParseImageOrKeypoints, take);
 }
 
 class TextOutput : public ColmapOutput<TextOutput> {
@@ -195,25 +212,27 @@ void WriteTextRecords(const std::vector<Record>& records, TextWriter* writer) {
 
 }  // namespace
 
-void ReadColmapText(int num_threads, ColmapModel* model) {
+void ReadColmapText(int num_threads, ColmapModel* model, ColmapSink* sink) {
   ForEachColmapFile(*model, [&](const char* stem, auto& records) {
     TextReader reader(model->PathOf(stem), num_threads);
     reader.set_comment_mark('#');
     reader.KeepComments(&model->comments[stem]);
     const bool has_records = reader.FindField();
     reader.KeepComments(nullptr);
-    if (has_records) ReadTextRecords(&reader, &records);
+    if (has_records) ReadTextRecords(&reader, &records, sink);
   });
 }
 
-void WriteColmapText(const ColmapModel& model, int num_threads, OutputFolder* folder) {
+void WriteColmapText(const ColmapModel& model, ColmapSource* source, int num_threads,
+                     OutputFolder* folder) {
   ForEachColmapFile(model, [&](const char* stem, const auto& records) {
     folder->Add(ColmapFileName(stem, ColmapFormat::kText), [&](const std::string& path) {
       TextWriter writer(path, num_threads);
       if (const auto comments = model.comments.find(stem); comments != model.comments.end()) {
         for (const std::string& comment : comments->second) writer.Word(comment).EndLine();
       }
-      WriteTextRecords(records, &writer);
+      ForEachColmapBatch(records, source,
+                         [&](const auto& batch) { WriteTextRecords(batch, &writer); });
       writer.Commit();
     });
   });

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <utility>
 
+#include "internal/device/selection.h"
 #include "internal/least_squares/problem/together.h"
 
 namespace occator::internal {
@@ -48,12 +49,17 @@ void RankDriver::Together(EntryId* entry, const std::function<void()>& work) {
   }
 }
 
-SolverOptions RankDriver::WithDefaults(SolverOptions options) const {
+SolverOptions RankDriver::WithDefaults(const ProblemDescription& problem,
+                                       SolverOptions options) const {
+  if (const int gpu = DeviceOfArrays(problem);
+      gpu != kHost && RequestedDevices(options.devices).empty()) {
+    options.devices = {gpu};
+  }
   if (defaults_) defaults_(options);
   return options;
 }
 
-SolverOptions RankDriver::AgreeOn(const SolverOptions& options) const {
+SolverOptions RankDriver::AgreeOn(SolverOptions options) const {
   const auto require_same = [&](const char* name, const auto& value) {
     RequireSameOnRanks(ranks_, value, "the option ", name);
   };
@@ -67,13 +73,12 @@ SolverOptions RankDriver::AgreeOn(const SolverOptions& options) const {
   require_same("gradient_tolerance", options.gradient_tolerance);
   require_same("parameter_tolerance", options.parameter_tolerance);
   require_same("initial_trust_region_radius", options.initial_trust_region_radius);
-  SolverOptions agreed = WithDefaults(options);
   if (ranks_.Any(options.interrupted != nullptr)) {
-    agreed.interrupted = [&ranks = ranks_, own = options.interrupted] {
+    options.interrupted = [&ranks = ranks_, own = options.interrupted] {
       return ranks.Any(own && own());
     };
   }
-  return agreed;
+  return options;
 }
 
 ProblemDescription RankDriver::CopyOf(const ProblemDescription& problem) {

@@ -5,24 +5,10 @@
 #include <memory>
 #include <vector>
 
+#include "internal/least_squares/ranks/problem_ranks.h"
 #include "internal/least_squares/ranks/share_driver.h"
-#include "occator/least_squares.h"
 
 namespace occator::internal {
-
-// The calls that make an occator::Problem one rank's share of a larger one. A mistake in them is
-// the status of every later Solve.
-struct ProblemRanks {
-  // Gives a rank the device and the threads that its options leave open.
-  using Defaults = std::function<void(SolverOptions&)>;
-
-  // Makes Solve collective, as this call is. `ranks` outlives the problem's last Solve.
-  static void Join(Problem& problem, Communicator& ranks, Defaults defaults = nullptr);
-  // The array has this rank's own blocks. Any other is replicated.
-  static void SetLocal(Problem& problem, ParameterArrayId array);
-  // Takes the failure of Join as a mistake.
-  static void Spoil(Problem& problem, const Status& mistake);
-};
 
 // Solves a problem of which each rank has described its own share. The collective methods are
 // called inside Together.
@@ -39,11 +25,11 @@ class RankDriver {
   // As Communicator::Together, but a message tells the rank that failed. `entry` gets the one that
   // the message names, on that rank.
   void Together(EntryId* entry, const std::function<void()>& work);
-  // Not collective.
-  SolverOptions WithDefaults(SolverOptions options) const;
+  // Not collective. A rank's device is the GPU of its arrays, unless another is listed.
+  SolverOptions WithDefaults(const ProblemDescription& problem, SolverOptions options) const;
   // Fails if the ranks' options differ where they must not. In the result, `interrupted` is
   // collective.
-  SolverOptions AgreeOn(const SolverOptions& options) const;
+  SolverOptions AgreeOn(SolverOptions options) const;
   // As LeastSquaresDriver::Solve, on one device. If an evaluation fails, it returns on the ranks
   // that can name the cause, which must then throw.
   void Solve(const ProblemDescription& problem, const DriverOptions& options, DriverReport& report);
