@@ -25,7 +25,7 @@ enum class Ordering {
 enum class Workload { kFewSolves, kManySolves };
 
 enum class Factorizer {
-  // kMultifrontal, unless another is quicker or memory is short (docs/factorization.md).
+  // The quickest for the devices and the pattern that fits (docs/factorization.md).
   kAuto,
   // CHOLMOD's supernodal factorization, which runs on the CPU. A build with OCCATOR_CHOLMOD=OFF
   // refuses it.
@@ -34,6 +34,8 @@ enum class Factorizer {
   kMultifrontal,
   // Occator's own for very sparse factors, as of bands and trees: on one CPU thread, in double.
   kSimplicial,
+  // Occator's own for all other factors on the CPU, in double.
+  kSupernodal,
 };
 
 struct SparseCholeskyOptions {

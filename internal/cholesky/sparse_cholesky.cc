@@ -192,8 +192,8 @@ class SparseCholesky<T>::Impl {
             " bytes; use 0 for none");
     if (options_.factorizer == Factorizer::kCholmod) internal::RequireCholmod();
     if (!options_.factorize_in_float) return;
-    Require(options_.factorizer != Factorizer::kSimplicial,
-            "Factorizer::kSimplicial does not factorize in float");
+    Require(!internal::KeepsTriangularFactor(options_.factorizer),
+            "Factorizer::kSimplicial and kSupernodal do not factorize in float");
     // The checks find how many steps of refinement bring a solution to double's accuracy.
     if (std::is_same_v<T, double>) options_.check_factor = true;
     Require(options_.factorizer != Factorizer::kCholmod, "CHOLMOD does not factorize in float");

@@ -17,7 +17,7 @@ namespace {
 
 // Each list is in the order of its enumeration.
 using Names = std::vector<std::string>;
-Names Factorizers() { return {"auto", "cholmod", "multifrontal", "simplicial"}; }
+Names Factorizers() { return {"auto", "cholmod", "multifrontal", "simplicial", "supernodal"}; }
 Names Orderings() { return {"auto", "minimum-degree", "nested-dissection"}; }
 Names Preconditioners() { return {"cholesky", "ic0", "jacobi", "none"}; }
 

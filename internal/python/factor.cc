@@ -39,7 +39,8 @@ void DefineFactorOptions(nb::module_& module) {
       .value("auto", Factorizer::kAuto)
       .value("cholmod", Factorizer::kCholmod)
       .value("multifrontal", Factorizer::kMultifrontal)
-      .value("simplicial", Factorizer::kSimplicial);
+      .value("simplicial", Factorizer::kSimplicial)
+      .value("supernodal", Factorizer::kSupernodal);
 
   using Options = SparseCholeskyOptions;
   nb::class_<Options>(module, "FactorOptions")

@@ -104,31 +104,6 @@ TEST(CholmodFactorTest, NamesTheFirstBadPivotAndRecovers) {
   }
 }
 
-TEST(CholmodFactorTest, SolvesManyColumnsInPlace) {
-  constexpr int kColumns = 70;
-  const LowerMatrix matrix = GridMatrix(9, 8, 3);
-  const int n = matrix.pattern.num_rows();
-  const FactorLayout layout = MakeLayout(matrix, {false, 300, 7});
-  const auto solution = [](int i, int k) { return std::sin(i + 3 * k); };
-  std::vector<double> b(size_t{kColumns} * n);
-  for (int j = 0; j < n; ++j) {
-    for (int entry = matrix.pattern.offsets[j]; entry < matrix.pattern.offsets[j + 1]; ++entry) {
-      const int i = matrix.pattern.rows[entry];
-      for (int k = 0; k < kColumns; ++k) {
-        b[i * kColumns + k] += matrix.values[entry] * solution(j, k);
-        if (i != j) b[j * kColumns + k] += matrix.values[entry] * solution(i, k);
-      }
-    }
-  }
-  CholmodFactor factor(matrix.pattern, layout.tree, 2);
-  ASSERT_EQ(factor.Factorize(matrix.values.data()).failed_column, -1);
-  const auto view = DenseView<double>::RowMajor(b.data(), n, kColumns);
-  factor.Solve(view, view);
-  for (int i = 0; i < n; ++i) {
-    for (int k = 0; k < kColumns; ++k) ASSERT_NEAR(b[i * kColumns + k], solution(i, k), 1e-13);
-  }
-}
-
 TEST(CholmodFactorTest, GivesTheSameBitsBesideSolversWithOtherThreadCounts) {
   constexpr int kSize = 700;
   const LowerMatrix matrix = BandMatrix(kSize, kSize);

@@ -77,7 +77,7 @@ TEST(SimplicialTest, IsChosenForVerySparseFactorsOnly) {
     EXPECT_EQ(chosen(a, 1), Factorizer::kSimplicial);
     EXPECT_EQ(chosen(a, 16), Factorizer::kSimplicial);
   }
-  EXPECT_EQ(chosen(Grid(12, 12, 12), 1), Factorizer::kMultifrontal);
+  EXPECT_EQ(chosen(Grid(12, 12, 12), 1), Factorizer::kSupernodal);
 }
 
 TEST(SimplicialTest, RefusesGpusAndFloat) {

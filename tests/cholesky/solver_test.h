@@ -33,13 +33,13 @@ class SolverTest : public BackendTest {
     return options;
   }
 
-  // Both factorizers, CHOLMOD's own solve on the host, and two shares on a GPU.
+  // Both ways to a partitioned inverse, L itself on the host, and two shares on a GPU.
   std::vector<SparseCholeskyOptions> EveryPath() const {
     std::vector<SparseCholeskyOptions> paths(3, options());
     paths[0].factorizer = Factorizer::kCholmod;
     paths[1].factorizer = Factorizer::kMultifrontal;
     paths[2].workload = Workload::kFewSolves;
-    if (device_id() == kHost) paths[2].factorizer = Factorizer::kCholmod;
+    if (device_id() == kHost) paths[2].factorizer = Factorizer::kSupernodal;
     if (device_id() != kHost) paths[2].devices.push_back(device_id());
     return paths;
   }

@@ -113,8 +113,7 @@ TEST_P(FaultTest, SurvivesEachFailureOfAHostArray) {
 
 TEST_P(FaultTest, SurvivesEachFailureInCholmod) {
   const int num_struck = StrikeEach(OnHost(Allocator::kCholmod));
-  const bool factorizes_with_cholmod =
-      GetParam().name == "Cholmod" || GetParam().name == "FewSolves";
+  const bool factorizes_with_cholmod = GetParam().name == "Cholmod";
   if (num_struck == 0 && !factorizes_with_cholmod) GTEST_SKIP() << "The job does not call CHOLMOD";
   EXPECT_GT(num_struck, 0);
 }

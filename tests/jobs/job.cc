@@ -182,6 +182,8 @@ SparseCholeskyOptions CholeskyOptions(const JobSetup& setup, Factorizer factoriz
   options.devices = setup.devices;
   options.num_threads = setup.num_threads;
   options.factorizer = factorizer;
+  if (factorizer == Factorizer::kSupernodal && setup.devices != std::vector{kHost})
+    options.factorizer = Factorizer::kAuto;
   if (factorizer == Factorizer::kMultifrontal) options.ordering = Ordering::kNestedDissection;
   return options;
 }
@@ -276,7 +278,7 @@ std::vector<JobKind> AllJobKinds() {
       KindOf<ProductsJob>("Products"),
       KindOf<CholeskyJob<double>>("Multifrontal", Factorizer::kMultifrontal, 1),
       KindOf<CholeskyJob<double>>("Cholmod", Factorizer::kCholmod, 3),
-      KindOf<CholeskyJob<double>>("FewSolves", Factorizer::kCholmod, 1, Workload::kFewSolves),
+      KindOf<CholeskyJob<double>>("FewSolves", Factorizer::kSupernodal, 1, Workload::kFewSolves),
       KindOf<CholeskyJob<double>>("Refined", Factorizer::kMultifrontal, 2, Workload::kManySolves,
                                   70),
       KindOf<CholeskyJob<float>>("FloatCholesky", Factorizer::kAuto, 20),

@@ -22,7 +22,7 @@ GuardedFactor<T, F>::GuardedFactor(const SymmetricInput& input, const Placement<
       summary_(placement.summary) {
   const Queue& queue = factor_.values_queue();
   if (options.check_factor && summary_.num_rows > 0) {
-    lengths_ = CountSumLengths(pattern_, placement.layout.tree);
+    lengths_ = CountSumLengths(pattern_, placement.layout.tree, options.num_threads);
     probe_.emplace(queue, pattern_, lengths_.rows, factor_.values().data());
   }
   if (!queue.device().is_host()) values_ready_ = Event(queue.device());

@@ -9,10 +9,11 @@ constexpr double kDoubleEpsilon = std::numeric_limits<double>::epsilon();
 
 // A sum of n equal terms can lose n / 4 ε, and one of random terms about √n / 4 ε. The multifrontal
 // factorization compensates its sums over a front's children, but not those along a chain of
-// supernodes or inside a dense front. The simplicial one compensates all, and CHOLMOD none.
+// supernodes or inside a dense front. The simplicial and the supernodal one compensate all,
+// and CHOLMOD none.
 bool HasLongSums(const FactorizationResult& result, const SumLengths& lengths,
                  Factorizer factorizer) {
-  if (factorizer == Factorizer::kSimplicial) return false;
+  if (factorizer == Factorizer::kSimplicial || factorizer == Factorizer::kSupernodal) return false;
   constexpr int kLongRow = 128;
   constexpr int kLongChain = 64;
   constexpr int kVeryLongChain = 2048;

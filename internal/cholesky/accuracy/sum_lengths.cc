@@ -2,9 +2,35 @@
 
 #include <algorithm>
 
-namespace occator::internal {
+#include "internal/base/buffer.h"
+#include "internal/base/parallel.h"
 
-SumLengths CountSumLengths(const LowerPattern& pattern, const SupernodalTree& tree) {
+namespace occator::internal {
+namespace {
+
+void CountRowLengths(const LowerPattern& pattern, int num_threads, std::vector<int>& lengths) {
+  constexpr int kGrain = 1 << 16;
+  // Each part has a count for every row, and together these stay in proportion to the pattern.
+  const int64_t size = pattern.num_entries();
+  const int64_t num_parts =
+      std::clamp<int64_t>(size / std::max(pattern.num_rows(), kGrain), 1, num_threads);
+  std::vector<Buffer<int>> parts(num_parts);
+  ParallelFor(num_threads, num_parts, 1, [&](int64_t part) {
+    parts[part].assign(pattern.num_rows(), 0);
+    int* const counts = parts[part].data();
+    const int64_t end = size * (part + 1) / num_parts;
+    for (int64_t k = size * part / num_parts; k < end; ++k) ++counts[pattern.rows[k]];
+  });
+  ParallelFor(num_threads, pattern.num_rows(), kGrain, [&](int64_t row) {
+    lengths[row] = pattern.offsets[row + 1] - pattern.offsets[row] - 1;
+    for (const Buffer<int>& counts : parts) lengths[row] += counts[row];
+  });
+}
+
+}  // namespace
+
+SumLengths CountSumLengths(const LowerPattern& pattern, const SupernodalTree& tree,
+                           int num_threads) {
   SumLengths lengths;
   std::vector<int>& rows = lengths.rows;
   // Holds the depth of each row of L first.
@@ -16,9 +42,7 @@ SumLengths CountSumLengths(const LowerPattern& pattern, const SupernodalTree& tr
     if (tree.num_below(s) == 0) continue;
     lengths.longest_chain = std::max(lengths.longest_chain, depth - rows[tree.below(s).end()[-1]]);
   }
-  for (int j = 0; j < pattern.num_rows(); ++j)
-    rows[j] = pattern.offsets[j + 1] - pattern.offsets[j] - 1;
-  for (const int row : pattern.rows) ++rows[row];
+  CountRowLengths(pattern, num_threads, rows);
   if (!rows.empty()) lengths.longest_row = *std::max_element(rows.begin(), rows.end());
   return lengths;
 }

@@ -18,7 +18,8 @@ struct SumLengths {
   int highest_front = 0;
 };
 
-SumLengths CountSumLengths(const LowerPattern& pattern, const SupernodalTree& tree);
+SumLengths CountSumLengths(const LowerPattern& pattern, const SupernodalTree& tree,
+                           int num_threads);
 
 }  // namespace occator::internal
 

@@ -7,6 +7,7 @@
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/cholesky/batch/batch_factor.h"
+#include "internal/cholesky/placement/placement.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/device/array.h"
 #include "internal/device/selection.h"
@@ -28,7 +29,7 @@ class SeparateBatch : public BatchFactor<T> {
     const bool is_automatic = RequestedDevices(options.devices).empty();
     SparseCholeskyOptions first = options;
     if (is_automatic && request.device_of_arrays != kHost &&
-        options.factorizer != Factorizer::kSimplicial) {
+        !KeepsTriangularFactor(options.factorizer)) {
       first.devices = {request.device_of_arrays};
     }
     solvers_.reserve(request.num_members);

@@ -8,7 +8,6 @@
 
 #include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
-#include "internal/cholesky/storage/triangular_factor.h"
 #include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::internal {
@@ -22,10 +21,6 @@ void RequireCholmod();
 template <typename T>
 std::unique_ptr<FactorizerPlan<T>> PlanCholmod(const LowerPattern& pattern,
                                                const FactorLayout& layout, int num_threads);
-
-// CHOLMOD's own factor and solve. The pattern and the tree must outlive it.
-std::unique_ptr<TriangularFactor> NewCholmodFactor(const LowerPattern& pattern,
-                                                   const SupernodalTree& tree, int num_threads);
 
 }  // namespace occator::internal
 

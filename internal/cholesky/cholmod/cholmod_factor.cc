@@ -85,18 +85,6 @@ int BlasThreadsFor(const SupernodalTree& tree, int num_threads) {
   return flops > kFlopsAnEntry * entries ? num_threads : 1;
 }
 
-cholmod_dense AsDense(std::vector<double>& values, int64_t num_rows, int64_t num_columns) {
-  if (SizeOf(values) < num_rows * num_columns) values.resize(num_rows * num_columns);
-  cholmod_dense dense = {};
-  dense.nrow = dense.d = num_rows;
-  dense.ncol = num_columns;
-  dense.nzmax = values.size();
-  dense.x = values.data();
-  dense.xtype = CHOLMOD_REAL;
-  dense.dtype = CHOLMOD_DOUBLE;
-  return dense;
-}
-
 }  // namespace
 
 // CHOLMOD's structs only point into this object's arrays.
@@ -126,34 +114,6 @@ class CholmodFactor::Impl {
   }
 
   const double* block(int s) const { return values_.data() + first_value_[s]; }
-
-  // One sweep alone does not permute.
-  void Solve(bool forward, bool backward, DenseView<const double> b, DenseView<double> x) {
-    // Bounds the work space, and is wide enough for BLAS to reach its rate.
-    constexpr int64_t kColumnsAtOnce = 64;
-    const int64_t n = tree_.num_rows();
-    if (n == 0) return;
-    for (int64_t first = 0; first < b.num_columns; first += kColumnsAtOnce) {
-      const int64_t count = std::min(kColumnsAtOnce, b.num_columns - first);
-      cholmod_dense solution = AsDense(solution_, n, count);
-      cholmod_dense work = AsDense(work_, static_cast<int64_t>(factor_.maxesize), count);
-      ForEachPermutedRow(forward && backward, first, count,
-                         [&](double& entry, int64_t row, int64_t column) {
-                           entry = b.data[row * b.row_stride + column * b.column_stride];
-                         });
-      {
-        const ScopedBlasThreads threads(blas_threads_);
-        if (forward) cholmod_l_super_lsolve(&factor_, &solution, &work, common_.get());
-        common_.Check("solving");
-        if (backward) cholmod_l_super_ltsolve(&factor_, &solution, &work, common_.get());
-        common_.Check("solving");
-      }
-      ForEachPermutedRow(forward && backward, first, count,
-                         [&](double entry, int64_t row, int64_t column) {
-                           x.data[row * x.row_stride + column * x.column_stride] = entry;
-                         });
-    }
-  }
 
  private:
   void DescribeFactor() {
@@ -224,19 +184,6 @@ class CholmodFactor::Impl {
     return {-1, 2 * sum};
   }
 
-  // Visits the entries of solution_ with their row and column in the caller's matrices.
-  template <typename Visit>
-  void ForEachPermutedRow(bool permutes, int64_t first, int64_t count, const Visit& visit) {
-    const int64_t n = tree_.num_rows();
-    const int64_t grain = DivideUp(4 * kCopyGrain, count);
-    ParallelRanges(num_threads_, n, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
-      for (int64_t j = 0; j < count; ++j) {
-        for (int64_t k = begin; k < end; ++k)
-          visit(solution_[j * n + k], permutes ? tree_.order[k] : k, first + j);
-      }
-    });
-  }
-
   const SupernodalTree& tree_;
   int num_threads_;
   int blas_threads_;
@@ -250,9 +197,6 @@ class CholmodFactor::Impl {
   std::vector<int64_t> first_value_ = {0};
   std::vector<int64_t> rows_;
   Array<double> values_;
-
-  std::vector<double> solution_;
-  std::vector<double> work_;
 };
 
 CholmodFactor::CholmodFactor(const LowerPattern& pattern, const SupernodalTree& tree,
@@ -267,31 +211,8 @@ FactorizationResult CholmodFactor::Factorize(const double* lower) {
 
 const double* CholmodFactor::block(int supernode) const { return impl_->block(supernode); }
 
-void CholmodFactor::Solve(DenseView<const double> b, DenseView<double> x) {
-  impl_->Solve(true, true, b, x);
-}
-
-void CholmodFactor::SolveHalf(bool is_transposed, DenseView<const double> b, DenseView<double> x) {
-  impl_->Solve(!is_transposed, is_transposed, b, x);
-}
-
-void CholmodFactor::WriteBlocks(const FactorLayout& layout, double* blocks) const {
-  for (int s = 0; s < layout.tree.size(); ++s) {
-    const int64_t height = layout.tree.height(s);
-    for (int64_t j = 0; j < layout.tree.width(s); ++j) {
-      std::copy_n(block(s) + j * height + j, height - j,
-                  blocks + layout.offset[s] + j * layout.stride[s] + j);
-    }
-  }
-}
-
 bool HasCholmod() { return true; }
 
 void RequireCholmod() {}
-
-std::unique_ptr<TriangularFactor> NewCholmodFactor(const LowerPattern& pattern,
-                                                   const SupernodalTree& tree, int num_threads) {
-  return std::make_unique<CholmodFactor>(pattern, tree, num_threads);
-}
 
 }  // namespace occator::internal

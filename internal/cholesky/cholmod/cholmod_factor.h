@@ -4,23 +4,19 @@
 #include <memory>
 
 #include "internal/analysis/supernodal_tree.h"
-#include "internal/cholesky/storage/triangular_factor.h"
+#include "internal/cholesky/storage/numeric_factorizer.h"
 #include "internal/sparse/input/lower_pattern.h"
-#include "occator/views.h"
 
 namespace occator::internal {
 
 // L as CHOLMOD computes and stores it, with the supernodes of a given tree. All on the host.
 // The pattern and the tree must outlive it.
-class CholmodFactor final : public TriangularFactor {
+class CholmodFactor {
  public:
   CholmodFactor(const LowerPattern& pattern, const SupernodalTree& tree, int num_threads);
-  ~CholmodFactor() override;
+  ~CholmodFactor();
 
-  FactorizationResult Factorize(const double* lower) override;
-  void Solve(DenseView<const double> b, DenseView<double> x) override;
-  void SolveHalf(bool is_transposed, DenseView<const double> b, DenseView<double> x) override;
-  void WriteBlocks(const FactorLayout& layout, double* blocks) const override;
+  FactorizationResult Factorize(const double* lower);
 
   // The block of a supernode: height x width, by columns.
   const double* block(int supernode) const;

@@ -23,12 +23,6 @@ std::unique_ptr<FactorizerPlan<T>> PlanCholmod(const LowerPattern& /*pattern*/,
   RefuseCholmod();
 }
 
-std::unique_ptr<TriangularFactor> NewCholmodFactor(const LowerPattern& /*pattern*/,
-                                                   const SupernodalTree& /*tree*/,
-                                                   int /*num_threads*/) {
-  RefuseCholmod();
-}
-
 template std::unique_ptr<FactorizerPlan<float>> PlanCholmod(const LowerPattern&,
                                                             const FactorLayout&, int);
 template std::unique_ptr<FactorizerPlan<double>> PlanCholmod(const LowerPattern&,

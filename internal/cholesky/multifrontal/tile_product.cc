@@ -2,16 +2,17 @@
 
 #include <cstring>
 
+#include "internal/base/simd.h"
 #include "internal/cholesky/multifrontal/tables.h"
 
 namespace occator::internal::multifrontal {
 namespace {
 
-// For vectors of kBytes. All is inlined into the function that names their instruction set.
+// For vectors of kBytes.
 template <typename Real, int kBytes>
 class VectorProduct {
  public:
-  [[gnu::always_inline]] static void Subtract(const TileProduct<Real>& product) {
+  static void Subtract(const TileProduct<Real>& product) {
     // The sums fill half of the registers.
     constexpr int kVectors = kBytes == 64 ? 4 : 2;
     int column = 0;
@@ -29,8 +30,7 @@ class VectorProduct {
   typedef Real Vector __attribute__((vector_size(kBytes)));
 
   template <int kVectors, int kColumns>
-  [[gnu::always_inline]] static void SubtractRows(const TileProduct<Real>& product, int row,
-                                                  int column) {
+  static void SubtractRows(const TileProduct<Real>& product, int row, int column) {
     for (; row + (kVectors - 1) * kLanes < product.end_row; row += kVectors * kLanes) {
       SubtractBlock<kVectors, kColumns>(product, row, column);
     }
@@ -38,8 +38,7 @@ class VectorProduct {
   }
 
   template <int kVectors, int kColumns>
-  [[gnu::always_inline]] static void SubtractBlock(const TileProduct<Real>& product, int row,
-                                                   int column) {
+  static void SubtractBlock(const TileProduct<Real>& product, int row, int column) {
     Real* c = product.c + column * kTile + row;
     const auto place = [c](int n) { return c + n / kVectors * kTile + n % kVectors * kLanes; };
     // The products are summed apart from c, so that small ones are not rounded to its size.
@@ -64,27 +63,12 @@ class VectorProduct {
   }
 };
 
-#ifdef __x86_64__
-template <typename Real>
-[[gnu::target("avx512f,fma")]] void SubtractWithAvx512(const TileProduct<Real>& product) {
-  VectorProduct<Real, 64>::Subtract(product);
-}
-
-template <typename Real>
-[[gnu::target("fma")]] void SubtractWithFma(const TileProduct<Real>& product) {
-  VectorProduct<Real, 32>::Subtract(product);
-}
-#endif
-
 }  // namespace
 
 template <typename Real>
 void TileProduct<Real>::Subtract() const {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return SubtractWithAvx512(*this);
-  if (__builtin_cpu_supports("fma")) return SubtractWithFma(*this);
-#endif
-  VectorProduct<Real, 16>::Subtract(*this);
+  RunWithWidestVectors(
+      [&](auto bytes) { VectorProduct<Real, decltype(bytes)::value>::Subtract(*this); });
 }
 
 template struct TileProduct<float>;

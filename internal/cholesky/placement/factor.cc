@@ -3,8 +3,8 @@
 #include <type_traits>
 
 #include "internal/base/error.h"
-#include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "internal/cholesky/simplicial/simplicial_factor.h"
+#include "internal/cholesky/supernodal/supernodal_factor.h"
 
 namespace occator::internal {
 
@@ -23,7 +23,7 @@ Factor<T>::Factor(const LowerPattern& pattern, const Placement<T>& placement, in
   } else if (placement.simplicial) {
     triangular_ = NewSimplicialFactor(*placement.simplicial, num_threads);
   } else {
-    triangular_ = NewCholmodFactor(pattern, placement.layout.tree, num_threads);
+    triangular_ = NewSupernodalFactor(*placement.supernodal);
   }
   values_ = Array<double>(values_queue_.device(), pattern.num_entries());
   for (const int device : placement.devices) {

@@ -32,7 +32,9 @@ class Factor {
   bool Reaches(int device) const { return device == kHost || ShareOn(device) != kHostSide; }
   SpareMemory& spare_memory() { return spare_; }
   // What the share has allocated for several right-hand sides.
-  int64_t wide_bytes(int share) const { return sweeps_ ? sweeps_->wide_bytes(share) : 0; }
+  int64_t wide_bytes(int share) const {
+    return sweeps_ ? sweeps_->wide_bytes(share) : triangular_->wide_bytes();
+  }
 
   // The values of the pattern, and the queue on which to write them.
   Array<double>& values() { return values_; }

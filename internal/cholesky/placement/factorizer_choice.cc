@@ -8,10 +8,12 @@
 
 #include "internal/analysis/ordering_cost.h"
 #include "internal/base/error.h"
+#include "internal/base/parallel.h"
 #include "internal/cholesky/accuracy/condition_probe.h"
 #include "internal/cholesky/accuracy/refinement.h"
 #include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "internal/cholesky/multifrontal/factorizer.h"
+#include "internal/cholesky/supernodal/supernodal_factor.h"
 #include "internal/sparse/input/value_gatherer.h"
 
 namespace occator::internal {
@@ -69,43 +71,26 @@ class FactorizerChooser {
         summary_(placement->summary) {}
 
   bool Choose() {
-    if (options_.factorizer == Factorizer::kSimplicial) return TrySimplicial();
+    const Factorizer asked = options_.factorizer;
+    const bool on_host = placement_.devices[0] == kHost;
+    if (asked == Factorizer::kSimplicial) return TrySimplicial();
+    if (asked == Factorizer::kSupernodal) return TrySupernodal();
+    if (asked == Factorizer::kAuto && on_host && placement_.devices.size() == 1 &&
+        std::is_same_v<T, double>) {
+      return (IsSimplicialQuicker(placement_.layout.tree, summary_.factor_nonzeros, options_) &&
+              TrySimplicial()) ||
+             TrySupernodal();
+    }
     // With the values alone, so that a factor far too large is refused before any table is made.
     if (!budget_.Fits(summary_.shares, /*is_lower_bound=*/true)) return false;
-    const bool on_host = placement_.devices[0] == kHost;
-    // Inverting CHOLMOD's factor takes longer than a few of its solves.
-    const bool keeps_cholmods_factor =
-        on_host && std::is_same_v<T, double> && options_.workload == Workload::kFewSolves;
-    const auto try_cholmod = [&] {
-      return keeps_cholmods_factor ? TryCholmodsOwnFactor() : TryInverse(Factorizer::kCholmod);
-    };
-    if (options_.factorizer == Factorizer::kCholmod) return try_cholmod();
-    const bool may_be_simplicial =
-        on_host && std::is_same_v<T, double> && options_.factorizer == Factorizer::kAuto;
-    if (may_be_simplicial &&
-        IsSimplicialQuicker(placement_.layout.tree, summary_.factor_nonzeros, options_) &&
-        TrySimplicial())
-      return true;
-    if (options_.factorizer == Factorizer::kMultifrontal || !HasCholmod()) {
-      return TryInverse(Factorizer::kMultifrontal);
-    }
-    if (keeps_cholmods_factor && IsCholmodQuicker()) return try_cholmod();
+    if (asked != Factorizer::kAuto) return TryInverse(asked);
     if (TryInverse(Factorizer::kMultifrontal)) return true;
-    if (on_host) return keeps_cholmods_factor && try_cholmod();
+    if (on_host || !HasCholmod()) return false;
     summary_.warnings = {Concat("CHOLMOD factorizes on the CPU, since ", budget_.shortage())};
-    return try_cholmod();
+    return TryInverse(Factorizer::kCholmod);
   }
 
  private:
-  // Inverting large blocks doubles the flops, which only many threads make up for.
-  bool IsCholmodQuicker() const {
-    constexpr double kFlopsAnEntry = 500;
-    constexpr int kManyThreads = 8;
-    return options_.num_threads < kManyThreads &&
-           summary_.shares[0].factorization_flops >
-               kFlopsAnEntry * static_cast<double>(summary_.factor_nonzeros);
-  }
-
   bool TrySimplicial() {
     const int64_t nonzeros = summary_.factor_nonzeros;
     Require(nonzeros < INT_MAX, "the factor has ", nonzeros,
@@ -124,30 +109,38 @@ class FactorizerChooser {
     return true;
   }
 
-  bool TryCholmodsOwnFactor() {
-    placement_.factorizer = nullptr;
-    placement_.solve = {};
-    summary_.factorizer = Factorizer::kCholmod;
-    summary_.num_levels = ScheduleLevels(placement_.layout, FusionLimits()).num_levels;
+  bool TrySupernodal() {
+    const SupernodalTree& tree = placement_.layout.tree;
     SparseCholeskySummary::Share& share = summary_.shares[0];
-    share.solve_bytes = share.factor_bytes;
-    share.peak_bytes = share.factor_bytes + InputBytes();
-    return budget_.Fits(summary_.shares, /*is_lower_bound=*/true);
+    share.factor_bytes = share.peak_bytes =
+        SupernodalPlan::CountValues(tree) * int64_t{sizeof(double)};
+    if (!budget_.Fits(summary_.shares, /*is_lower_bound=*/true)) return false;
+    auto plan = std::make_unique<SupernodalPlan>(input_.pattern(), tree, options_.num_threads);
+    share.solve_bytes = share.factor_bytes + plan->bytes() + SupernodalSolveBytes(*plan);
+    share.peak_bytes = share.solve_bytes + SupernodalWorkspaceBytes(*plan) + InputBytes();
+    summary_.factorizer = Factorizer::kSupernodal;
+    summary_.num_levels = plan->CountLevels();
+    placement_.supernodal = std::move(plan);
+    return budget_.Fits(summary_.shares, /*is_lower_bound=*/false);
   }
 
   bool TryInverse(Factorizer factorizer) {
     const FactorLayout& layout = placement_.layout;
     const bool multifrontal = factorizer == Factorizer::kMultifrontal;
-    if (placement_.solve.tilings.empty()) {
-      placement_.solve = PlanSolve(layout, placement_.devices, sizeof(T), options_.num_threads);
-    }
     MultifrontalOptions plan = {options_.factorize_in_float, options_.num_threads};
     // A few threads need far fewer fronts side by side than a GPU does.
     constexpr int64_t kWorkspaceForThreads = 1 << 20;
     if (placement_.devices[0] == kHost) plan.least_workspace = kWorkspaceForThreads;
-    placement_.factorizer = multifrontal
-                                ? PlanMultifrontal<T>(input_.pattern(), layout, plan)
-                                : PlanCholmod<T>(input_.pattern(), layout, options_.num_threads);
+    // Each plan has steps that one thread does alone.
+    ParallelFor(options_.num_threads, 2, 1, [&](int64_t which) {
+      if (which == 0) {
+        placement_.factorizer =
+            multifrontal ? PlanMultifrontal<T>(input_.pattern(), layout, plan)
+                         : PlanCholmod<T>(input_.pattern(), layout, options_.num_threads);
+      } else if (placement_.solve.tilings.empty()) {
+        placement_.solve = PlanSolve(layout, placement_.devices, sizeof(T), options_.num_threads);
+      }
+    });
     summary_.factorizer = factorizer;
     summary_.num_levels = placement_.solve.sweeps.schedule.num_levels;
     summary_.exchanged_bytes = placement_.solve.sweeps.num_exchanged_rows() * int64_t{sizeof(T)};
@@ -173,15 +166,16 @@ class FactorizerChooser {
   int64_t InputBytes() const {
     const LowerPattern& pattern = input_.pattern();
     // Values are expected where their pattern is, but a limit must hold wherever they come from.
+    const bool on_host = placement_.devices[0] == kHost;
     const bool values_on_that_gpu = options_.memory_limit == 0 && device_of_arrays_ != kHost &&
                                     device_of_arrays_ == placement_.devices[0];
     const SupernodalTree& tree = placement_.layout.tree;
     constexpr int64_t kIndicesOfASupernode = 8;
     const int64_t indices = pattern.num_entries() + int64_t{2} * pattern.num_rows() +
                             kIndicesOfASupernode * tree.size() + tree.first_below.back();
-    return (placement_.devices[0] == kHost ? indices * int64_t{sizeof(int)} : 0) +
+    return (on_host ? indices * int64_t{sizeof(int)} : 0) +
            pattern.num_entries() * int64_t{sizeof(double)} +
-           ValueGatherer::Bytes(input_, values_on_that_gpu) +
+           ValueGatherer::Bytes(input_, on_host || values_on_that_gpu) +
            (options_.check_factor ? ConditionProbe<T>::Bytes(pattern.num_rows()) : 0);
   }
 

@@ -109,9 +109,9 @@ std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
                                           int device_of_arrays) {
   std::vector<int> requested = RequestedDevices(options.devices);
   const bool is_named = !requested.empty();
-  if (options.factorizer == Factorizer::kSimplicial) {
+  if (KeepsTriangularFactor(options.factorizer)) {
     Require(std::is_same_v<T, double> && (!is_named || requested[0] == kHost),
-            "Factorizer::kSimplicial keeps its factor on the CPU, in double");
+            "Factorizer::kSimplicial and kSupernodal keep their factors on the CPU, in double");
     requested = {kHost};
   }
   Placer<T> placer(input, options, /*is_automatic=*/requested.empty(), device_of_arrays);

@@ -8,6 +8,7 @@
 #include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/simplicial/simplicial_plan.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
+#include "internal/cholesky/supernodal/supernodal_plan.h"
 #include "internal/cholesky/sweeps/solve_plan.h"
 #include "internal/sparse/input/symmetric_input.h"
 #include "occator/sparse_cholesky.h"
@@ -24,8 +25,9 @@ struct Placement {
   // Both are empty if the factor is a TriangularFactor, and not a partitioned inverse.
   std::unique_ptr<FactorizerPlan<T>> factorizer;
   SolvePlan solve;
-  // Only for Factorizer::kSimplicial.
+  // Then one of these is not.
   std::unique_ptr<SimplicialPlan> simplicial;
+  std::unique_ptr<SupernodalPlan> supernodal;
   // Whether the caller named the devices.
   bool is_explicit = false;
   // For each share, what the memory limit leaves above its peak.
@@ -33,6 +35,11 @@ struct Placement {
   // The part that is known after the analysis.
   SparseCholeskySummary summary;
 };
+
+// Whether the factor is then L itself, in double and on the host.
+inline bool KeepsTriangularFactor(Factorizer factorizer) {
+  return factorizer == Factorizer::kSimplicial || factorizer == Factorizer::kSupernodal;
+}
 
 // Chooses the devices. Takes no device memory, and fails with kOutOfMemory if the factor would not
 // fit. The options have their number of threads resolved, and the input must outlive the result.

@@ -22,6 +22,8 @@ class TriangularFactor {
   // Writes L where a layout of its tree, in one share, has the partitioned inverse. The array
   // starts as zeros.
   virtual void WriteBlocks(const FactorLayout& layout, double* blocks) const = 0;
+  // What it has kept for several right-hand sides.
+  virtual int64_t wide_bytes() const { return 0; }
 };
 
 }  // namespace occator::internal

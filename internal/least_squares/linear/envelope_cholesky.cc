@@ -8,6 +8,7 @@
 #include "internal/analysis/minimum_degree.h"
 #include "internal/analysis/ordering_cost.h"
 #include "internal/base/parallel.h"
+#include "internal/base/simd.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/cholesky/multifrontal/tile_product.h"
 #include "internal/least_squares/linear/small_matrices.h"
@@ -19,23 +20,27 @@ constexpr int kSide = multifrontal::kTile;
 
 // y −= A x, for columns of a row of tiles.
 template <typename T>
-OCCATOR_ALSO_FOR_AVX2 void SubtractColumns(const T* a, int height, int count, const T* x,
-                                           T* __restrict__ y) {
-  for (int j = 0; j < count; ++j, a += kSide) {
-    for (int i = 0; i < height; ++i) y[i] -= a[i] * x[j];
-  }
+void SubtractColumns(const T* a, int height, int count, const T* x, T* y) {
+  RunWithWideVectors([&] {
+    for (int j = 0; j < count; ++j, a += kSide) {
+      const T factor = x[j];
+#pragma omp simd
+      for (int i = 0; i < height; ++i) y[i] -= a[i] * factor;
+    }
+  });
 }
 
 // y −= Aᵀx.
 template <typename T>
-OCCATOR_ALSO_FOR_AVX2 void SubtractTransposed(const T* a, int height, int count, const T* x,
-                                              T* __restrict__ y) {
-  for (int j = 0; j < count; ++j, a += kSide) {
-    T sum = 0;
+void SubtractTransposed(const T* a, int height, int count, const T* x, T* y) {
+  RunWithWideVectors([&] {
+    for (int j = 0; j < count; ++j, a += kSide) {
+      T sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (int i = 0; i < height; ++i) sum += a[i] * x[i];
-    y[j] -= sum;
-  }
+      for (int i = 0; i < height; ++i) sum += a[i] * x[i];
+      y[j] -= sum;
+    }
+  });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
+#include "internal/base/simd.h"
 #include "internal/least_squares/linear/product_kernels.h"
 
 namespace occator::internal {
@@ -88,12 +89,14 @@ template <int kRows, typename T>
 }
 
 template <typename T>
-OCCATOR_ALSO_FOR_AVX2 void SumTerms(const TermSum<T>& given) {
-  const TermSum<T> sum = given;
-  int row = 0;
-  for (; row + kTileRows <= sum.block.height; row += kTileRows) SumRows<kTileRows>(sum, row);
-  if (row + 2 == sum.block.height) SumRows<2>(sum, row);
-  if (row + 1 == sum.block.height) SumRows<1>(sum, row);
+void SumTerms(const TermSum<T>& given) {
+  RunWithWideVectors([&] {
+    const TermSum<T> sum = given;
+    int row = 0;
+    for (; row + kTileRows <= sum.block.height; row += kTileRows) SumRows<kTileRows>(sum, row);
+    if (row + 2 == sum.block.height) SumRows<2>(sum, row);
+    if (row + 1 == sum.block.height) SumRows<1>(sum, row);
+  });
 }
 
 // The operands of consecutive terms lie far apart.
@@ -106,60 +109,62 @@ void PrefetchCell(const T* cell, int64_t count) {
 }
 
 template <typename T>
-OCCATOR_ALSO_FOR_AVX2 void SumTransposedPiece(const ProductTable& table,
-                                              const TransposedProduct<T>& product,
-                                              const ProductPiece& piece, double* scratch) {
-  constexpr int kLead = 8;
-  const int first = product.column_offsets[piece.block];
-  WithWidth<9, 6, 3>(product.column_offsets[piece.block + 1] - first, [&](auto width) {
-    Local<decltype(width)> sums(scratch);
-    for (int j = 0; j < width; ++j) sums.values[j] = 0;
-    for (int t = piece.first_term; t < piece.first_term + piece.num_terms; ++t) {
-      const ProductTerm& later = table.terms[std::min(t + kLead, table.num_terms - 1)];
-      PrefetchCell(product.values + later.right, int64_t{later.depth} * width);
-      __builtin_prefetch(product.u + later.left);
-      const ProductTerm& term = table.terms[t];
-      const T* cell = product.values + term.right;
-      for (int i = 0; i < term.depth; ++i, cell += width) {
-        const double element = product.u[term.left + i];
-        for (int j = 0; j < width; ++j) sums.values[j] += cell[j] * element;
+void SumTransposedPiece(const ProductTable& table, const TransposedProduct<T>& product,
+                        const ProductPiece& piece, double* scratch) {
+  RunWithWideVectors([&] {
+    constexpr int kLead = 8;
+    const int first = product.column_offsets[piece.block];
+    WithWidth<9, 6, 3>(product.column_offsets[piece.block + 1] - first, [&](auto width) {
+      Local<decltype(width)> sums(scratch);
+      for (int j = 0; j < width; ++j) sums.values[j] = 0;
+      for (int t = piece.first_term; t < piece.first_term + piece.num_terms; ++t) {
+        const ProductTerm& later = table.terms[std::min(t + kLead, table.num_terms - 1)];
+        PrefetchCell(product.values + later.right, int64_t{later.depth} * width);
+        __builtin_prefetch(product.u + later.left);
+        const ProductTerm& term = table.terms[t];
+        const T* cell = product.values + term.right;
+        for (int i = 0; i < term.depth; ++i, cell += width) {
+          const double element = product.u[term.left + i];
+          for (int j = 0; j < width; ++j) sums.values[j] += cell[j] * element;
+        }
       }
-    }
-    for (int j = 0; j < width; ++j) {
-      if (piece.partial == ProductPiece::kWhole) {
-        product.Store(first + j, sums.values[j]);
-      } else {
-        static_cast<double*>(table.partials)[piece.partial + j] = sums.values[j];
+      for (int j = 0; j < width; ++j) {
+        if (piece.partial == ProductPiece::kWhole) {
+          product.Store(first + j, sums.values[j]);
+        } else {
+          static_cast<double*>(table.partials)[piece.partial + j] = sums.values[j];
+        }
       }
-    }
+    });
   });
 }
 
 // Stores the cells of W whose runs start in the piece, and lists them as terms.
 template <typename T>
-OCCATOR_ALSO_FOR_AVX2 void ComputeCells(const Coupling<T>& coupling, const ProductPiece& piece,
-                                        int width, std::vector<T>& cells,
-                                        std::vector<ProductTerm>& terms) {
-  terms.clear();
-  const int end = piece.first_term + piece.num_terms;
-  int size = 0;
-  for (int entry = piece.first_term; entry < end; ++entry) {
-    if (coupling.entry_groups[entry] < 0) continue;
-    const JacobianLayout::Group* group = coupling.groups + coupling.entry_groups[entry];
-    const int height = group[1].first_unknown - group->first_unknown;
-    const ProductTerm& term = coupling.entries[entry];
-    PrefetchCell(coupling.values + term.right, int64_t{term.depth} * width);
-    PrefetchCell(
-        coupling.values + group->first_value + (term.left - group->first_residual) * height,
-        int64_t{term.depth} * height);
-    __builtin_prefetch(coupling.inverses + group->diagonal_block);
-    terms.push_back({entry, size, height});
-    size += height * width;
-  }
-  if (SizeOf(cells) < size + kVectorLanes) cells.resize(size + kVectorLanes);
-  for (const ProductTerm& term : terms) {
-    coupling.StoreCell(term.left, width, Solo(), cells.data() + term.right);
-  }
+void ComputeCells(const Coupling<T>& coupling, const ProductPiece& piece, int width,
+                  std::vector<T>& cells, std::vector<ProductTerm>& terms) {
+  RunWithWideVectors([&] {
+    terms.clear();
+    const int end = piece.first_term + piece.num_terms;
+    int size = 0;
+    for (int entry = piece.first_term; entry < end; ++entry) {
+      if (coupling.entry_groups[entry] < 0) continue;
+      const JacobianLayout::Group* group = coupling.groups + coupling.entry_groups[entry];
+      const int height = group[1].first_unknown - group->first_unknown;
+      const ProductTerm& term = coupling.entries[entry];
+      PrefetchCell(coupling.values + term.right, int64_t{term.depth} * width);
+      PrefetchCell(
+          coupling.values + group->first_value + (term.left - group->first_residual) * height,
+          int64_t{term.depth} * height);
+      __builtin_prefetch(coupling.inverses + group->diagonal_block);
+      terms.push_back({entry, size, height});
+      size += height * width;
+    }
+    if (SizeOf(cells) < size + kVectorLanes) cells.resize(size + kVectorLanes);
+    for (const ProductTerm& term : terms) {
+      coupling.StoreCell(term.left, width, Solo(), cells.data() + term.right);
+    }
+  });
 }
 
 // Calls sum(begin, end) for ranges of the pieces.

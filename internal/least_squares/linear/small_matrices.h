@@ -10,14 +10,6 @@
 
 #include "internal/device/for_each.h"
 
-// Compiles a function of the host for AVX2 as well. The thread sanitizer cannot run the resolver
-// of a clone, which comes before it starts.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define OCCATOR_ALSO_FOR_AVX2 __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
-#else
-#define OCCATOR_ALSO_FOR_AVX2
-#endif
-
 namespace occator::internal {
 
 template <int kValue>

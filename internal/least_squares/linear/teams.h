@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "internal/base/parallel.h"
+#include "internal/base/simd.h"
 #include "internal/device/for_each.h"
 #include "internal/least_squares/linear/small_matrices.h"
 
@@ -20,16 +21,18 @@ struct Solo {
 };
 
 template <typename Body>
-OCCATOR_ALSO_FOR_AVX2 void RunBlocks(const Body& body, int64_t begin, int64_t end) {
-  // A copy that no store can alias keeps its pointers in registers.
-  const Body local = body;
-  for (int64_t index = begin; index < end; ++index) {
-    if constexpr (std::is_invocable_v<Body, int64_t>) {
-      local(index);
-    } else {
-      local(index, Solo());
+void RunBlocks(const Body& body, int64_t begin, int64_t end) {
+  RunWithWideVectors([&] {
+    // A copy that no store can alias keeps its pointers in registers.
+    const Body local = body;
+    for (int64_t index = begin; index < end; ++index) {
+      if constexpr (std::is_invocable_v<Body, int64_t>) {
+        local(index);
+      } else {
+        local(index, Solo());
+      }
     }
-  }
+  });
 }
 
 template <typename Body>

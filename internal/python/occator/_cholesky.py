@@ -212,7 +212,7 @@ def cholesky(
     ordering: Literal["auto", "minimum_degree", "nested_dissection", "given"] = "auto",
     permutation: Any = None,
     block_sizes: Any = None,
-    factorizer: Literal["auto", "cholmod", "multifrontal", "simplicial"] = "auto",
+    factorizer: Literal["auto", "cholmod", "multifrontal", "simplicial", "supernodal"] = "auto",
     factorize_in_float: bool = False,
     check_factor: bool = True,
 ) -> Cholesky:

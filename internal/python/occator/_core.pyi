@@ -60,6 +60,7 @@ class Factorizer(enum.Enum):
     cholmod = 1
     multifrontal = 2
     simplicial = 3
+    supernodal = 4
 
 class FactorOptions:
     devices: list[int]

@@ -129,7 +129,7 @@ class Problem:
         gradient_tolerance: float = 1e-10,
         parameter_tolerance: float = 0.0,
         initial_trust_region_radius: float = 1e4,
-        factorizer: Literal["auto", "cholmod", "multifrontal", "simplicial"] = "auto",
+        factorizer: Literal["auto", "cholmod", "multifrontal", "simplicial", "supernodal"] = "auto",
         reuse_factor: bool = False,
         memory_limit: int = 0,
         num_threads: int = 0,

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "internal/base/simd.h"
 #include "internal/device/device.h"
 
 namespace occator::internal {
@@ -233,9 +234,11 @@ class StripSum {
 // NOLINTEND(modernize-avoid-c-arrays, modernize-use-using)
 
 template <int kVectors, typename T>
-OCCATOR_ALSO_FOR_AVX2 void SumStrip(const StripOperands<T>& operands, const ColumnRange& entries,
-                                    StripWorkspace& workspace, int first, int height, T* column) {
-  StripSum<kVectors, T>(operands, workspace, entries.column, first, height).Run(entries, column);
+void SumStrip(const StripOperands<T>& operands, const ColumnRange& entries,
+              StripWorkspace& workspace, int first, int height, T* column) {
+  RunWithWideVectors([&] {
+    StripSum<kVectors, T>(operands, workspace, entries.column, first, height).Run(entries, column);
+  });
 }
 
 }  // namespace

@@ -1,0 +1,2 @@
+occator_sources(occator
+  elimination.cc panel_schedule.cc substitution.cc supernodal_factor.cc supernodal_plan.cc)

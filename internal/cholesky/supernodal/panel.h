@@ -1,0 +1,92 @@
+// How the supernodal factor stores L. The words of this folder:
+//   panel   a supernode, or a run of the columns of a wide one
+//   front   the rows of a panel: its pivots, and those below. A position counts within them
+//   block   8 rows of a panel, stored by columns. The blocks of a panel follow each other
+//   chunk   consecutive blocks of a panel, which one thread works on at a time
+//
+// Blocks are the form into which a matrix product would pack its operands, so none is ever copied,
+// and a solve reads L as one stream. A block ends with the column of its last diagonal entry. It
+// has zeros above the diagonal and below the front, and the diagonal holds reciprocals.
+
+#ifndef OCCATOR_INTERNAL_CHOLESKY_SUPERNODAL_PANEL_H_
+#define OCCATOR_INTERNAL_CHOLESKY_SUPERNODAL_PANEL_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "internal/base/integers.h"
+
+namespace occator::internal::supernodal {
+
+inline constexpr int kBlockRows = 8;
+// Three blocks of this width stay in the L1 cache, and a chunk in the L2 cache.
+inline constexpr int kMaxWidth = 96;
+inline constexpr int kChunkRows = 2 * kMaxWidth;
+
+struct Panel {
+  int row(int position) const {
+    return position < width ? first_column + position : below[position - width];
+  }
+  int padded_height() const { return RoundUp(height, kBlockRows); }
+  // The first position of the first block that has a row below the pivots.
+  int first_full_block() const { return width & -kBlockRows; }
+
+  // Where the block that starts at a position is, from the start of the panel.
+  int64_t BlockOffset(int position) const {
+    const int triangle = std::min(position, first_full_block());
+    return triangle * (triangle + kBlockRows) / 2 + int64_t{position - triangle} * width;
+  }
+  // The same for the entry of any position in the first column. Those of the other columns follow
+  // kBlockRows apart.
+  int64_t RowOffset(int position) const {
+    return BlockOffset(position & -kBlockRows) + (position & (kBlockRows - 1));
+  }
+  int64_t num_values() const { return BlockOffset(padded_height()); }
+
+  // The first chunk has all the pivots. If there are more it is short, since they wait for it.
+  int ChunkOf(int position) const {
+    return height <= kChunkRows ? 0 : (position + kMaxWidth) / kChunkRows;
+  }
+  int num_chunks() const { return ChunkOf(height - 1) + 1; }
+  static int chunk_begin(int chunk) { return std::max(0, chunk * kChunkRows - kMaxWidth); }
+  int chunk_end(int chunk) const {
+    return height <= kChunkRows ? height : std::min(height, chunk * kChunkRows + kMaxWidth);
+  }
+
+  // Its place in the factor's values.
+  int64_t values;
+  // Its place in the vector in which a solve keeps an entry for each position from
+  // first_full_block() to padded_height().
+  int64_t work;
+  // The rows below the pivots, ascending.
+  const int* below;
+  int first_column;
+  int width;
+  int height;
+  int parent;
+  // The number of its first chunk among those of all panels.
+  int first_chunk;
+};
+
+// The positions [begin, end) of an earlier panel are pivots of the panel that it updates.
+struct Update {
+  int panel;
+  int begin;
+  int end;
+};
+
+// An entry of A.
+struct Entry {
+  static constexpr int kColumnBits = 7;
+
+  int position() const { return place >> kColumnBits; }
+  int column() const { return place & ((1 << kColumnBits) - 1); }
+
+  // Its index among the values of the pattern.
+  int source;
+  int place;
+};
+
+}  // namespace occator::internal::supernodal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_SUPERNODAL_PANEL_H_

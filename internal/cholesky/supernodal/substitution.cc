@@ -1,0 +1,294 @@
+#include "internal/cholesky/supernodal/substitution.h"
+
+#include <algorithm>
+#include <array>
+
+#include "internal/analysis/supernodal_tree.h"
+#include "internal/base/simd.h"
+#include "internal/cholesky/storage/dense.h"
+#include "internal/primitives/two_sum.h"
+
+namespace occator::internal::supernodal {
+namespace {
+
+// Several right-hand sides lie side by side in groups of this many, which fill a vector.
+constexpr int kGroup = 4;
+using Four = Simd<double, kGroup>;
+
+// In entries. The CPU's own prefetching stops at each page.
+constexpr int kPrefetchDistance = 256;
+
+// NOLINTBEGIN(*-c-arrays): std::array drops the attributes of a vector.
+
+// The products of a block with one right-hand side. Vectors run along its rows.
+struct OneColumn {
+  using Row = double;
+  // The parts of one column's sum.
+  using Partial = Four::Vector;
+  static constexpr int kColumns = 1;
+
+  // sums = block y, for its first `count` columns.
+  static void Multiply(const double* block, int count, const Row* y, Row* sums) {
+    Four::Vector upper = {};
+    Four::Vector lower = {};
+    for (int k = 0; k < count; ++k, block += kBlockRows) {
+      __builtin_prefetch(block + kPrefetchDistance);
+      upper += Four::At(block) * y[k];
+      lower += Four::At(block + kGroup) * y[k];
+    }
+    Four::At(sums) = upper;
+    Four::At(sums + kGroup) = lower;
+  }
+
+  // sums += blockᵀ x.
+  static void MultiplyTransposed(const double* block, int count, const Row* x, Partial* sums) {
+    const Four::Vector upper = {x[0], x[1], x[2], x[3]};
+    const Four::Vector lower = {x[4], x[5], x[6], x[7]};
+    for (int k = count - 1; k >= 0; --k) {
+      const double* entries = block + k * kBlockRows;
+      __builtin_prefetch(entries - kPrefetchDistance);
+      sums[k] = sums[k] + Four::At(entries) * upper + Four::At(entries + kGroup) * lower;
+    }
+  }
+
+  static void Total(const Partial& parts, Row& total) {
+    total = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+  }
+};
+
+// The same for a group. Vectors run along the right-hand sides.
+struct GroupOfColumns {
+  using Row = Four::Vector;
+  using Partial = Row;
+  static constexpr int kColumns = kGroup;
+
+  static void Multiply(const double* block, int count, const Row* y, Row* sums) {
+    Row rows[kBlockRows] = {};
+    for (int k = 0; k < count; ++k, block += kBlockRows) {
+      __builtin_prefetch(block + kPrefetchDistance);
+#pragma GCC unroll 8
+      for (int i = 0; i < kBlockRows; ++i) rows[i] += y[k] * block[i];
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < kBlockRows; ++i) sums[i] = rows[i];
+  }
+
+  static void MultiplyTransposed(const double* block, int count, const Row* x, Partial* sums) {
+    for (int k = count - 1; k >= 0; --k) {
+      const double* entries = block + k * kBlockRows;
+      __builtin_prefetch(entries - kPrefetchDistance);
+      Row sum = x[0] * entries[0];
+#pragma GCC unroll 8
+      for (int i = 1; i < kBlockRows; ++i) sum += x[i] * entries[i];
+      sums[k] += sum;
+    }
+  }
+
+  static void Total(const Partial& parts, Row& total) { total = parts; }
+};
+
+// One chunk's step of either sweep, for the right-hand sides from `first_column` on.
+template <typename Products>
+class ChunkSweep {
+ public:
+  ChunkSweep(const Substitution& solve, int panel, int chunk, int64_t first_column)
+      : solve_(solve),
+        index_(panel),
+        panel_(solve.plan.panels[panel]),
+        chunk_(chunk),
+        first_column_(first_column),
+        values_(solve.values + panel_.values),
+        y_(reinterpret_cast<Row*>(solve.work +
+                                  first_column * (solve.plan.num_rows() + solve.plan.work_size))),
+        pivots_(y_ + panel_.first_column) {}
+
+  void Forward() {
+    if (chunk_ == 0) {
+      Load();
+      CollectUpdates();
+    } else {
+      solve_.progress.Await(panel_, 0, 1);
+    }
+    const int width = panel_.width;
+    int row = Panel::chunk_begin(chunk_);
+    const double* block = values_ + panel_.BlockOffset(row);
+    for (; row < width;
+         block += std::min(row + kBlockRows, width) * kBlockRows, row += kBlockRows) {
+      Row sums[kBlockRows];
+      Products::Multiply(block, row, pivots_, sums);
+      const double* diagonal = block + row * kBlockRows;
+#pragma GCC unroll 8
+      for (int j = 0; j < kBlockRows; ++j) {
+        if (row + j == width) {
+#pragma GCC unroll 8
+          for (int i = j; i < kBlockRows; ++i) own_work(panel_)[i] = sums[i];
+          break;
+        }
+        const Row known = (pivots_[row + j] - sums[j]) * diagonal[j * kBlockRows + j];
+        pivots_[row + j] = known;
+#pragma GCC unroll 8
+        for (int i = j + 1; i < kBlockRows; ++i) sums[i] += known * diagonal[j * kBlockRows + i];
+      }
+    }
+    for (; row < panel_.chunk_end(chunk_); row += kBlockRows, block += width * kBlockRows) {
+      Products::Multiply(block, width, pivots_,
+                         own_work(panel_) + (row - panel_.first_full_block()));
+    }
+    if (chunk_ == 0 && !solve_.backward) Store();
+  }
+
+  // The chunks below the first leave their sums for it in the panel's part of the work vector.
+  void Backward() {
+    const int width = panel_.width;
+    const int begin = Panel::chunk_begin(chunk_);
+    if (chunk_ > 0) {
+      Await(solve_.plan.PanelOf(panel_.row(begin)));
+    } else if (panel_.parent != kNoParent) {
+      Await(panel_.parent);
+    }
+    typename Products::Partial sums[kMaxWidth];
+    for (int j = 0; j < width; ++j) sums[j] = typename Products::Partial{};
+    Row x[kBlockRows];
+    int row = (panel_.chunk_end(chunk_) - 1) & -kBlockRows;
+    for (; row >= std::max(begin, width); row -= kBlockRows) {
+      GatherBelow(row, x);
+      Products::MultiplyTransposed(values_ + panel_.BlockOffset(row), width, x, sums);
+    }
+    if (chunk_ > 0) {
+      Row* totals = own_work(panel_) + (chunk_ - 1) * kMaxWidth;
+      for (int j = 0; j < width; ++j) Products::Total(sums[j], totals[j]);
+      return;
+    }
+
+    if (!solve_.forward) Load();
+    if (panel_.num_chunks() > 1) solve_.progress.Await(panel_, kMaxWidth, panel_.height);
+    for (int chunk = panel_.num_chunks() - 1; chunk > 0; --chunk) {
+      for (int j = 0; j < width; ++j) pivots_[j] -= own_work(panel_)[(chunk - 1) * kMaxWidth + j];
+    }
+    GatherBelow(row, x);
+    for (; row >= 0; row -= kBlockRows) {
+      const double* block = values_ + panel_.BlockOffset(row);
+      const double* diagonal = block + row * kBlockRows;
+#pragma GCC unroll 8
+      for (int j = kBlockRows - 1; j >= 0; --j) {
+        if (row + j >= width) continue;
+        __builtin_prefetch(diagonal + j * kBlockRows - kPrefetchDistance);
+        Row rest;
+        Products::Total(sums[row + j], rest);
+        rest = pivots_[row + j] - rest;
+#pragma GCC unroll 8
+        for (int i = kBlockRows - 1; i > j; --i) rest -= x[i] * diagonal[j * kBlockRows + i];
+        pivots_[row + j] = x[j] = rest * diagonal[j * kBlockRows + j];
+      }
+      Products::MultiplyTransposed(block, row, x, sums);
+    }
+    Store();
+  }
+
+ private:
+  using Row = typename Products::Row;
+  static constexpr int kColumns = Products::kColumns;
+
+  Row* own_work(const Panel& panel) const { return y_ + solve_.plan.num_rows() + panel.work; }
+  void Await(int panel) const { solve_.progress.Await(solve_.plan.panels[panel], 0, 1); }
+
+  // The x of a block's rows that are below the pivots, and zeros for its others.
+  void GatherBelow(int row, Row* x) const {
+    const unsigned num_below = panel_.height - panel_.width;
+#pragma GCC unroll 8
+    for (int i = 0; i < kBlockRows; ++i) {
+      const unsigned k = row + i - panel_.width;
+      x[i] = k < num_below ? y_[panel_.below[k]] : Row{};
+    }
+  }
+
+  void CollectUpdates() {
+    // A hub's row can have a million terms, so long sums are compensated.
+    constexpr int kShortSum = 32;
+    if (solve_.plan.updates_of(index_).size() <= kShortSum)
+      return ForEachTerm([&](int j, const Row& term) { pivots_[j] -= term; });
+    std::array<double, size_t{kMaxWidth}* kColumns> lost = {};
+    auto* sums = reinterpret_cast<double*>(pivots_);
+    ForEachTerm([&](int j, const Row& term) {
+      for (int c = 0; c < kColumns; ++c) {
+        lost[j * kColumns + c] +=
+            TwoSum(&sums[j * kColumns + c], -reinterpret_cast<const double*>(&term)[c]);
+      }
+    });
+    for (int k = 0; k < panel_.width * kColumns; ++k) sums[k] += lost[k];
+  }
+
+  // Calls visit(pivot, term) for what the earlier panels subtract from the pivots.
+  template <typename Visit>
+  void ForEachTerm(const Visit& visit) const {
+    for (const Update& update : solve_.plan.updates_of(index_)) {
+      const Panel& from = solve_.plan.panels[update.panel];
+      solve_.progress.Await(from, update.begin, update.end);
+      const int* rows = from.below + (update.begin - from.width);
+      const Row* terms = own_work(from) + (update.begin - from.first_full_block());
+      for (int k = 0; k < update.end - update.begin; ++k)
+        visit(rows[k] - panel_.first_column, terms[k]);
+    }
+  }
+
+  // Calls visit(entry of the pivots' rows, the caller's row, the caller's column).
+  template <typename Visit>
+  void ForEachPivot(const Visit& visit) const {
+    const bool permutes = solve_.forward && solve_.backward;
+    const int* order = solve_.plan.order.data() + panel_.first_column;
+    auto* entries = reinterpret_cast<double*>(pivots_);
+    for (int j = 0; j < panel_.width; ++j) {
+      const int row = permutes ? order[j] : panel_.first_column + j;
+      for (int c = 0; c < kColumns; ++c) visit(entries[j * kColumns + c], row, first_column_ + c);
+    }
+  }
+  void Load() const {
+    ForEachPivot([b = solve_.b](double& entry, int row, int64_t column) {
+      entry = kColumns == 1 || column < b.num_columns ? At(b, row, column) : 0;
+    });
+  }
+  void Store() const {
+    ForEachPivot([x = solve_.x](double entry, int row, int64_t column) {
+      if (kColumns == 1 || column < x.num_columns) At(x, row, column) = entry;
+    });
+  }
+
+  const Substitution& solve_;
+  int index_;
+  const Panel panel_;
+  int chunk_;
+  int64_t first_column_;
+  const double* values_;
+  // A row for each of L, and then the work vector.
+  Row* y_;
+  Row* pivots_;
+};
+
+// NOLINTEND(*-c-arrays)
+
+// A chunk stays in the cache from one group to the next.
+template <typename Products>
+void RunSweeps(const Substitution& solve) {
+  const auto for_each_group = [&](auto step) {
+    return [&solve, step](int panel, int chunk, int /*thread*/) {
+      RunWithWideVectors([&] {
+        for (int64_t first = 0; first < solve.b.num_columns; first += Products::kColumns)
+          step(ChunkSweep<Products>(solve, panel, chunk, first));
+      });
+    };
+  };
+  if (solve.forward) solve.progress.RunUpwards(for_each_group([](auto&& on) { on.Forward(); }));
+  if (solve.backward) solve.progress.RunDownwards(for_each_group([](auto&& on) { on.Backward(); }));
+}
+
+}  // namespace
+
+int64_t Substitution::WorkSize(const SupernodalPlan& plan, int64_t num_columns) {
+  return (plan.num_rows() + plan.work_size) * (num_columns == 1 ? 1 : RoundUp(num_columns, kGroup));
+}
+
+void Substitution::Run() const {
+  b.num_columns == 1 ? RunSweeps<OneColumn>(*this) : RunSweeps<GroupOfColumns>(*this);
+}
+
+}  // namespace occator::internal::supernodal

@@ -1,0 +1,142 @@
+#include "internal/cholesky/supernodal/supernodal_factor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "internal/base/error.h"
+#include "internal/cholesky/storage/dense.h"
+#include "internal/cholesky/storage/log_product.h"
+#include "internal/cholesky/supernodal/elimination.h"
+#include "internal/cholesky/supernodal/substitution.h"
+#include "internal/device/array.h"
+#include "internal/primitives/two_sum.h"
+
+namespace occator::internal {
+namespace supernodal {
+namespace {
+
+// No array is touched before the thread that uses it gets there, so pages are taken side by side.
+class SupernodalFactor final : public TriangularFactor {
+ public:
+  explicit SupernodalFactor(const SupernodalPlan& plan)
+      : plan_(plan),
+        progress_(plan.panels, plan.schedule),
+        values_(GetDevice(kHost), plan.num_values),
+        sums_(GetDevice(kHost), plan.schedule.num_threads),
+        rows_in_chunks_(int64_t{plan.num_rows()} * plan.schedule.num_threads),
+        logarithms_(plan.panels.size()),
+        work_(GetDevice(kHost), Substitution::WorkSize(plan, 1)) {}
+
+  FactorizationResult Factorize(const double* lower) override {
+    progress_.RunUpwards([&](int panel, int chunk, int thread) {
+      EliminateChunk({plan_, progress_, lower, values_.data(), sums_.data()[thread],
+                      &rows_in_chunks_[int64_t{thread} * plan_.num_rows()]},
+                     panel, chunk);
+      if (chunk > 0) return;
+      LogProduct reciprocals;
+      for (int j = 0; j < plan_.panels[panel].width; ++j)
+        reciprocals.Multiply(EntryOf(plan_.panels[panel], j, j));
+      logarithms_[panel] = reciprocals.logarithm();
+    });
+    double sum = 0;
+    double lost = 0;
+    for (size_t panel = 0; panel < plan_.panels.size(); ++panel) {
+      if (std::isnan(logarithms_[panel])) return {FirstFailure(plan_.panels[panel])};
+      lost += TwoSum(&sum, -2 * logarithms_[panel]);
+    }
+    return {-1, sum + lost};
+  }
+
+  void Solve(DenseView<const double> b, DenseView<double> x) override { Sweep(true, true, b, x); }
+
+  void SolveHalf(bool is_transposed, DenseView<const double> b, DenseView<double> x) override {
+    Sweep(!is_transposed, is_transposed, b, x);
+  }
+
+  void WriteBlocks(const FactorLayout& layout, double* blocks) const override {
+    const int64_t grain = 1 + SizeOf(plan_.panels) * (1 << 16) / (1 + plan_.num_values);
+    ParallelFor(plan_.schedule.num_threads, SizeOf(plan_.panels), grain, [&](int64_t index) {
+      const Panel& panel = plan_.panels[index];
+      const std::vector<int>& starts = layout.tree.first_column;
+      const int64_t s =
+          std::upper_bound(starts.begin(), starts.end(), panel.first_column) - starts.begin() - 1;
+      const int64_t skipped = panel.first_column - starts[s];
+      for (int j = 0; j < panel.width; ++j) {
+        double* column = blocks + layout.offset[s] + (skipped + j) * layout.stride[s] + skipped;
+        column[j] = 1 / EntryOf(panel, j, j);
+        for (int i = j + 1; i < panel.height; ++i) column[i] = EntryOf(panel, i, j);
+      }
+    });
+  }
+
+  int64_t wide_bytes() const override {
+    return work_.bytes() - Substitution::WorkSize(plan_, 1) * int64_t{sizeof(double)};
+  }
+
+ private:
+  double EntryOf(const Panel& panel, int position, int column) const {
+    return values_.data()[panel.values + panel.RowOffset(position) + int64_t{column} * kBlockRows];
+  }
+
+  int FirstFailure(const Panel& panel) const {
+    int j = 0;
+    while (!std::isnan(EntryOf(panel, j, j))) ++j;
+    return panel.first_column + j;
+  }
+
+  void Sweep(bool forward, bool backward, DenseView<const double> b, DenseView<double> x) {
+    const int64_t at_once = ColumnsWithRoom(std::min<int64_t>(b.num_columns, kMaxColumns));
+    for (int64_t first = 0; first < b.num_columns; first += at_once) {
+      Substitution{plan_,
+                   progress_,
+                   values_.data(),
+                   forward,
+                   backward,
+                   Columns(b, first, at_once),
+                   Columns(x, first, at_once),
+                   work_.data()}
+          .Run();
+    }
+  }
+
+  // Fewer columns at a time only take longer.
+  int64_t ColumnsWithRoom(int64_t count) {
+    for (; count > 1; count /= 2) {
+      const int64_t size = Substitution::WorkSize(plan_, count);
+      if (size <= work_.size() ||
+          HasRoomFor([&] { work_ = Array<double>(GetDevice(kHost), size); }))
+        return count;
+    }
+    return 1;
+  }
+
+  const SupernodalPlan& plan_;
+  Progress progress_;
+  Array<double> values_;
+  // These two have a part for each thread.
+  Array<ChunkSums> sums_;
+  Buffer<uint8_t> rows_in_chunks_;
+  // For each panel, that of the product of its diagonal as it is stored.
+  Buffer<double> logarithms_;
+  Array<double> work_;
+};
+
+}  // namespace
+}  // namespace supernodal
+
+std::unique_ptr<TriangularFactor> NewSupernodalFactor(const SupernodalPlan& plan) {
+  return std::make_unique<supernodal::SupernodalFactor>(plan);
+}
+
+int64_t SupernodalSolveBytes(const SupernodalPlan& plan) {
+  return supernodal::Substitution::WorkSize(plan, 1) * int64_t{sizeof(double)} +
+         SizeOf(plan.first_entry) * int64_t{sizeof(unsigned)};
+}
+
+int64_t SupernodalWorkspaceBytes(const SupernodalPlan& plan) {
+  return plan.schedule.num_threads * (int64_t{sizeof(supernodal::ChunkSums)} + plan.num_rows()) +
+         SizeOf(plan.panels) * int64_t{sizeof(double)};
+}
+
+}  // namespace occator::internal

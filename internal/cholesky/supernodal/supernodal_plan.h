@@ -1,0 +1,59 @@
+#ifndef OCCATOR_INTERNAL_CHOLESKY_SUPERNODAL_SUPERNODAL_PLAN_H_
+#define OCCATOR_INTERNAL_CHOLESKY_SUPERNODAL_SUPERNODAL_PLAN_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "internal/analysis/supernodal_tree.h"
+#include "internal/base/buffer.h"
+#include "internal/cholesky/supernodal/panel.h"
+#include "internal/cholesky/supernodal/panel_schedule.h"
+#include "internal/sparse/input/lower_pattern.h"
+
+namespace occator::internal {
+
+// The symbolic part of the left-looking supernodal factorization. It never changes, and serves any
+// number of factors.
+struct SupernodalPlan {
+  // The values that a factor stores.
+  static int64_t CountValues(const SupernodalTree& tree);
+
+  // The tree must outlive it.
+  SupernodalPlan(const LowerPattern& pattern, const SupernodalTree& tree, int num_threads);
+  SupernodalPlan(const SupernodalPlan&) = delete;
+  SupernodalPlan& operator=(const SupernodalPlan&) = delete;
+
+  int num_rows() const { return static_cast<int>(order.size()); }
+  int64_t bytes() const;
+  int PanelOf(int column) const;
+  // The most panels on a path to a root.
+  int CountLevels() const;
+
+  Span<const supernodal::Update> updates_of(int panel) const {
+    return {updates.data() + first_update[panel], first_update[panel + 1] - first_update[panel]};
+  }
+  Span<const supernodal::Entry> entries_of(int chunk) const {
+    return {entries.data() + first_entry[chunk], first_entry[chunk + 1] - first_entry[chunk]};
+  }
+
+  // Row k of L is row order[k] of A.
+  const std::vector<int>& order;
+  // In postorder.
+  std::vector<supernodal::Panel> panels;
+  // The fronts of the supernodes that have several panels.
+  std::vector<int> wide_fronts;
+  int64_t num_values = 0;
+  // See Panel::work.
+  int64_t work_size = 0;
+  // By the panel that is updated, and then by the earlier one.
+  std::vector<int64_t> first_update;
+  Buffer<supernodal::Update> updates;
+  // By chunk.
+  std::vector<int> first_entry;
+  Buffer<supernodal::Entry> entries;
+  supernodal::PanelSchedule schedule;
+};
+
+}  // namespace occator::internal
+
+#endif  // OCCATOR_INTERNAL_CHOLESKY_SUPERNODAL_SUPERNODAL_PLAN_H_

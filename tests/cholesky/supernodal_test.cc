@@ -1,0 +1,117 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "internal/base/integers.h"
+#include "tests/cholesky/hard_matrices.h"
+#include "tests/cholesky/solver_test.h"
+#include "tests/support/fake_gpus.h"
+
+namespace occator::test {
+namespace {
+
+SparseCholeskyOptions Supernodal(int num_threads) {
+  SparseCholeskyOptions options = On({kHost}, Factorizer::kSupernodal);
+  options.num_threads = num_threads;
+  return options;
+}
+
+// In place, for all the columns of b.
+std::vector<double> SolveInPlace(SparseCholesky<double>& solver, std::vector<double> b) {
+  const int64_t rows = solver.summary().num_rows;
+  const auto view = DenseView<double>::ColumnMajor(b.data(), rows, internal::SizeOf(b) / rows);
+  EXPECT_OK(solver.Solve(view, view));
+  return b;
+}
+
+// The dense ones end at and around the edges of blocks, panels and chunks.
+TEST(SupernodalTest, MatchesEigen) {
+  std::vector<Triplets> matrices = {Arrow(3000, 2), Arrow(50, 0), Grid(9, 10, 11),
+                                    BlockDiagonal({DenseMatrix(100), Grid(7, 9), Grid(1)})};
+  for (const int size : {1, 7, 8, 9, 96, 97, 192, 193, 288, 289})
+    matrices.push_back(DenseMatrix(size));
+  for (int seed = 0; seed < 12; ++seed)
+    matrices.push_back(RandomMatrix(2 + seed * seed * 5, 2 + seed % 7, seed));
+  int columns = 1;
+  for (const Triplets& a : matrices) {
+    SCOPED_TRACE(a.size);
+    SparseCholesky<double> solver(Supernodal(2));
+    ASSERT_OK(solver.Factorize(a.view()));
+    const std::vector<double> b = RandomVector(a.size, 1);
+    EXPECT_THAT(SolveInPlace(solver, b),
+                ::testing::Pointwise(::testing::DoubleNear(1e-11), ReferenceSolution(a, b)));
+    EXPECT_NEAR(solver.summary().log_determinant, ReferenceLogDeterminant(a), 1e-12 * a.size);
+    const std::vector<double> many = RandomVector(int64_t{a.size} * (1 + columns++ % 19), 2);
+    EXPECT_LT(BackwardError(a, many, SolveInPlace(solver, many)), 1e-14);
+  }
+}
+
+TEST(SupernodalTest, GivesTheSameBitsOnAnyNumberOfThreads) {
+  for (const Triplets& a : {Grid(17, 16, 15), RandomMatrix(1500, 5, 1)}) {
+    std::vector<double> first;
+    for (const int num_threads : {1, 2, 7}) {
+      SparseCholesky<double> solver(Supernodal(num_threads));
+      ASSERT_OK(solver.Factorize(a.view()));
+      std::vector<double> results = SolveInPlace(solver, RandomVector(a.size, 1));
+      for (const double entry : SolveInPlace(solver, RandomVector(int64_t{5} * a.size, 1)))
+        results.push_back(entry);
+      results.push_back(solver.summary().log_determinant);
+      if (first.empty()) first = results;
+      EXPECT_TRUE(results == first) << num_threads;
+    }
+  }
+}
+
+TEST(SupernodalTest, NamesTheFirstBadPivotAndRecovers) {
+  Triplets a = Grid(400, 12);
+  SparseCholeskyOptions options = Supernodal(3);
+  options.permutation.resize(a.size);
+  std::iota(options.permutation.rbegin(), options.permutation.rend(), 0);
+  a.Add(137, 137, -5);
+  a.Add(4000, 4000, -5);
+  SparseCholesky<double> solver(options);
+  EXPECT_TRUE(
+      FailedWith(solver.Factorize(a.view()), StatusCode::kNotPositiveDefinite, "column 4000,"));
+  a.values.back() = 0;
+  EXPECT_TRUE(
+      FailedWith(solver.Refactorize(a.values), StatusCode::kNotPositiveDefinite, "column 137,"));
+  a.values.end()[-2] = 0;
+  ASSERT_OK(solver.Refactorize(a.values));
+  const std::vector<double> b = RandomVector(a.size, 1);
+  EXPECT_LT(BackwardError(a, b, SolveInPlace(solver, b)), 1e-14);
+}
+
+TEST(SupernodalTest, IsAccurateWithoutRefinementOnHardMatrices) {
+  const EdgeWeight tenth = [] { return 0.1; };
+  std::vector<Triplets> matrices = {HubLaplacian(50'000, 1, /*has_rim=*/true, 1, tenth),
+                                    HubLaplacian(50'000, 3, /*has_rim=*/false, 1, tenth)};
+  for (int seed = 100; seed < 124; ++seed) matrices.push_back(RandomHardMatrix(seed).a);
+  for (const Triplets& a : matrices) {
+    SparseCholesky<double> solver(Supernodal(1));
+    ASSERT_OK(solver.Factorize(a.view()));
+    EXPECT_EQ(solver.summary().refinement_steps, 0);
+    const std::vector<double> ones(a.size, 1);
+    for (const std::vector<double>& b :
+         {ones, Multiply(a, ones), Multiply(a, RandomVector(a.size, 1))}) {
+      EXPECT_LT(BackwardError(a, b, SolveInPlace(solver, b)), 1e-14) << a.size;
+    }
+  }
+}
+
+TEST(SupernodalTest, RefusesGpusAndFloat) {
+  const FakeGpus gpus;
+  const Triplets a = Grid(5);
+  SparseCholeskyOptions in_float = Supernodal(1);
+  in_float.factorize_in_float = true;
+  for (const Status& status :
+       {SparseCholesky<double>(On({0}, Factorizer::kSupernodal)).Factorize(a.view()),
+        SparseCholesky<float>(Supernodal(1)).Factorize(a.view()),
+        SparseCholesky<double>(in_float).Factorize(a.view())}) {
+    EXPECT_TRUE(FailedWith(status, StatusCode::kInvalidInput, "kSupernodal"));
+  }
+}
+
+}  // namespace
+}  // namespace occator::test
