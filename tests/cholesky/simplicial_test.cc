@@ -37,6 +37,24 @@ TEST(SimplicialTest, MatchesEigen) {
   }
 }
 
+TEST(SimplicialTest, SharesSeparateSystemsAmongThreads) {
+  Triplets a = BlockDiagonal(std::vector<Triplets>(200, Grid(9, 8)));
+  const std::vector<double> b = RandomVector(a.size, 1);
+  SparseCholeskyOptions options = On({kHost}, Factorizer::kSimplicial);
+  SparseCholesky<double> alone(options);
+  options.num_threads = 3;
+  SparseCholesky<double> shared(options);
+  ASSERT_OK(alone.Factorize(a.view()));
+  ASSERT_OK(shared.Factorize(a.view()));
+  const std::vector<double> x = SolveOn(HostQueueOfTests(), shared, b);
+  EXPECT_LT(BackwardError(a, b, x), 1e-14);
+  EXPECT_TRUE(x == SolveOn(HostQueueOfTests(), alone, b));
+  EXPECT_NEAR(shared.summary().log_determinant, 200 * ReferenceLogDeterminant(Grid(9, 8)), 1e-8);
+  a.Add(7000, 7000, -5);
+  EXPECT_TRUE(
+      FailedWith(shared.Factorize(a.view()), StatusCode::kNotPositiveDefinite, "column 7000,"));
+}
+
 TEST(SimplicialTest, NamesABadPivotAndRecovers) {
   Triplets a = Grid(20, 20);
   a.Add(137, 137, -5);

@@ -20,42 +20,48 @@ namespace occator::internal {
 namespace {
 
 // Compares estimates of the time of a factorization and its solves, from fixed rates in
-// nanoseconds.
-bool IsSimplicialQuicker(const SupernodalTree& tree, int64_t nonzeros,
-                         const SparseCholeskyOptions& options) {
-  const double solves = options.workload == Workload::kManySolves ? 20 : 2;
+// nanoseconds. Both are priced for a few threads, whatever their number, so that the bits are the
+// same. The simplicial factorization has a thread for each tree at most.
+bool IsSimplicialQuicker(const SupernodalTree& tree, int64_t nonzeros, Workload workload) {
+  const double solves = workload == Workload::kManySolves ? 20 : 2;
   double flops = 0;
   double entries = 0;
-  double multifrontal = 0;
+  double supernodal = 0;
   double critical_path = 0;
+  int largest_tree = 0;
+  int first_of_tree = 0;
   // For each supernode, the longest path below it, and the time to add up its children's updates.
   std::vector<float> longest_below(tree.size(), 0);
   std::vector<float> assembly(tree.size(), 0);
   for (int s = 0; s < tree.size(); ++s) {
     const double own_flops = FactorizationFlops(tree.width(s), tree.num_below(s));
-    const auto stored = static_cast<double>(tree.num_entries(s));
-    const double time = 400 + 12 * stored + 0.07 * own_flops + solves * (55 + 1.4 * stored);
+    const double padded = tree.width(s) * (tree.height(s) + 4.0);
+    const double time = 300 + 4 * padded + 0.03 * own_flops + solves * (60 + 1.2 * padded);
     flops += own_flops;
-    entries += stored - tree.width(s) * (tree.width(s) - 1.0) / 2;
-    multifrontal += time;
+    entries += tree.width(s) * (tree.height(s) - (tree.width(s) - 1.0) / 2);
+    supernodal += time;
     const double path = longest_below[s] + assembly[s] + time;
     critical_path = std::max(critical_path, path);
     if (const int parent = tree.parent[s]; parent != kNoParent) {
       longest_below[parent] = std::max(longest_below[parent], static_cast<float>(path));
-      assembly[parent] += 200;
+      assembly[parent] += static_cast<float>(100 + solves * 10);
+    } else {
+      largest_tree = std::max(largest_tree, tree.first_column[s + 1] - first_of_tree);
+      first_of_tree = tree.first_column[s + 1];
     }
   }
   // The supernodes count their explicit zeros, which a simplicial factor does not have.
   const auto kept = static_cast<double>(nonzeros);
   flops *= entries > 0 ? kept * kept / (entries * entries) : 0;
-  constexpr double kMostFlopsAnEntry = 25;
-  if (nonzeros >= INT_MAX || flops >= kMostFlopsAnEntry * kept) return false;
+  if (nonzeros >= INT_MAX) return false;
   const double simplicial = 20.0 * tree.num_rows() + 5 * kept + 0.6 * flops +
-                            solves * (3.5 * tree.num_rows() + 1.7 * kept);
-  // A thread needs some work to be worth waking, and small tasks leave it idle half of the time.
-  const double threads = std::clamp<double>(entries / (1 << 16), 1, options.num_threads);
-  // It also takes less memory, so it wins a near tie.
-  return simplicial < 1.25 * std::max(critical_path, 2 * multifrontal / (threads + 1));
+                            solves * (3.5 * tree.num_rows() + 1.5 * kept);
+  // A thread needs some work to be worth waking.
+  constexpr double kFewThreads = 3;
+  const double threads = std::clamp(kept / (1 << 16), 1.0, kFewThreads);
+  const double largest_part = static_cast<double>(largest_tree) / std::max(tree.num_rows(), 1);
+  return simplicial * std::max(largest_part, 1 / threads) <=
+         std::max(critical_path, supernodal / threads);
 }
 
 template <typename T>
@@ -77,7 +83,8 @@ class FactorizerChooser {
     if (asked == Factorizer::kSupernodal) return TrySupernodal();
     if (asked == Factorizer::kAuto && on_host && placement_.devices.size() == 1 &&
         std::is_same_v<T, double>) {
-      return (IsSimplicialQuicker(placement_.layout.tree, summary_.factor_nonzeros, options_) &&
+      return (IsSimplicialQuicker(placement_.layout.tree, summary_.factor_nonzeros,
+                                  options_.workload) &&
               TrySimplicial()) ||
              TrySupernodal();
     }

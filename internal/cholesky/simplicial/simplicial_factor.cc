@@ -34,43 +34,45 @@ struct CompensatedAccumulator {
   double lost = 0;
 };
 
+// Cuts the rows into parts that no entry of L joins, each worth a thread. Returns where they start,
+// and then the number of rows.
+std::vector<int> FindIndependentParts(const SimplicialPlan& plan) {
+  constexpr int kLeastEntries = 1 << 15;
+  const std::vector<int>& offsets = plan.column_offsets;
+  std::vector<int> starts = {0};
+  for (int k = 1; k < plan.num_rows(); ++k) {
+    // Otherwise a later row has an entry in the first k columns.
+    const bool is_separate = offsets[k] == plan.row_offsets[k];
+    if (is_separate && offsets[k] - offsets[starts.back()] + (k - starts.back()) >= kLeastEntries)
+      starts.push_back(k);
+  }
+  starts.push_back(plan.num_rows());
+  return starts;
+}
+
 template <typename Accumulator>
 class SimplicialFactor final : public TriangularFactor {
  public:
   SimplicialFactor(const SimplicialPlan& plan, int num_threads)
       : plan_(plan),
         num_threads_(num_threads),
+        parts_(FindIndependentParts(plan)),
         values_(GetDevice(kHost), SizeOf(plan.rows)),
         reciprocals_(plan.num_rows()),
         column_ends_(plan.num_rows()),
         work_(plan.num_rows()) {}
 
-  // Row k of L D is the solution of a triangular system with the rows above it.
   FactorizationResult Factorize(const double* lower) override {
-    const int* const rows = plan_.rows.data();
-    double* const values = values_.data();
-    Accumulator* const x = work_.data();
-    LogProduct determinant;
-    for (int k = 0; k < plan_.num_rows(); ++k) {
-      x[k] = {0};
-      for (int entry = plan_.first_entry[k]; entry < plan_.first_entry[k + 1]; ++entry) {
-        x[plan_.entries[entry].column] = {lower[plan_.entries[entry].source]};
-      }
-      Accumulator pivot = std::exchange(x[k], {0});
-      for (int index = plan_.row_offsets[k]; index < plan_.row_offsets[k + 1]; ++index) {
-        const int j = plan_.columns[index];
-        const double scaled = std::exchange(x[j], {0}).value();
-        const int end = column_ends_[j]++;
-        for (int p = plan_.column_offsets[j]; p < end; ++p) x[rows[p]].Subtract(values[p] * scaled);
-        values[end] = scaled * reciprocals_[j];
-        pivot.Subtract(values[end] * scaled);
-      }
-      if (!(pivot.value() >= DBL_MIN && pivot.value() <= DBL_MAX)) return {k};
-      column_ends_[k] = plan_.column_offsets[k];
-      reciprocals_[k] = 1 / pivot.value();
-      determinant.Multiply(pivot.value());
+    std::vector<FactorizationResult> results(parts_.size() - 1);
+    ParallelFor(num_threads_, SizeOf(results), 1, [&](int64_t part) {
+      results[part] = FactorizeRows(parts_[part], parts_[part + 1], lower);
+    });
+    FactorizationResult total;
+    for (const FactorizationResult& result : results) {
+      if (result.failed_column >= 0) return result;
+      total.log_determinant += result.log_determinant;
     }
-    return {-1, determinant.logarithm()};
+    return total;
   }
 
   void Solve(DenseView<const double> b, DenseView<double> x) override {
@@ -98,26 +100,58 @@ class SimplicialFactor final : public TriangularFactor {
   }
 
  private:
+  // Row k of L D is the solution of a triangular system with the rows above it.
+  FactorizationResult FactorizeRows(int first_row, int end_row, const double* lower) {
+    const int* const rows = plan_.rows.data();
+    double* const values = values_.data();
+    Accumulator* const x = work_.data();
+    LogProduct determinant;
+    for (int k = first_row; k < end_row; ++k) {
+      x[k] = {0};
+      for (int entry = plan_.first_entry[k]; entry < plan_.first_entry[k + 1]; ++entry) {
+        x[plan_.entries[entry].column] = {lower[plan_.entries[entry].source]};
+      }
+      Accumulator pivot = std::exchange(x[k], {0});
+      for (int index = plan_.row_offsets[k]; index < plan_.row_offsets[k + 1]; ++index) {
+        const int j = plan_.columns[index];
+        const double scaled = std::exchange(x[j], {0}).value();
+        const int end = column_ends_[j]++;
+        for (int p = plan_.column_offsets[j]; p < end; ++p) x[rows[p]].Subtract(values[p] * scaled);
+        values[end] = scaled * reciprocals_[j];
+        pivot.Subtract(values[end] * scaled);
+      }
+      if (!(pivot.value() >= DBL_MIN && pivot.value() <= DBL_MAX)) return {k};
+      column_ends_[k] = plan_.column_offsets[k];
+      reciprocals_[k] = 1 / pivot.value();
+      determinant.Multiply(pivot.value());
+    }
+    return {-1, determinant.logarithm()};
+  }
+
   // One sweep alone is with L √D, and does not permute.
   template <bool kForward, bool kBackward>
   void SolveWith(DenseView<const double> b, DenseView<double> x) {
     constexpr int kAtOnce = 4;
-    if (b.num_columns == 1) return SolveColumns<1, kForward, kBackward>(b, x, work_.data());
+    if (b.num_columns == 1) {
+      return ParallelFor(num_threads_, SizeOf(parts_) - 1, 1, [&](int64_t part) {
+        SolveColumns<1, kForward, kBackward>(parts_[part], parts_[part + 1], b, x, work_.data());
+      });
+    }
     const bool is_worth_threads = values_.size() + plan_.num_rows() > 1 << 14;
     std::vector<Buffer<Accumulator>> work(is_worth_threads ? num_threads_ : 1);
     ParallelRanges(static_cast<int>(work.size()), b.num_columns, kAtOnce,
                    [&](int64_t first, int64_t /*end*/, int thread) {
                      work[thread].resize(int64_t{kAtOnce} * plan_.num_rows());
-                     SolveColumns<kAtOnce, kForward, kBackward>(Columns(b, first, kAtOnce),
-                                                                Columns(x, first, kAtOnce),
-                                                                work[thread].data());
+                     SolveColumns<kAtOnce, kForward, kBackward>(
+                         0, plan_.num_rows(), Columns(b, first, kAtOnce),
+                         Columns(x, first, kAtOnce), work[thread].data());
                    });
   }
 
-  // For up to kWidth columns, which lie side by side in `y`.
+  // For whole parts, and up to kWidth columns, which lie side by side in `y`.
   template <int kWidth, bool kForward, bool kBackward>
-  void SolveColumns(DenseView<const double> b, DenseView<double> x, Accumulator* y) const {
-    const int64_t n = plan_.num_rows();
+  void SolveColumns(int64_t begin, int64_t end, DenseView<const double> b, DenseView<double> x,
+                    Accumulator* y) const {
     const int* const offsets = plan_.column_offsets.data();
     const int* const rows = plan_.rows.data();
     const double* const values = values_.data();
@@ -126,11 +160,11 @@ class SimplicialFactor final : public TriangularFactor {
     const auto scale = [&](int64_t j) {
       return kForward && kBackward ? reciprocals_[j] : std::sqrt(reciprocals_[j]);
     };
-    for (int64_t k = 0; k < n; ++k) {
+    for (int64_t k = begin; k < end; ++k) {
       for (int c = 0; c < kWidth; ++c)
         row(k)[c] = {c < b.num_columns ? At(b, callers_row(k), c) : 0};
     }
-    for (int64_t j = 0; kForward && j < n; ++j) {
+    for (int64_t j = begin; kForward && j < end; ++j) {
       std::array<double, kWidth> known;
       for (int c = 0; c < kWidth; ++c) known[c] = row(j)[c].value();
       for (int p = offsets[j]; p < offsets[j + 1]; ++p) {
@@ -138,7 +172,7 @@ class SimplicialFactor final : public TriangularFactor {
         for (int c = 0; c < kWidth; ++c) row(rows[p])[c].Subtract(entry * known[c]);
       }
     }
-    for (int64_t j = n - 1; j >= 0; --j) {
+    for (int64_t j = end - 1; j >= begin; --j) {
       std::array<Accumulator, kWidth> sums;
       for (int c = 0; c < kWidth; ++c) sums[c] = {row(j)[c].value() * scale(j)};
       // The nearest row, which was solved last, comes last.
@@ -154,6 +188,7 @@ class SimplicialFactor final : public TriangularFactor {
 
   const SimplicialPlan& plan_;
   int num_threads_;
+  std::vector<int> parts_;
   Array<double> values_;
   // Of D.
   Buffer<double> reciprocals_;
