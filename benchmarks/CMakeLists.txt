@@ -13,7 +13,7 @@ occator_add_executable(occator_benchmark
   least_squares/file_problems.cc least_squares/generated_problems.cc least_squares/outliers.cc
   least_squares/movable_problem.cc least_squares/own_functors.cu least_squares/scale_inputs.cc
   linear/assembly.cc linear/batches.cc
-  linear/cholmod.cc linear/cholmod_solver.cc linear/cusparse_cuda.cc
+  linear/cholmod.cc linear/cholmod_solver.cc linear/cpu.cc linear/cusparse_cuda.cc
   linear/cusparse_solve_cuda.cc linear/direct_trials.cc linear/occator.cc linear/pardiso.cc
   linear/pcg.cc linear/pcg_recipe_cuda.cc linear/products.cc)
 occator_compile_for_gpu_or_cpu(least_squares/own_functors.cu)

@@ -30,16 +30,13 @@ void BenchmarkLoadedPeers(Benchmark& benchmark, const LinearSystem& system) {
       benchmark.Guard("cuDSS", [&] { BenchmarkCudss(benchmark, system); });
     }
   }
-  if (benchmark.WantsSolver("pardiso") && PardisoVersion()) {
-    benchmark.Guard("PARDISO", [&] { BenchmarkPardiso(benchmark, system); });
-  }
 }
 
 void BenchmarkOnSystem(Benchmark& benchmark, const LinearSystem& system) {
-  const std::optional<Ordering> cpu_ordering = BenchmarkOccator(benchmark, system);
+  BenchmarkOccator(benchmark, system);
   BenchmarkLoadedPeers(benchmark, system);
-  benchmark.Guard("CHOLMOD or cuSPARSE",
-                  [&] { BenchmarkCholmod(benchmark, system, cpu_ordering); });
+  BenchmarkOnCpu(benchmark, system);
+  benchmark.Guard("CHOLMOD or cuSPARSE", [&] { BenchmarkCholmod(benchmark, system); });
   benchmark.Guard("IC(0)", [&] { BenchmarkIncompleteCholesky(benchmark, system); });
 }
 
@@ -190,6 +187,7 @@ void StartSolvers(Benchmark& benchmark) {
   const LinearSystem system = SystemOf(SmallGrid());
   BenchmarkOccator(benchmark, system);
   BenchmarkLoadedPeers(benchmark, system);
+  BenchmarkOnCpu(benchmark, system);
   BenchmarkIncompleteCholesky(benchmark, system);
 }
 

@@ -150,6 +150,11 @@ void StartUp(const Settings& settings, const internal::Queue& queue, Results& re
   first_solution.solvers = settings.solvers;
   first_solution.devices = settings.devices;
   first_solution.measures = {"solve1", "pcg_ic0"};
+  for (const char* measure : {"solve1_cpu", "solve1_cpu1"}) {
+    const auto wants = [&](const char* solver) { return settings.Wants({solver, measure}); };
+    if (std::any_of(kSolvers.begin(), kSolvers.end(), wants))
+      first_solution.measures.emplace_back(measure);
+  }
   first_solution.budget_seconds = 0;
   Benchmark benchmark(first_solution, queue, results, "start-up");
   results.set_muted(true);

@@ -33,6 +33,10 @@ ResidentMemoryWatch::ResidentMemoryWatch()
         }
       }) {}
 
+int64_t ResidentMemoryWatch::growth_bytes() const {
+  return std::max(peak_.load(), ResidentBytes()) - start_;
+}
+
 ResidentMemoryWatch::~ResidentMemoryWatch() {
   stopping_ = true;
   sampler_.join();

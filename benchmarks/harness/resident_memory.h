@@ -14,7 +14,7 @@ class ResidentMemoryWatch {
   ResidentMemoryWatch();
   ~ResidentMemoryWatch();
 
-  int64_t growth_bytes() const { return peak_ - start_; }
+  int64_t growth_bytes() const;
 
  private:
   int64_t start_;

@@ -2,7 +2,7 @@
 #define OCCATOR_BENCHMARKS_LINEAR_BENCHMARKS_H_
 
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,14 +13,16 @@
 namespace occator::benchmark {
 
 class CholmodSolver;
+class DeviceSolver;
 
-// Occator's direct solver. Returns the ordering that it chose on the CPU alone, if it ran there.
-std::optional<Ordering> BenchmarkOccator(Benchmark& benchmark, const LinearSystem& system);
+// Occator's direct solver.
+void BenchmarkOccator(Benchmark& benchmark, const LinearSystem& system);
+// The same on the CPU alone, beside PARDISO and CHOLMOD.
+void BenchmarkOnCpu(Benchmark& benchmark, const LinearSystem& system);
 // The figures of the measure `size`.
 void RecordSize(const Benchmark& benchmark, const SparseCholeskySummary& summary);
-// CHOLMOD, also with that ordering, and cuSPARSE on CHOLMOD's factor.
-void BenchmarkCholmod(Benchmark& benchmark, const LinearSystem& system,
-                      std::optional<Ordering> cpu_ordering);
+// CHOLMOD with METIS, and cuSPARSE on its factor.
+void BenchmarkCholmod(Benchmark& benchmark, const LinearSystem& system);
 
 // On generated inputs of at least these sizes.
 void BenchmarkProducts(Benchmark& benchmark, double matrix_bytes);
@@ -36,7 +38,7 @@ std::vector<std::function<void()>> CusparseProducts(const internal::Queue& queue
 
 // MKL's PARDISO. The first loads its library, and returns its version; or throws.
 std::string LoadPardiso();
-void BenchmarkPardiso(Benchmark& benchmark, const LinearSystem& system);
+std::unique_ptr<DeviceSolver> NewPardiso(const LinearSystem& system, int num_threads);
 std::string CholmodVersion();
 
 // Defined if CMake found cuDSS. Loads its library, and returns its version; or throws.

@@ -1,6 +1,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <optional>
 
 #include "benchmarks/linear/benchmarks.h"
 #include "benchmarks/linear/cholmod_solver.h"
@@ -9,17 +10,14 @@
 namespace occator::benchmark {
 namespace {
 
-// Above this much work in a factorization, one thread of OpenBLAS is not worth a try.
-constexpr double kFlopsForThreads = 1e10;
-
-// CHOLMOD with one ordering. Its phases take seconds, so each is timed once, for all the measures
+// CHOLMOD with METIS. Its phases take seconds, so each is timed once, for all the measures
 // that need it.
 class CholmodRun {
  public:
-  CholmodRun(const Benchmark& benchmark, const LinearSystem& system, Ordering ordering)
+  CholmodRun(const Benchmark& benchmark, const LinearSystem& system)
       : benchmark_(benchmark),
         trials_(system, {internal::GetDevice(kHost), nullptr, 1}, kPeerTolerance),
-        solver_(system.lower().view(), ordering) {
+        solver_(system.lower().view(), Ordering::kNestedDissection) {
     // The check of the first factorization stands for this one too.
     Trial analyze = trials_.Analyze(solver_);
     analyze.error = [] { return 0.0; };
@@ -55,15 +53,12 @@ class CholmodRun {
     return solves_[num_columns];
   }
 
-  Timing FirstSolution() {
-    return {analyze_ms_ + Factorize().median_ms + Solve(1).median_ms, Solve(1).error};
-  }
-
  private:
   Timing WithBestThreads(const Trial& trial) {
     solver_.set_blas_threads(benchmark_.num_threads());
     const Timing threaded = benchmark_.Measure(trial);
-    if (solver_.flops() > kFlopsForThreads || benchmark_.num_threads() == 1) return threaded;
+    if (solver_.flops() > CholmodSolver::kFlopsForThreads || benchmark_.num_threads() == 1)
+      return threaded;
     solver_.set_blas_threads(1);
     const Timing serial = benchmark_.Measure(trial);
     return serial.median_ms < threaded.median_ms ? serial : threaded;
@@ -77,23 +72,8 @@ class CholmodRun {
   std::map<int, Timing> solves_;
 };
 
-// Starts each run when it is first asked for.
-class CholmodRuns {
- public:
-  CholmodRuns(const Benchmark& benchmark, const LinearSystem& system)
-      : benchmark_(benchmark), system_(system) {}
-  CholmodRun& With(Ordering ordering) {
-    return runs_.try_emplace(ordering, benchmark_, system_, ordering).first->second;
-  }
-
- private:
-  const Benchmark& benchmark_;
-  const LinearSystem& system_;
-  std::map<Ordering, CholmodRun> runs_;
-};
-
-void RecordFigures(const Benchmark& benchmark, CholmodRuns& runs) {
-  const auto metis = [&]() -> CholmodRun& { return runs.With(Ordering::kNestedDissection); };
+// `metis` gives the run.
+void RecordFigures(const Benchmark& benchmark, const std::function<CholmodRun&()>& metis) {
   if (benchmark.Wants({"cholmod", "size"})) {
     benchmark.Figure({"cholmod", "factor_nonzeros"}, metis().analyzed().nonzeros());
     benchmark.Figure({"cholmod", "factorization_flops"}, metis().analyzed().flops());
@@ -118,36 +98,23 @@ std::string CholmodVersion() {
   return internal::Concat(version[0], ".", version[1], ".", version[2]);
 }
 
-void BenchmarkCholmod(Benchmark& benchmark, const LinearSystem& system,
-                      std::optional<Ordering> cpu_ordering) {
-  CholmodRuns runs(benchmark, system);
-  const auto record = [&](const std::string& measure, Ordering ordering, const auto& timing_of) {
+void BenchmarkCholmod(Benchmark& benchmark, const LinearSystem& system) {
+  std::optional<CholmodRun> run;
+  const auto metis = [&]() -> CholmodRun& { return run ? *run : run.emplace(benchmark, system); };
+  const auto record = [&](const std::string& measure, const auto& time) {
     const Series series = {"cholmod", measure};
-    if (benchmark.Wants(series)) benchmark.Record(series, timing_of(runs.With(ordering)));
+    if (benchmark.Wants(series)) benchmark.Record(series, time());
   };
-  const auto first_solution = [](CholmodRun& run) { return run.FirstSolution(); };
-  constexpr Ordering kMetis = Ordering::kNestedDissection;
-
-  record("analyze", kMetis, [](CholmodRun& run) { return run.Analyze(); });
-  record("factorize", kMetis, [](CholmodRun& run) { return run.Factorize(); });
+  record("analyze", [&] { return metis().Analyze(); });
+  record("factorize", [&] { return metis().Factorize(); });
   for (const int num_columns : {1, 3, 32}) {
-    record(internal::Concat("solve", num_columns), kMetis,
-           [&](CholmodRun& run) { return run.Solve(num_columns); });
+    record(internal::Concat("solve", num_columns), [&] { return metis().Solve(num_columns); });
   }
-  RecordFigures(benchmark, runs);
-
-  if (cpu_ordering) {
-    record("first_solution_cpu", *cpu_ordering, first_solution);
-    record("factorize_cpu", *cpu_ordering, [](CholmodRun& run) { return run.Factorize(); });
-    record("solve1_cpu", *cpu_ordering, [](CholmodRun& run) { return run.Solve(1); });
-  }
-  record("first_solution_defaults", Ordering::kAuto, first_solution);
-  benchmark.results().AddRatio({"cholmod", "first_solution_defaults"},
-                               {"occator", "first_solution_cpu"});
+  RecordFigures(benchmark, metis);
 
   if constexpr (internal::kBuiltWithCuda) {
     if (benchmark.on_gpu() && benchmark.Wants({"cusparse", "solve1"})) {
-      BenchmarkCusparse(benchmark, system, runs.With(kMetis).factorized());
+      BenchmarkCusparse(benchmark, system, metis().factorized());
     }
   }
 }

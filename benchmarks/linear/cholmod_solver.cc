@@ -65,6 +65,7 @@ void CholmodSolver::Reset() {
   cholmod_free_factor(&factor_, &common_);
   cholmod_free_dense(&y_workspace_, &common_);
   cholmod_free_dense(&e_workspace_, &common_);
+  cholmod_free_work(&common_);
 }
 
 void CholmodSolver::Analyze() {
@@ -94,6 +95,14 @@ void CholmodSolver::Solve(const double* b, double* x, int num_columns) {
   cholmod_solve2(CHOLMOD_A, factor_, &dense_b, nullptr, &handle, nullptr, &y_workspace_,
                  &e_workspace_, &common_);
   Check("a solve");
+}
+
+void CholmodSolver::SolveFromHost(const double* b, double* x) {
+  // With no copy of the analysis, which a user would not keep.
+  factor_ = cholmod_analyze(&matrix_, &common_);
+  Check("the analysis");
+  Factorize();
+  Solve(b, x, 1);
 }
 
 int64_t CholmodSolver::xsize() const {

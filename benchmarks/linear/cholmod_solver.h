@@ -13,8 +13,11 @@
 namespace occator::benchmark {
 
 // CHOLMOD, through its own interface alone.
-class CholmodSolver : public DirectSolver {
+class CholmodSolver : public DeviceSolver {
  public:
+  // Above this much work in a factorization, one thread of OpenBLAS is not worth a try.
+  static constexpr double kFlopsForThreads = 1e10;
+
   // kNestedDissection is METIS and kMinimumDegree is AMD. kAuto leaves the choice to CHOLMOD.
   CholmodSolver(const CsrView& lower, Ordering ordering);
   CholmodSolver(const CholmodSolver&) = delete;
@@ -25,6 +28,7 @@ class CholmodSolver : public DirectSolver {
   void Analyze() override;
   void Factorize() override;
   void Solve(const double* b, double* x, int num_columns) override;
+  void SolveFromHost(const double* b, double* x) override;
 
   // Keeps the analysis alone, so that the next factorization is a first one.
   void DropValues();
@@ -36,6 +40,9 @@ class CholmodSolver : public DirectSolver {
   double nonzeros() const { return common_.lnz; }
   int64_t xsize() const;
   std::vector<int> permutation() const;
+
+  // Known after a factorization.
+  bool dissects() const { return factor_->ordering == CHOLMOD_METIS; }
 
   // Lᵀ, without the zeros that fill its supernodes.
   Csr TransposedFactor();

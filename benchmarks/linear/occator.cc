@@ -195,23 +195,6 @@ class OccatorBenchmark {
     if (benchmark_.Wants({"occator", "repeat" + suffix})) CheckRepeat(solver, options, suffix);
   }
 
-  std::optional<Ordering> OnCpu() {
-    if (!benchmark_.WantsAny("occator", {"first_solution_cpu", "factorize_cpu", "solve1_cpu"}))
-      return std::nullopt;
-    SparseCholeskyOptions options;
-    options.devices = {kHost};
-    OccatorSolver solver(system_.lower().view(), system_, options, nullptr);
-    const DirectTrials trials(system_, {internal::GetDevice(kHost), nullptr, 1}, kDoubleTolerance);
-    benchmark_.Record({"occator", "first_solution_cpu"},
-                      benchmark_.Measure(trials.FirstSolution(solver)));
-    benchmark_.Time({"occator", "factorize_cpu"}, trials.Factorize(solver));
-    benchmark_.Time({"occator", "solve1_cpu"}, trials.Solve(solver.solve_function(), 1));
-    const Ordering ordering = solver.summary().ordering;
-    benchmark_.Figure({"occator", "dissects_on_cpu"},
-                      ordering == Ordering::kNestedDissection ? 1 : 0);
-    return ordering;
-  }
-
  private:
   Stream stream() const { return benchmark_.queue().stream(); }
 
@@ -255,7 +238,7 @@ void RecordSize(const Benchmark& benchmark, const SparseCholeskySummary& summary
   if (summary.shares.size() > 1) RecordShares(benchmark, summary, "");
 }
 
-std::optional<Ordering> BenchmarkOccator(Benchmark& benchmark, const LinearSystem& system) {
+void BenchmarkOccator(Benchmark& benchmark, const LinearSystem& system) {
   OccatorBenchmark occator(benchmark, system);
   benchmark.Guard("Occator", [&] { occator.WithDefaults(); });
   benchmark.Guard("Occator's other workload", [&] { occator.WithOtherWorkload(); });
@@ -265,9 +248,6 @@ std::optional<Ordering> BenchmarkOccator(Benchmark& benchmark, const LinearSyste
   for (const std::string& list : benchmark.settings().other_devices) {
     benchmark.Guard("Occator on " + list, [&] { occator.OnDevices(list); });
   }
-  std::optional<Ordering> cpu_ordering;
-  benchmark.Guard("Occator on the CPU", [&] { cpu_ordering = occator.OnCpu(); });
-  return cpu_ordering;
 }
 
 }  // namespace occator::benchmark

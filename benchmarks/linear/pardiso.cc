@@ -104,15 +104,9 @@ std::string LoadPardiso() {
   return word.substr(0, word.find('-'));
 }
 
-void BenchmarkPardiso(Benchmark& benchmark, const LinearSystem& system) {
-  if (!benchmark.WantsAny("pardiso", {"first_solution_cpu", "factorize_cpu", "solve1_cpu"})) return;
-  Mkl().Find<void(int)>("MKL_Set_Num_Threads")(benchmark.num_threads());
-  PardisoSolver solver(system);
-  const DirectTrials trials(system, {internal::GetDevice(kHost), nullptr, 1}, kPeerTolerance);
-  benchmark.Record({"pardiso", "first_solution_cpu"},
-                   benchmark.Measure(trials.FirstSolution(solver)));
-  benchmark.Time({"pardiso", "factorize_cpu"}, trials.Factorize(solver));
-  benchmark.Time({"pardiso", "solve1_cpu"}, trials.Solve(solver.solve_function(), 1));
+std::unique_ptr<DeviceSolver> NewPardiso(const LinearSystem& system, int num_threads) {
+  Mkl().Find<void(int)>("MKL_Set_Num_Threads")(num_threads);
+  return std::make_unique<PardisoSolver>(system);
 }
 
 }  // namespace occator::benchmark

@@ -41,6 +41,53 @@ def _largest_share(count: int) -> Column:
     return Column(f"{count} shares", ratio(value(measure, scale=count), value("factor_bytes")))
 
 
+def _check_beyond_a_solve(suffix: str) -> Column:
+    """What the checks add to a factorization, less one solve, over the time without them."""
+
+    def excess(results: Results, name: str) -> float | None:
+        checked, solve, unchecked = (
+            results.get(name, "occator", measure + suffix)
+            for measure in ("factorize", "solve1", "factorize_unchecked")
+        )
+        if checked is None or solve is None or unchecked is None:
+            return None
+        return (checked - solve) / unchecked - 1
+
+    return Column("Checks, beyond one solve", excess, percent)
+
+
+def _cpu_table(suffix: str) -> Table:
+    def over_the_better(measure: str) -> Column:
+        def better(results: Results, name: str) -> float | None:
+            times = (results.get(name, peer, measure + suffix) for peer in ("cholmod", "pardiso"))
+            return min((time for time in times if time is not None), default=None)
+
+        return Column("Speed-up", ratio(better, value(measure + suffix)), has_mean=True)
+
+    memory = value("resident_bytes" + suffix)
+    return Table(
+        "System",
+        SYSTEMS,
+        value("first_solution" + suffix, "cholmod"),
+        [
+            Column("First solution, ms", value("first_solution" + suffix)),
+            over_the_better("first_solution"),
+            Column("Refactorize, ms", value("factorize" + suffix)),
+            over_the_better("factorize"),
+            Column("Solve, ms", value("solve1" + suffix)),
+            over_the_better("solve1"),
+            _check_beyond_a_solve(suffix),
+            Column(
+                "Memory / CHOLMOD's",
+                ratio(memory, value("resident_bytes" + suffix, "cholmod")),
+                has_mean=True,
+            ),
+            Column("`peak_bytes` / memory", ratio(value("peak_bytes" + suffix), memory)),
+        ],
+        ("cholmod", "pardiso"),
+    )
+
+
 ENTRIES = Column("Entries of L, M", value("factor_nonzeros", scale=1e-6))
 CERES = Column("Ceres, ms", value("optimize", "ceres"))
 DROP_IN = [
@@ -175,26 +222,20 @@ DIRECT = {
         ],
         ("cudss",),
     ),
-    "cpu": Table(
+    "checks": Table(
         "System",
         SYSTEMS,
-        value("first_solution_cpu", "cholmod"),
+        value("factorize_unchecked"),
         [
-            Column("First solution, ms", value("first_solution_cpu")),
-            _speed_up("Over CHOLMOD", "cholmod", "first_solution_cpu"),
-            _speed_up(
-                "With its defaults", "cholmod", "first_solution_defaults", "first_solution_cpu"
-            ),
-            _speed_up("Over PARDISO", "pardiso", "first_solution_cpu"),
-            Column("Factorize, ms", value("factorize_cpu")),
-            _speed_up("Over CHOLMOD", "cholmod", "factorize_cpu"),
-            _speed_up("Over PARDISO", "pardiso", "factorize_cpu"),
-            Column("Solve, ms", value("solve1_cpu")),
-            _speed_up("Over CHOLMOD", "cholmod", "solve1_cpu"),
-            _speed_up("Over PARDISO", "pardiso", "solve1_cpu"),
+            Column("Unchecked, ms", value("factorize_unchecked")),
+            Column("Checked, ms", value("factorize")),
+            Column("Solve, ms", value("solve1")),
+            _check_beyond_a_solve(""),
+            Column("Steps of refinement", value("refinement_steps"), whole),
         ],
-        ("cholmod", "pardiso"),
     ),
+    "cpu": _cpu_table("_cpu"),
+    "cpu1": _cpu_table("_cpu1"),
     "shares": Table(
         "System",
         SYSTEMS,

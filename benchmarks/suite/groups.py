@@ -20,6 +20,8 @@ class Group:
     options: tuple[str, ...] = ()
     with_outliers: bool = False
     needs_gpu: bool = False
+    # If so, each input has a process with one thread, and a few run at once.
+    has_one_thread: bool = False
 
 
 def shares_of_one_gpu(count: int) -> str:
@@ -86,7 +88,17 @@ GROUPS = {
         built_in=("@machine",),
         needs_gpu=True,
     ),
-    "cholmod": Group("occator,cholmod,pardiso", "first_solution_defaults,*_cpu", SYSTEMS),
+    "checks": Group(
+        "occator", "factorize,factorize_unchecked,solve1,size", SYSTEMS, needs_gpu=True
+    ),
+    "cpu": Group("occator,cholmod,pardiso", "*_cpu", SYSTEMS, options=("--devices=cpu",)),
+    "cpu1": Group(
+        "occator,cholmod,pardiso",
+        "*_cpu1",
+        SYSTEMS,
+        options=("--devices=cpu",),
+        has_one_thread=True,
+    ),
     "shares": Group(
         "occator",
         "size,solve1,solve1_on_*",

@@ -1,11 +1,13 @@
 """Runs groups of measures, and collects their results."""
 
 import math
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
@@ -65,7 +67,15 @@ class Run:
             return all(passed)
         if name == "process":
             return self._time_processes(GROUPS[name], files, results)
-        return self._call_benchmark(GROUPS[name], files, results)
+        group = GROUPS[name]
+        if not group.has_one_thread:
+            return self._call_benchmark(group, files, results)
+        # Three of four cores stay idle, so that no process is short of memory bandwidth.
+        with ThreadPoolExecutor(max(1, int(results.machine["threads"]) // 4)) as pool:
+            passed = list(
+                pool.map(lambda each: self._call_benchmark(group, [each], results), files[::-1])
+            )
+        return all(passed)
 
     def _call_benchmark(self, group: Group, files: list[Input], results: Results) -> bool:
         inputs = [each for each in group.built_in if selects(self.only, each[1:])]
@@ -85,7 +95,10 @@ class Run:
         with tempfile.NamedTemporaryFile("r", encoding="utf-8") as figures:
             program = str(self.programs / "occator_benchmark")
             command = [program, *options, f"--figures={figures.name}", *inputs]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            threads = {"OMP_NUM_THREADS": "1"} if group.has_one_thread else {}
+            with subprocess.Popen(
+                command, stdout=subprocess.PIPE, text=True, env=os.environ | threads
+            ) as process:
                 times = ""
                 for line in process.stdout or ():
                     print(line, end="", flush=True)
