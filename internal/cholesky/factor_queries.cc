@@ -180,8 +180,7 @@ template <typename F>
 TriangularFactor& FactorQueries<T>::UpdateHostFactor(Factor<F>& factor) {
   if (!host_factor_) {
     const Placement<F>& placement = factor.placement();
-    host_factor_.emplace(input_.pattern(), placement.layout.tree, placement.summary,
-                         host_.num_threads());
+    host_factor_.emplace(input_.pattern(), placement.layout.tree, host_.num_threads());
   }
   if (!is_host_factor_current_) host_factor_->Factorize(factor.values_queue(), factor.values());
   is_host_factor_current_ = true;

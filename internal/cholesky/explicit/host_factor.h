@@ -5,20 +5,17 @@
 #include <optional>
 
 #include "internal/analysis/factor_layout.h"
-#include "internal/cholesky/simplicial/simplicial_plan.h"
 #include "internal/cholesky/storage/triangular_factor.h"
+#include "internal/cholesky/supernodal/supernodal_plan.h"
 #include "internal/device/array.h"
 #include "internal/sparse/input/lower_pattern.h"
-#include "occator/sparse_cholesky.h"
 
 namespace occator::internal {
 
 // A second factor with the same tree as a solver's own: L itself, in double and on the host.
 class HostFactor {
  public:
-  // The pattern must outlive it. `summary` is that of the solver's factor.
-  HostFactor(const LowerPattern& pattern, const SupernodalTree& tree,
-             const SparseCholeskySummary& summary, int num_threads);
+  HostFactor(const LowerPattern& pattern, const SupernodalTree& tree, int num_threads);
   HostFactor(const HostFactor&) = delete;
   HostFactor& operator=(const HostFactor&) = delete;
 
@@ -32,7 +29,7 @@ class HostFactor {
 
  private:
   FactorLayout layout_;
-  std::optional<SimplicialPlan> simplicial_;
+  std::optional<SupernodalPlan> plan_;
   std::unique_ptr<TriangularFactor> triangular_;
 };
 
