@@ -1,6 +1,7 @@
 #include "internal/cholesky/factor_queries.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -8,8 +9,10 @@
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/cholesky/accuracy/tolerances.h"
 #include "internal/cholesky/explicit/block_inversion.h"
 #include "internal/cholesky/explicit/export.h"
+#include "internal/cholesky/inverse/double_double.h"
 #include "internal/cholesky/storage/dense.h"
 
 namespace occator::internal {
@@ -18,6 +21,24 @@ namespace {
 // Which factor serves depends on the values, so a graph would not hold for later ones.
 void RefuseCapture(const Queue& queue, const char* what) {
   Require(!queue.IsCapturing(), what, " cannot be captured in a CUDA graph");
+}
+
+// Up to t λ = 1000 (inverse/kernels.h), the errors on smooth kernels and difference operators stay
+// under a tenth of kPromisedError<double> / λ. The recurrence is in double also for a T of float.
+template <typename T>
+std::optional<double> AmplificationLimit(std::optional<double> least_eigenvalue) {
+  if (!least_eigenvalue) return std::nullopt;
+  constexpr double kLimit = 1000 * (kPromisedError<T> / kPromisedError<double>);
+  return kLimit / std::max(std::numeric_limits<double>::epsilon(), *least_eigenvalue);
+}
+
+// Computes Z, and tells whether it is accurate.
+template <typename Inverse, typename F>
+bool InvertStably(Inverse& inverse, const Queue& origin, std::optional<double> limit,
+                  Factor<F>& factor) {
+  inverse.Invert(origin);
+  return !limit ||
+         inverse.IsAmplificationWithin(origin, *limit, factor.values_queue(), factor.values());
 }
 
 // Runs `use` as one use of the factor.
@@ -93,56 +114,58 @@ void FactorQueries<T>::ForgetValues() {
 template <typename T>
 void FactorQueries<T>::Invert(inverse::Selection selection, Span<T> results, Stream stream) {
   factor_.WithFactor([&](auto& guarded) {
-    RefuseCapture(guarded.factor().QueueFor(DeviceOf(results.data()), stream),
-                  "a selected inverse");
-    if (!InvertWithOwnFactor(guarded.factor(), selection, results, stream)) {
-      InvertOnHost(guarded.factor(), selection, results, stream);
-    }
+    const Request request = {selection, results,
+                             guarded.factor().QueueFor(DeviceOf(results.data()), stream),
+                             AmplificationLimit<T>(guarded.least_eigenvalue())};
+    RefuseCapture(request.callers, "a selected inverse");
+    const Outcome outcome = InvertWithOwnFactor(guarded.factor(), request);
+    if (outcome != Outcome::kDone)
+      InvertOnHost(guarded.factor(), request, outcome == Outcome::kUnstable);
   });
 }
 
 template <typename T>
 template <typename F>
-bool FactorQueries<T>::InvertWithOwnFactor(Factor<F>& factor, inverse::Selection selection,
-                                           Span<T> results, Stream stream) {
+typename FactorQueries<T>::Outcome FactorQueries<T>::InvertWithOwnFactor(Factor<F>& factor,
+                                                                         const Request& request) {
   if constexpr (sizeof(F) < sizeof(T)) {
     warnings_.emplace(
         "the selected inverse comes from a second factor on the CPU, since the solver's is in "
         "float");
-    return false;
+    return Outcome::kUnavailable;
   } else {
-    if (factor.inverse() == nullptr) return false;
+    if (factor.inverse() == nullptr) return Outcome::kUnavailable;
     auto& selected = std::get<std::optional<inverse::SelectedInverse<T, F>>&>(
         std::tie(with_double_, with_float_));
     if (!selected) {
       selected.emplace(input_, factor.placement().layout, factor.inverse()->const_shares(),
                        factor.spare_memory());
     }
-    const int device = DeviceOf(results.data());
-    const Status status = CatchAsStatus([&] { selected->Prepare(selection, device); });
+    const int device = DeviceOf(request.results.data());
+    const Status status = CatchAsStatus([&] { selected->Prepare(request.selection, device); });
     if (status.code() == StatusCode::kOutOfMemory && factor_.named_devices().empty() &&
         !factor.queue(0).device().is_host()) {
       warnings_.insert(Concat("a second factor on the CPU is used, since ", status.message()));
-      return false;
+      return Outcome::kUnavailable;
     }
     ThrowIfFailed(status);
-    const auto compute = [&](const Queue& origin, T* to) {
-      UseFactor(factor, origin, [&] { selected->Compute(origin, selection, to); });
-    };
-    const Queue callers = factor.QueueFor(device, stream);
-    if (selected->WritesDirectlyTo(device)) {
-      compute(callers, results.data());
-    } else {
-      FillThroughHost(callers, results, [&](T* to) { compute(factor.queue(0), to); });
-    }
-    return true;
+    const bool is_direct = selected->WritesDirectlyTo(device);
+    const Queue& origin = is_direct ? request.callers : factor.queue(0);
+    Outcome outcome = Outcome::kUnstable;
+    UseFactor(factor, origin, [&] {
+      if (!InvertStably(*selected, origin, request.limit, factor)) return;
+      const auto select = [&](T* to) { selected->Select(origin, request.selection, to); };
+      is_direct ? select(request.results.data())
+                : FillThroughHost(request.callers, request.results, select);
+      outcome = Outcome::kDone;
+    });
+    return outcome;
   }
 }
 
 template <typename T>
 template <typename F>
-void FactorQueries<T>::InvertOnHost(Factor<F>& factor, inverse::Selection selection,
-                                    Span<T> results, Stream stream) {
+void FactorQueries<T>::InvertOnHost(Factor<F>& factor, const Request& request, bool is_unstable) {
   const bool is_own = factor.triangular() != nullptr;
   const TriangularFactor& l = is_own ? *factor.triangular() : UpdateHostFactor(factor);
   const FactorLayout& layout = is_own ? factor.placement().layout : host_factor_->layout();
@@ -151,13 +174,26 @@ void FactorQueries<T>::InvertOnHost(Factor<F>& factor, inverse::Selection select
     host_inverse_ = std::make_unique<HostInverse>(input_, layout, host_);
   }
   inverse::SelectedInverse<T, double>& selected = host_inverse_->selected;
-  selected.Prepare(selection, kHost);
-  double* const blocks = selected.scratch(0);
-  std::fill_n(blocks, layout.share_size[0], 0.0);
-  l.WriteBlocks(layout, blocks);
-  InvertBlocks<double>(layout, 0, {host_, blocks}, host_inverse_->values.data());
-  FillThroughHost(factor.QueueFor(DeviceOf(results.data()), stream), results,
-                  [&](T* to) { selected.Compute(host_, selection, to); });
+  selected.Prepare(request.selection, kHost);
+  double* const values = host_inverse_->values.data();
+  const auto write_l = [&](double* blocks) {
+    std::fill_n(blocks, layout.share_size[0], 0.0);
+    l.WriteBlocks(layout, blocks);
+  };
+  if (!is_unstable) {
+    write_l(selected.z(0));
+    InvertBlocks<double>(layout, 0, {host_, selected.z(0)}, values);
+    is_unstable = !InvertStably(selected, host_, request.limit, factor);
+  }
+  if (is_unstable) {
+    warnings_.emplace(
+        "the selected inverse is computed on the CPU with twice the digits of double, since it "
+        "would lose too many");
+    write_l(values);
+    inverse::InvertInDoubleDouble(layout, values, selected.z(0), host_.num_threads());
+  }
+  FillThroughHost(request.callers, request.results,
+                  [&](T* to) { selected.Select(host_, request.selection, to); });
 }
 
 template <typename T>

@@ -43,12 +43,21 @@ class FactorQueries {
   // The partitioned inverse of a TriangularFactor.
   struct HostInverse;
 
+  // What a call of Invert is to compute.
+  struct Request {
+    inverse::Selection selection;
+    Span<T> results;
+    // On the device of the results, unless that is the host.
+    Queue callers;
+    // On the amplification of rounding errors.
+    std::optional<double> limit;
+  };
+  enum class Outcome { kDone, kUnavailable, kUnstable };
+
   template <typename F>
-  bool InvertWithOwnFactor(Factor<F>& factor, inverse::Selection selection, Span<T> results,
-                           Stream stream);
+  Outcome InvertWithOwnFactor(Factor<F>& factor, const Request& request);
   template <typename F>
-  void InvertOnHost(Factor<F>& factor, inverse::Selection selection, Span<T> results,
-                    Stream stream);
+  void InvertOnHost(Factor<F>& factor, const Request& request, bool is_unstable);
   // Null if the solver's partitioned inverse serves for L.
   template <typename F>
   TriangularFactor* SourceOfL(GuardedFactor<T, F>& guarded);

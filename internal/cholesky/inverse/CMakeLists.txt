@@ -1,2 +1,2 @@
 occator_sources(occator
-  inverse_plan.cc kernels_cuda.cu kernels_host.cc selected_inverse.cc)
+  double_double.cc inverse_plan.cc kernels_cuda.cu kernels_host.cc selected_inverse.cc)

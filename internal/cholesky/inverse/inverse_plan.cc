@@ -30,16 +30,17 @@ class Planner {
         tree_(layout.tree),
         num_threads_(num_threads),
         supernode_of_(SupernodeOfEachColumn(tree_)),
-        level_(tree_.size()),
+        level_(DepthsOf(tree_)),
         pieces_(tree_.size()) {
     plan_.shares.resize(layout.num_shares());
   }
 
-  InversePlan Plan() {
+  InversePlan Plan(const LowerPattern& pattern) {
     FindPieces();
     LayOutHalos();
     WriteGatherTables();
     WriteSteps();
+    WriteColumnTasks(pattern);
     return std::move(plan_);
   }
 
@@ -64,7 +65,6 @@ class Planner {
     std::map<std::pair<int, int>, int> halo_of;
     for (int s = tree_.size() - 1; s >= 0; --s) {
       const int parent = tree_.parent[s];
-      level_[s] = parent == kNoParent ? 0 : level_[parent] + 1;
       pieces_[s] = {tree_.first_column[s + 1], kNoHalo};
       if (parent == kNoParent) continue;
       if (layout_.owner[parent] == layout_.owner[s]) {
@@ -231,6 +231,24 @@ class Planner {
     if (count > 0) plan_.steps.push_back({action, share, first, count, grain + 1});
   }
 
+  // From the roots down, so that the longest tasks start first.
+  void WriteColumnTasks(const LowerPattern& pattern) {
+    for (int s = tree_.size() - 1; s >= 0; --s) {
+      if (tree_.num_below(s) == 0) continue;
+      InversePlan::Share& share = plan_.shares[layout_.owner[s]];
+      const int width = tree_.width(s);
+      for (int j = 0; j < width; ++j) {
+        if (j % kTileSize == 0) {
+          share.column_tasks.push_back(
+              {layout_.offset[s] + int64_t{j} * layout_.stride[s] + width, first_column_[s],
+               static_cast<int>(share.diagonal_entries.size()), std::min(kTileSize, width - j),
+               layout_.stride[s], tree_.num_below(s)});
+        }
+        share.diagonal_entries.push_back(pattern.offsets[tree_.order[tree_.first_column[s] + j]]);
+      }
+    }
+  }
+
   const FactorLayout& layout_;
   const SupernodalTree& tree_;
   int num_threads_;
@@ -296,8 +314,16 @@ Buffer<int64_t> LocateSelection(const SymmetricInput& input, const FactorLayout&
 
 }  // namespace
 
-InversePlan PlanInverse(const FactorLayout& layout, int num_threads) {
-  return Planner(layout, num_threads).Plan();
+std::vector<int> DepthsOf(const SupernodalTree& tree) {
+  std::vector<int> depths(tree.size(), 0);
+  for (int s = tree.size() - 1; s >= 0; --s) {
+    if (tree.parent[s] != kNoParent) depths[s] = depths[tree.parent[s]] + 1;
+  }
+  return depths;
+}
+
+InversePlan PlanInverse(const LowerPattern& pattern, const FactorLayout& layout, int num_threads) {
+  return Planner(layout, num_threads).Plan(pattern);
 }
 
 int64_t NumSelected(const SymmetricInput& input, Selection selection) {

@@ -21,6 +21,9 @@ struct InversePlan {
     Buffer<GatherColumn> columns;
     Buffer<int> positions;
     std::vector<TileTask> tasks;
+    std::vector<ColumnTask> column_tasks;
+    // For each of their columns, where the LowerPattern has its diagonal entry.
+    std::vector<int64_t> diagonal_entries;
   };
 
   // Z on the rows below some children of one supernode, which another share owns. It stands in for
@@ -55,7 +58,10 @@ struct InversePlan {
   std::vector<Step> steps;
 };
 
-InversePlan PlanInverse(const FactorLayout& layout, int num_threads);
+// For each supernode, the number of its ancestors.
+std::vector<int> DepthsOf(const SupernodalTree& tree);
+
+InversePlan PlanInverse(const LowerPattern& pattern, const FactorLayout& layout, int num_threads);
 
 // Which entries of the inverse a caller gets: one for each of A's, or the diagonal.
 enum class Selection { kPattern, kDiagonal };

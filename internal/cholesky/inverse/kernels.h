@@ -5,6 +5,14 @@
 //   Z21 = Z22 M21,   Z11 = M11ᵀ M11 + M21ᵀ Z21,
 //
 // where Z22 is Z on the rows below it. Z22 is not stored: it is read from the ancestors' parts.
+//
+// The recurrence is not backward stable. For A with a unit diagonal, column j of a supernode adds a
+// relative error of about ε t to the rest of Z, with the amplification
+//
+//   t = Σ M21(k, j)² Z22(k, k).
+//
+// The factorization has already left an error of ε / λ, for the least eigenvalue λ. Mostly t λ is
+// small, but where M21 extrapolates a smooth function it can reach 1 / λ.
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_INVERSE_KERNELS_H_
 #define OCCATOR_INTERNAL_CHOLESKY_INVERSE_KERNELS_H_
@@ -14,6 +22,7 @@
 #include "internal/device/for_each.h"
 #include "internal/device/kernel_flag.h"
 #include "internal/device/queue.h"
+#include "internal/primitives/integer_atomics.h"
 
 namespace occator::internal::inverse {
 
@@ -86,6 +95,46 @@ struct PackHalo {
   int64_t columns;
   int64_t size;
   double* packed;
+};
+
+// Up to kTileSize columns of an M21, for FindAmplification.
+struct ColumnTask {
+  int64_t offset;
+  // Its first GatherColumn.
+  int64_t columns;
+  // The place of its first column among the share's.
+  int first_column;
+  int num_columns;
+  int stride;
+  int num_below;
+};
+
+// Sets a flag if a column's amplification is above the limit. There are kTileSize indices a task.
+template <typename F>
+struct FindAmplification {
+  OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
+    const ColumnTask task = tasks[index / kTileSize];
+    const int64_t j = index % kTileSize;
+    if (j >= task.num_columns) return;
+    const F* m = factor + task.offset + j * task.stride;
+    double sum = 0;
+#ifdef __CUDA_ARCH__
+#pragma unroll 8
+#endif
+    for (int k = 0; k < task.num_below; ++k) {
+      const GatherColumn column = share.columns[task.columns + k];
+      sum += share.z[column.start + share.positions[column.list + k]] * m[k] * m[k];
+    }
+    if (!(fabs(sum) * diagonal[task.first_column + j] <= limit)) AtomicMax(is_exceeded, 1);
+  }
+
+  const ColumnTask* tasks;
+  const F* factor;
+  ShareOfZ share;
+  // Of A, for the share's columns.
+  const double* diagonal;
+  double limit;
+  AtomicWord* is_exceeded;
 };
 
 // In place of a position in Z: the result is 0.

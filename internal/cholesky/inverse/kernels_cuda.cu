@@ -218,6 +218,8 @@ template void ComputeTiles(const CudaQueue&, const TileLaunch<double>&);
 
 }  // namespace inverse
 
+OCCATOR_FOR_EACH_ON_CUDA(inverse::FindAmplification<float>);
+OCCATOR_FOR_EACH_ON_CUDA(inverse::FindAmplification<double>);
 OCCATOR_FOR_EACH_ON_CUDA(inverse::PackHalo);
 OCCATOR_FOR_EACH_ON_CUDA(inverse::SelectEntries<float>);
 OCCATOR_FOR_EACH_ON_CUDA(inverse::SelectEntries<double>);

@@ -84,17 +84,26 @@ void SelectedInverse<T, F>::Release() noexcept {
 
 template <typename T, typename F>
 void SelectedInverse<T, F>::AddPlan() {
-  InversePlan plan = PlanInverse(layout_, queue(0).num_threads());
+  InversePlan plan = PlanInverse(input_.pattern(), layout_, queue(0).num_threads());
   for (int k = 0; k < num_shares(); ++k) {
-    const InversePlan::Share tables = std::move(plan.shares[k]);
-    const int64_t bytes = tables.z_size * int64_t{sizeof(double)} + BytesOf(tables.columns) +
-                          BytesOf(tables.positions) + BytesOf(tables.tasks);
+    InversePlan::Share tables = std::move(plan.shares[k]);
+    const bool reads_in_place = num_shares() == 1 && !queue(k).device().is_host();
+    const int64_t bytes =
+        tables.z_size * int64_t{sizeof(double)} + BytesOf(tables.columns) +
+        BytesOf(tables.positions) + BytesOf(tables.tasks) + BytesOf(tables.column_tasks) +
+        (reads_in_place ? 2 : 1) * BytesOf(tables.diagonal_entries) + int64_t{sizeof(AtomicWord)};
     Take(k, bytes, [&] {
       shares_[k].z = Array<double>(queue(k).device(), tables.z_size);
       shares_[k].columns = Array<GatherColumn>(queue(k), tables.columns);
       shares_[k].positions = Array<int>(queue(k), tables.positions);
       shares_[k].tasks = Array<TileTask>(queue(k), tables.tasks);
+      shares_[k].column_tasks = Array<ColumnTask>(queue(k), tables.column_tasks);
+      shares_[k].diagonal = Array<double>(queue(k).device(), SizeOf(tables.diagonal_entries));
+      shares_[k].is_exceeded = Array<AtomicWord>(queue(k).device(), 1);
+      if (reads_in_place)
+        shares_[k].diagonal_entries_on_gpu = Array<int64_t>(queue(k), tables.diagonal_entries);
     });
+    shares_[k].diagonal_entries = std::move(tables.diagonal_entries);
   }
   for (const InversePlan::Halo& halo : plan.halos) {
     links_.emplace_back(queue(halo.sender).device(), queue(halo.receiver).device(),
@@ -117,16 +126,60 @@ void SelectedInverse<T, F>::AddSelection(Selection selection) {
 }
 
 template <typename T, typename F>
-void SelectedInverse<T, F>::Compute(const Queue& origin, Selection selection, T* results) {
-  const auto queue_of = [&](int share) -> const Queue& {
-    return share == 0 ? origin : queue(share);
-  };
-  for (const InversePlan::Step& step : steps_) Enqueue(queue_of(step.share), step);
+void SelectedInverse<T, F>::Invert(const Queue& origin) {
+  for (const InversePlan::Step& step : steps_) Enqueue(queue(step.share, origin), step);
+}
+
+template <typename T, typename F>
+void SelectedInverse<T, F>::LoadDiagonal(const Queue& origin, const Queue& lower_queue,
+                                         const Array<double>& lower) {
+  if (Share& only = shares_[0]; only.diagonal_entries_on_gpu.size() > 0 &&
+                                lower_queue.device().id() == origin.device().id()) {
+    return ForEach(origin, only.diagonal.size(),
+                   SelectEntries<double>{lower.data(), only.diagonal_entries_on_gpu.data(),
+                                         only.diagonal.data()});
+  }
+  std::vector<double> copy;
+  if (!lower_queue.device().is_host()) copy = lower.Download(lower_queue);
+  const double* const values = copy.empty() ? lower.data() : copy.data();
+  for (int k = 0; k < num_shares(); ++k) {
+    Buffer<double> diagonal(shares_[k].diagonal_entries.size());
+    for (size_t j = 0; j < diagonal.size(); ++j)
+      diagonal[j] = values[shares_[k].diagonal_entries[j]];
+    queue(k, origin).Copy(shares_[k].diagonal.data(), diagonal.data(), SizeOf(diagonal));
+  }
+}
+
+template <typename T, typename F>
+bool SelectedInverse<T, F>::IsAmplificationWithin(const Queue& origin, double limit,
+                                                  const Queue& lower_queue,
+                                                  const Array<double>& lower) {
+  LoadDiagonal(origin, lower_queue, lower);
+  for (int k = 0; k < num_shares(); ++k) {
+    Share& share = shares_[k];
+    queue(k, origin).Zero(share.is_exceeded.data(), 1);
+    ForEach(queue(k, origin), share.column_tasks.size() * kTileSize,
+            FindAmplification<F>{share.column_tasks.data(),
+                                 factor_[k].values,
+                                 {share.z.data(), share.columns.data(), share.positions.data()},
+                                 share.diagonal.data(),
+                                 limit,
+                                 share.is_exceeded.data()});
+  }
+  AtomicWord is_exceeded = 0;
+  for (int k = 0; k < num_shares(); ++k) {
+    is_exceeded |= DownloadElement(queue(k, origin), shares_[k].is_exceeded.data());
+  }
+  return is_exceeded == 0;
+}
+
+template <typename T, typename F>
+void SelectedInverse<T, F>::Select(const Queue& origin, Selection selection, T* results) {
   const bool is_direct = WritesDirectlyTo(DeviceOf(results));
   for (int k = 0; k < num_shares(); ++k) {
     Share& share = shares_[k];
     const Array<int64_t>& sources = share.selected.at(selection).sources;
-    ForEach(queue_of(k), sources.size(),
+    ForEach(queue(k, origin), sources.size(),
             SelectEntries<T>{share.z.data(), sources.data(),
                              is_direct ? results : share.staged.data()});
   }
@@ -136,9 +189,9 @@ void SelectedInverse<T, F>::Compute(const Queue& origin, Selection selection, T*
   for (int k = 0; k < num_shares(); ++k) {
     const Selected& selected = shares_[k].selected.at(selection);
     part.resize(selected.targets.size());
-    queue_of(k).Copy(num_shares() == 1 ? results : part.data(), shares_[k].staged.data(),
-                     selected.sources.size());
-    queue_of(k).Synchronize();
+    queue(k, origin).Copy(num_shares() == 1 ? results : part.data(), shares_[k].staged.data(),
+                          selected.sources.size());
+    queue(k, origin).Synchronize();
     for (size_t i = 0; i < part.size(); ++i) results[selected.targets[i]] = part[i];
   }
 }

@@ -26,16 +26,26 @@ class SelectedInverse {
   // What it has allocated on that share.
   int64_t bytes(int share) const { return shares_[share].bytes; }
 
-  // Whether results on that device are written in the order of a queue there, with no wait.
+  // Whether Select writes to that device.
   bool WritesDirectlyTo(int device) const;
-  // Allocates all that Compute needs for results on `device`. Fails with kOutOfMemory, and then
-  // names what it needs.
+  // Allocates all that the calls below need, for results on `device`. Fails with kOutOfMemory, and
+  // then names what it needs.
   void Prepare(Selection selection, int device);
-  // After Prepare, and until Compute: room for the share's part of a factor.
-  double* scratch(int share) { return shares_[share].z.data(); }
-  // `origin` is on the device of the results if it WritesDirectlyTo that. Otherwise it is the first
-  // share's queue, the results are on the host, and the call waits.
-  void Compute(const Queue& origin, Selection selection, T* results);
+
+  // In these, `origin` stands in for the first share's queue, and is on its device.
+  //
+  // Queues the computation of Z.
+  void Invert(const Queue& origin);
+  // After that, waits and tells whether every amplification (kernels.h) is at most `limit`. `lower`
+  // has the values of A's pattern, on the device of `lower_queue`.
+  bool IsAmplificationWithin(const Queue& origin, double limit, const Queue& lower_queue,
+                             const Array<double>& lower);
+  // Queues the results if it WritesDirectlyTo their device. Otherwise they are on the host, and it
+  // waits.
+  void Select(const Queue& origin, Selection selection, T* results);
+
+  // The share's Z, for use as scratch space or to be filled in place of Invert.
+  double* z(int share) { return shares_[share].z.data(); }
 
  private:
   struct Selected {
@@ -48,6 +58,12 @@ class SelectedInverse {
     Array<GatherColumn> columns;
     Array<int> positions;
     Array<TileTask> tasks;
+    Array<ColumnTask> column_tasks;
+    Array<double> diagonal;
+    Array<AtomicWord> is_exceeded;
+    // On the host. With one share on a GPU they are there too, to read A's values in place.
+    std::vector<int64_t> diagonal_entries;
+    Array<int64_t> diagonal_entries_on_gpu;
     std::map<Selection, Selected> selected;
     // The results on their way to the host.
     Array<T> staged;
@@ -56,11 +72,15 @@ class SelectedInverse {
 
   int num_shares() const { return static_cast<int>(shares_.size()); }
   const Queue& queue(int share) const { return factor_[share].queue; }
+  const Queue& queue(int share, const Queue& origin) const {
+    return share == 0 ? origin : queue(share);
+  }
   template <typename Allocate>
   void Take(int share, int64_t bytes, const Allocate& allocate);
   void Release() noexcept;
   void AddPlan();
   void AddSelection(Selection selection);
+  void LoadDiagonal(const Queue& origin, const Queue& lower_queue, const Array<double>& lower);
   void Enqueue(const Queue& queue, const InversePlan::Step& step);
 
   const SymmetricInput& input_;
