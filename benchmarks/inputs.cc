@@ -34,6 +34,7 @@ void BenchmarkLoadedPeers(Benchmark& benchmark, const LinearSystem& system) {
 
 void BenchmarkOnSystem(Benchmark& benchmark, const LinearSystem& system) {
   BenchmarkOccator(benchmark, system);
+  benchmark.Guard("The selected inverse", [&] { BenchmarkSelectedInverse(benchmark, system); });
   BenchmarkLoadedPeers(benchmark, system);
   BenchmarkOnCpu(benchmark, system);
   benchmark.Guard("CHOLMOD or cuSPARSE", [&] { BenchmarkCholmod(benchmark, system); });

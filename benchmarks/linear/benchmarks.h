@@ -21,6 +21,7 @@ void BenchmarkOccator(Benchmark& benchmark, const LinearSystem& system);
 void BenchmarkOnCpu(Benchmark& benchmark, const LinearSystem& system);
 // The figures of the measure `size`.
 void RecordSize(const Benchmark& benchmark, const SparseCholeskySummary& summary);
+void BenchmarkSelectedInverse(Benchmark& benchmark, const LinearSystem& system);
 // CHOLMOD with METIS, and cuSPARSE on its factor.
 void BenchmarkCholmod(Benchmark& benchmark, const LinearSystem& system);
 

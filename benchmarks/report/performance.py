@@ -88,6 +88,26 @@ def _cpu_table(suffix: str) -> Table:
     )
 
 
+def _selected_inverse(suffix: str) -> Table:
+    measure = "selected_inverse" + suffix
+    return Table(
+        "System",
+        SYSTEMS,
+        value(measure),
+        [
+            Column("First call, ms", value(measure + "_first_ms")),
+            Column("Later calls, ms", value(measure)),
+            Column(
+                "Over the factorization's time",
+                ratio(value(measure), value("factorize" + suffix)),
+                has_mean=True,
+            ),
+            Column("Over its peak memory", value(measure + "_peak_ratio"), has_mean=True),
+            Column("Difference from solves", value(measure + "_error"), exponent),
+        ],
+    )
+
+
 ENTRIES = Column("Entries of L, M", value("factor_nonzeros", scale=1e-6))
 CERES = Column("Ceres, ms", value("optimize", "ceres"))
 DROP_IN = [
@@ -236,6 +256,8 @@ DIRECT = {
     ),
     "cpu": _cpu_table("_cpu"),
     "cpu1": _cpu_table("_cpu1"),
+    "inverse": _selected_inverse(""),
+    "inverse-cpu": _selected_inverse("_cpu"),
     "shares": Table(
         "System",
         SYSTEMS,

@@ -91,13 +91,22 @@ GROUPS = {
     "checks": Group(
         "occator", "factorize,factorize_unchecked,solve1,size", SYSTEMS, needs_gpu=True
     ),
-    "cpu": Group("occator,cholmod,pardiso", "*_cpu", SYSTEMS, options=("--devices=cpu",)),
+    "cpu": Group(
+        "occator,cholmod,pardiso",
+        "*_cpu,-selected_inverse_cpu",
+        SYSTEMS,
+        options=("--devices=cpu",),
+    ),
     "cpu1": Group(
         "occator,cholmod,pardiso",
         "*_cpu1",
         SYSTEMS,
         options=("--devices=cpu",),
         has_one_thread=True,
+    ),
+    "inverse": Group("occator", "factorize,selected_inverse", SYSTEMS, needs_gpu=True),
+    "inverse-cpu": Group(
+        "occator", "factorize_cpu,selected_inverse_cpu", SYSTEMS, options=("--devices=cpu",)
     ),
     "shares": Group(
         "occator",
