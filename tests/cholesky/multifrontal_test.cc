@@ -59,6 +59,19 @@ LowerMatrix OneFront(int width, int below) {
   });
 }
 
+// So many copies of a matrix, side by side, that their small fronts go to a warp each.
+LowerMatrix ManyOf(const LowerMatrix& one) {
+  constexpr int kCopies = 131;
+  const internal::LowerPattern& pattern = one.pattern;
+  const int size = pattern.num_rows();
+  return DominantMatrix(kCopies * size, [&](int j) {
+    std::vector<int> rows(pattern.rows.begin() + pattern.offsets[j % size] + 1,
+                          pattern.rows.begin() + pattern.offsets[j % size + 1]);
+    for (int& row : rows) row += j - j % size;
+    return rows;
+  });
+}
+
 class MultifrontalTest : public BackendTest {
  protected:
   void ExpectToMatchCholmod(const LowerMatrix& matrix, const LayoutOptions& options,
@@ -84,9 +97,39 @@ TEST_P(MultifrontalTest, MatchesCholmodOnFrontsAroundEveryTileSize) {
   }
 }
 
+TEST_P(MultifrontalTest, MatchesCholmodOnManySmallFronts) {
+  for (const auto& [width, below] :
+       {std::pair(2, 1), {4, 8}, {7, 25}, {30, 3}, {35, 18}, {3, 53}, {54, 2}}) {
+    SCOPED_TRACE(testing::Message() << width << " pivots and " << below << " rows below");
+    ExpectToMatchCholmod(ManyOf(OneFront(width, below)), {/*keep_order=*/true, /*amalgamation=*/0});
+  }
+}
+
+// One front gets a thread block and many get a warp each, which take the norms in different ways.
+TEST_P(MultifrontalTest, MeasuresTheSameGrowthInOneSmallFrontAsInMany) {
+  LowerMatrix one = BandMatrix(38, 38);
+  for (int j = 0; j < 38; ++j) {
+    for (int i = j; i < 38; ++i) {
+      one.values[one.pattern.offsets[j] + i - j] = std::exp(-(i - j) * (i - j) / 8.0);
+    }
+  }
+  LowerMatrix many = ManyOf(one);
+  for (size_t k = 0; k < many.values.size(); ++k)
+    many.values[k] = one.values[k % one.values.size()];
+  const auto measure = [&](const LowerMatrix& matrix) {
+    const FactorLayout layout = MakeLayout(matrix, {/*keep_order=*/true, /*amalgamation=*/0});
+    return Multifrontal<double>(matrix, layout, {device_id()}).Factorize(matrix.values);
+  };
+  const internal::FactorizationResult expected = measure(one);
+  const internal::FactorizationResult result = measure(many);
+  EXPECT_GT(expected.growth, 10);
+  EXPECT_NEAR(result.growth, expected.growth, 1e-3 * expected.growth);
+}
+
 // Every kind of task, in few enough for a race checker.
 TEST_P(MultifrontalTest, MatchesCholmodOnASmallTreeAndALongSum) {
   ExpectToMatchCholmod(GridMatrix(8, 7, 6), {false, /*amalgamation=*/1000});
+  ExpectToMatchCholmod(ArrowMatrix(400, 5), {/*keep_order=*/true, /*amalgamation=*/0});
   ExpectToMatchCholmod(OneFront(515, 3), {/*keep_order=*/true, /*amalgamation=*/0});
 }
 

@@ -17,7 +17,7 @@
 
 namespace occator::internal::multifrontal {
 
-// The parts of a kEliminate or kWholeFront task, in the order in which RunTileTask calls them.
+// The parts of a task that is not kInvert, in the order in which RunTileTask calls them.
 template <typename Real, typename Worker>
 class EliminationTask {
  public:
@@ -36,15 +36,13 @@ class EliminationTask {
   }
   OCCATOR_ON_WORKER ScatteredBlock<Real> AwaitAddend(int index) {
     if (Resumes()) return tiles_.Block(i_, j_);
-    const Contribution part = tiles_.data.contributions[task_.contributions.begin + index];
-    if (part.count > 0) worker_.Await(tiles_.data.counters + part.counter, part.count);
-    return {tiles_.data.At(part.first), part.stride, true, i_ == j_, part.rows, part.columns};
+    return BlockOf(worker_.AwaitContribution(task_.contributions, index));
   }
 
   // Product k is that of tiles (i, k) and (j, k). Product −1 is that of the earlier panel.
   OCCATOR_ON_WORKER int first_product() const { return Resumes() ? -1 : 0; }
   OCCATOR_ON_WORKER int end_product() const {
-    if (!front_.eliminate) return 0;
+    if (!front_.eliminate || IsPartialSum()) return 0;
     return Least(OnlyPrepares() ? j_ - 1 : j_, front_.shape.num_pivot_blocks());
   }
   // Hundreds of small terms would each be rounded to the size of the entry, so such a sum starts
@@ -62,12 +60,18 @@ class EliminationTask {
 
   // Whether the sums are all that the task computes.
   OCCATOR_ON_WORKER bool EndsWithSums() const {
-    return !tiles_.IsPivotBlock(j_) || !front_.eliminate || OnlyPrepares();
+    return !tiles_.IsPivotBlock(j_) || !front_.eliminate || OnlyPrepares() || IsPartialSum();
   }
   OCCATOR_ON_WORKER void StoreSums() {
-    worker_.StoreSums(tiles_.Block(i_, j_));
-    if (!front_.eliminate) return;
-    worker_.Advance(tiles_.IsPivotBlock(j_) ? tiles_.Prepared(i_) : tiles_.Finished());
+    ScatteredBlock<Real> to = tiles_.Block(i_, j_);
+    int* counter = tiles_.IsPivotBlock(j_) ? tiles_.Prepared(i_) : tiles_.Finished();
+    if (IsPartialSum()) {
+      const Contribution& sum = tiles_.data.contribution(task_.runs.begin);
+      to = BlockOf(sum);
+      counter = tiles_.data.counters + sum.counter;
+    }
+    worker_.StoreSums(to);
+    if (front_.eliminate || IsPartialSum()) worker_.Advance(counter);
   }
 
   // Below the diagonal: L(i, j) = sums L(j, j)⁻ᵀ.
@@ -77,7 +81,8 @@ class EliminationTask {
             j_,
             tiles_.PanelTile(i_, j_),
             tiles_.IsPivotBlock(i_) ? tiles_.Upper(j_, i_, i_ + 1) : Rectangle<Real>{},
-            IsOnCriticalPath() ? tiles_.Prepared(i_) : nullptr};
+            IsOnCriticalPath() ? tiles_.Prepared(i_) : nullptr,
+            tiles_.PanelTile(i_, i_)};
   }
   // Returns whether the task goes on with the diagonal tile to its right.
   OCCATOR_ON_WORKER bool FinishSolve() {
@@ -111,6 +116,10 @@ class EliminationTask {
   }
 
  private:
+  OCCATOR_ON_WORKER ScatteredBlock<Real> BlockOf(const Contribution& part) const {
+    return {tiles_.data.At(part.first), part.stride, true, i_ == j_, part.rows, part.columns};
+  }
+  OCCATOR_ON_WORKER bool IsPartialSum() const { return task_.kind == TaskKind::kPartialSum; }
   OCCATOR_ON_WORKER bool Resumes() const { return front_.earlier_width > 0; }
   OCCATOR_ON_WORKER bool OnlyPrepares() const {
     return i_ == j_ && j_ > 0 && tiles_.IsPivotBlock(j_);

@@ -124,6 +124,7 @@ class MultifrontalFactorizer final : public NumericFactorizer {
     DeviceTable<Task> tasks;
     DeviceTable<Front> fronts;
     DeviceTable<Contribution> contributions;
+    DeviceTable<Contribution> partial_sums;
     DeviceTable<EntryRun> runs;
     // On the first share's device.
     DeviceTable<GatheredRun> gathered;
@@ -146,6 +147,7 @@ class MultifrontalFactorizer final : public NumericFactorizer {
               DeviceTable<Front>(queue, plan.fronts),
               DeviceTable<Contribution>(
                   queue, PartOf(plan_.contributions.contributions, plan.contributions)),
+              DeviceTable<Contribution>(queue, plan.partial_sums),
               DeviceTable<EntryRun>(queue, PartOf(plan_.entries.runs, plan.runs)),
               DeviceTable<GatheredRun>(index == 0 ? queue : shares_[0].queue, plan.gathered),
               Array<double>(device, NumValues(plan_, index)),
@@ -157,6 +159,7 @@ class MultifrontalFactorizer final : public NumericFactorizer {
     share.data = {share.tasks.data(),
                   share.fronts.data(),
                   share.contributions.data(),
+                  share.partial_sums.data(),
                   share.runs.data(),
                   share.values.data(),
                   share.workspace.data(),
@@ -232,7 +235,7 @@ class MultifrontalPlan final : public FactorizerPlan<T> {
                     NumValues(plan_, index) * sizeof(double) + plan.num_counters * sizeof(int) +
                     plan.tasks.size() * sizeof(Task) + plan.fronts.size() * sizeof(Front) +
                     SizeOf(plan.runs) * sizeof(EntryRun) +
-                    SizeOf(plan.contributions) * sizeof(Contribution);
+                    (SizeOf(plan.contributions) + SizeOf(plan.partial_sums)) * sizeof(Contribution);
     for (const SharePlan& other : plan_.shares) {
       if (index == 0) bytes += SizeOf(other.gathered) * int64_t{sizeof(GatheredRun)};
     }

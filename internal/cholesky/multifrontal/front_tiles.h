@@ -10,7 +10,6 @@
 namespace occator::internal::multifrontal {
 
 OCCATOR_ON_WORKER int Least(int a, int b) { return a < b ? a : b; }
-OCCATOR_ON_WORKER uint64_t FirstBits(int count) { return ~uint64_t{0} >> (64 - count); }
 
 // Where the tiles and the counters of one front are, in the memory of its share.
 template <typename Real>
@@ -30,6 +29,9 @@ struct FrontTiles {
   }
   OCCATOR_ON_WORKER int* Prepared(int block) const {
     return Inverted(shape().num_blocks() + block);
+  }
+  OCCATOR_ON_WORKER int* Measured(int block) const {
+    return Prepared(shape().num_pivot_blocks() + block);
   }
 
   // Consecutive tiles of the pivot columns, in one block of rows.

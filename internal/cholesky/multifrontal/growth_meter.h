@@ -6,6 +6,33 @@
 
 namespace occator::internal::multifrontal {
 
+// The sum of weight(k) entry(k)² for k in [0, count). It lies on the critical path of a front, so
+// it keeps several loads in flight, and tests nothing between them.
+template <typename Real, typename Entry, typename Weight>
+OCCATOR_ON_WORKER Real SumOfSquares(int count, const Entry& entry, const Weight& weight) {
+  constexpr int kAtOnce = 8;
+  const auto add = [&](int k, Real& sum) {
+    const Real value = entry(k);
+    sum += value * weight(k) * value;
+  };
+  Real even = 0;
+  Real odd = 0;
+  int first = 0;
+  OCCATOR_DO_NOT_UNROLL
+  for (; first + kAtOnce <= count; first += kAtOnce) {
+    for (int k = 0; k < kAtOnce; ++k) add(first + k, k % 2 == 0 ? even : odd);
+  }
+  for (int k = 0; k < kAtOnce - 1; ++k) {
+    if (first + k < count) add(first + k, k % 2 == 0 ? even : odd);
+  }
+  return even + odd;
+}
+
+template <typename Real, typename Entry>
+OCCATOR_ON_WORKER Real SumOfSquares(int count, const Entry& entry) {
+  return SumOfSquares<Real>(count, entry, [](int /*k*/) { return Real{1}; });
+}
+
 // Measures the growth of a front (see growth.h) from the tiles of L and of M while a worker holds
 // them, so that no pass over the factor is needed. The tiles of a block of rows are finished one
 // after another, so sums along rows are kept as running sums, and always have the same order.
@@ -22,7 +49,7 @@ class GrowthMeter {
     const int rows = shape_.is_one_tile() ? shape_.height : shape_.num_rows(i);
     const int columns = shape_.num_rows(j);
     const int pivot_rows = tiles_.IsPivotBlock(i) ? shape_.num_rows(i) : 0;
-    const bool finds_equal_terms = tiles_.data.wanted.equal_terms && columns > kSamples;
+    const bool finds_equal_terms = FindsEqualTerms(columns);
     const Rectangle<Real> l = worker_.result_tile();
     const auto squared_pivot = [&](int k) {
       const Real pivot = i == j ? 1 / l(k, k) : 0;
@@ -34,16 +61,12 @@ class GrowthMeter {
     };
     const auto of_row = [&](int k) {
       const int length = i == j ? Least(k, columns) : columns;
-      if (finds_equal_terms && HasEqualTerms(l, k, length)) {
-        AtomicMax(&tiles_.data.pivots->has_equal_terms, 1);
-      }
+      if (finds_equal_terms) FindEqualTerms(l, k, length);
       if (k >= pivot_rows) return;
       Real& total = Scales()[i * kTile + k];
       const Real earlier = j > 0 ? total : 0;
-      Real sum = squared_pivot(k);
-      OCCATOR_UNROLL_TWICE
-      for (int column = 0; column < length; ++column) sum += l(k, column) * l(k, column);
-      total = earlier + sum;
+      const Real sum = SumOfSquares<Real>(length, [&](int n) { return l(k, n); });
+      total = earlier + (squared_pivot(k) + sum);
     };
     worker_.ForLines(columns, of_column, finds_equal_terms ? rows : pivot_rows, of_row);
   }
@@ -54,6 +77,7 @@ class GrowthMeter {
     const int columns = shape_.num_rows(j);
     Real* const scales = worker_.norms();
     const auto nothing = [](int /*line*/) {};
+    if (i > j) worker_.Await(tiles_.Measured(i), i - j);
     if (!shape_.is_one_tile()) {
       worker_.ForLines(
           columns, [&](int k) { scales[k] = Scales()[j * kTile + k]; }, 0, nothing);
@@ -62,25 +86,24 @@ class GrowthMeter {
     worker_.ForLines(0, nothing, shape_.num_rows(i), [&](int k) {
       const int row = i * kTile + k;
       const Real earlier = i > j ? InverseRows()[row] : 0;
-      Real sum = 0;
-      OCCATOR_UNROLL_TWICE
-      for (int column = 0; column < (i == j ? k + 1 : columns); ++column) {
-        const Real entry = x(k, columns - 1 - column);
-        sum += entry * scales[column] * entry;
-      }
-      sum += earlier;
+      const Real sum =
+          earlier + SumOfSquares<Real>(
+                        i == j ? k + 1 : columns, [&](int n) { return x(k, columns - 1 - n); },
+                        [&](int n) { return scales[n]; });
       if (j > 0) {
         InverseRows()[row] = sum;
-      } else if (sum >= kLeastSquaredGrowth) {
+      } else {
         Record(row, sum);
       }
     });
+    if (j > 0) worker_.Advance(tiles_.Measured(i));
   }
 
- private:
-  static constexpr int kSamples = 8;
-
+  // The rest also serves a worker that takes the norms of a front of one tile by itself.
   OCCATOR_ON_WORKER bool IsWanted() const { return tiles_.data.wanted.growth && shape_.width > 1; }
+  OCCATOR_ON_WORKER bool FindsEqualTerms(int columns) const {
+    return tiles_.data.wanted.equal_terms && columns > kSamples;
+  }
 
   // For each pivot, the squared norm of its row of L11, of its row of X D so far, and of its column
   // of L within one block of rows.
@@ -94,6 +117,7 @@ class GrowthMeter {
   }
 
   OCCATOR_ON_WORKER void Record(int row, Real inverse_row) const {
+    if (!(inverse_row >= kLeastSquaredGrowth)) return;
     const int end = shape_.is_one_tile() ? 1 : shape_.num_blocks();
     Real column = 0;
     OCCATOR_UNROLL_TWICE
@@ -103,8 +127,9 @@ class GrowthMeter {
   }
 
   // Compares a few pairs of neighbors, spread over the first `length` entries of the row.
-  OCCATOR_ON_WORKER static bool HasEqualTerms(const Rectangle<Real>& l, int row, int length) {
-    if (length <= kSamples) return false;
+  template <typename Tile>
+  OCCATOR_ON_WORKER void FindEqualTerms(const Tile& l, int row, int length) const {
+    if (length <= kSamples) return;
     int equal = 0;
     OCCATOR_UNROLL_TWICE
     for (int sample = 0; sample < kSamples; ++sample) {
@@ -114,8 +139,11 @@ class GrowthMeter {
       const Real margin = left * Real(1e-5);
       equal += right > left - margin && right < left + margin ? 1 : 0;
     }
-    return 2 * equal >= kSamples;
+    if (2 * equal >= kSamples) AtomicMax(&tiles_.data.pivots->has_equal_terms, 1);
   }
+
+ private:
+  static constexpr int kSamples = 8;
 
   const FrontTiles<Real>& tiles_;
   const FrontShape& shape_;

@@ -23,7 +23,7 @@ class InversionTask {
   // The right-hand side is a tile of I on the diagonal, a tile of −L21 below L11, and else zero.
   OCCATOR_ON_WORKER int identity_size() const { return i_ == j_ ? tiles_.shape().num_rows(j_) : 0; }
   OCCATOR_ON_WORKER void AwaitElimination() {
-    worker_.Await(tiles_.Finished(), tiles_.front.num_finishing);
+    worker_.AwaitLong(tiles_.Finished(), tiles_.front.num_finishing);
   }
   OCCATOR_ON_WORKER int num_addends() const { return tiles_.IsPivotBlock(i_) ? 0 : 1; }
   OCCATOR_ON_WORKER ScatteredBlock<Real> Addend() const {
@@ -44,12 +44,17 @@ class InversionTask {
 
   // M(i, j) = sums L(j, j)⁻¹.
   OCCATOR_ON_WORKER TriangularSolve<Real> Solve() const {
-    return {tiles_.Upper(j_, j_, j_ + 1).Reversed(), nullptr, j_,
-            tiles_.PanelTile(i_, j_).Reversed(),     {},      nullptr};
+    return {tiles_.Upper(j_, j_, j_ + 1).Reversed(),
+            nullptr,
+            j_,
+            tiles_.PanelTile(i_, j_).Reversed(),
+            {},
+            nullptr,
+            {}};
   }
   OCCATOR_ON_WORKER void FinishSolve() {
-    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureInverse(i_, j_);
     if (j_ > 0) worker_.Advance(tiles_.Inverted(i_));
+    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureInverse(i_, j_);
     if (!tiles_.RoundsFactor()) return;
     const FrontShape& shape = tiles_.shape();
     worker_.Store(tiles_.template Inverse<float>(shape.first_row(i_), shape.num_rows(i_), j_));

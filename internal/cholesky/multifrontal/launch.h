@@ -58,9 +58,14 @@ struct ShareData {
                         : workspace + location;
   }
 
+  OCCATOR_HOST_DEVICE const Contribution& contribution(int index) const {
+    return *(index < 0 ? partial_sums + ~index : contributions + index);
+  }
+
   const Task* tasks;
   const Front* fronts;
   const Contribution* contributions;
+  const Contribution* partial_sums;
   const EntryRun* runs;
   const double* values;
   Real* workspace;

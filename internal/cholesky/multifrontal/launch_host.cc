@@ -162,7 +162,13 @@ class HostWorker {
   }
 
   void AwaitEarlierLaunches() {}
+  Contribution AwaitContribution(IndexRange list, int index) {
+    const Contribution& part = data_.contribution(list.begin + index);
+    if (part.count > 0) Await(data_.counters + part.counter, part.count);
+    return part;
+  }
   void Await(const int* counter, int count) { AwaitBoth(counter, counter, count - 1); }
+  void AwaitLong(const int* counter, int count) { Await(counter, count); }
 
   // Tasks are handed out in order, so what this waits for is running on another thread.
   int AwaitBoth(const int* a, const int* b, int done) {
@@ -250,10 +256,16 @@ void LaunchTileTasks(const HostQueue& queue, const ShareData<Real>& data,
                      const TileLaunch& launch) {
   queue.Run([data, tasks = launch.tasks, num_threads = queue.num_threads()] {
     ParallelFor(num_threads, tasks.count, 1, [&](int64_t index) {
-      const Task& task = data.tasks[tasks.first + index];
-      const Front& front = data.fronts[task.front];
-      HostWorker<Real> worker(data, task, front.shape);
-      RunTileTask(data, task, front, worker);
+      const Task& drawn = data.tasks[tasks.first + index];
+      const auto members =
+          drawn.kind == TaskKind::kSmallFronts
+              ? Span<const Task>(data.tasks + drawn.runs.begin, drawn.runs.end - drawn.runs.begin)
+              : Span<const Task>(&drawn, 1);
+      for (const Task& task : members) {
+        const Front& front = data.fronts[task.front];
+        HostWorker<Real> worker(data, task, front.shape);
+        RunTileTask(data, task, front, worker);
+      }
     });
   });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "internal/cholesky/multifrontal/task_grain.h"
 #include "internal/primitives/counting_sort.h"
 
 namespace occator::internal::multifrontal {
@@ -16,6 +17,7 @@ struct Visit {
   bool assemble;
   bool eliminate;
   bool has_update;
+  bool is_small;
   int launch;
   // The length of the longest chain of work from its start to the end of its launch (its bottom
   // level), in steps. A step is a column of tiles, or an update matrix.
@@ -71,8 +73,10 @@ std::vector<std::vector<Visit>> ListFronts(const FactorLayout& layout, const Ass
           front.earlier_stride = layout.stride[earlier];
         }
         std::vector<Front>& fronts = shares[owner].fronts;
+        const bool is_small = IsSmall(front.shape, nodes.children(node).size());
         visits[owner].push_back({static_cast<int>(fronts.size()), s, front.shape, assemble,
-                                 front.eliminate, has_update, storage.launch(round), lead});
+                                 front.eliminate, has_update, is_small, storage.launch(round),
+                                 lead});
         fronts.push_back(front);
       }
     }
@@ -109,19 +113,29 @@ class TaskOrder {
   template <typename Emit>
   void ListTasks(const Visit& visit, const Emit& emit) const {
     int rank = first_rank(visit.launch) + kRanksInStep * FirstStep(visit);
-    if (visit.shape.is_one_tile()) return emit(rank + kOther, TaskKind::kWholeFront, 0, 0);
+    if (visit.shape.is_one_tile()) {
+      return emit(rank + (visit.is_small ? kSmall : kOther), TaskKind::kWholeFront, 0, 0);
+    }
     const int pivots = visit.shape.num_pivot_blocks();
     const int blocks = visit.shape.num_blocks();
-    emit(rank + kCriticalPath, TaskKind::kEliminate, 0, 0);
-    for (int j = 0; j < pivots; ++j, rank += kRanksInStep) {
+    if (visit.eliminate) emit(rank + kCriticalPath, TaskKind::kEliminate, 0, 0);
+    for (int j = 0; j < pivots && visit.eliminate; ++j, rank += kRanksInStep) {
       if (j + 1 < pivots) emit(rank + kCriticalPath, TaskKind::kEliminate, j + 1, j + 1);
       for (int i = j + 1; i < blocks; ++i) {
         emit(rank + (i == j + 1 && i < pivots ? kCriticalPath : kOther), TaskKind::kEliminate, i,
              j);
       }
     }
-    for (int j = pivots; j < blocks && visit.has_update; ++j) {
-      for (int i = j; i < blocks; ++i) emit(rank + kOther, TaskKind::kEliminate, i, j);
+    // The other tiles only get products. They go by bands of columns, so that those in progress
+    // find each other's operands in the cache.
+    constexpr int kBand = 16;
+    const int end = visit.has_update ? blocks : pivots;
+    for (int band = visit.eliminate ? pivots : 0; band < end; band += kBand) {
+      for (int i = band; i < blocks; ++i) {
+        for (int j = band; j < std::min({band + kBand, i + 1, end}); ++j) {
+          emit(rank + kOther, TaskKind::kEliminate, i, j);
+        }
+      }
     }
     if (!IsInverted(visit)) return;
     // Each block of rows is solved from right to left, and all take their steps side by side.
@@ -133,7 +147,7 @@ class TaskOrder {
   }
 
  private:
-  enum { kCriticalPath, kOther, kInversion, kRanksInStep };
+  enum { kCriticalPath, kOther, kSmall, kInversion, kRanksInStep };
 
   static bool IsInverted(const Visit& visit) {
     return visit.eliminate && !visit.shape.is_one_tile();
@@ -143,7 +157,11 @@ class TaskOrder {
     return storage_.launch(storage_.rounds(visit.supernode).invert);
   }
   int InversionStep(const Visit& visit) const {
-    return InversionLaunch(visit) == visit.launch ? FirstStep(visit) + NumSteps(visit.shape) : 0;
+    // Right after the elimination's last tasks, it would only wait for them.
+    constexpr int kDelay = 2;
+    return InversionLaunch(visit) == visit.launch
+               ? FirstStep(visit) + NumSteps(visit.shape) + kDelay
+               : 0;
   }
 
   const FrontStorage& storage_;
@@ -168,7 +186,7 @@ void WriteTasks(const Plan& plan, const FrontStorage& storage, const TileNumberi
   auto by_rank = CountByKey<int64_t>(order.first_rank(storage.num_launches()), SizeOf(visits),
                                      num_threads, list);
   share.tasks.resize(by_rank.num_items());
-  const std::vector<int64_t> first_of_rank =
+  std::vector<int64_t> first_of_rank =
       by_rank.PlaceItems([&](int64_t slot, const Visit* visit, TaskKind kind, int i, int j) {
         Task& task = share.tasks[slot] = {kind, visit->front, i, j, {0, 0}, {0, 0}};
         if (kind == TaskKind::kInvert || !visit->assemble) return;
@@ -176,6 +194,8 @@ void WriteTasks(const Plan& plan, const FrontStorage& storage, const TileNumberi
         task.runs = ItemsOf(tile, plan.entries.first_of_tile, share.runs);
         task.contributions = ItemsOf(tile, plan.contributions.first_of_tile, share.contributions);
       });
+  SplitLongAssemblies(share, first_of_rank);
+  GroupSmallFronts(share, first_of_rank);
   for (int launch = 0; launch < storage.num_launches(); ++launch) {
     const int64_t first = first_of_rank[order.first_rank(launch)];
     share.launches.push_back(

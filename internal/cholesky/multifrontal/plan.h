@@ -21,6 +21,8 @@ struct SharePlan {
   // Its parts of the plan's maps. The ranges of its tasks count from where these begin.
   IndexRange runs = {0, 0};
   IndexRange contributions = {0, 0};
+  // What its kPartialSum tasks write. Index −1 of its contributions is the first, and so on down.
+  std::vector<Contribution> partial_sums;
   // One for each launch, which hands out its tasks, and then those of the fronts.
   int num_counters = 0;
   int64_t workspace_size = 0;

@@ -25,11 +25,18 @@ namespace occator::internal::multifrontal {
 inline constexpr int kTile = 64;
 // The columns of a tile that are eliminated, loaded or published to other tasks at a time.
 inline constexpr int kStrip = 16;
+// The most rows of a small front, which a single warp can take.
+inline constexpr int kSmallFront = 56;
+inline constexpr int kSmallFrontsInTask = 4;
+// Longer lists of contributions are summed this many at a time, with compensation.
+inline constexpr int kAddendsAtOnce = 16;
 
 // An offset into a share's workspace or, made by InFactor, into its part of the partitioned
 // inverse.
 using Location = int64_t;
 constexpr Location InFactor(int64_t offset) { return INT64_MIN + offset; }
+
+constexpr uint64_t FirstBits(int count) { return ~uint64_t{0} >> (64 - count); }
 
 // An update matrix is the lower triangle by columns, without gaps.
 constexpr int64_t TriangleSize(int64_t size) { return size * (size + 1) / 2; }
@@ -82,8 +89,9 @@ constexpr int64_t NormsSize(const FrontShape& shape) {
 //   Eliminated      its finished tiles of L, and then the finished strips of its diagonal tile
 //   Inverted        its finished tiles of M
 //   Prepared        for a pivot block: 1 once its diagonal tile lacks only the last product
+//   Measured        for a pivot block: its tiles of M that the GrowthMeter has added up
 constexpr int NumCounters(const FrontShape& shape) {
-  return 1 + (shape.is_one_tile() ? 0 : 2 * shape.num_blocks() + shape.num_pivot_blocks());
+  return 1 + (shape.is_one_tile() ? 0 : 2 * (shape.num_blocks() + shape.num_pivot_blocks()));
 }
 
 // The tasks that finish tiles of L11 or of the update matrix. The parent and the inversion wait for
@@ -170,6 +178,11 @@ enum class TaskKind : int {
   kEliminate,
   // A tile of M.
   kInvert,
+  // Several kWholeFront tasks of small fronts, one for each warp of a block. They lie
+  // after the tasks of all launches, and `runs` is their range.
+  kSmallFronts,
+  // Sums some of a tile's contributions into a new one. Its empty `runs` lie at that one's index.
+  kPartialSum,
 };
 
 struct Task {

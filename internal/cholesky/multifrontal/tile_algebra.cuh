@@ -154,13 +154,13 @@ __device__ __forceinline__ void SolveStrip(Real* tile, Triangle<Real> lower, int
 }
 
 // Called by one warp, for a tile with the reciprocals of L's diagonal.
-template <typename Real>
-__device__ __forceinline__ void RecordTilePivots(const Real* tile, int width, int first_column,
+template <typename Tile>
+__device__ __forceinline__ void RecordTilePivots(const Tile& tile, int width, int first_column,
                                                  PivotRecord* pivots) {
   double sum = 0;
 #pragma unroll 1
   for (int j = Lane(); j < width; j += kWarpSize) {
-    const double logarithm = -log(static_cast<double>(tile[j * kPitch + j]));
+    const double logarithm = -log(static_cast<double>(tile(j, j)));
     if (isfinite(logarithm)) {
       sum += logarithm;
     } else {

@@ -24,7 +24,6 @@ OCCATOR_ON_WORKER void RunTileTask(const ShareData<Real>& data, const Task& task
   const int num_addends = inverts ? inversion.num_addends() : elimination.num_addends();
   // The front of a hub can have a million children. Their contributions are summed a few at a time,
   // and those sums are added with compensation.
-  constexpr int kAddendsAtOnce = 16;
   const bool compensates = num_addends > kAddendsAtOnce;
   for (int index = 0; index < num_addends; ++index) {
     if (compensates && index % kAddendsAtOnce == 0) worker.Carry(/*is_first=*/index == 0);

@@ -6,66 +6,97 @@
 
 #include <cuda_pipeline.h>
 
+#include <climits>
+
 #include "internal/cholesky/multifrontal/tile_algebra.cuh"
 #include "internal/cholesky/multifrontal/tile_worker.h"
 
 namespace occator::internal::multifrontal {
 
+__device__ __forceinline__ int LoadAcquire(const int* counter) {
+  int count = 0;
+  asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
+  return count;
+}
+
+__device__ __forceinline__ void AddAndRelease(int* counter) {
+  asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(counter) : "memory");
+}
+
+__device__ __forceinline__ void Prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
+__device__ __forceinline__ unsigned SharedAddress(const void* pointer) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
 // Starts to copy two entries to shared memory, or zeros if they are not `wanted`.
 template <typename Real>
-__device__ __forceinline__ void StartCopy(Real* to, const Real* from, bool wanted) {
+__device__ __forceinline__ void StartCopy(unsigned to, const Real* from, bool wanted) {
 #if __CUDA_ARCH__ >= 800
-  const auto target = static_cast<unsigned>(__cvta_generic_to_shared(to));
   const int bytes = wanted ? sizeof(Pair<Real>) : 0;
   if constexpr (sizeof(Real) == sizeof(double)) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(from),
-                 "r"(bytes)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
                  : "memory");
   } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(target), "l"(from), "r"(bytes)
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(to), "l"(from), "r"(bytes)
                  : "memory");
   }
 #else
-  *reinterpret_cast<Pair<Real>*>(to) =
+  *static_cast<Pair<Real>*>(__cvta_shared_to_generic(to)) =
       wanted ? *reinterpret_cast<const Pair<Real>*>(from) : Pair<Real>{};
 #endif
 }
 
-// Copies a rectangle strip by strip, in aligned pairs. Strides are even, so no pair leaves its
-// column, but a rectangle that starts in an odd row lands one row down.
+// Copies a rectangle strip by strip, in pairs. The copies start on a memory sector where the stride
+// allows, so the rectangle lands up to 3 rows down.
 template <typename Real>
 class StripFetcher {
  public:
-  __device__ __forceinline__ explicit StripFetcher(const Rectangle<Real>& from)
-      : shift_(reinterpret_cast<uintptr_t>(from.data) / sizeof(Real) % 2),
-        rows_(from.rows + shift_),
-        stride_(from.stride),
-        next_(&from(2 * Lane() - shift_, Warp())) {}
+  __device__ __forceinline__ StripFetcher(const Rectangle<Real>& from, Real* to)
+      : stride_(from.stride * kWarps) {
+    const int alignment = from.stride % 4 == 0 ? 4 : 2;
+    shift_ = reinterpret_cast<uintptr_t>(from.data) / sizeof(Real) & (alignment - 1);
+    int row = 2 * Lane();
+    next_ = &from(-shift_, Warp());
+    next_ += row;
+    to_ = SharedAddress(to + Warp() * kPitch + row);
+    has_rows_ = row < from.rows + shift_;
+    // The first lanes also take the pairs past row 63 of the warp's columns.
+    const int last_row = kTile + Lane() % 2 * 2;
+    last_column_ = Lane() < 2 * kStrip / kWarps && last_row < from.rows + shift_
+                       ? Lane() / 2 * kWarps
+                       : INT_MAX;
+    last_from_ = Lane() / 2 * stride_ + last_row - row;
+    last_to_ = (Lane() / 2 * kWarps * kPitch + last_row - row) * sizeof(Real);
+    // Keeps the compiler from working out the address again for each strip.
+    asm("" : "+r"(to_));
+  }
 
   __device__ __forceinline__ int shift() const { return shift_; }
 
-  // Starts on the next strip. Columns from `depth` on become zero.
-  __device__ __forceinline__ void Fetch(Real* to, int depth) {
-    to += Warp() * kPitch + 2 * Lane();
-    if (2 * Lane() < rows_) {
+  // Starts on the next strip, `offset` entries into the target. Columns from `depth` on become
+  // zero.
+  __device__ __forceinline__ void Fetch(int offset, int depth) {
+    const unsigned to = to_ + offset * sizeof(Real);
+    depth -= Warp();
+    if (last_column_ != INT_MAX) StartCopy(to + last_to_, next_ + last_from_, last_column_ < depth);
 #pragma unroll
-      for (int j = 0; j < kStrip; j += kWarps) {
-        StartCopy(to + j * kPitch, next_ + int64_t{j} * stride_, j < depth - Warp());
-      }
+    for (int j = 0; j < kStrip; j += kWarps, next_ += stride_) {
+      if (has_rows_) StartCopy(to + j * kPitch * sizeof(Real), next_, j < depth);
     }
-    if (rows_ > kTile && Lane() < kStrip / kWarps) {
-      const int j = Lane() * kWarps;
-      const int row = kTile - 2 * Lane();
-      StartCopy(to + j * kPitch + row, next_ + int64_t{j} * stride_ + row, j < depth - Warp());
-    }
-    next_ += int64_t{kStrip} * stride_;
   }
 
  private:
-  int shift_;
-  int rows_;
   int stride_;
+  int shift_;
   const Real* next_;
+  unsigned to_;
+  bool has_rows_;
+  int last_column_;
+  int last_from_;
+  int last_to_;
 };
 
 // The strips [first, end) of a rectangle that starts in an even row.
@@ -80,7 +111,8 @@ __device__ __forceinline__ void FetchTriangle(const Rectangle<Real>& from, int f
     Real* target = to.origin(s) + Warp() * to.pitch(s) + row;
 #pragma unroll
     for (int j = 0; j < kStrip; j += kWarps) {
-      StartCopy(target + j * to.pitch(s), source + j * from.stride, column + j < from.columns);
+      StartCopy(SharedAddress(target + j * to.pitch(s)), source + j * from.stride,
+                column + j < from.columns);
     }
   }
   __pipeline_commit();

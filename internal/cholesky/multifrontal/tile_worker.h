@@ -35,7 +35,9 @@
 //
 // Synchronization between tasks
 //   AwaitEarlierLaunches()
+//   AwaitContribution(list, index)   returns it once it can be read. Takes each index in turn
 //   Await(counter, count)     until the counter reaches `count`
+//   AwaitLong(counter, count)   the same, where many tasks wait long for that counter
 //   AwaitBoth(a, b, done)     until both counters exceed `done`. Returns a count that both reached
 //   Advance(counter)          adds 1, after all that the task has read and stored
 
@@ -48,9 +50,11 @@
 #define OCCATOR_ON_WORKER __device__ __forceinline__
 // Before a loop that nvcc would unroll further, at the cost of the instruction cache.
 #define OCCATOR_UNROLL_TWICE _Pragma("unroll 2")
+#define OCCATOR_DO_NOT_UNROLL _Pragma("unroll 1")
 #else
 #define OCCATOR_ON_WORKER inline
 #define OCCATOR_UNROLL_TWICE
+#define OCCATOR_DO_NOT_UNROLL
 #endif
 
 namespace occator::internal::multifrontal {
@@ -109,8 +113,9 @@ struct TriangularSolve {
   // Where the result is stored. It is also stored as StoreTransposed would, if that has rows.
   Rectangle<T> to;
   Rectangle<T> transposed;
-  // If not null, StartDiagonal follows, and its rectangle is there once this counter is 1.
+  // If not null, StartDiagonal follows, and `diagonal` is there for it once this counter is 1.
   const int* prepared;
+  Rectangle<T> diagonal;
 };
 
 }  // namespace occator::internal::multifrontal

@@ -10,8 +10,10 @@
 namespace occator::internal {
 namespace {
 
-// Wider supernodes take longer to invert than a few solves gain from it.
-constexpr int kWidthForFewSolves = 2048;
+// Inverting a wide supernode takes as long as eliminating it. Panels spare most of that, and each
+// costs the solves a level, which is a small part of their time only in a very wide one.
+constexpr int kPanelWidth = 2048;
+constexpr int kUncutForManySolves = 3072;
 
 AmalgamationCosts GpuAmalgamationCosts(Workload workload, int64_t nonzeros) {
   // Zeros cost more in a factor several times the size of the L2 cache, which is read from memory.
@@ -36,9 +38,8 @@ SymbolicAnalysis FindStructure(const LowerPattern& pattern, const SparseCholesky
   SupernodalTree& tree = structure.tree;
   tree = AmalgamateSupernodes(tree, GpuAmalgamationCosts(options.workload, structure.nonzeros),
                               options.num_threads);
-  if (options.workload == Workload::kFewSolves) {
-    tree = LimitWidth(std::move(tree), kWidthForFewSolves);
-  }
+  tree = LimitWidth(std::move(tree), kPanelWidth,
+                    options.workload == Workload::kFewSolves ? kPanelWidth : kUncutForManySolves);
   return structure;
 }
 
