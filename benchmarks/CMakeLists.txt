@@ -15,6 +15,7 @@ occator_add_executable(occator_benchmark
   linear/assembly.cc linear/batches.cc
   linear/cholmod.cc linear/cholmod_solver.cc linear/cpu.cc linear/cusparse_cuda.cc
   linear/cusparse_solve_cuda.cc linear/direct_trials.cc linear/occator.cc linear/pardiso.cc
+  linear/host_share.cc
   linear/pcg.cc linear/pcg_recipe_cuda.cc linear/products.cc linear/selected_inverse.cc)
 occator_compile_for_gpu_or_cpu(least_squares/own_functors.cu)
 # The peers get OpenBLAS too, since it comes ahead of Ceres's own libraries.

@@ -18,6 +18,12 @@ occator_add_example(matrix_free.cu occator::occator)
 occator_add_example(own_residuals.cu occator::occator Eigen3::Eigen)
 occator_compile_for_gpu_or_cpu(ceres_on_gpu.cu matrix_free.cu own_residuals.cu)
 
+if(OCCATOR_WITH_MPI)
+  # tests/mpi starts it.
+  occator_add_executable(example_mpi_solve mpi_solve.cc)
+  target_link_libraries(example_mpi_solve PRIVATE occator::mpi)
+endif()
+
 if(OCCATOR_WITH_CERES)
   # The benchmark times this problem too.
   add_library(example_reconstruction OBJECT reconstruction.cc)

@@ -46,6 +46,8 @@ std::string CholmodVersion();
 std::string LoadCudss();
 void BenchmarkCudss(Benchmark& benchmark, const LinearSystem& system);
 
+void BenchmarkHostShare(Benchmark& benchmark, const LinearSystem& system);
+
 }  // namespace occator::benchmark
 
 #endif  // OCCATOR_BENCHMARKS_LINEAR_BENCHMARKS_H_

@@ -248,6 +248,7 @@ void BenchmarkOccator(Benchmark& benchmark, const LinearSystem& system) {
   for (const std::string& list : benchmark.settings().other_devices) {
     benchmark.Guard("Occator on " + list, [&] { occator.OnDevices(list); });
   }
+  benchmark.Guard("Occator on half a GPU", [&] { BenchmarkHostShare(benchmark, system); });
 }
 
 }  // namespace occator::benchmark

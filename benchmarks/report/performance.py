@@ -3,7 +3,7 @@
 from benchmarks.report.divided import DIVIDED
 from benchmarks.report.results import Results
 from benchmarks.report.table import Cell, Column, Table, exponent, percent, ratio, value, whole
-from benchmarks.suite import catalog, groups
+from benchmarks.suite import catalog, groups, ranks
 
 PROBLEMS = [each.name for each in catalog.PROBLEMS]
 SYSTEMS = [each.name for each in catalog.SYSTEMS]
@@ -289,6 +289,35 @@ DIRECT = {
             Column("CPU alone, ms", value("batch_refactorize_solve_cpu")),
         ],
         ("cudss",),
+    ),
+    "host-share": Table(
+        "System",
+        SYSTEMS,
+        value("half_gpu"),
+        [
+            Column("Limit, MB", value("half_gpu_limit_bytes", scale=1e-6)),
+            Column("Flops on the GPU", value("half_gpu_part_of_flops"), percent),
+            Column("GPU and CPU, ms", value("half_gpu")),
+            Column("CPU alone, ms", value("half_gpu_on_cpu")),
+            Column("Speed-up", ratio(value("half_gpu_on_cpu"), value("half_gpu"))),
+        ],
+    ),
+    "ranks-solve": Table(
+        "System",
+        SYSTEMS,
+        value("factorize_on_1_ranks"),
+        [
+            Column("1 rank, s", value("factorize_on_1_ranks", scale=1e-3)),
+            *(
+                Column(
+                    f"Speed-up on {count}",
+                    ratio(value("factorize_on_1_ranks"), value(f"factorize_on_{count}_ranks")),
+                )
+                for count in ranks.RANK_COUNTS[1:]
+            ),
+            Column("Largest of 8 shares", value("factorize_on_8_ranks_largest_part"), percent),
+            Column("Backward error on 8", value("factorize_on_8_ranks_error"), exponent),
+        ],
     ),
     "large-systems": Table(
         "Input",

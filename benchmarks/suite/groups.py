@@ -115,6 +115,12 @@ GROUPS = {
         options=tuple(f"--devices={shares_of_one_gpu(count)}" for count in (1, *SHARE_COUNTS)),
         needs_gpu=True,
     ),
+    "host-share": Group(
+        "occator", "half_gpu*", _files("grid-64x64x64.mtx", "hexahedra-40.mtx"), needs_gpu=True
+    ),
+    "ranks-solve": Group(
+        "occator", "factorize_on_*_ranks", _files("grid-64x64x64.mtx", "hexahedra-40.mtx")
+    ),
     "large-systems": Group(
         "occator",
         "analyze,factorize,solve1,size",

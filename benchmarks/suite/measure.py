@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.report.results import Results
+from benchmarks.suite import ranks
 from benchmarks.suite.catalog import Input
 from benchmarks.suite.divided import measure_divided
 from benchmarks.suite.groups import GROUPS, OUTLIERS_SUFFIX, Group
@@ -67,6 +68,8 @@ class Run:
             return all(passed)
         if name == "process":
             return self._time_processes(GROUPS[name], files, results)
+        if name == "ranks-solve":
+            return self._solve_on_ranks(GROUPS[name], files, results)
         group = GROUPS[name]
         if not group.has_one_thread:
             return self._call_benchmark(group, files, results)
@@ -75,6 +78,18 @@ class Run:
             passed = list(
                 pool.map(lambda each: self._call_benchmark(group, [each], results), files[::-1])
             )
+        return all(passed)
+
+    def _solve_on_ranks(self, group: Group, files: list[Input], results: Results) -> bool:
+        if not (self.programs / "occator-mpi").exists():
+            print("ranks-solve is left out: it needs occator-mpi", file=sys.stderr)
+            return True
+        passed = [
+            ranks.measure_solve(self.programs, self.folder / each.file, each.name, count, results)
+            for each in files
+            for count in ranks.RANK_COUNTS
+            if selects(self.measures or group.measures, f"factorize_on_{count}_ranks")
+        ]
         return all(passed)
 
     def _call_benchmark(self, group: Group, files: list[Input], results: Results) -> bool:

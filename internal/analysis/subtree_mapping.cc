@@ -1,6 +1,7 @@
 #include "internal/analysis/subtree_mapping.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -67,8 +68,7 @@ Deal DealSubtrees(const SupernodalTree& tree, const std::vector<double>& subtree
 // Smaller subtrees balance better, and larger ones exchange less. So this takes the largest that
 // balance well, or else the largest that fit, as in a chain.
 Deal ChooseSubtrees(const SupernodalTree& tree, const std::vector<double>& subtree_size,
-                    const std::vector<double>& quota) {
-  constexpr double kGoodBalance = 1.2;
+                    const std::vector<double>& quota, double good_balance) {
   constexpr double kShrinkage = 0.85;
   const auto [least, most] = std::minmax_element(quota.begin(), quota.end());
   std::optional<Deal> best;
@@ -76,7 +76,7 @@ Deal ChooseSubtrees(const SupernodalTree& tree, const std::vector<double>& subtr
     Deal deal = DealSubtrees(tree, subtree_size, quota, max_size);
     max_size = kShrinkage * deal.largest_subtree;
     if (deal.fullness > kTolerance) continue;
-    if (deal.imbalance <= kGoodBalance) return deal;
+    if (deal.imbalance <= good_balance) return deal;
     if (!best || deal.imbalance < kShrinkage * best->imbalance) best = std::move(deal);
   }
   return *std::move(best);
@@ -88,10 +88,43 @@ struct Panels {
   bool fit = true;
 };
 
+// Narrower panels would slow the dense kernels.
+constexpr int kNarrowestDealtPanel = 64;
+
+// Cuts a supernode into equal panels, and deals them to the shares with the most room. `fraction`
+// is the part of the factor that is in its subtree.
+void DealPanels(const SupernodalTree& tree, int s, double fraction, int panel_width,
+                std::vector<double>& room, Panels& panels) {
+  constexpr int kMultiple = 16;
+  // A subtree has its part of the shares. More of them even out the supernodes that run at the same
+  // time, at the cost of sending each panel to more.
+  constexpr int kLeastGroup = 8;
+  const int width = tree.width(s);
+  const auto num_shares = static_cast<int>(room.size());
+  const int wanted = std::max(kLeastGroup, static_cast<int>(std::ceil(2 * fraction * num_shares)));
+  const int group = std::min({wanted, num_shares, width / kNarrowestDealtPanel});
+  std::vector<int> shares(num_shares);
+  std::iota(shares.begin(), shares.end(), 0);
+  std::stable_sort(shares.begin(), shares.end(), [&](int a, int b) { return room[a] > room[b]; });
+  const int count = group * DivideUp(width, group * panel_width);
+  const auto start = [&](int64_t k) {
+    return k == count ? width : static_cast<int>(k * width / count / kMultiple * kMultiple);
+  };
+  for (int k = 0; k < count; ++k) {
+    // There and back, since each panel has fewer rows than the one before.
+    const int turn = k / group % 2 == 0 ? k % group : group - 1 - k % group;
+    panels.first_column.push_back(tree.first_column[s] + start(k));
+    panels.owner.push_back(shares[turn]);
+    room[shares[turn]] -=
+        static_cast<double>(tree.height(s) - start(k)) * (start(k + 1) - start(k));
+  }
+}
+
 // Gives owners to the supernodes above the subtrees, filling each share to `fill` of its quota. A
-// supernode stays with its largest child if it can, which saves an exchange.
+// supernode stays with its largest child if it can, which saves an exchange. With a `panel_width`,
+// the wide ones are dealt out instead.
 Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_size,
-                const Deal& deal, const std::vector<double>& quota, double fill) {
+                const Deal& deal, const std::vector<double>& quota, double fill, int panel_width) {
   constexpr int kPanelMultiple = 8;
   // Of a quota. Each panel costs a level and an exchange, which filling a small gap is not worth.
   constexpr double kSmallestPanel = 1.0 / 12;
@@ -99,16 +132,21 @@ Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_s
   for (size_t share = 0; share < quota.size(); ++share) {
     room[share] = fill * quota[share] - deal.load[share];
   }
+  const double total = std::accumulate(quota.begin(), quota.end(), 0.0);
   Panels panels;
   std::vector<int> largest_child(tree.size(), -1);
   std::vector<int> last_owner(tree.size());
   for (int s = 0; s < tree.size(); ++s) {
-    if (deal.owner[s] != kUnowned) {
+    const bool is_top = deal.owner[s] == kUnowned;
+    const bool is_dealt = is_top && panel_width > 0 && tree.width(s) >= 2 * kNarrowestDealtPanel;
+    if (!is_top) {
       panels.first_column.push_back(tree.first_column[s]);
       panels.owner.push_back(deal.owner[s]);
+    } else if (is_dealt) {
+      DealPanels(tree, s, subtree_size[s] / total, panel_width, room, panels);
     }
     int share = largest_child[s] < 0 ? 0 : last_owner[largest_child[s]];
-    for (int done = 0; deal.owner[s] == kUnowned && done < tree.width(s);) {
+    for (int done = 0; is_top && !is_dealt && done < tree.width(s);) {
       const double height = tree.height(s) - done;
       int width = tree.width(s) - done;
       if (height * width > room[share]) {
@@ -128,7 +166,7 @@ Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_s
       done += width;
     }
     last_owner[s] = panels.owner.back();
-    if (const int parent = tree.parent[s]; parent != kNoParent) {
+    if (const int parent = tree.parent[s]; parent != kNoParent && subtree_size[s] > 0) {
       int& largest = largest_child[parent];
       if (largest < 0 || subtree_size[s] > subtree_size[largest]) largest = s;
     }
@@ -137,33 +175,58 @@ Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_s
   return panels;
 }
 
-}  // namespace
-
-FactorLayout MapSubtrees(SupernodalTree tree, const std::vector<double>& capacities) {
-  const int num_shares = static_cast<int>(capacities.size());
-  if (num_shares == 1 || tree.size() == 0) {
-    std::vector<int> owner(tree.size(), 0);
+// `set_aside` may be empty, and `panel_width` 0.
+FactorLayout MapTree(SupernodalTree tree, const std::vector<double>& capacities,
+                     const std::vector<bool>& set_aside, int panel_width) {
+  const int num_quotas = static_cast<int>(capacities.size());
+  const int num_shares = num_quotas + (set_aside.empty() ? 0 : 1);
+  const auto is_aside = [&](int s) { return !set_aside.empty() && set_aside[s]; };
+  if (num_quotas == 1 || std::count(set_aside.begin(), set_aside.end(), true) == tree.size()) {
+    std::vector<int> owner(tree.size());
+    for (int s = 0; s < tree.size(); ++s) owner[s] = is_aside(s) ? num_quotas : 0;
     return LayOutFactor(std::move(tree), std::move(owner), num_shares);
   }
   std::vector<double> subtree_size(tree.size(), 0);
   double total = 0;
   for (int s = 0; s < tree.size(); ++s) {
-    subtree_size[s] += static_cast<double>(tree.num_entries(s));
+    if (!is_aside(s)) subtree_size[s] += static_cast<double>(tree.num_entries(s));
     (tree.parent[s] == kNoParent ? total : subtree_size[tree.parent[s]]) += subtree_size[s];
   }
   std::vector<double> quota = capacities;
   const double capacity = std::accumulate(capacities.begin(), capacities.end(), 0.0);
   for (double& entries : quota) entries *= total / capacity;
 
-  const Deal deal = ChooseSubtrees(tree, subtree_size, quota);
+  // Where the top is shared too, the subtrees' imbalance is most of the time lost.
+  Deal deal = ChooseSubtrees(tree, subtree_size, quota, panel_width > 0 ? 1.1 : 1.2);
+  for (int s = 0; s < tree.size(); ++s) {
+    if (is_aside(s)) deal.owner[s] = num_quotas;
+  }
   // Panels leave out most of the square above the diagonal, so a dense factor shrinks when cut.
   Panels panels;
   for (const double fill : {0.6, 0.7, 0.8, 0.9, kTolerance}) {
-    panels = PlaceTop(tree, subtree_size, deal, quota, fill);
+    panels = PlaceTop(tree, subtree_size, deal, quota, fill, panel_width);
     if (panels.fit) break;
   }
   return LayOutFactor(CutIntoPanels(std::move(tree), std::move(panels.first_column)),
                       std::move(panels.owner), num_shares);
+}
+
+}  // namespace
+
+FactorLayout MapSubtrees(SupernodalTree tree, const std::vector<double>& capacities) {
+  return MapTree(std::move(tree), capacities, {}, 0);
+}
+
+FactorLayout MapSubtrees(SupernodalTree tree, const std::vector<double>& capacities,
+                         const std::vector<bool>& set_aside) {
+  FactorLayout layout = MapTree(std::move(tree), capacities, set_aside, 0);
+  // An empty tree has no flags, and still has the share.
+  layout.share_size.resize(capacities.size() + 1);
+  return layout;
+}
+
+FactorLayout MapSideBySide(SupernodalTree tree, int num_shares, int panel_width) {
+  return MapTree(std::move(tree), std::vector<double>(num_shares, 1), {}, panel_width);
 }
 
 }  // namespace occator::internal

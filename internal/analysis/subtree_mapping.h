@@ -12,6 +12,15 @@ namespace occator::internal {
 // above those go where there is room, in panels if they must.
 FactorLayout MapSubtrees(SupernodalTree tree, const std::vector<double>& capacities);
 
+// The same for the supernodes that are not `set_aside`. Those make up whole subtrees, and go to one
+// more share.
+FactorLayout MapSubtrees(SupernodalTree tree, const std::vector<double>& capacities,
+                         const std::vector<bool>& set_aside);
+
+// For equal shares that should all work at once. The wide supernodes above the subtrees are cut
+// into panels of at most `panel_width`, which are dealt out in turn (a block-cyclic mapping).
+FactorLayout MapSideBySide(SupernodalTree tree, int num_shares, int panel_width);
+
 }  // namespace occator::internal
 
 #endif  // OCCATOR_INTERNAL_ANALYSIS_SUBTREE_MAPPING_H_

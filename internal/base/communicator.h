@@ -36,6 +36,8 @@ class Communicator {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  // The same number on the ranks that share a machine.
+  virtual int node() const { return 0; }
   // What this rank has sent to others so far.
   int64_t bytes_sent() const { return bytes_sent_; }
 

@@ -11,11 +11,10 @@
 
 #include "internal/base/error.h"
 #include "internal/base/fork.h"
-#include "internal/base/parallel.h"
 #include "internal/base/stopwatch.h"
 #include "internal/cholesky/accuracy/mixed_precision_factor.h"
-#include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "internal/cholesky/factor_queries.h"
+#include "internal/cholesky/placement/checked_options.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/device/trace.h"
 #include "internal/sparse/operands.h"
@@ -47,7 +46,7 @@ class SparseCholesky<T>::Impl {
     const internal::ScopedTrace trace("analyze");
     const internal::Stopwatch stopwatch;
     DropFactor();
-    CheckOptions();
+    internal::CheckAndResolve<T>(options_);
     const int device =
         device_of_values != kHost ? device_of_values : DeviceOf(pattern.columns.data());
     const bool stores_float = std::is_same_v<T, float> || options_.factorize_in_float;
@@ -184,20 +183,6 @@ class SparseCholesky<T>::Impl {
     Require(results.size() == count, name, " has ", results.size(),
             " elements, and the matrix has ", count, " ", things);
     Require(results.data() != nullptr || results.empty(), name, " is null");
-  }
-
-  void CheckOptions() {
-    options_.num_threads = internal::ResolveNumThreads(options_.num_threads);
-    Require(options_.memory_limit >= 0, "the memory limit is ", options_.memory_limit,
-            " bytes; use 0 for none");
-    if (options_.factorizer == Factorizer::kCholmod) internal::RequireCholmod();
-    if (!options_.factorize_in_float) return;
-    Require(!internal::KeepsTriangularFactor(options_.factorizer),
-            "Factorizer::kSimplicial and kSupernodal do not factorize in float");
-    // The checks find how many steps of refinement bring a solution to double's accuracy.
-    if (std::is_same_v<T, double>) options_.check_factor = true;
-    Require(options_.factorizer != Factorizer::kCholmod, "CHOLMOD does not factorize in float");
-    options_.factorizer = Factorizer::kMultifrontal;
   }
 
   // An array elsewhere is copied if the devices were Occator's choice, and else is a mistake.

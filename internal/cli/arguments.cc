@@ -205,7 +205,10 @@ class Parser {
     const std::vector<int> listed = devices_.empty() ? std::vector<int>() : ParseDevices(devices_);
     Require(memory_limit_ == 0 || listed != std::vector{kHost},
             "--memory-limit is for GPUs, and has no meaning with --devices cpu");
-    arguments_.devices = RequestedDevices(listed);
+    const bool has_factor = arguments_.command == Command::kSolve &&
+                            (arguments_.method == Method::kCholesky ||
+                             arguments_.preconditioner == Preconditioner::kCholesky);
+    arguments_.devices = has_factor ? RequestedShares(listed) : RequestedDevices(listed);
   }
 
   CLI::App app_{"Sparse Cholesky, conjugate gradients and least squares on GPUs and CPUs",

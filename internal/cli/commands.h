@@ -10,6 +10,8 @@
 namespace occator::internal {
 
 void RunSolve(const Arguments& arguments, Report* report);
+// Collective. The arguments have this rank's device.
+void RunSolveOnRanks(const Arguments& arguments, Communicator& ranks, Report* report);
 void RunOptimize(const Arguments& arguments, Report* report);
 void RunOptimizeColmap(const Arguments& arguments, Report* report);
 // For any format. Collective, with this rank's device in the arguments.

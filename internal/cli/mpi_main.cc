@@ -24,13 +24,13 @@ void RunCommandOnRanks(Arguments arguments, MpiCommunicator& ranks, Report* repo
   report->Add({{"ranks", int64_t{ranks.size()}}});
   ranks.Barrier();
   switch (arguments.command) {
+    case Command::kSolve:
+      return RunSolveOnRanks(arguments, ranks, report);
     case Command::kOptimize:
     case Command::kOptimizeColmap:
       return RunOptimizeOnRanks(arguments, ranks, report);
-    case Command::kSolve:
-
     case Command::kDevices:
-      Fail(StatusCode::kInvalidInput, "occator-mpi lacks this command; use occator");
+      Fail(StatusCode::kInvalidInput, "occator-mpi lacks the command devices; use occator devices");
   }
 }
 

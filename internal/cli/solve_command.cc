@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "internal/base/integers.h"
 #include "internal/base/stopwatch.h"
 #include "internal/cholesky/accuracy/tolerances.h"
+#include "internal/cholesky/ranks/distributed_cholesky.h"
 #include "internal/cli/commands.h"
 #include "internal/cli/linear_system.h"
 #include "internal/device/selection.h"
@@ -87,6 +89,18 @@ void ReportAnalysis(const SparseCholeskySummary& summary, Report* report) {
                {"analyze_seconds", summary.analyze_seconds}});
 }
 
+SparseCholeskyOptions FactorOptions(const Arguments& arguments) {
+  SparseCholeskyOptions options;
+  options.devices = arguments.devices;
+  options.memory_limit = arguments.memory_limit;
+  options.num_threads = arguments.num_threads;
+  options.workload = Workload::kFewSolves;
+  options.ordering = arguments.ordering;
+  options.factorizer = arguments.factorizer.value_or(Factorizer::kAuto);
+  options.factorize_in_float = arguments.precision == SolvePrecision::kMixed;
+  return options;
+}
+
 // T is the precision that the arguments ask for.
 template <typename T>
 class SolveJob {
@@ -101,14 +115,27 @@ class SolveJob {
                                                                   : IterateWithoutFactor();
   }
 
+  // On rank 0, which gives all entries. The other ranks call JoinSolve.
+  std::vector<double> Lead(Communicator& ranks) {
+    DistributedCholesky<T> factor(ranks, FactorOptions(arguments_));
+    const Status status = CatchAsStatus([&] { factor.Factorize(system_.a().view()); });
+    ReportFactorization(status, factor.summary());
+    return SolveWith([&](DenseView<T> columns) { factor.Solve(columns, columns); });
+  }
+
  private:
   std::vector<double> SolveDirectly() {
     SparseCholesky<T> factor = Factorize();
+    return SolveWith([&](DenseView<T> columns) { ThrowIfFailed(factor.Solve(columns, columns)); });
+  }
+
+  template <typename SolveInPlace>
+  std::vector<double> SolveWith(const SolveInPlace& solve) {
     const ArrayMatrix& b = system_.b();
     std::vector<T> x = Converted<T>(b.values, "b");
     const auto columns = DenseView<T>::ColumnMajor(x.data(), b.num_rows, b.num_columns);
     const Stopwatch stopwatch;
-    ThrowIfFailed(factor.Solve(columns, columns));
+    solve(columns);
     report_.Add({{"solve_seconds", stopwatch.seconds()}});
     std::vector<double> solution = Judged(x);
     if (errors_.backward > std::sqrt(std::numeric_limits<T>::epsilon())) {
@@ -150,24 +177,19 @@ class SolveJob {
   }
 
   SparseCholesky<T> Factorize() {
-    SparseCholeskyOptions options;
-    options.devices = arguments_.devices;
-    options.memory_limit = arguments_.memory_limit;
-    options.num_threads = arguments_.num_threads;
-    options.workload = Workload::kFewSolves;
-    options.ordering = arguments_.ordering;
-    options.factorizer = arguments_.factorizer.value_or(Factorizer::kAuto);
-    options.factorize_in_float = arguments_.precision == SolvePrecision::kMixed;
-    SparseCholesky<T> factor(options);
+    SparseCholesky<T> factor(FactorOptions(arguments_));
     const Status status = factor.Factorize(system_.a().view());
-    const SparseCholeskySummary summary = factor.summary();
+    ReportFactorization(status, factor.summary());
+    return factor;
+  }
+
+  void ReportFactorization(const Status& status, const SparseCholeskySummary& summary) {
     if (!summary.shares.empty()) ReportAnalysis(summary, &report_);
     for (const std::string& warning : summary.warnings) report_.Warn(warning);
     CheckMatrix(status);
     report_.Add({{"factorize_seconds", summary.factorize_seconds},
                  {"log_determinant", summary.log_determinant},
                  {"refinement_steps", int64_t{summary.refinement_steps}}});
-    return factor;
   }
 
   template <typename U>
@@ -243,22 +265,57 @@ class SolveJob {
   LinearSystem::Errors errors_;
 };
 
+template <typename T>
+void JoinSolve(const Arguments& arguments, Communicator& ranks) {
+  DistributedCholesky<T> factor(ranks, FactorOptions(arguments));
+  // Rank 0 reports a failure, in the terms of the file.
+  if (CatchAsStatus([&] { factor.Factorize(SparseMatrixView<double>()); }).ok())
+    factor.Solve({}, {});
+}
+
+LinearSystem ReadSystem(const Arguments& arguments, Report* report) {
+  const Stopwatch stopwatch;
+  LinearSystem system(arguments.input, arguments.right_hand_sides, arguments.num_threads);
+  for (const std::string& warning : system.warnings()) report->Warn(warning);
+  report->Add({{"rows", int64_t{system.b().num_rows}},
+               {"entries", SizeOf(system.a().values)},
+               {"right_hand_sides", int64_t{system.b().num_columns}},
+               {"read_seconds", stopwatch.seconds()}});
+  return system;
+}
+
+void WriteSolution(const Arguments& arguments, const LinearSystem& system, std::vector<double> x) {
+  if (arguments.output.empty()) return;
+  WriteMatrixMarket(ArrayMatrix{system.b().num_rows, system.b().num_columns, std::move(x)},
+                    arguments.output, arguments.num_threads);
+}
+
 }  // namespace
 
 void RunSolve(const Arguments& arguments, Report* report) {
-  const Stopwatch stopwatch;
-  const LinearSystem system(arguments.input, arguments.right_hand_sides, arguments.num_threads);
-  for (const std::string& warning : system.warnings()) report->Warn(warning);
-  const ArrayMatrix& b = system.b();
-  report->Add({{"rows", int64_t{b.num_rows}},
-               {"entries", SizeOf(system.a().values)},
-               {"right_hand_sides", int64_t{b.num_columns}},
-               {"read_seconds", stopwatch.seconds()}});
-  const ArrayMatrix x = {b.num_rows, b.num_columns,
-                         arguments.precision == SolvePrecision::kSingle
-                             ? SolveJob<float>(arguments, system, report).Run()
-                             : SolveJob<double>(arguments, system, report).Run()};
-  if (!arguments.output.empty()) WriteMatrixMarket(x, arguments.output, arguments.num_threads);
+  const LinearSystem system = ReadSystem(arguments, report);
+  WriteSolution(arguments, system,
+                arguments.precision == SolvePrecision::kSingle
+                    ? SolveJob<float>(arguments, system, report).Run()
+                    : SolveJob<double>(arguments, system, report).Run());
+}
+
+void RunSolveOnRanks(const Arguments& arguments, Communicator& ranks, Report* report) {
+  Require(arguments.method == Method::kCholesky,
+          "occator-mpi lacks --method pcg; use occator, or --method cholesky");
+  const bool is_single = arguments.precision == SolvePrecision::kSingle;
+  std::optional<LinearSystem> system;
+  std::vector<double> x;
+  if (ranks.rank() == 0) {
+    system = ReadSystem(arguments, report);
+    x = is_single ? SolveJob<float>(arguments, *system, report).Lead(ranks)
+                  : SolveJob<double>(arguments, *system, report).Lead(ranks);
+  } else {
+    is_single ? JoinSolve<float>(arguments, ranks) : JoinSolve<double>(arguments, ranks);
+  }
+  // Nothing is written if a rank has been lost by now.
+  ranks.Barrier();
+  if (system) WriteSolution(arguments, *system, std::move(x));
 }
 
 }  // namespace occator::internal

@@ -39,14 +39,13 @@ void RequireRecentEnough(const Device& device) {
 
 std::vector<int> ParseDevices(std::string_view text) {
   if (Trim(text) == "auto") return {};
-  if (Trim(text) == "cpu") return {kHost};
   std::vector<int> ids;
   for (size_t begin = 0; begin <= text.size();) {
     const size_t end = std::min(text.find(',', begin), text.size());
     const std::string_view word = Trim(text.substr(begin, end - begin));
-    int id = -1;
+    int id = kHost;
     const char* stop = std::from_chars(word.data(), word.data() + word.size(), id).ptr;
-    Require(id >= 0 && stop == word.data() + word.size(), "\"", text,
+    Require(word == "cpu" || (id >= 0 && stop == word.data() + word.size()), "\"", text,
             "\" is not a list of devices; use auto, cpu, or GPU ids such as 0,1");
     ids.push_back(id);
     begin = end + 1;
@@ -54,11 +53,19 @@ std::vector<int> ParseDevices(std::string_view text) {
   return ids;
 }
 
-std::vector<int> RequestedDevices(const std::vector<int>& option) {
+std::vector<int> RequestedShares(const std::vector<int>& option) {
   std::vector<int> ids = option.empty() ? DevicesFromEnvironment() : option;
-  Require(ids.size() <= 1 || std::find(ids.begin(), ids.end(), kHost) == ids.end(),
-          "the host cannot share a job with other devices; list it alone, or list only GPUs");
+  const auto host =
+      std::stable_partition(ids.begin(), ids.end(), [](int id) { return id != kHost; });
+  Require(ids.end() - host <= 1, "the host is listed more than once");
   for (const int id : ids) RequireRecentEnough(GetDevice(id));
+  return ids;
+}
+
+std::vector<int> RequestedDevices(const std::vector<int>& option) {
+  std::vector<int> ids = RequestedShares(option);
+  Require(ids.size() <= 1 || ids.back() != kHost,
+          "the host shares only a SparseCholesky with GPUs; list it alone, or list only GPUs");
   return ids;
 }
 

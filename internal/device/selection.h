@@ -8,13 +8,16 @@
 
 namespace occator::internal {
 
-// "auto" is an empty list, "cpu" is {kHost}, and "0,2" is {0, 2}. Fails on anything else.
+// "auto" is an empty list, "cpu" is {kHost}, and "0,2,cpu" is {0, 2, kHost}. Fails on anything
+// else.
 std::vector<int> ParseDevices(std::string_view text);
 
 // The devices that the caller insists on: `option`, or OCCATOR_DEVICES if that is empty. An empty
 // result leaves the choice to Occator. Fails if a device is missing, or the host is listed with
 // anything else.
 std::vector<int> RequestedDevices(const std::vector<int>& option);
+// The same for a factor, of which the host may hold a share beside GPUs. It then comes last.
+std::vector<int> RequestedShares(const std::vector<int>& option);
 
 // Every GPU, in the order in which the automatic choice tries them: the device of the arrays if
 // that is a GPU, or else the current one; then the others by id. Starts CUDA, but no GPU.

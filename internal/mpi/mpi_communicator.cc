@@ -74,6 +74,8 @@ void MpiCommunicator::FindNeighbours() {
   MPI_Comm node = MPI_COMM_NULL;
   MPI_Comm_split_type(collectives_, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &node);
   MPI_Comm_rank(node, &rank_on_node_);
+  node_ = rank();
+  MPI_Bcast(&node_, 1, MPI_INT, 0, node);
   // Each core is divided among the ranks that may run on it.
   const cpu_set_t own = UsableCores().value_or(cpu_set_t());
   std::array<int, CPU_SETSIZE> users = {};

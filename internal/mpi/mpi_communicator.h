@@ -27,6 +27,7 @@ class MpiCommunicator final : public Communicator {
   // `requested`, or else OMP_NUM_THREADS, or else this rank's part of the cores that it may use.
   int ChooseNumThreads(int requested) const;
 
+  int node() const override { return node_; }
   void ReserveSends(int64_t count) override { sending_.reserve(count); }
   void Receive(int from, int tag, void* data, int64_t bytes) override;
   void WaitForSends() override;
@@ -43,6 +44,7 @@ class MpiCommunicator final : public Communicator {
   // The first carries the collectives, and the second the messages with the caller's tags.
   MPI_Comm collectives_ = MPI_COMM_NULL;
   MPI_Comm messages_ = MPI_COMM_NULL;
+  int node_ = 0;
   int rank_on_node_ = 0;
   int num_cores_ = 1;
   std::vector<MPI_Request> exchanging_;

@@ -202,7 +202,7 @@ TEST(AutomaticPlacementTest, UsesTheCpuAndSaysSoIfNoGpusHaveRoom) {
   const FakeGpus gpus({.count = 2});
   const internal::Queue queue(internal::GetDevice(1), nullptr, 1);
   const internal::Array<double> values(queue, a.values);
-  SparseCholesky<double> solver(Limited({}, OnOneGpu(a).factor_bytes / 4));
+  SparseCholesky<double> solver(Limited({}, OnOneGpu(a).factor_bytes / 20));
   ASSERT_OK(solver.Factorize(SparseMatrixView<double>{a.view().pattern, values}));
   EXPECT_THAT(DevicesOf(solver), ElementsAre(kHost));
   EXPECT_THAT(solver.summary().warnings,

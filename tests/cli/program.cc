@@ -7,8 +7,8 @@
 
 namespace occator::test {
 
-Outcome Occator(Words arguments, const Words& launcher) {
-  arguments.insert(arguments.begin(), ProgramPath("occator"));
+Outcome Occator(Words arguments, const Words& launcher, const std::string& program) {
+  arguments.insert(arguments.begin(), ProgramPath(program));
   arguments.insert(arguments.begin(), launcher.begin(), launcher.end());
   arguments.emplace_back("--json");
   Outcome outcome{RunProgram(std::move(arguments)), {}, {}};

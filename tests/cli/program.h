@@ -23,7 +23,8 @@ struct Outcome : ProgramResult {
 
 // Fails the test unless standard output is one JSON object with the fields that every run has.
 // `launcher` is a command that runs the program, such as prlimit.
-Outcome Occator(Words arguments, const Words& launcher = {});
+Outcome Occator(Words arguments, const Words& launcher = {},
+                const std::string& program = "occator");
 
 ::testing::AssertionResult Succeeded(const Outcome& outcome);
 // Whether the run had that exit status and `status`, and gave `message` in the JSON and on

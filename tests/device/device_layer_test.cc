@@ -188,7 +188,7 @@ TEST_F(SelectionTest, ParsesListsAndNamesWhatIsNotOne) {
   EXPECT_THAT(internal::ParseDevices("auto"), IsEmpty());
   EXPECT_THAT(internal::ParseDevices("cpu"), ElementsAre(kHost));
   EXPECT_THAT(internal::ParseDevices(" 2, 0,2 "), ElementsAre(2, 0, 2));
-  for (const char* text : {"", "gpu", "0,", ",0", "-1", "0 1", "1.5", "cpu,0", "99999999999"}) {
+  for (const char* text : {"", "gpu", "0,", ",0", "-1", "0 1", "1.5", "cpu 0", "99999999999"}) {
     EXPECT_TRUE(FailedWith(CatchAsStatus([&] { internal::ParseDevices(text); }),
                            StatusCode::kInvalidInput, text));
   }
@@ -199,6 +199,8 @@ TEST_F(SelectionTest, AnExplicitListIsObeyedOrRefused) {
   EXPECT_TRUE(FailedWith(Request({0, 3}), StatusCode::kDeviceUnavailable, "GPU 3"));
   EXPECT_TRUE(FailedWith(Request({-2}), StatusCode::kDeviceUnavailable, "-2"));
   EXPECT_TRUE(FailedWith(Request({0, kHost}), StatusCode::kInvalidInput, "host"));
+  EXPECT_THAT(internal::RequestedShares(internal::ParseDevices("2,cpu,0")),
+              ElementsAre(2, 0, kHost));
 }
 
 TEST_F(SelectionTest, TheEnvironmentSetsOnlyTheDefault) {

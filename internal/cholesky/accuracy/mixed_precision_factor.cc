@@ -10,14 +10,14 @@
 namespace occator::internal {
 
 Analysis::Analysis(const SparsePatternView& pattern, SparseCholeskyOptions checked_options,
-                   bool stores_float, int device_of_arrays, Stream stream)
+                   bool stores_float, int device_of_arrays, Stream stream, RankTeam* team)
     : options(std::move(checked_options)),
       device_of_arrays(device_of_arrays),
       input(pattern, stream, options.num_threads) {
   if (stores_float) {
-    in_float = PlaceFactor<float>(input, options, device_of_arrays);
+    in_float = PlaceFactor<float>(input, options, device_of_arrays, team);
   } else {
-    in_double = PlaceFactor<double>(input, options, device_of_arrays);
+    in_double = PlaceFactor<double>(input, options, device_of_arrays, team);
   }
 }
 
@@ -97,10 +97,13 @@ void MixedPrecisionFactor<T>::AddFactorInDouble() {
   if (options.memory_limit > 0) {
     // The two factors share the limit. The first keeps what it has, and may take no more.
     int64_t taken = 0;
-    for (const auto& share : in_float_->summary().shares) taken = std::max(taken, share.peak_bytes);
+    for (const auto& share : in_float_->summary().shares) {
+      if (share.device != kHost) taken = std::max(taken, share.peak_bytes);
+    }
     options.memory_limit = std::max<int64_t>(options.memory_limit - taken, 1);
   }
-  fallback_placement_ = PlaceFactor<double>(analysis_->input, options, analysis_->device_of_arrays);
+  fallback_placement_ = PlaceFactor<double>(analysis_->input, options, analysis_->device_of_arrays,
+                                            analysis_->in_float->team);
   in_double_.emplace(analysis_->input, *fallback_placement_, options);
   if (options.memory_limit > 0) in_float_->StopGrowing();
 }

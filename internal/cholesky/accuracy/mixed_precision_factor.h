@@ -14,7 +14,7 @@ namespace occator::internal {
 struct Analysis {
   // The options are checked, and have their number of threads resolved.
   Analysis(const SparsePatternView& pattern, SparseCholeskyOptions checked_options,
-           bool stores_float, int device_of_arrays, Stream stream);
+           bool stores_float, int device_of_arrays, Stream stream, RankTeam* team = nullptr);
 
   SparseCholeskyOptions options;
   int device_of_arrays;

@@ -13,6 +13,7 @@
 #include "internal/cholesky/cholmod/cholmod_backend.h"
 #include "internal/cholesky/cholmod/cholmod_factor.h"
 #include "internal/cholesky/storage/growth.h"
+#include "internal/device/link.h"
 
 namespace occator::internal {
 namespace {
@@ -73,13 +74,9 @@ class CholmodFactorizer final : public NumericFactorizer {
     measures_growth_ = wanted.growth;
     if (measures_growth_) MeasureFactor();
     const Queue& first = shares_[0].queue;
-    first.Record(events_[0]);
-    for (size_t i = 1; i < shares_.size(); ++i) shares_[i].queue.Wait(events_[0]);
+    for (size_t i = 1; i < shares_.size(); ++i) OrderQueues(first, events_[0], shares_[i].queue);
     for (const Chunk& chunk : chunks_) Store(chunk);
-    for (size_t i = 1; i < shares_.size(); ++i) {
-      shares_[i].queue.Record(events_[i]);
-      first.Wait(events_[i]);
-    }
+    for (size_t i = 1; i < shares_.size(); ++i) OrderQueues(shares_[i].queue, events_[i], first);
   }
 
   FactorizationResult Finish() override {

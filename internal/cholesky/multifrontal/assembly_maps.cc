@@ -106,13 +106,15 @@ std::vector<LocatedRun> LocateEntries(const LowerPattern& pattern, const Superno
   return runs;
 }
 
-// A child's update matrix, and a panel of the parent that takes some of its columns.
+// A child's update matrix, and a piece of the parent that takes some of its columns.
 struct ExtendAdd {
   int child;
+  int piece;
+  // The supernode in whose front that is.
   int panel;
-  // The rows of the update matrix that are in the panel's front start here.
+  // The rows of the update matrix that are in the piece start here.
   int first_row;
-  // The columns that the panel takes end here.
+  // The columns that the piece takes end here.
   int end_column;
 };
 
@@ -134,23 +136,15 @@ std::vector<int> ByReadiness(const SupernodalTree& tree, const AssemblyTree& nod
   return order;
 }
 
-std::vector<ExtendAdd> ListExtendAdds(const SupernodalTree& tree, const AssemblyTree& nodes) {
+std::vector<ExtendAdd> ListExtendAdds(const SupernodalTree& tree, const AssemblyTree& nodes,
+                                      const UpdateSlabs& slabs) {
   std::vector<ExtendAdd> extend_adds;
   extend_adds.reserve(nodes.size());
   for (const int node : ByReadiness(tree, nodes)) {
-    const int parent = nodes.parent(node);
-    const int child = nodes.last_panel(node);
-    const Span<const int> rows = tree.below(child);
-    const int* first = rows.begin();
-    for (int s = nodes.first_panel(parent); first != rows.end(); ++s) {
-      const int* end = s == nodes.last_panel(parent)
-                           ? rows.end()
-                           : std::lower_bound(first, rows.end(), tree.first_column[s + 1]);
-      if (end == first) continue;
-      const auto first_row = static_cast<int>(first - rows.begin());
-      extend_adds.push_back({child, s, first_row, static_cast<int>(end - rows.begin())});
-      first = end;
-    }
+    slabs.ForPiecesOfParent(node, [&](int piece, const IndexRange& columns) {
+      extend_adds.push_back(
+          {nodes.last_panel(node), piece, slabs.supernode(piece), columns.begin, columns.end});
+    });
   }
   return extend_adds;
 }
@@ -175,25 +169,38 @@ void FindRuns(const SupernodalTree& tree, const ExtendAdd& extend_add, std::vect
 
 }  // namespace
 
-TileNumbering::TileNumbering(const FactorLayout& layout, const AssemblyTree& nodes)
-    : tree_(layout.tree), first_of_front_(tree_.size()), first_of_share_(layout.num_shares() + 1) {
+TileNumbering::TileNumbering(const FactorLayout& layout, const AssemblyTree& nodes,
+                             const UpdateSlabs& slabs)
+    : tree_(layout.tree),
+      slabs_(slabs),
+      first_of_piece_(slabs.num_pieces()),
+      first_of_share_(layout.num_shares() + 1) {
   int64_t total = 0;
+  // The piece has the tiles of these columns of a front with that many blocks.
+  const auto add = [&](int piece, int blocks, const IndexRange& columns) {
+    const int64_t skipped = TriangleIndex(blocks, columns.begin, columns.begin);
+    const int64_t count = TriangleIndex(blocks, columns.end, columns.end) - skipped;
+    total += count;
+    if (total > INT_MAX) Fail(StatusCode::kOutOfMemory, "the fronts have more than 2^31 tiles");
+    int& of_share = first_of_share_[slabs.owner(piece) + 1];
+    first_of_piece_[piece] = of_share - static_cast<int>(skipped);
+    of_share += static_cast<int>(count);
+  };
   for (int node = 0; node < nodes.size(); ++node) {
-    for (int s = nodes.first_panel(node); s <= nodes.last_panel(node); ++s) {
+    const int last = nodes.last_panel(node);
+    for (int s = nodes.first_panel(node); s <= last; ++s) {
       const FrontShape shape = ShapeOf(tree_, s);
-      int64_t count = shape.is_one_tile() ? 1 : TriangleSize(shape.num_blocks());
-      if (s < nodes.last_panel(node)) {
-        count -= TriangleSize(shape.num_blocks() - shape.num_pivot_blocks());
-      }
-      total += count;
-      if (total > INT_MAX) Fail(StatusCode::kOutOfMemory, "the fronts have more than 2^31 tiles");
-      int& of_share = first_of_share_[layout.owner[s] + 1];
-      first_of_front_[s] = of_share;
-      of_share += static_cast<int>(count);
+      const int blocks = shape.is_one_tile() ? 1 : shape.num_blocks();
+      add(s, blocks, {0, s == last && !slabs.has_slabs(node) ? blocks : shape.num_pivot_blocks()});
+    }
+    for (int slab = slabs.of(node).begin; slab < slabs.of(node).end; ++slab) {
+      add(slab, ShapeOf(tree_, last).num_blocks(), slabs.block_columns(slab));
     }
   }
   std::partial_sum(first_of_share_.begin(), first_of_share_.end(), first_of_share_.begin());
-  for (int s = 0; s < tree_.size(); ++s) first_of_front_[s] += first_of_share_[layout.owner[s]];
+  for (int piece = 0; piece < slabs.num_pieces(); ++piece) {
+    first_of_piece_[piece] += first_of_share_[slabs.owner(piece)];
+  }
 }
 
 TileEntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
@@ -220,7 +227,7 @@ TileEntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
 ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,
                                  const FrontStorage& storage, const TileNumbering& tiles,
                                  int num_threads) {
-  const std::vector<ExtendAdd> extend_adds = ListExtendAdds(layout.tree, nodes);
+  const std::vector<ExtendAdd> extend_adds = ListExtendAdds(layout.tree, nodes, storage.slabs());
   ContributionMap map;
   // Threads divide the work by the rows of the update matrices.
   std::vector<int64_t> rows_before = {0};
@@ -233,15 +240,14 @@ ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree&
         std::lower_bound(rows_before.begin(), rows_before.end(), begin) - rows_before.begin();
     for (; rows_before[index] < end; ++index) {
       const ExtendAdd& extend_add = extend_adds[index];
-      const int share = layout.owner[extend_add.panel];
       FindRuns(layout.tree, extend_add, runs);
-      const Location update = storage.update(extend_add.child, share);
+      const int64_t update = storage.UpdateReadBy(extend_add.child, extend_add.piece);
       const int size = layout.tree.num_below(extend_add.child);
       const int counter = storage.counters(extend_add.child);
       const int count = storage.AwaitedTasks(extend_add.child);
       for (auto j = runs.begin(); j != runs.end() && j->first_row < extend_add.end_column; ++j) {
         for (auto i = j; i != runs.end(); ++i) {
-          emit(tiles.tile(extend_add.panel, i->block, j->block),
+          emit(tiles.tile(extend_add.piece, i->block, j->block),
                Contribution{update + TriangleIndex(size, i->first_row, j->first_row),
                             size - j->first_row, counter, count, i->rows, j->rows});
         }

@@ -15,21 +15,24 @@
 
 namespace occator::internal::multifrontal {
 
-// Numbers the tiles that are assembled: share by share, front by front, and by columns.
+// Numbers the tiles that are assembled: share by share, piece by piece, and by columns.
 class TileNumbering {
  public:
-  TileNumbering(const FactorLayout& layout, const AssemblyTree& nodes);
+  TileNumbering(const FactorLayout& layout, const AssemblyTree& nodes, const UpdateSlabs& slabs);
 
   int size() const { return first_of_share_.back(); }
   int first_of_share(int share) const { return first_of_share_[share]; }
-  int tile(int s, int block_row, int block_column) const {
-    const int blocks = ShapeOf(tree_, s).num_blocks();
-    return first_of_front_[s] + static_cast<int>(TriangleIndex(blocks, block_row, block_column));
+  int tile(int piece, int block_row, int block_column) const {
+    const int blocks = ShapeOf(tree_, slabs_.supernode(piece)).num_blocks();
+    return first_of_piece_[piece] +
+           static_cast<int>(TriangleIndex(blocks, block_row, block_column));
   }
 
  private:
   const SupernodalTree& tree_;
-  std::vector<int> first_of_front_;
+  const UpdateSlabs& slabs_;
+  // For a slab, the number that tile (0, 0) of its front would have.
+  std::vector<int> first_of_piece_;
   std::vector<int> first_of_share_;
 };
 

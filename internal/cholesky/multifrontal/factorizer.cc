@@ -16,6 +16,7 @@
 #include "internal/cholesky/storage/device_table.h"
 #include "internal/device/array.h"
 #include "internal/device/link.h"
+#include "internal/device/rank_channel.h"
 
 namespace occator::internal {
 namespace multifrontal {
@@ -57,49 +58,62 @@ template <typename T, typename Real>
 class MultifrontalFactorizer final : public NumericFactorizer {
  public:
   MultifrontalFactorizer(const Plan& plan, const std::vector<FactorShare<T>>& shares)
-      : plan_(plan) {
+      : plan_(plan),
+        channel_(shares[0].channel),
+        // A rank has links to many others.
+        part_bytes_(channel_ != nullptr ? kPartBytes / 4 : kPartBytes) {
     for (int index = 0; index < SizeOf(shares); ++index) AddShare(index, shares[index]);
     std::map<std::pair<int, int>, int64_t> longest;
+    const auto count = [&](int sender, int receiver, int64_t bytes) {
+      int64_t& most = longest[{sender, receiver}];
+      most = std::max(most, std::min(bytes, part_bytes_));
+      if (IsHere(channel_, sender)) num_sends_ += DivideUp(bytes, part_bytes_);
+    };
     for (int index = 1; index < SizeOf(shares); ++index) {
-      longest[{0, index}] = NumValues(plan_, index) * int64_t{sizeof(double)};
+      count(0, index, NumValues(plan_, index) * int64_t{sizeof(double)});
     }
     for (const Message& message : plan_.messages) {
-      int64_t& bytes = longest[{message.sender, message.receiver}];
-      bytes = std::max(bytes, message.size * int64_t{sizeof(Real)});
+      count(message.sender, message.receiver, message.size * int64_t{sizeof(Real)});
     }
     for (const auto& [ends, bytes] : longest) {
       links_.try_emplace(ends, shares[ends.first].queue.device(),
-                         shares[ends.second].queue.device(), std::min(bytes, kMessageBytes));
+                         shares[ends.second].queue.device(), bytes,
+                         RankPath{channel_, ends.first, ends.second});
     }
   }
 
   void Start(const double* lower, Measurements wanted) override {
-    Share& first = shares_[0];
-    first.data.values = lower;
-    if (shares_.size() > 1) first.queue.Record(first.reached);
-    for (int index = 1; index < SizeOf(shares_); ++index) shares_[index].queue.Wait(first.reached);
+    if (channel_ != nullptr) channel_->Begin(num_sends_);
+    shares_[0].data.values = lower;
+    for (int index = 1; index < SizeOf(shares_); ++index) Order(0, index);
     for (int index = 1; index < SizeOf(shares_); ++index) SendValues(lower, index);
-    for (Share& share : shares_) {
+    ForSharesHere([&](Share& share, int /*index*/) {
       ForEach(share.queue, share.counters.size(),
               ResetProgress{share.counters.data(), share.pivots.data()});
       share.follows_launch = false;
       share.data.wanted = wanted;
-    }
+    });
     QueueLaunches();
-    for (Share& share : shares_) {
+    ForSharesHere([&](Share& share, int index) {
       if (share.counters.size() > 0) {
         ForEach(share.queue, 1, ReportPivots{share.pivots.data(), share.report.data()});
       }
-      if (&share == &first) continue;
-      share.queue.Record(share.reached);
-      first.queue.Wait(share.reached);
-    }
+      Order(index, 0);
+      if (channel_ != nullptr) share.queue.Synchronize();
+    });
+    if (channel_ != nullptr) channel_->End();
   }
 
   FactorizationResult Finish() override {
+    std::vector<PivotRecord> of_ranks;
+    if (channel_ != nullptr) {
+      Communicator& ranks = channel_->ranks();
+      of_ranks = ranks.AllGather(*shares_[ranks.rank()].report.data());
+    }
     PivotRecord total;
-    for (const Share& share : shares_) {
-      const PivotRecord& report = *share.report.data();
+    for (int index = 0; index < SizeOf(shares_); ++index) {
+      const PivotRecord& report =
+          of_ranks.empty() ? *shares_[index].report.data() : of_ranks[index];
       total.coarse += report.coarse;
       total.fine += report.fine;
       total.squared_growth = std::max(total.squared_growth, report.squared_growth);
@@ -115,9 +129,11 @@ class MultifrontalFactorizer final : public NumericFactorizer {
 
  private:
   // Longer messages go in parts, which bounds the pinned memory of a link that is not direct.
-  static constexpr int64_t kMessageBytes = int64_t{16} << 20;
+  static constexpr int64_t kPartBytes = int64_t{16} << 20;
 
   struct Share {
+    explicit Share(const Queue& own) : queue(own) {}
+
     Queue queue;
     // Recorded wherever another share must wait for this one.
     Event reached;
@@ -142,17 +158,20 @@ class MultifrontalFactorizer final : public NumericFactorizer {
     const SharePlan& plan = plan_.shares[index];
     const Queue& queue = given.queue;
     Device& device = queue.device();
-    Share& share = shares_.emplace_back(
-        Share{queue, Event(device), DeviceTable<Task>(queue, plan.tasks),
-              DeviceTable<Front>(queue, plan.fronts),
-              DeviceTable<Contribution>(
-                  queue, PartOf(plan_.contributions.contributions, plan.contributions)),
-              DeviceTable<Contribution>(queue, plan.partial_sums),
-              DeviceTable<EntryRun>(queue, PartOf(plan_.entries.runs, plan.runs)),
-              DeviceTable<GatheredRun>(index == 0 ? queue : shares_[0].queue, plan.gathered),
-              Array<double>(device, NumValues(plan_, index)),
-              Array<Real>(device, plan.workspace_size), Array<int>(device, plan.num_counters),
-              Array<PivotRecord>(device, 1), Array<PivotRecord>::Pinned(device, 1)});
+    Share& share = shares_.emplace_back(queue);
+    if (IsHere(channel_, 0)) share.gathered = {shares_[0].queue, plan.gathered};
+    if (!IsHere(channel_, index)) return;
+    share.reached = Event(device);
+    share.tasks = {queue, plan.tasks};
+    share.fronts = {queue, plan.fronts};
+    share.contributions = {queue, PartOf(plan_.contributions.contributions, plan.contributions)};
+    share.partial_sums = {queue, plan.partial_sums};
+    share.runs = {queue, PartOf(plan_.entries.runs, plan.runs)};
+    share.values = Array<double>(device, NumValues(plan_, index));
+    share.workspace = Array<Real>(device, plan.workspace_size);
+    share.counters = Array<int>(device, plan.num_counters);
+    share.pivots = Array<PivotRecord>(device, 1);
+    share.report = Array<PivotRecord>::Pinned(device, 1);
     *share.report.data() = {};
     // CUDA's loads of aligned pairs, and messages, take in padding that no kernel writes.
     if (device.is_cuda()) share.queue.Zero(share.workspace.data(), share.workspace.size());
@@ -170,52 +189,78 @@ class MultifrontalFactorizer final : public NumericFactorizer {
                   Measurements()};
   }
 
-  void SendValues(const double* lower, int index) {
-    Share& receiver = shares_[index];
-    double* gathered = shares_[0].values.data();
-    ForEach(shares_[0].queue, receiver.gathered.size(),
-            GatherShareValues{lower, receiver.gathered.data(), gathered});
-    Send(0, index, receiver.values.data(), gathered, receiver.values.size());
-  }
-
-  void QueueLaunches() {
-    auto message = plan_.messages.begin();
-    for (int number = 0; number < SizeOf(plan_.shares[0].launches); ++number) {
-      for (; message != plan_.messages.end() && message->launch == number; ++message) {
-        Send(message->sender, message->receiver, shares_[message->receiver].data.At(message->to),
-             shares_[message->sender].data.At(message->from), message->size);
-      }
-      for (int index = 0; index < SizeOf(shares_); ++index) {
-        Share& share = shares_[index];
-        const TileLaunch launch = {plan_.shares[index].launches[number], number,
-                                   share.follows_launch};
-        if (launch.tasks.count == 0) continue;
-        Dispatch(share.queue,
-                 [&](const auto& queue) { LaunchTileTasks(queue, share.data, launch); });
-        share.follows_launch = true;
-      }
+  template <typename Work>
+  void ForSharesHere(const Work& work) {
+    for (int index = 0; index < SizeOf(shares_); ++index) {
+      if (IsHere(channel_, index)) Attempt(channel_, [&] { work(shares_[index], index); });
     }
   }
 
+  void Order(int earlier, int later) {
+    if (channel_ != nullptr || earlier == later) return;
+    OrderQueues(shares_[earlier].queue, shares_[earlier].reached, shares_[later].queue);
+  }
+
+  void SendValues(const double* lower, int index) {
+    Share& receiver = shares_[index];
+    double* gathered = shares_[0].values.data();
+    Attempt(channel_, [&] {
+      ForEach(shares_[0].queue, receiver.gathered.size(),
+              GatherShareValues{lower, receiver.gathered.data(), gathered});
+    });
+    Send(0, index, receiver.values.data(), gathered, NumValues(plan_, index));
+    if (channel_ != nullptr) channel_->ranks().WaitForSends();
+  }
+
+  void QueueLaunches() {
+    const auto at = [&](int share, Location location) {
+      return IsHere(channel_, share) ? shares_[share].data.At(location) : nullptr;
+    };
+    auto message = plan_.messages.begin();
+    for (int number = 0; number < SizeOf(plan_.shares[0].launches); ++number) {
+      for (; message != plan_.messages.end() && message->launch == number; ++message) {
+        Send(message->sender, message->receiver, at(message->receiver, message->to),
+             at(message->sender, message->from), message->size);
+      }
+      // MPI need not move a message while its sender computes.
+      if (channel_ != nullptr) channel_->ranks().WaitForSends();
+      ForSharesHere([&](Share& share, int index) {
+        const TileLaunch launch = {plan_.shares[index].launches[number], number,
+                                   share.follows_launch};
+        if (launch.tasks.count == 0) return;
+        Dispatch(share.queue,
+                 [&](const auto& queue) { LaunchTileTasks(queue, share.data, launch); });
+        share.follows_launch = true;
+      });
+    }
+  }
+
+  // All ranks go through the messages in one order, so none waits for a later one.
   template <typename Entry>
   void Send(int from_share, int to_share, Entry* to, const Entry* from, int64_t count) {
     constexpr int64_t kEntryBytes = sizeof(Entry);
     Share& sender = shares_[from_share];
     Share& receiver = shares_[to_share];
     Link& link = links_.at({from_share, to_share});
-    for (int64_t done = 0; done < count; done += kMessageBytes / kEntryBytes) {
-      const int64_t bytes = std::min((count - done) * kEntryBytes, kMessageBytes);
+    for (int64_t done = 0; done < count; done += part_bytes_ / kEntryBytes) {
+      const int64_t bytes = std::min((count - done) * kEntryBytes, part_bytes_);
+      Entry* target = to != nullptr ? to + done : nullptr;
       // The receiver's earlier work may still use the link, or the workspace that is overwritten.
-      receiver.queue.Record(receiver.reached);
-      sender.queue.Wait(receiver.reached);
-      link.Send(sender.queue, to + done, from + done, bytes);
+      // What the host sends is written only in the receiver's own order.
+      if (!sender.queue.device().is_host()) Order(to_share, from_share);
+      link.Send(sender.queue, target, from != nullptr ? from + done : nullptr, bytes);
       link.Wait(receiver.queue);
-      link.Receive(receiver.queue, to + done, bytes);
+      link.Receive(receiver.queue, target, bytes);
+      link.AwaitReuse();
     }
     sender.follows_launch = receiver.follows_launch = false;
   }
 
   const Plan& plan_;
+  RankChannel* channel_;
+  int64_t part_bytes_;
+  // The parts of messages that this process sends in one factorization.
+  int64_t num_sends_ = 0;
   std::vector<Share> shares_;
   // By sender and receiver.
   std::map<std::pair<int, int>, Link> links_;

@@ -11,6 +11,9 @@
 namespace occator::internal {
 
 struct MultifrontalOptions {
+  // A few threads need far fewer fronts side by side than a GPU does.
+  static constexpr int64_t kWorkspaceForThreads = 1 << 20;
+
   bool in_float = false;
   int num_threads = 1;
   // The entries of workspace that a share may use, however small its part of the factor.

@@ -16,11 +16,13 @@ FrontStorage::FrontStorage(const FactorLayout& layout, const AssemblyTree& nodes
                            const std::vector<int64_t>& budgets)
     : layout_(layout),
       nodes_(nodes),
+      slabs_(layout, nodes),
       in_place_(in_place),
       rounds_(layout.tree.size()),
       parts_(layout.tree.size()),
+      updates_(slabs_.num_pieces()),
       workspaces_(layout.num_shares()) {
-  const std::vector<int> rounds = ScheduleNodes(layout, nodes, NodeWeights(), budgets);
+  const std::vector<int> rounds = ScheduleNodes(layout, nodes, slabs_, NodeWeights(), budgets);
   for (int node = 0; node < nodes.size(); ++node) SetRounds(node, rounds[node]);
   for (int node = 0; node < nodes.size(); ++node) ReserveParts(node);
   if (layout.num_shares() > 1) {
@@ -48,11 +50,34 @@ Location FrontStorage::panel(int s, int share) const {
   return in_place_ ? InFactor(layout_.offset[s]) : OffsetOf(share, parts_[s].panel);
 }
 
-Location FrontStorage::update(int s, int share) const {
-  const Reservation& own = parts_[s].update;
-  if (share == layout_.owner[s]) return OffsetOf(share, own);
-  const Copy& bundle = update_copies_.at({layout_.owner[s], own.bundle, share});
+int64_t FrontStorage::UpdateReadBy(int child, int piece) const {
+  const int share = slabs_.owner(piece);
+  if (const auto found = column_copies_.find({child, piece}); found != column_copies_.end()) {
+    const ColumnCopy& copy = found->second;
+    return OffsetOf(share, copy.reservation) - ColumnStart(child, copy.columns.begin);
+  }
+  if (share == layout_.owner[child]) return update(child);
+  const Reservation& own = updates_[child];
+  const Copy& bundle = update_copies_.at({layout_.owner[child], own.bundle, share});
   return OffsetOf(share, bundle.reservation) + own.offset;
+}
+
+void FrontStorage::AddColumnMessages(int piece, const ColumnCopy& copy,
+                                     std::vector<Message>& messages) const {
+  const int child = nodes_.last_panel(copy.node);
+  const auto add = [&](int source, const IndexRange& held) {
+    const int64_t begin = ColumnStart(child, std::max(held.begin, copy.columns.begin));
+    const int64_t end = ColumnStart(child, std::min(held.end, copy.columns.end));
+    if (begin >= end) return;
+    messages.push_back({launch(rounds_[slabs_.supernode(piece)].assemble), slabs_.owner(source),
+                        slabs_.owner(piece),
+                        update(source) + begin - ColumnStart(child, held.begin),
+                        UpdateReadBy(child, piece) + begin, end - begin});
+  };
+  if (!slabs_.has_slabs(copy.node)) return add(child, {0, layout_.tree.num_below(child)});
+  for (int slab = slabs_.of(copy.node).begin; slab < slabs_.of(copy.node).end; ++slab) {
+    add(slab, slabs_.slab(slab).columns);
+  }
 }
 
 std::vector<Message> FrontStorage::Messages() const {
@@ -63,14 +88,16 @@ std::vector<Message> FrontStorage::Messages() const {
                         OffsetOf(receiver, copy.reservation),
                         workspaces_[sender].bundle_size(bundle)});
   }
+  for (const auto& [key, copy] : column_copies_) AddColumnMessages(key.second, copy, messages);
   for (const auto& [key, copy] : panel_copies_) {
     const auto [s, receiver] = key;
     const int sender = layout_.owner[s];
     messages.push_back(
         {launch(copy.round), sender, receiver, panel(s, sender), panel(s, receiver), PanelSize(s)});
   }
-  std::stable_sort(messages.begin(), messages.end(),
-                   [](const Message& a, const Message& b) { return a.launch < b.launch; });
+  std::stable_sort(messages.begin(), messages.end(), [](const Message& a, const Message& b) {
+    return std::pair(a.launch, a.sender) < std::pair(b.launch, b.sender);
+  });
   return messages;
 }
 
@@ -91,6 +118,13 @@ std::vector<int64_t> FrontStorage::NodeWeights() const {
     for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
       weights[node] += UpperSize(s) + (in_place_ ? 0 : PanelSize(s));
     }
+    // An update matrix from another share has a copy beside the parent's front.
+    for (const int child : nodes_.children(node)) {
+      const int last = nodes_.last_panel(child);
+      if (layout_.owner[last] == layout_.owner[nodes_.first_panel(node)]) continue;
+      weights[node] += TriangleSize(layout_.tree.num_below(last));
+    }
+    weights[node] /= std::max(slabs_.of(node).end - slabs_.of(node).begin, 1);
   }
   return weights;
 }
@@ -100,7 +134,7 @@ void FrontStorage::SetRounds(int node, int first_round) {
     const int own = first_round + s - nodes_.first_panel(node);
     Rounds& rounds = rounds_[s] = {first_round, own, own};
     if (!ShapeOf(layout_.tree, s).is_one_tile()) {
-      rounds.invert += s < nodes_.last_panel(node) ? 2 : 1;
+      rounds.invert += s < nodes_.last_panel(node) || slabs_.has_slabs(node) ? 2 : 1;
     }
     num_rounds_ = std::max(num_rounds_, rounds.invert + 1);
   }
@@ -117,13 +151,28 @@ void FrontStorage::ReserveParts(int node) {
   }
   const int parent = nodes_.parent(node);
   if (parent == kNoParent) return;
-  const int owner = layout_.owner[last];
+  const auto reserve = [&](int piece, int64_t size, int tag) {
+    updates_[piece] = workspaces_[slabs_.owner(piece)].Reserve(
+        size, rounds_[last].assemble, rounds_[nodes_.first_panel(parent)].assemble, tag);
+  };
+  for (int slab = slabs_.of(node).begin; slab < slabs_.of(node).end; ++slab) {
+    const IndexRange& columns = slabs_.slab(slab).columns;
+    reserve(slab, ColumnStart(last, columns.end) - ColumnStart(last, columns.begin), kStaysHere);
+  }
+  if (slabs_.has_slabs(node)) return;
   const auto readers = layout_.owner.begin() + nodes_.first_panel(parent);
   const bool travels = std::any_of(readers, readers + nodes_.num_panels(parent),
-                                   [&](int reader) { return reader != owner; });
-  parts_[last].update = workspaces_[owner].Reserve(
-      TriangleSize(layout_.tree.num_below(last)), rounds_[last].assemble,
-      rounds_[nodes_.first_panel(parent)].assemble, travels ? parent : kStaysHere);
+                                   [&](int reader) { return reader != layout_.owner[last]; });
+  reserve(last, TriangleSize(layout_.tree.num_below(last)),
+          travels && !TravelsByColumns(node) ? parent : kStaysHere);
+}
+
+// Of a large update matrix, a share gets only the columns that it needs. Small ones travel whole,
+// and all those for one parent in one message, since a hub can have a million.
+bool FrontStorage::TravelsByColumns(int node) const {
+  const int parent = nodes_.parent(node);
+  return slabs_.has_slabs(node) || (layout_.tree.num_below(nodes_.last_panel(node)) > 2 * kTile &&
+                                    nodes_.num_panels(parent) > 1);
 }
 
 void FrontStorage::ReserveCopies(int node) {
@@ -131,28 +180,47 @@ void FrontStorage::ReserveCopies(int node) {
     if (copies.count(key) > 0) return;
     copies[key] = {round, workspaces_[receiver].Reserve(size, round, round, kStaysHere)};
   };
-  for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
-    const int receiver = layout_.owner[s];
-    for (const int child : nodes_.children(node)) {
-      const int sender = layout_.owner[nodes_.last_panel(child)];
-      if (sender == receiver) continue;
-      const int bundle = parts_[nodes_.last_panel(child)].update.bundle;
+  const int first = nodes_.first_panel(node);
+  const int round = rounds_[first].assemble;
+  for (const int child : nodes_.children(node)) {
+    const int last = nodes_.last_panel(child);
+    slabs_.ForPiecesOfParent(child, [&](int piece, const IndexRange& columns) {
+      const int sender = layout_.owner[last];
+      const int receiver = slabs_.owner(piece);
+      if (sender == receiver && !slabs_.has_slabs(child)) return;
+      if (TravelsByColumns(child)) {
+        const int64_t size = ColumnStart(last, columns.end) - ColumnStart(last, columns.begin);
+        column_copies_[{last, piece}] = {
+            child, columns, workspaces_[receiver].Reserve(size, round, round, kStaysHere)};
+        return;
+      }
+      const int bundle = updates_[last].bundle;
       reserve(update_copies_, std::tuple(sender, bundle, receiver), receiver,
-              workspaces_[sender].bundle_size(bundle), rounds_[s].assemble);
-    }
-    for (int earlier = nodes_.first_panel(node); earlier < s; ++earlier) {
+              workspaces_[sender].bundle_size(bundle), round);
+    });
+  }
+  const auto reserve_panels = [&](int receiver, int end) {
+    for (int earlier = first; earlier < end; ++earlier) {
       if (layout_.owner[earlier] == receiver) continue;
       reserve(panel_copies_, std::pair(earlier, receiver), receiver, PanelSize(earlier),
               rounds_[earlier].eliminate + 1);
     }
+  };
+  for (int s = first; s <= nodes_.last_panel(node); ++s) reserve_panels(layout_.owner[s], s);
+  for (int slab = slabs_.of(node).begin; slab < slabs_.of(node).end; ++slab) {
+    reserve_panels(slabs_.owner(slab), nodes_.last_panel(node) + 1);
   }
 }
 
 void FrontStorage::CutIntoLaunches(const std::vector<int64_t>& budgets) {
   std::vector<bool> starts_launch(num_rounds_);
   for (const auto& [key, copy] : update_copies_) starts_launch[copy.round] = true;
+  for (const auto& [key, copy] : column_copies_) {
+    starts_launch[rounds_[slabs_.supernode(key.second)].assemble] = true;
+  }
   for (int node = 0; node < nodes_.size(); ++node) {
-    for (int s = nodes_.first_panel(node); s < nodes_.last_panel(node); ++s) {
+    const int first = nodes_.first_panel(node);
+    for (int s = first; s + 1 < first + slabs_.num_rounds(node); ++s) {
       starts_launch[rounds_[s].eliminate + 1] = starts_launch[rounds_[s].invert] = true;
     }
   }

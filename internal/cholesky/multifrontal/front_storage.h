@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/multifrontal/assembly_tree.h"
 #include "internal/cholesky/multifrontal/tables.h"
+#include "internal/cholesky/multifrontal/update_slabs.h"
 #include "internal/cholesky/multifrontal/workspace_layout.h"
 
 namespace occator::internal::multifrontal {
@@ -43,6 +45,7 @@ class FrontStorage {
   FrontStorage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_place,
                const std::vector<int64_t>& budgets);
 
+  const UpdateSlabs& slabs() const { return slabs_; }
   int num_launches() const { return launch_of_round_.empty() ? 0 : launch_of_round_.back() + 1; }
   int launch(int round) const { return launch_of_round_[round]; }
   int64_t workspace_size(int share) const { return workspace_sizes_[share]; }
@@ -54,10 +57,14 @@ class FrontStorage {
   // How many tasks of a node's last panel its parent waits for: none, if the parent starts in a
   // later launch.
   int AwaitedTasks(int s) const;
-  // As seen from a share that owns or reads them.
+  // As seen from a share that owns or reads it.
   Location panel(int s, int share) const;
-  Location update(int s, int share) const;
-  // In the order of their launches.
+  // The update matrix or the slab that a piece's owner computes.
+  Location update(int piece) const { return OffsetOf(slabs_.owner(piece), updates_[piece]); }
+  // Where a piece of the parent finds entry (0, 0) of the update matrix of `child`, a last panel.
+  // Only the columns that land in that piece need be there.
+  int64_t UpdateReadBy(int child, int piece) const;
+  // In the order of their launches, and then of their senders.
   std::vector<Message> Messages() const;
 
  private:
@@ -65,7 +72,6 @@ class FrontStorage {
   struct Parts {
     Reservation panel;
     Reservation upper;
-    Reservation update;
     int counters = 0;
   };
   // A panel, or a bundle of update matrices, on a share that does not own it.
@@ -74,6 +80,18 @@ class FrontStorage {
     Reservation reservation;
   };
 
+  // The columns of an update matrix that land in one piece of the parent, on that piece's share.
+  struct ColumnCopy {
+    int node;
+    IndexRange columns;
+    Reservation reservation;
+  };
+
+  bool TravelsByColumns(int node) const;
+  int64_t ColumnStart(int s, int column) const {
+    return TriangleIndex(layout_.tree.num_below(s), column, column);
+  }
+  void AddColumnMessages(int piece, const ColumnCopy& copy, std::vector<Message>& messages) const;
   int64_t PanelSize(int s) const;
   int64_t UpperSize(int s) const;
   std::vector<int64_t> NodeWeights() const;
@@ -87,11 +105,14 @@ class FrontStorage {
 
   const FactorLayout& layout_;
   const AssemblyTree& nodes_;
+  UpdateSlabs slabs_;
   bool in_place_;
   int num_rounds_ = 0;
   std::vector<int> launch_of_round_;
   std::vector<Rounds> rounds_;
   std::vector<Parts> parts_;
+  // By piece.
+  std::vector<Reservation> updates_;
   std::vector<WorkspaceLayout> workspaces_;
   std::vector<int64_t> workspace_sizes_;
   std::vector<int> num_counters_;
@@ -99,6 +120,8 @@ class FrontStorage {
   std::map<std::pair<int, int>, Copy> panel_copies_;
   // By sender, bundle and receiver.
   std::map<std::tuple<int, int, int>, Copy> update_copies_;
+  // By the child's last panel and the parent's piece.
+  std::map<std::pair<int, int>, ColumnCopy> column_copies_;
 };
 
 }  // namespace occator::internal::multifrontal

@@ -12,7 +12,8 @@ namespace {
 // The work of one round on one front.
 struct Visit {
   int front;
-  int supernode;
+  // See UpdateSlabs.
+  int piece;
   FrontShape shape;
   bool assemble;
   bool eliminate;
@@ -35,7 +36,7 @@ Front FrontOf(const FactorLayout& layout, const FrontStorage& storage, int s, bo
   front.stride = layout.stride[s];
   front.inverse = layout.offset[s];
   front.panel = storage.panel(s, layout.owner[s]);
-  front.update = storage.update(s, layout.owner[s]);
+  front.update = storage.update(s);
   front.upper = storage.upper(s);
   front.counters = storage.counters(s);
   front.num_finishing = front.shape.is_one_tile() ? storage.AwaitedTasks(s)
@@ -43,19 +44,52 @@ Front FrontOf(const FactorLayout& layout, const FrontStorage& storage, int s, bo
   return front;
 }
 
+// Makes the front subtract the product of an earlier panel of its node. `s` is its own supernode.
+void SetEarlierPanel(const FactorLayout& layout, const FrontStorage& storage, int earlier, int s,
+                     int share, Front& front) {
+  const SupernodalTree& tree = layout.tree;
+  front.earlier = storage.panel(earlier, share) + tree.first_column[s] - tree.first_column[earlier];
+  front.earlier_width = tree.width(earlier);
+  front.earlier_stride = layout.stride[earlier];
+}
+
+// A slab is worked on as the update matrix of a front that is never eliminated: that of the last
+// panel, with the columns before the slab counted among the pivots.
+void ListSlabFronts(const FactorLayout& layout, const FrontStorage& storage, int first_panel,
+                    int piece, SharePlan& share, std::vector<Visit>& visits) {
+  const auto& [last, owner, columns] = storage.slabs().slab(piece);
+  Front front = {};
+  front.shape = ShapeOf(layout.tree, last);
+  front.shape.width += columns.begin;
+  front.update = storage.update(piece);
+  for (int earlier = first_panel - 1; earlier <= last; ++earlier) {
+    const bool assemble = earlier < first_panel;
+    if (!assemble) SetEarlierPanel(layout, storage, earlier, last, owner, front);
+    const int round = storage.rounds(last).assemble + earlier + 1 - first_panel;
+    visits.push_back({static_cast<int>(share.fronts.size()), piece, front.shape, assemble,
+                      /*eliminate=*/false, /*has_update=*/true, /*is_small=*/false,
+                      storage.launch(round), /*lead=*/1});
+    share.fronts.push_back(front);
+  }
+}
+
 // Adds each supernode's fronts to its share, and returns the visits by share.
 std::vector<std::vector<Visit>> ListFronts(const FactorLayout& layout, const AssemblyTree& nodes,
                                            const FrontStorage& storage,
                                            std::vector<SharePlan>& shares) {
-  const SupernodalTree& tree = layout.tree;
+  const UpdateSlabs& slabs = storage.slabs();
   std::vector<std::vector<Visit>> visits(shares.size());
   std::vector<int> leads(nodes.size());
   for (int node = nodes.size() - 1; node >= 0; --node) {
     const int first = nodes.first_panel(node);
+    for (int slab = slabs.of(node).begin; slab < slabs.of(node).end; ++slab) {
+      const int owner = slabs.owner(slab);
+      ListSlabFronts(layout, storage, first, slab, shares[owner], visits[owner]);
+    }
     for (int s = first; s <= nodes.last_panel(node); ++s) {
       const int owner = layout.owner[s];
       const Rounds& rounds = storage.rounds(s);
-      const bool has_update = s == nodes.last_panel(node);
+      const bool has_update = s == nodes.last_panel(node) && !slabs.has_slabs(node);
       Front front = FrontOf(layout, storage, s, has_update);
       for (int round = rounds.assemble; round <= rounds.eliminate; ++round) {
         const bool assemble = round == rounds.assemble;
@@ -66,11 +100,7 @@ std::vector<std::vector<Visit>> ListFronts(const FactorLayout& layout, const Ass
         if (assemble) {
           leads[node] = std::max(leads[node], lead);
         } else {
-          const int earlier = first + round - rounds.assemble - 1;
-          front.earlier =
-              storage.panel(earlier, owner) + tree.first_column[s] - tree.first_column[earlier];
-          front.earlier_width = tree.width(earlier);
-          front.earlier_stride = layout.stride[earlier];
+          SetEarlierPanel(layout, storage, first + round - rounds.assemble - 1, s, owner, front);
         }
         std::vector<Front>& fronts = shares[owner].fronts;
         const bool is_small = IsSmall(front.shape, nodes.children(node).size());
@@ -129,8 +159,12 @@ class TaskOrder {
     // The other tiles only get products. They go by bands of columns, so that those in progress
     // find each other's operands in the cache.
     constexpr int kBand = 16;
-    const int end = visit.has_update ? blocks : pivots;
-    for (int band = visit.eliminate ? pivots : 0; band < end; band += kBand) {
+    const UpdateSlabs& slabs = storage_.slabs();
+    const auto [begin, end] =
+        slabs.is_slab(visit.piece)
+            ? slabs.block_columns(visit.piece)
+            : IndexRange{visit.eliminate ? pivots : 0, visit.has_update ? blocks : pivots};
+    for (int band = begin; band < end; band += kBand) {
       for (int i = band; i < blocks; ++i) {
         for (int j = band; j < std::min({band + kBand, i + 1, end}); ++j) {
           emit(rank + kOther, TaskKind::kEliminate, i, j);
@@ -154,7 +188,7 @@ class TaskOrder {
   }
   int FirstStep(const Visit& visit) const { return longest_lead_[visit.launch] - visit.lead; }
   int InversionLaunch(const Visit& visit) const {
-    return storage_.launch(storage_.rounds(visit.supernode).invert);
+    return storage_.launch(storage_.rounds(visit.piece).invert);
   }
   int InversionStep(const Visit& visit) const {
     // Right after the elimination's last tasks, it would only wait for them.
@@ -190,7 +224,7 @@ void WriteTasks(const Plan& plan, const FrontStorage& storage, const TileNumberi
       by_rank.PlaceItems([&](int64_t slot, const Visit* visit, TaskKind kind, int i, int j) {
         Task& task = share.tasks[slot] = {kind, visit->front, i, j, {0, 0}, {0, 0}};
         if (kind == TaskKind::kInvert || !visit->assemble) return;
-        const int tile = tiles.tile(visit->supernode, i, j);
+        const int tile = tiles.tile(visit->piece, i, j);
         task.runs = ItemsOf(tile, plan.entries.first_of_tile, share.runs);
         task.contributions = ItemsOf(tile, plan.contributions.first_of_tile, share.contributions);
       });
@@ -219,7 +253,7 @@ Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_p
               const std::vector<int64_t>& budgets, int num_threads) {
   const AssemblyTree nodes(layout.tree);
   const FrontStorage storage(layout, nodes, in_place, budgets);
-  const TileNumbering tiles(layout, nodes);
+  const TileNumbering tiles(layout, nodes, storage.slabs());
   Plan plan{std::vector<SharePlan>(layout.num_shares()),
             MapEntries(pattern, layout.tree, tiles, num_threads),
             MapContributions(layout, nodes, storage, tiles, num_threads), storage.Messages()};

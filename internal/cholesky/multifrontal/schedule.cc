@@ -45,8 +45,10 @@ struct Levels {
 
 class Scheduler {
  public:
-  Scheduler(const AssemblyTree& nodes, const std::vector<int64_t>& weights, std::vector<int> owners)
+  Scheduler(const AssemblyTree& nodes, const UpdateSlabs& slabs,
+            const std::vector<int64_t>& weights, std::vector<int> owners)
       : nodes_(nodes),
+        slabs_(slabs),
         weights_(weights),
         owners_(std::move(owners)),
         subtree_weights_(weights),
@@ -88,12 +90,12 @@ class Scheduler {
                      halvings_left - 1);
     }
     for (int depth = cut - 1; depth >= 0; --depth) {
-      int most_panels = 0;
+      int most_rounds = 0;
       for (const int node : levels.at(depth)) {
         rounds_[node] = next_round_;
-        most_panels = std::max(most_panels, nodes_.num_panels(node));
+        most_rounds = std::max(most_rounds, slabs_.num_rounds(node));
       }
-      next_round_ += most_panels;
+      next_round_ += most_rounds;
     }
   }
 
@@ -146,6 +148,7 @@ class Scheduler {
   }
 
   const AssemblyTree& nodes_;
+  const UpdateSlabs& slabs_;
   const std::vector<int64_t>& weights_;
   std::vector<int> owners_;
   std::vector<int64_t> subtree_weights_;
@@ -158,15 +161,20 @@ class Scheduler {
 }  // namespace
 
 std::vector<int> ScheduleNodes(const FactorLayout& layout, const AssemblyTree& nodes,
-                               const std::vector<int64_t>& weights,
+                               const UpdateSlabs& slabs, const std::vector<int64_t>& weights,
                                const std::vector<int64_t>& budgets) {
-  Scheduler scheduler(nodes, weights, SubtreeOwners(layout, nodes));
+  std::vector<int> owners = SubtreeOwners(layout, nodes);
+  int64_t top_budget = 0;
+  for (int node = 0; node < nodes.size(); ++node) {
+    if (owners[node] != kSeveralShares) continue;
+    top_budget = std::max(top_budget, budgets[layout.owner[nodes.last_panel(node)]]);
+  }
+  Scheduler scheduler(nodes, slabs, weights, std::move(owners));
   int subtrees_done = 0;
   for (int share = 0; share < layout.num_shares(); ++share) {
     subtrees_done = std::max(subtrees_done, scheduler.Schedule(share, budgets[share], 0));
   }
-  scheduler.Schedule(kSeveralShares, *std::max_element(budgets.begin(), budgets.end()),
-                     subtrees_done);
+  scheduler.Schedule(kSeveralShares, top_budget, subtrees_done);
   return scheduler.TakeRounds();
 }
 

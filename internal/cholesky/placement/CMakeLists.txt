@@ -1,2 +1,3 @@
 occator_sources(occator
-  factor.cc factor_structure.cc factorizer_choice.cc memory_budget.cc placement.cc)
+  factor.cc factor_structure.cc factorizer_choice.cc host_share.cc memory_budget.cc placement.cc
+  rank_placement.cc)

@@ -1,9 +1,13 @@
 #include "internal/cholesky/placement/factor.h"
 
+#include <algorithm>
 #include <type_traits>
 
 #include "internal/base/error.h"
+#include "internal/base/integers.h"
+#include "internal/cholesky/placement/rank_team.h"
 #include "internal/cholesky/simplicial/simplicial_factor.h"
+#include "internal/cholesky/storage/dense.h"
 #include "internal/cholesky/supernodal/supernodal_factor.h"
 
 namespace occator::internal {
@@ -14,9 +18,23 @@ Factor<T>::Factor(const LowerPattern& pattern, const Placement<T>& placement, in
       host_(GetDevice(kHost), nullptr, num_threads),
       spare_(placement.spare_bytes),
       values_queue_(host_) {
+  if (placement.team == nullptr) {
+    Allocate(pattern);
+    return;
+  }
+  channel_.emplace(placement.team->ranks());
+  placement.team->Take({FactorStep::kAllocate, std::is_same_v<T, float>},
+                       [&] { Allocate(pattern); });
+}
+
+template <typename T>
+void Factor<T>::Allocate(const LowerPattern& pattern) {
+  const Placement<T>& placement = placement_;
+  const int num_threads = host_.num_threads();
   if (placement.factorizer) {
     TestLinks(placement.devices);
-    inverse_.emplace(placement.layout, placement.devices, num_threads);
+    inverse_.emplace(placement.layout, placement.devices, num_threads,
+                     channel_ ? &*channel_ : nullptr);
     sweeps_.emplace(placement.layout, placement.solve, *inverse_, spare_);
     factorizer_ = placement.factorizer->NewFactorizer(inverse_->shares());
     if (placement.summary.factorizer == Factorizer::kMultifrontal) values_queue_ = queue(0);
@@ -44,18 +62,23 @@ int Factor<T>::ShareOn(int device) const {
 
 template <typename T>
 void Factor<T>::Start(Measurements wanted) {
-  if (factorizer_) {
+  if (channel_) {
+    placement_.team->Take({FactorStep::kFactorize, std::is_same_v<T, float>, wanted}, [&] {
+      factorizer_->Start(values_.data(), wanted);
+      result_ = factorizer_->Finish();
+    });
+  } else if (factorizer_) {
     factorizer_->Start(values_.data(), wanted);
   } else {
-    triangular_result_ = triangular_->Factorize(values_.data());
+    result_ = triangular_->Factorize(values_.data());
   }
 }
 
 template <typename T>
 FactorizationResult Factor<T>::Finish() {
-  if (!factorizer_) return triangular_result_;
+  if (!factorizer_) return result_;
   queue(0).Synchronize();
-  return factorizer_->Finish();
+  return channel_ ? result_ : factorizer_->Finish();
 }
 
 template <typename T>
@@ -93,7 +116,34 @@ void Factor<T>::Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x)
   if constexpr (std::is_same_v<T, double>) {
     if (triangular_) return triangular_->Solve(b, x);
   }
-  sweeps_->Solve(origin, b, x);
+  channel_ ? SolveAcrossRanks(origin, b, x) : sweeps_->Solve(origin, b, x);
+}
+
+template <typename T>
+void Factor<T>::SolveAcrossRanks(const Queue& origin, DenseView<const T> b, DenseView<T> x) {
+  const auto solve = [&](DenseView<const T> from, DenseView<T> to) {
+    placement_.team->Take({FactorStep::kSolve, std::is_same_v<T, float>, {}, from.num_columns},
+                          [&] { sweeps_->Solve(origin, from, to); });
+  };
+  const int device = origin.device().id();
+  if (!placement_.team->leads() || (DeviceOf(b.data) == device && DeviceOf(x.data) == device)) {
+    return solve(b, x);
+  }
+  // The other ranks' rows are sent from this one's device, so host arrays pass through it.
+  const auto queue_of = [&](const T* data) { return DeviceOf(data) == kHost ? host_ : origin; };
+  const int64_t column_bytes = b.num_rows * int64_t{sizeof(T)};
+  int64_t count = std::min<int64_t>(b.num_columns, kMaxPitch);
+  while (count > 1 && !HasRoomFor([&] { spare_.Require(0, count * column_bytes); })) count /= 2;
+  Array<T> staged(origin.device(), b.num_rows * count);
+  for (int64_t first = 0; first < b.num_columns; first += count) {
+    std::vector<T> rows = DownloadRows(queue_of(b.data), Columns(b, first, count));
+    const auto view = DenseView<T>::RowMajor(staged.data(), b.num_rows, SizeOf(rows) / b.num_rows);
+    origin.Copy(staged.data(), rows.data(), SizeOf(rows));
+    solve(view, view);
+    origin.Copy(rows.data(), staged.data(), SizeOf(rows));
+    origin.Synchronize();
+    UploadRows(queue_of(x.data), rows, Columns(x, first, count));
+  }
 }
 
 template class Factor<float>;

@@ -19,7 +19,8 @@ namespace occator::internal {
 template <typename T>
 class Factor {
  public:
-  // The pattern and the placement must outlive it.
+  // The pattern and the placement must outlive it. Across ranks, this, Start and Solve are steps of
+  // the placement's team, and only rank 0 has a pattern.
   Factor(const LowerPattern& pattern, const Placement<T>& placement, int num_threads);
   ~Factor();
 
@@ -66,7 +67,11 @@ class Factor {
   void Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x);
 
  private:
+  void Allocate(const LowerPattern& pattern);
+  void SolveAcrossRanks(const Queue& origin, DenseView<const T> b, DenseView<T> x);
+
   const Placement<T>& placement_;
+  std::optional<RankChannel> channel_;
   Queue host_;
   SpareMemory spare_;
   std::optional<PartitionedInverse<T>> inverse_;
@@ -74,7 +79,8 @@ class Factor {
   std::unique_ptr<NumericFactorizer> factorizer_;
   // In place of those three.
   std::unique_ptr<TriangularFactor> triangular_;
-  FactorizationResult triangular_result_;
+  // Where Start does all the work: with a TriangularFactor, and across ranks.
+  FactorizationResult result_;
   Queue values_queue_;
   Array<double> values_;
   // For each share on a GPU, the end of the last use that started there.

@@ -5,7 +5,6 @@
 #include "internal/analysis/amalgamation.h"
 #include "internal/analysis/ordering_cost.h"
 #include "internal/analysis/panels.h"
-#include "internal/analysis/subtree_mapping.h"
 
 namespace occator::internal {
 namespace {
@@ -44,12 +43,11 @@ SymbolicAnalysis FindStructure(const LowerPattern& pattern, const SparseCholesky
 }
 
 template <typename T>
-std::unique_ptr<Placement<T>> Partition(const SymbolicAnalysis& structure,
-                                        const std::vector<int>& devices,
-                                        const std::vector<double>& capacities) {
+std::unique_ptr<Placement<T>> StartPlacement(const SymbolicAnalysis& structure,
+                                             const std::vector<int>& devices, FactorLayout mapped) {
   auto placement = std::make_unique<Placement<T>>();
   placement->devices = devices;
-  const FactorLayout& layout = placement->layout = MapSubtrees(structure.tree, capacities);
+  const FactorLayout& layout = placement->layout = std::move(mapped);
   const SupernodalTree& tree = layout.tree;
   SparseCholeskySummary& summary = placement->summary;
   summary.num_rows = tree.num_rows();
@@ -68,11 +66,9 @@ std::unique_ptr<Placement<T>> Partition(const SymbolicAnalysis& structure,
   return placement;
 }
 
-template std::unique_ptr<Placement<float>> Partition(const SymbolicAnalysis&,
-                                                     const std::vector<int>&,
-                                                     const std::vector<double>&);
-template std::unique_ptr<Placement<double>> Partition(const SymbolicAnalysis&,
-                                                      const std::vector<int>&,
-                                                      const std::vector<double>&);
+template std::unique_ptr<Placement<float>> StartPlacement(const SymbolicAnalysis&,
+                                                          const std::vector<int>&, FactorLayout);
+template std::unique_ptr<Placement<double>> StartPlacement(const SymbolicAnalysis&,
+                                                           const std::vector<int>&, FactorLayout);
 
 }  // namespace occator::internal

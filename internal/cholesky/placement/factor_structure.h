@@ -13,12 +13,11 @@ namespace occator::internal {
 SymbolicAnalysis FindStructure(const LowerPattern& pattern, const SparseCholeskyOptions& options,
                                bool on_gpu);
 
-// The start of a placement: the layout of that structure on the devices, with shares in proportion
-// to `capacities`. The byte counts of its summary are those of the factor's values alone.
+// The start of a placement, from a layout of that structure on the devices. The byte counts of its
+// summary are those of the factor's values alone.
 template <typename T>
-std::unique_ptr<Placement<T>> Partition(const SymbolicAnalysis& structure,
-                                        const std::vector<int>& devices,
-                                        const std::vector<double>& capacities);
+std::unique_ptr<Placement<T>> StartPlacement(const SymbolicAnalysis& structure,
+                                             const std::vector<int>& devices, FactorLayout mapped);
 
 }  // namespace occator::internal
 

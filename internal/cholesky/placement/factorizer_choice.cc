@@ -137,9 +137,10 @@ class FactorizerChooser {
     MultifrontalOptions plan = {options_.factorize_in_float, options_.num_threads};
     // Fewer batches of subtrees save a system of middling size up to a quarter of its time.
     if (options_.memory_limit == 0) plan.least_workspace *= 2;
-    // A few threads need far fewer fronts side by side than a GPU does.
-    constexpr int64_t kWorkspaceForThreads = 1 << 20;
-    if (placement_.devices[0] == kHost) plan.least_workspace = kWorkspaceForThreads;
+    // GPUs that share with the host are short of memory.
+    if (placement_.devices.back() == kHost) {
+      plan.least_workspace = MultifrontalOptions::kWorkspaceForThreads;
+    }
     // Each plan has steps that one thread does alone.
     ParallelFor(options_.num_threads, 2, 1, [&](int64_t which) {
       if (which == 0) {

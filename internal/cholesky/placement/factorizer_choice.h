@@ -6,8 +6,8 @@
 
 namespace occator::internal {
 
-// Completes a placement from Partition: picks the factorizer that the options ask for, or else the
-// quickest that fits, makes the plans, and counts the memory. False if none fits the budget.
+// Completes a placement from StartPlacement: picks the factorizer that the options ask for, or else
+// the quickest that fits, makes the plans, and counts the memory. False if none fits the budget.
 template <typename T>
 bool ChooseFactorizer(const SymmetricInput& input, const SparseCholeskyOptions& options,
                       int device_of_arrays, MemoryBudget* budget, Placement<T>* placement);

@@ -1,15 +1,20 @@
 #include "internal/cholesky/placement/placement.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
 
+#include "internal/analysis/panels.h"
+#include "internal/analysis/subtree_mapping.h"
 #include "internal/base/error.h"
 #include "internal/cholesky/placement/factor_structure.h"
 #include "internal/cholesky/placement/factorizer_choice.h"
+#include "internal/cholesky/placement/host_share.h"
 #include "internal/cholesky/placement/memory_budget.h"
+#include "internal/cholesky/placement/rank_placement.h"
 #include "internal/device/selection.h"
 
 namespace occator::internal {
@@ -30,7 +35,7 @@ class Placer {
         budget_(options.memory_limit, is_automatic) {}
 
   std::unique_ptr<Placement<T>> OnHost() {
-    auto placement = Try(FindStructure(input_.pattern(), options_, /*on_gpu=*/false), {kHost}, {1});
+    auto placement = Try(HostStructure(), {kHost}, {1});
     if (!placement) Fail(StatusCode::kOutOfMemory, shortage());
     return placement;
   }
@@ -46,12 +51,65 @@ class Placer {
     return Try(*gpu_structure_, devices, Capacities(devices, /*by_free_memory=*/true));
   }
 
-  // Of the last attempt.
+  // The GPUs take as much of the factor as fits, and the host the rest. Null if nothing fits.
+  std::unique_ptr<Placement<T>> OnGpusAndHost(std::vector<int> devices) {
+    // Panels leave out most of the square above the diagonal, and need less workspace.
+    constexpr int kPanelWidth = 512;
+    constexpr int kBisections = 6;
+    SymbolicAnalysis structure = HostStructure();
+    structure.tree = LimitWidth(std::move(structure.tree), kPanelWidth);
+    const HostSubtrees subtrees(structure.tree);
+    const std::vector<double> capacities = Capacities(devices, /*by_free_memory=*/true);
+    devices.push_back(kHost);
+    // With CHOLMOD, the GPUs would only store.
+    SparseCholeskyOptions options = options_;
+    if (options.factorizer == Factorizer::kAuto) options.factorizer = Factorizer::kMultifrontal;
+
+    std::unique_ptr<Placement<T>> best;
+    std::vector<bool> fitting;
+    std::vector<bool> failing;
+    const auto fits = [&](double gpu_entries) {
+      std::vector<bool> on_host = subtrees.Choose(gpu_entries);
+      if (best && on_host == fitting) return true;
+      if (!failing.empty() && on_host == failing) return false;
+      auto placement =
+          StartPlacement<T>(structure, devices, MapSubtrees(structure.tree, capacities, on_host));
+      const bool has_room =
+          ChooseFactorizer(input_, options, device_of_arrays_, &budget_, placement.get());
+      if (has_room) best = std::move(placement);
+      (has_room ? fitting : failing) = std::move(on_host);
+      return has_room;
+    };
+    double all_entries = 0;
+    for (int s = 0; s < structure.tree.size(); ++s) {
+      all_entries += static_cast<double>(structure.tree.num_entries(s));
+    }
+    const double room = std::accumulate(capacities.begin(), capacities.end(), 0.0) / sizeof(T);
+    double low = 0;
+    double high = std::min(room, all_entries);
+    if (fits(high)) return best;
+    for (int step = 0; step < kBisections; ++step) {
+      const double middle = (low + high) / 2;
+      (fits(middle) ? low : high) = middle;
+    }
+    if (!best) fits(0);
+    return best;
+  }
+
+  // Of the last attempt on GPUs alone.
   int64_t factor_bytes() const { return factor_bytes_; }
   // Why the last attempt did not fit.
   const std::string& shortage() const { return budget_.shortage(); }
 
  private:
+  const SymbolicAnalysis& HostStructure() {
+    gpu_structure_.reset();
+    if (!host_structure_) {
+      host_structure_ = FindStructure(input_.pattern(), options_, /*on_gpu=*/false);
+    }
+    return *host_structure_;
+  }
+
   std::vector<double> Capacities(const std::vector<int>& devices, bool by_free_memory) const {
     std::vector<double> capacities;
     for (const int id : devices) {
@@ -66,7 +124,8 @@ class Placer {
   std::unique_ptr<Placement<T>> Try(const SymbolicAnalysis& structure,
                                     const std::vector<int>& devices,
                                     const std::vector<double>& capacities) {
-    std::unique_ptr<Placement<T>> placement = Partition<T>(structure, devices, capacities);
+    std::unique_ptr<Placement<T>> placement =
+        StartPlacement<T>(structure, devices, MapSubtrees(structure.tree, capacities));
     factor_bytes_ = 0;
     for (const auto& share : placement->summary.shares) factor_bytes_ += share.factor_bytes;
     if (!ChooseFactorizer(input_, options_, device_of_arrays_, &budget_, placement.get()))
@@ -79,10 +138,19 @@ class Placer {
   int device_of_arrays_;
   MemoryBudget budget_;
   std::optional<SymbolicAnalysis> gpu_structure_;
+  std::optional<SymbolicAnalysis> host_structure_;
   int64_t factor_bytes_ = 0;
 };
 
-// One GPU, then that one with more and more of the others, then the CPU.
+// Whether the GPUs take enough work off the host to repay the messages between them.
+bool GpusHelpTheHost(const SparseCholeskySummary& summary) {
+  constexpr double kMostOnHost = 0.9;
+  double flops = 0;
+  for (const auto& share : summary.shares) flops += share.factorization_flops;
+  return summary.shares.back().factorization_flops <= kMostOnHost * flops;
+}
+
+// One GPU, then that one with more and more of the others, then those with the host, then the CPU.
 template <typename T>
 std::unique_ptr<Placement<T>> PlaceAutomatically(Placer<T>& placer, int first) {
   if (first == kHost) return placer.OnHost();
@@ -95,9 +163,12 @@ std::unique_ptr<Placement<T>> PlaceAutomatically(Placer<T>& placer, int first) {
     placement = placer.OnGpus(devices);
   }
   if (placement) return placement;
-  const std::string warning = Concat("the CPU is used, since ", placer.shortage());
-  placement = placer.OnHost();
-  placement->summary.warnings.push_back(warning);
+  const std::string reason = placer.shortage();
+  if (!devices.empty()) placement = placer.OnGpusAndHost(devices);
+  const bool shares = placement && GpusHelpTheHost(placement->summary);
+  if (!shares) placement = placer.OnHost();
+  placement->summary.warnings.push_back(Concat(
+      shares ? "the host holds a share of the factor" : "the CPU is used", ", since ", reason));
   return placement;
 }
 
@@ -106,8 +177,9 @@ std::unique_ptr<Placement<T>> PlaceAutomatically(Placer<T>& placer, int first) {
 template <typename T>
 std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
                                           const SparseCholeskyOptions& options,
-                                          int device_of_arrays) {
-  std::vector<int> requested = RequestedDevices(options.devices);
+                                          int device_of_arrays, RankTeam* team) {
+  if (team != nullptr) return PlaceOnRanks<T>(input, options, *team);
+  std::vector<int> requested = RequestedShares(options.devices);
   const bool is_named = !requested.empty();
   if (KeepsTriangularFactor(options.factorizer)) {
     Require(std::is_same_v<T, double> && (!is_named || requested[0] == kHost),
@@ -124,7 +196,11 @@ std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
     warnings.insert(warnings.begin(), passed_over.begin(), passed_over.end());
     return placement;
   }
-  auto placement = requested[0] == kHost ? placer.OnHost() : placer.OnGpus(requested);
+  const bool has_host = requested.back() == kHost;
+  if (has_host) requested.pop_back();
+  auto placement = requested.empty() ? placer.OnHost()
+                   : has_host        ? placer.OnGpusAndHost(requested)
+                                     : placer.OnGpus(requested);
   if (!placement) {
     Fail(StatusCode::kOutOfMemory, placer.shortage(), "; add a device",
          std::is_same_v<T, double> ? " or use single precision" : "");
@@ -134,8 +210,10 @@ std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
 }
 
 template std::unique_ptr<Placement<float>> PlaceFactor(const SymmetricInput&,
-                                                       const SparseCholeskyOptions&, int);
+                                                       const SparseCholeskyOptions&, int,
+                                                       RankTeam*);
 template std::unique_ptr<Placement<double>> PlaceFactor(const SymmetricInput&,
-                                                        const SparseCholeskyOptions&, int);
+                                                        const SparseCholeskyOptions&, int,
+                                                        RankTeam*);
 
 }  // namespace occator::internal

@@ -15,12 +15,17 @@
 
 namespace occator::internal {
 
+class RankTeam;
+
 // What an analysis decides: the devices, the shape of the factor on them, and the plans of its
 // factorization and its solves. It is on the host, never changes, and serves any number of Factors.
 template <typename T>
 struct Placement {
-  // One for each share.
+  // One for each share. The host is alone, or last. Across ranks each entry is this rank's device,
+  // and the summary has the others'.
   std::vector<int> devices;
+  // If not null, share k is on its rank k.
+  RankTeam* team = nullptr;
   FactorLayout layout;
   // Both are empty if the factor is a TriangularFactor, and not a partitioned inverse.
   std::unique_ptr<FactorizerPlan<T>> factorizer;
@@ -43,10 +48,11 @@ inline bool KeepsTriangularFactor(Factorizer factorizer) {
 
 // Chooses the devices. Takes no device memory, and fails with kOutOfMemory if the factor would not
 // fit. The options have their number of threads resolved, and the input must outlive the result.
+// With a team, which this rank leads, each of its ranks gets a share.
 template <typename T>
 std::unique_ptr<Placement<T>> PlaceFactor(const SymmetricInput& input,
                                           const SparseCholeskyOptions& options,
-                                          int device_of_arrays);
+                                          int device_of_arrays, RankTeam* team = nullptr);
 
 }  // namespace occator::internal
 

@@ -9,11 +9,15 @@
 
 namespace occator::internal {
 
+class RankChannel;
+
 // One device's part of the partitioned inverse, and the queue on which it is written and read.
 template <typename T>
 struct FactorShare {
   Queue queue;
   T* values;
+  // If the shares are on ranks. Those of other ranks have no values.
+  RankChannel* channel = nullptr;
 };
 
 // What a factorization measures beside its work, for the accuracy guard.
@@ -45,7 +49,8 @@ class NumericFactorizer {
   // what is put on that queue next runs once every share has finished. `lower` has the values of
   // the pattern: on the host for CHOLMOD, else on the first share's device. NaN in it does no harm.
   virtual void Start(const double* lower, Measurements wanted) = 0;
-  // Call it once the first share's queue has done that work.
+  // Call it once the first share's queue has done that work. Across ranks both calls are
+  // collective.
   virtual FactorizationResult Finish() = 0;
 };
 

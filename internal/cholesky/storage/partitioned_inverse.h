@@ -6,6 +6,7 @@
 #include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
 #include "internal/device/array.h"
+#include "internal/device/rank_channel.h"
 
 namespace occator::internal {
 
@@ -14,23 +15,29 @@ namespace occator::internal {
 template <typename T>
 class PartitionedInverse {
  public:
-  // There is one device for each share. The values start as zeros.
-  PartitionedInverse(const FactorLayout& layout, const std::vector<int>& devices, int num_threads) {
+  // There is one device for each share. The values start as zeros. With a channel, only this
+  // rank's share has any.
+  PartitionedInverse(const FactorLayout& layout, const std::vector<int>& devices, int num_threads,
+                     RankChannel* channel = nullptr)
+      : channel_(channel) {
     for (int k = 0; k < layout.num_shares(); ++k) {
       const Queue& queue = queues_.emplace_back(GetDevice(devices[k]), num_threads);
-      Array<T>& values = values_.emplace_back(queue.device(), layout.share_size[k]);
+      Array<T>& values =
+          values_.emplace_back(queue.device(), IsHere(channel, k) ? layout.share_size[k] : 0);
       queue.Zero(values.data(), values.size());
     }
   }
 
   int num_shares() const { return static_cast<int>(values_.size()); }
+  RankChannel* channel() const { return channel_; }
   const Queue& queue(int share) const { return queues_[share]; }
   const T* values(int share) const { return values_[share].data(); }
 
   std::vector<FactorShare<T>> shares() {
     std::vector<FactorShare<T>> result;
     result.reserve(values_.size());
-    for (int k = 0; k < num_shares(); ++k) result.push_back({queues_[k], values_[k].data()});
+    for (int k = 0; k < num_shares(); ++k)
+      result.push_back({queues_[k], values_[k].data(), channel_});
     return result;
   }
   std::vector<FactorShare<const T>> const_shares() const {
@@ -41,6 +48,7 @@ class PartitionedInverse {
   }
 
  private:
+  RankChannel* channel_;
   std::vector<OwnedQueue> queues_;
   std::vector<Array<T>> values_;
 };

@@ -46,10 +46,17 @@ SweepSolver<T>::SweepSolver(const FactorLayout& layout, const SolvePlan& plan,
       plan_(plan),
       factor_(factor),
       spare_(spare),
+      channel_(factor.channel()),
+      has_host_share_(!queue(0).device().is_host() &&
+                      queue(factor.num_shares() - 1).device().is_host()),
       num_threads_(factor.queue(0).num_threads()) {
   for (int k = 0; k < layout.num_shares(); ++k) {
     const SweepPlan::Share& tables = plan.sweeps.shares[k];
     const Queue& q = queue(k);
+    if (!IsHere(channel_, k)) {
+      shares_.emplace_back();
+      continue;
+    }
     shares_.push_back({{q, tables.table},
                        {q, tables.sum_offsets},
                        {q, tables.sum_sources},
@@ -62,6 +69,7 @@ SweepSolver<T>::SweepSolver(const FactorLayout& layout, const SolvePlan& plan,
 
 template <typename T>
 int SweepSolver<T>::ShareOn(int device) const {
+  if (device == kHost && has_host_share_) return kHostSide;
   for (int k = 0; k < factor_.num_shares(); ++k) {
     if (queue(k).device().id() == device) return k;
   }
@@ -71,9 +79,13 @@ int SweepSolver<T>::ShareOn(int device) const {
 template <typename T>
 void SweepSolver<T>::Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x,
                            Sweeps sweeps) {
-  Buffers& work = BuffersFor(b.num_columns, origin);
-  const int source = ShareOn(DeviceOf(b.data));
-  const int sink = ShareOn(DeviceOf(x.data));
+  Require(!has_host_share_ || !origin.IsCapturing(),
+          "a solve cannot be captured in a CUDA graph while the host holds a share of the factor");
+  const bool on_ranks = channel_ != nullptr;
+  Buffers& work =
+      on_ranks ? AgreeOnBuffers(b.num_columns, origin, sweeps) : BuffersFor(b.num_columns, origin);
+  const int source = on_ranks ? 0 : ShareOn(DeviceOf(b.data));
+  const int sink = on_ranks ? 0 : ShareOn(DeviceOf(x.data));
   if (work.routes.count({source, sink, sweeps}) == 0) RequireNotCapturing(origin);
   Route& route = RouteFor(work, source, sink, sweeps);
   for (int64_t first = 0; first < b.num_columns; first += work.pitch) {
@@ -95,10 +107,25 @@ typename SweepSolver<T>::Buffers& SweepSolver<T>::BuffersFor(int64_t num_columns
 }
 
 template <typename T>
+typename SweepSolver<T>::Buffers& SweepSolver<T>::AgreeOnBuffers(int64_t num_columns,
+                                                                 const Queue& origin,
+                                                                 Sweeps sweeps) {
+  while (true) {
+    Buffers& work = BuffersFor(num_columns, origin);
+    RouteFor(work, 0, 0, sweeps);
+    const std::vector<int> pitches = channel_->ranks().AllGather(work.pitch);
+    const auto [least, most] = std::minmax_element(pitches.begin(), pitches.end());
+    if (*least == *most) return work;
+    max_pitch_ = *least;
+  }
+}
+
+template <typename T>
 void SweepSolver<T>::AddBuffers(int pitch) {
   Buffers work = {pitch, std::vector<ShareBuffers>(shares_.size()), {}, {}};
   std::vector<int64_t> wide_bytes(shares_.size(), 0);
   for (int k = 0; k < SizeOf(shares_); ++k) {
+    if (!IsHere(channel_, k)) continue;
     const Queue& q = queue(k);
     ShareBuffers& share = work.shares[k];
     if (pitch > 1) {
@@ -128,6 +155,7 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
   }
   const int64_t num_rows = layout_.tree.num_rows();
   for (const int side : {source, sink}) {
+    if (!IsHere(channel_, side)) continue;
     if (sweeps != Sweeps::kBoth) AddPositionInL(side);
     if (side == kHostSide) {
       if (work.host_halo.size() > 0) continue;
@@ -146,8 +174,10 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
   Route route = {
       source, sink, sweeps, WriteSweepProgram(layout_, plan_.sweeps, source, sink, sweeps), {}, {}};
   for (const SweepProgram::Message& message : route.program.messages) {
+    const RankPath path = {channel_, message.from.share, message.to.share,
+                           static_cast<int>(route.links.size()), /*copies=*/true};
     route.links.emplace_back(queue(message.from.share).device(), queue(message.to.share).device(),
-                             int64_t{message.num_rows} * work.pitch * sizeof(T));
+                             int64_t{message.num_rows} * work.pitch * sizeof(T), path);
   }
   return work.routes.emplace(std::tuple(source, sink, sweeps), std::move(route)).first->second;
 }
@@ -170,6 +200,7 @@ void SweepSolver<T>::AddPositionInL(int side) {
 
 template <typename T>
 void SweepSolver<T>::Run(const Queue& origin, const Pass& pass) {
+  if (channel_ != nullptr) return RunAcrossRanks(origin, pass);
   Route& route = pass.route;
   const auto enqueue = [&](const Queue& queue) {
     for (const SweepProgram::Step& step : route.program.steps) Enqueue(queue, pass, step);
@@ -178,8 +209,8 @@ void SweepSolver<T>::Run(const Queue& origin, const Pass& pass) {
   if (route.source == kHostSide) PermuteOn(host, kHostSide, pass, pass.b);
 
   // Retarget can change only launches on the graph's own GPU, so with x on another there is no
-  // graph.
-  if (route.sink != kHostSide && route.sink != route.program.origin) {
+  // graph. Nor can one hold the steps of the host.
+  if (has_host_share_ || (route.sink != kHostSide && route.sink != route.program.origin)) {
     enqueue(origin);
   } else {
     if (route.launches.WouldReplay(origin)) Retarget(origin, pass);
@@ -188,6 +219,19 @@ void SweepSolver<T>::Run(const Queue& origin, const Pass& pass) {
 
   if (route.source == kHostSide || route.sink == kHostSide) origin.Synchronize();
   if (route.sink == kHostSide) PermuteOn(host, kHostSide, pass, pass.x);
+}
+
+template <typename T>
+void SweepSolver<T>::RunAcrossRanks(const Queue& origin, const Pass& pass) {
+  channel_->Begin(SizeOf(pass.route.links));
+  for (const SweepProgram::Step& step : pass.route.program.steps) {
+    if (!IsHere(channel_, step.share)) continue;
+    const auto enqueue = [&] { Enqueue(origin, pass, step); };
+    const bool is_message = step.action == Action::kSend || step.action == Action::kReceive;
+    is_message ? enqueue() : channel_->Attempt(enqueue);
+  }
+  channel_->Attempt([&] { origin.Synchronize(); });
+  channel_->End();
 }
 
 // Gives the cached graph this pass's b and x. That takes less time than launching the two
@@ -217,7 +261,8 @@ void SweepSolver<T>::Enqueue(const Queue& origin, const Pass& pass,
   const ShareTables& share = shares_[step.share];
   ShareBuffers& work = pass.work.shares[step.share];
   const int pitch = pass.work.pitch;
-  const auto address = [&](const SweepProgram::Address& where) {
+  const auto address = [&](const SweepProgram::Address& where) -> T* {
+    if (!IsHere(channel_, where.share)) return nullptr;
     ShareBuffers& there = pass.work.shares[where.share];
     return (where.in_halo ? there.halo : there.rows).data() + int64_t{where.row} * pitch;
   };

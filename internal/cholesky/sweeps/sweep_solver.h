@@ -32,7 +32,7 @@ class SweepSolver {
   SweepSolver(const FactorLayout& layout, const SolvePlan& plan,
               const PartitionedInverse<T>& factor, SpareMemory& spare);
 
-  // The first share on that device. kHostSide if there is none.
+  // The first share on that device. kHostSide if there is none, and for the host beside GPUs.
   int ShareOn(int device) const;
   // What the share has allocated for several right-hand sides.
   int64_t wide_bytes(int share) const { return shares_[share].wide_bytes; }
@@ -40,6 +40,8 @@ class SweepSolver {
   // b and x are on the host or on devices of the factor. `origin` is on the device of b, else of x,
   // else of the first share. The solve starts after the work on `origin`, and work queued there
   // afterwards runs once every device has finished. If b or x is on the host, the call waits.
+  // Across ranks it is collective, and b and x are on the first share's device. The other ranks
+  // give only their number of columns.
   void Solve(const Queue& origin, DenseView<const T> b, DenseView<T> x,
              Sweeps sweeps = Sweeps::kBoth);
 
@@ -93,10 +95,12 @@ class SweepSolver {
 
   const Queue& queue(int share) const { return factor_.queue(share); }
   Buffers& BuffersFor(int64_t num_columns, const Queue& origin);
+  Buffers& AgreeOnBuffers(int64_t num_columns, const Queue& origin, Sweeps sweeps);
   void AddBuffers(int pitch);
   Route& RouteFor(Buffers& work, int source, int sink, Sweeps sweeps);
   void AddPositionInL(int side);
   void Run(const Queue& origin, const Pass& pass);
+  void RunAcrossRanks(const Queue& origin, const Pass& pass);
   void Retarget(const Queue& origin, const Pass& pass);
   void Enqueue(const Queue& origin, const Pass& pass, const SweepProgram::Step& step);
   // Calls use(count, body) with the ForEach that permutes b or x.
@@ -109,6 +113,9 @@ class SweepSolver {
   const SolvePlan& plan_;
   const PartitionedInverse<T>& factor_;
   SpareMemory& spare_;
+  RankChannel* channel_;
+  // Whether the host holds a share beside GPUs.
+  bool has_host_share_;
   int num_threads_;
   int max_pitch_ = kMaxPitch;
   std::vector<ShareTables> shares_;

@@ -20,6 +20,12 @@ if(WITH_CERES)
   target_link_libraries(optimize PRIVATE occator::occator occator::ceres)
 endif()
 
+if(MPI_EXAMPLE)
+  find_package(occator 0.1 REQUIRED COMPONENTS mpi)
+  add_executable(mpi_solve ${MPI_EXAMPLE})
+  target_link_libraries(mpi_solve PRIVATE occator::mpi)
+endif()
+
 if(FUNCTOR_EXAMPLE)
   enable_language(CUDA)
   find_package(Eigen3 REQUIRED)

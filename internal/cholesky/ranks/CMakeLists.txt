@@ -1,0 +1,2 @@
+occator_sources(occator
+  distributed_cholesky.cc gathered_matrix.cc)
