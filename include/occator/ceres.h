@@ -7,6 +7,7 @@
 
 #include "ceres/problem.h"
 #include "ceres/solver.h"
+#include "occator/ceres_covariance.h"
 #include "occator/device.h"
 #include "occator/least_squares_options.h"
 #include "occator/sparse_cholesky.h"

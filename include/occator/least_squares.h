@@ -19,6 +19,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "occator/covariance_options.h"
 #include "occator/least_squares_options.h"
 #include "occator/residuals/functors.h"
 #include "occator/residuals/interfaces.h"
@@ -50,6 +51,13 @@ struct Argument {
 
   ParameterArrayId array;
   IndexSpan indices;
+};
+
+// Where the covariances of an array's blocks go, in host or GPU memory: a square matrix for each
+// block, one after another. Its side is the block's size, or on a manifold that of its step.
+struct CovarianceOutput {
+  ParameterArrayId array;
+  Span<double> values;
 };
 
 // Minimizes ½ Σ ρ(‖w r‖²) over parameter blocks, for residual blocks r, weights w and losses ρ.
@@ -160,6 +168,15 @@ class Problem {
   // options, those that choose devices, threads and the stream count.
   Status EvaluateResiduals(BatchId batch, Span<double> residuals,
                            const SolverOptions& options = {});
+
+  // The marginal covariance of each block of those arrays, at the parameters' present values: its
+  // diagonal block of (JᵀJ)⁻¹. Bounds play no part. What is constant or held has a variance of 0,
+  // and a block that no residual reads an infinite one. If J lacks full rank, exactly or within
+  // rounding, the status is kNotPositiveDefinite and says what to hold, and nothing is written.
+  // Exceptions are as for Solve, and `summary` may be null. See docs/covariance.md.
+  Status ComputeCovariances(const std::vector<CovarianceOutput>& outputs,
+                            const CovarianceOptions& options = {},
+                            CovarianceSummary* summary = nullptr);
 
  private:
   static std::vector<Argument> ListOf(const Argument& first, const Argument& second,

@@ -16,4 +16,6 @@ occator_sources(occator
   linear/assembly/reduced_matrix.cc
   ranks/division.cc ranks/divided_driver.cc ranks/padding.cc ranks/rank_driver.cc
   ranks/share_driver.cc
+  covariance/block_covariances.cc covariance/block_whitening.cc covariance/column_covariances.cc
+  covariance/covariance_kernels_cuda.cu covariance/marginals.cc covariance/reduced_inverse.cc
   minimizer/line_search.cc minimizer/minimizer.cc minimizer/trust_region.cc)

@@ -9,6 +9,7 @@
 #include "internal/base/error.h"
 #include "internal/base/parallel.h"
 #include "internal/device/selection.h"
+#include "internal/least_squares/covariance/marginals.h"
 #include "internal/least_squares/problem/problem_builder.h"
 #include "internal/least_squares/ranks/rank_driver.h"
 #include "internal/least_squares/solve.h"
@@ -397,6 +398,30 @@ Status Problem::EvaluateResiduals(BatchId batch, Span<double> residuals,
         });
       },
       &entry);
+}
+
+Status Problem::ComputeCovariances(const std::vector<CovarianceOutput>& outputs,
+                                   const CovarianceOptions& options,
+                                   CovarianceSummary* given_summary) {
+  const internal::Stopwatch clock;
+  CovarianceSummary own_summary;
+  CovarianceSummary& summary = given_summary != nullptr ? *given_summary : own_summary;
+  summary = {};
+  internal::EntryId entry;
+  Status status = Impl::Guard(
+      [&] {
+        Impl::RequireSound(impl_.get(), &entry);
+        internal::Require(!impl_->ranks || impl_->ranks->ranks().size() == 1,
+                          "a problem that is divided among ranks computes no covariances");
+        impl_->UseAlone([&] {
+          internal::ComputeMarginals(impl_->problem, impl_->driver, outputs, options, summary);
+        });
+      },
+      &entry);
+  summary.failed_batch = entry.batch;
+  summary.failed_entry = entry.entry;
+  summary.total_seconds = clock.seconds();
+  return status;
 }
 
 }  // namespace occator

@@ -287,6 +287,7 @@ std::vector<JobKind> AllJobKinds() {
       KindOf<IterativeJob>("IncompleteCg", Preconditioner::kIncomplete),
       KindOf<IterativeJob>("CholeskyCg", Preconditioner::kCholesky)};
   for (JobKind& kind : ProblemJobKinds()) kinds.push_back(std::move(kind));
+  kinds.push_back(CovarianceJobKind());
   if constexpr (OCCATOR_WITH_CERES) {
     for (JobKind& kind : LeastSquaresJobKinds()) kinds.push_back(std::move(kind));
   }

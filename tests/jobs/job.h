@@ -61,6 +61,7 @@ JobKind KindOf(const char* name, Arguments... arguments) {
 
 std::vector<JobKind> AllJobKinds();
 std::vector<JobKind> ProblemJobKinds();
+JobKind CovarianceJobKind();
 // Defined only in a build with Ceres.
 std::vector<JobKind> LeastSquaresJobKinds();
 

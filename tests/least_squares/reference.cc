@@ -223,4 +223,26 @@ ReferenceStep TakeReferenceStep(const Model& model, double radius) {
   return reference;
 }
 
+Values ReferenceCovariances(const Model& model) {
+  const DenseEquations equations(model, model.values(), /*with_matrix=*/true);
+  const Eigen::LLT<Eigen::MatrixXd> factor(equations.matrix);
+  Values all;
+  for (size_t a = 0; a < model.arrays.size(); ++a) {
+    const std::vector<int>& places = equations.unknowns[a];
+    const size_t side = model.arrays[a].tangent_size;
+    Numbers& blocks = all.emplace_back(places.size() * side);
+    for (size_t i = 0; i < places.size(); ++i) {
+      if (places[i] < 0) continue;
+      Eigen::VectorXd column = Eigen::VectorXd::Zero(equations.size);
+      column[places[i]] = -1;
+      column = factor.solve(-column).eval();
+      for (size_t j = 0; j < side; ++j) {
+        const int place = places[i - i % side + j];
+        if (place >= 0) blocks[i * side + j] = column[place];
+      }
+    }
+  }
+  return all;
+}
+
 }  // namespace occator::test

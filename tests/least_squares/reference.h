@@ -24,6 +24,10 @@ struct ReferenceStep {
 // The first step of Levenberg-Marquardt from the model's values. It ignores bounds.
 ReferenceStep TakeReferenceStep(const Model& model, double radius);
 
+// For each array, the diagonal blocks of the inverse of the Gauss-Newton matrix at the model's
+// values, in the tangent space. Whatever is no unknown has zeros.
+Values ReferenceCovariances(const Model& model);
+
 }  // namespace occator::test
 
 #endif  // OCCATOR_TESTS_LEAST_SQUARES_REFERENCE_H_
