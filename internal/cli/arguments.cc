@@ -146,6 +146,15 @@ class Parser {
             "huber, cauchy or soft_l1, as in huber:1.0; by default, none");
     AddText(optimize, "--plot", &arguments_.plot, "FILE.svg",
             "Where to draw the problem before and after, and its cost");
+    AddText(optimize, "--covariance", &arguments_.covariance, "FILE.mtx",
+            "Where to write the marginal covariance of each block");
+    optimize
+        ->add_option("--hold", arguments_.holds,
+                     "What the covariances take as known, as in camera:0,point:7:2")
+        ->type_name("LIST")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->needs("--covariance");
     AddChoice<Precision>(optimize, "--precision", &arguments_.step_precision,
                          {"auto", "double", "mixed"},
                          "Of the Jacobians and the steps; by default, auto");

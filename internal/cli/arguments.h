@@ -48,6 +48,8 @@ struct Arguments {
   std::optional<double> parameter_tolerance;
   std::string loss = "none";
   std::string plot;
+  std::string covariance;
+  std::vector<std::string> holds;
   bool reuse_factor = false;
 
   // For a COLMAP model: docs/colmap.md.

@@ -18,6 +18,7 @@ namespace occator::internal {
 namespace {
 
 void RunCommandOnRanks(Arguments arguments, MpiCommunicator& ranks, Report* report) {
+  Require(arguments.covariance.empty(), "occator-mpi lacks --covariance; use occator");
   arguments.devices = {ranks.ChooseDevice(arguments.devices)};
   arguments.num_threads = ranks.ChooseNumThreads(arguments.num_threads);
   if (ranks.rank() == 0) CheckOutputs(arguments);

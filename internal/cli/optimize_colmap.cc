@@ -5,6 +5,7 @@
 #include "internal/base/stopwatch.h"
 #include "internal/cli/commands.h"
 #include "internal/cli/optimization.h"
+#include "internal/cli/optimize_covariance.h"
 #include "internal/cli/optimize_devices.h"
 #include "internal/io/colmap/folder.h"
 #include "internal/io/plot.h"
@@ -41,16 +42,18 @@ void RunOptimizeColmap(const Arguments& arguments, Report* report) {
   ColmapModel model = ReadColmapModel(arguments.input, arguments.num_threads);
   const std::unique_ptr<FileProblem> problem = NewColmapProblem(&model, ColmapOptionsOf(arguments));
   report->Add({{"read_seconds", stopwatch.seconds()}});
+  std::optional<FileCovariance> covariance = RequestCovariance(arguments, problem.get());
 
   const Geometry before = arguments.plot.empty() ? Geometry() : GeometryOf(model);
   const std::vector<double> costs = Optimize(WithColmapLimits(arguments), problem.get(), report);
-  // The result goes first, so that a plot which cannot be written does not lose it.
+  // The result goes first, so that a failure of the plot or the covariance does not lose it.
   if (arguments.output_is_folder) {
     WriteColmapModel(model, arguments.output, arguments.num_threads);
   } else if (!arguments.output.empty()) {
     WritePly(GeometryOf(model), arguments.output, arguments.num_threads);
   }
   if (!arguments.plot.empty()) WritePlot(before, GeometryOf(model), costs, arguments.plot);
+  if (covariance) WriteCovariance(arguments, *problem, &*covariance, report);
 }
 
 }  // namespace occator::internal

@@ -23,6 +23,7 @@ void CheckOutput(const std::string& path) {
 void CheckOutputs(const Arguments& arguments) {
   if (!arguments.output.empty() && !arguments.output_is_folder) CheckOutput(arguments.output);
   if (!arguments.plot.empty()) CheckOutput(arguments.plot);
+  if (!arguments.covariance.empty()) CheckOutput(arguments.covariance);
 }
 
 int PrintOutcome(const Status& status, const Report& report, int argc, const char* const* argv) {

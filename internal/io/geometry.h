@@ -14,6 +14,13 @@ namespace occator::internal {
 // What there is to see of a scene or a graph. One in 2D lies at z = 0.
 struct Geometry {
   using Position = std::array<double, 3>;
+  // The covariance of a position in the plane.
+  struct Ellipse {
+    Position centre;
+    double xx;
+    double xy;
+    double yy;
+  };
 
   // The centres of a scene's cameras, or a graph's poses in the order of their ids.
   std::vector<Position> poses;
@@ -22,6 +29,8 @@ struct Geometry {
   std::vector<std::array<int, 2>> edges;
   // One for each point, or none.
   std::vector<std::array<uint8_t, 3>> colours = {};
+  // Only in 2D, and only for plots.
+  std::vector<Ellipse> ellipses = {};
 };
 
 Geometry GeometryOf(const ProblemFile& file);

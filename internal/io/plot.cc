@@ -25,6 +25,7 @@ constexpr int kCostLabelWidth = 90;
 
 constexpr std::string_view kBlue = "#1f5fa8";
 constexpr std::string_view kOrange = "#e08214";
+constexpr std::string_view kGreen = "#1a9850";
 constexpr std::string_view kGrey = "#8c959f";
 constexpr std::string_view kFaint = "#d8dee4";
 
@@ -164,6 +165,35 @@ std::string Marks(const Geometry& geometry, const View& view) {
          cameras.Svg(kBlue, geometry.poses.size() > 1000 ? 4 : 8);
 }
 
+// Each holds 95% of its Gaussian. The nested picture clips them to the panel.
+std::string ConfidenceEllipses(const Geometry& geometry, const View& view) {
+  constexpr int64_t kMostEllipses = 2000;
+  // The root of that quantile of χ² with two degrees of freedom.
+  const double deviations = std::sqrt(-2 * std::log(0.05));
+  const auto radius = [&](double variance) {
+    const double length = deviations * std::sqrt(std::max(variance, 0.0)) / view.unit();
+    return Digits(std::clamp(length, 0.01, 1e5), 4);
+  };
+  std::string shapes;
+  const int64_t count = SizeOf(geometry.ellipses);
+  for (int64_t i = 0; i < count; i += DivideUp(count, kMostEllipses)) {
+    const auto& [centre, xx, xy, yy] = geometry.ellipses[i];
+    if (!view.Shows(centre)) continue;
+    const double mean = xx / 2 + yy / 2;
+    const double spread = std::hypot(xx / 2 - yy / 2, xy);
+    // The picture's y points down.
+    const double degrees = -std::atan2(xy, xx / 2 - yy / 2) * 90 / M_PI;
+    const Spot at = view.Place(centre, 1);
+    shapes += Concat("<ellipse cx='", at[0], "' cy='", at[1], "' rx='", radius(mean + spread),
+                     "' ry='", radius(mean - spread), "' transform='rotate(", Digits(degrees, 4),
+                     " ", at[0], " ", at[1], ")'/>\n");
+  }
+  if (shapes.empty()) return "";
+  return Concat("<svg width='", kPanel, "' height='", kPanel, "' fill='none' stroke='", kGreen,
+                "' stroke-width='", count > 200 ? "1' stroke-opacity='0.4" : "2", "'>\n", shapes,
+                "</svg>\n");
+}
+
 std::string Legend(const Geometry& geometry) {
   const auto entry = [](std::string_view colour, std::string_view name) {
     return Concat(" <tspan dx='14' fill='", colour, "'>", name, "</tspan>");
@@ -182,7 +212,7 @@ std::string Map(const Geometry& geometry, const std::array<int, 2>& axes, std::s
   const int bar_start = bar_end - static_cast<int>(std::lround(length / view.unit()));
   Strokes bar;
   bar.Line({bar_start, kPanel + 26}, {bar_end, kPanel + 26});
-  return Marks(geometry, view) + bar.Svg(kGrey, 4) +
+  return ConfidenceEllipses(geometry, view) + Marks(geometry, view) + bar.Svg(kGrey, 4) +
          Text({bar_start - 12, kPanel + 34}, Digits(length, 6), "end") +
          Text({0, kPanel + 34}, note);
 }
@@ -239,7 +269,9 @@ void WritePlot(const Geometry& before, const Geometry& after, const std::vector<
   constexpr int kWidth = 3 * kPanel + 4 * kMargin + kCostLabelWidth;
   constexpr int kHeight = kTop + kPanel + kBottom;
   const std::array<int, 2> axes = WidestAxes(after);
-  const std::string directions = Concat("xyz"[axes[0]], " right, ", "xyz"[axes[1]], " up");
+  std::string directions = Concat("xyz"[axes[0]], " right, ", "xyz"[axes[1]], " up");
+  if (!after.ellipses.empty())
+    directions += Concat(" <tspan dx='14' fill='", kGreen, "'>95% ellipses</tspan>");
   OutputFile file(path);
   file.Write(Concat("<svg xmlns='http://www.w3.org/2000/svg' width='", kWidth / 2, "' height='",
                     kHeight / 2, "' viewBox='0 0 ", kWidth, " ", kHeight,

@@ -200,6 +200,31 @@ std::vector<Span<double>> ColmapPoses::parameters() {
   return {Flatten(&frames_), Flatten(&mounts_)};
 }
 
+ColmapPoses::Gauge ColmapPoses::Unanchor() {
+  const Position old_origin = {-origin_[0], -origin_[1], -origin_[2]};
+  for (Pose& frame : frames_) frame = Rigid::FromBlock(frame).From(old_origin).ToBlock();
+  origin_ = {};
+  const bool holds_scale = std::exchange(scale_frame_, -1) >= 0;
+  const auto held = std::find(frame_roles_.begin(), frame_roles_.end(), Role::kHeld);
+  if (held == frame_roles_.end()) return {-1, false};
+  *held = Role::kFree;
+  return {static_cast<int>(held - frame_roles_.begin()), holds_scale};
+}
+
+ColmapPoses::Position ColmapPoses::CentreOfImage(int image) const {
+  return Rigid::FromBlock(CameraFromWorld(image)).Centre();
+}
+
+ColmapPoses::Position ColmapPoses::CentreOfFrame(int frame) const {
+  return Rigid::FromBlock(frames_[frame]).Centre();
+}
+
+std::vector<int64_t> ColmapPoses::MountIds(const ColmapModel& model) const {
+  std::vector<int64_t> ids;
+  for (const auto& [rig, sensor] : mount_places_) ids.push_back(model.rigs[rig].sensors[sensor].id);
+  return ids;
+}
+
 void ColmapPoses::Store(ColmapModel* model) const {
   const Position old_origin = {-origin_[0], -origin_[1], -origin_[2]};
   const auto in_file = [&](const Pose& pose) {

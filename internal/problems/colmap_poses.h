@@ -48,6 +48,18 @@ class ColmapPoses {
   // Writes the poses that may have moved.
   void Store(ColmapModel* model) const;
 
+  // For covariances. The first measures from the file's origin again, and holds no gauge any more.
+  struct Gauge {
+    // −1 if no frame is held.
+    int frame;
+    bool holds_scale;
+  };
+  Gauge Unanchor();
+  Position CentreOfImage(int image) const;
+  Position CentreOfFrame(int frame) const;
+  // The id of each mount's sensor.
+  std::vector<int64_t> MountIds(const ColmapModel& model) const;
+
  private:
   enum class Role { kUnused, kHeld, kFree };
   struct Mount {

@@ -53,6 +53,57 @@ class ColmapProblem final : public FileProblem {
     return ids;
   }
 
+  Unanchored AddUnanchoredTo(Problem* problem) override {
+    const ColmapPoses::Gauge gauge = poses_.Unanchor();
+    for (int64_t i = 0; i < SizeOf(points_); ++i) points_[i] = model_.points[i].position;
+    Unanchored posed = {AddTo(problem), {}};
+    if (gauge.frame < 0) return posed;
+    const FileBlock frame = FrameBlock(gauge.frame);
+    posed.gauge = {{std::string(frame.kind), frame.id}};
+    if (!gauge.holds_scale) return posed;
+    std::vector<ColmapPoses::Position> centres(model_.images.size());
+    for (int i = 0; i < SizeOf(centres); ++i) centres[i] = poses_.CentreOfImage(i);
+    ScaleAnchor anchor(SizeOf(points_));
+    for (int64_t point = 0; point < SizeOf(points_); ++point) {
+      for (int64_t i = first_element_[point]; i < first_element_[point + 1]; ++i) {
+        if (elements_[i].image >= 0)
+          anchor.Observe(point, points_[point], centres[elements_[i].image]);
+      }
+    }
+    if (const auto scale = anchor.Choose(poses_.CentreOfFrame(gauge.frame))) {
+      posed.gauge.push_back({"point", model_.points[scale->point].id, scale->axis});
+    }
+    return posed;
+  }
+
+  // The arrays are numbered as AddTo adds them.
+  std::vector<FileBlock> blocks() const override {
+    const std::vector<int64_t> mounts = poses_.MountIds(model_);
+    const int points = mounts.empty() ? 1 : 2;
+    std::vector<FileBlock> all;
+    for (int i = 0; i < SizeOf(model_.cameras); ++i) {
+      const ColmapModel::Camera& camera = model_.cameras[i];
+      const auto before = std::count_if(intrinsics_.begin(), intrinsics_.begin() + camera.model,
+                                        [](const auto& values) { return !values.empty(); });
+      all.push_back(
+          {"camera", camera.id, static_cast<int>(camera.parameters.size()), /*is_pose=*/false,
+           camera_blocks_[i] < 0 ? -1 : points + 1 + static_cast<int>(before), camera_blocks_[i]});
+    }
+    const int64_t num_frames =
+        model_.frames.empty() ? SizeOf(model_.images) : SizeOf(model_.frames);
+    for (int i = 0; i < num_frames; ++i) all.push_back(FrameBlock(i));
+    for (int64_t i = 0; i < SizeOf(points_); ++i) {
+      all.push_back({"point", model_.points[i].id, kPointSize, /*is_pose=*/false, points, i});
+    }
+    for (int64_t i = 0; i < SizeOf(mounts); ++i) {
+      all.push_back(
+          {"sensor", mounts[i], Se3Manifold::kTangentSize, /*is_pose=*/false, /*array=*/1, i});
+    }
+    std::stable_sort(all.end() - SizeOf(mounts), all.end(),
+                     [](const FileBlock& a, const FileBlock& b) { return a.id < b.id; });
+    return all;
+  }
+
   std::vector<Span<double>> parameters() override {
     std::vector<Span<double>> arrays = poses_.parameters();
     arrays.push_back(Flatten(&points_));
@@ -103,6 +154,16 @@ class ColmapProblem final : public FileProblem {
     int image;
     int entry;
   };
+
+  FileBlock FrameBlock(int i) const {
+    const bool is_image = model_.frames.empty();
+    return {is_image ? "image" : "frame",
+            is_image ? model_.images[i].id : model_.frames[i].id,
+            Se3Manifold::kTangentSize,
+            /*is_pose=*/true,
+            /*array=*/0,
+            i};
+  }
 
   // Like COLMAP, leaves out an observation behind its camera, and the whole point if that leaves
   // it fewer than two.

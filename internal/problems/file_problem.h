@@ -17,6 +17,7 @@
 
 #include "internal/base/communicator.h"
 #include "internal/io/problem_file.h"
+#include "internal/problems/file_blocks.h"
 #include "occator/least_squares.h"
 
 namespace occator::internal {
@@ -31,10 +32,22 @@ class FileProblem {
     int64_t jacobian_values = 0;
   };
 
+  struct Unanchored {
+    std::vector<BatchId> batches;
+    // What would fix the gauge, and whether the format's solve holds a gauge by itself.
+    std::vector<Hold> gauge;
+    bool is_usual = true;
+  };
+
   virtual ~FileProblem() = default;
 
   // Points an empty problem at the arrays, and returns its batches. It copies nothing large.
   virtual std::vector<BatchId> AddTo(Problem* problem) = 0;
+  // The same for covariances, after the last StoreSolution: in the file's own coordinates, and
+  // holding only what the file or the options ask for.
+  virtual Unanchored AddUnanchoredTo(Problem* problem) = 0;
+  // All those of the file, in the order of the rows of its covariance.
+  virtual std::vector<FileBlock> blocks() const = 0;
   // What a solve changes. The file keeps its values until StoreSolution.
   virtual std::vector<Span<double>> parameters() = 0;
   // Copies the blocks that may have moved into the file.

@@ -72,6 +72,31 @@ class GraphProblem final : public FileProblem {
     return batch_ids;
   }
 
+  Unanchored AddUnanchoredTo(Problem* problem) override {
+    Unanchored posed = {AddTo(problem), {}};
+    const std::vector<FileBlock> all = blocks();
+    for (int i = 0; i < SizeOf(all); ++i) {
+      if (!gauge_.has_edge[i] || !gauge_.held[i] || graph_.vertices[i].fixed) continue;
+      problem->SetVariable({all[i].array}, {all[i].index});
+      posed.gauge.push_back({"vertex", all[i].id});
+    }
+    return posed;
+  }
+
+  std::vector<FileBlock> blocks() const override {
+    std::array<int, kNumKinds> numbers = {};
+    for (int kind = 1; kind < kNumKinds; ++kind) {
+      numbers[kind] = numbers[kind - 1] + (arrays_[kind - 1].values.empty() ? 0 : 1);
+    }
+    std::vector<FileBlock> all;
+    for (int i = 0; i < SizeOf(graph_.vertices); ++i) {
+      const G2oKind kind = graph_.vertices[i].kind;
+      all.push_back({"vertex", graph_.vertices[i].id, DegreesOfFreedom(kind), IsPose(kind),
+                     gauge_.has_edge[i] ? numbers[static_cast<int>(kind)] : -1, blocks_[i]});
+    }
+    return all;
+  }
+
   std::vector<Span<double>> parameters() override {
     std::vector<Span<double>> spans;
     for (VertexArray& array : arrays_) {

@@ -25,6 +25,13 @@ std::vector<int> FindObserved(const BulkVector<int>& indices, int64_t num_blocks
   return {observed.begin(), observed.end()};
 }
 
+BalScene::Point CameraCentre(const BalScene::Camera& camera) {
+  const double inverse[3] = {-camera[0], -camera[1], -camera[2]};
+  BalScene::Point centre = {-camera[3], -camera[4], -camera[5]};
+  AngleAxisRotatePoint(inverse, centre.data(), centre.data());
+  return centre;
+}
+
 class SceneProblem final : public FileProblem {
  public:
   SceneProblem(BalScene* scene, int num_threads, Communicator* ranks, int64_t first_point)
@@ -55,6 +62,35 @@ class SceneProblem final : public FileProblem {
     ProblemRanks::SetLocal(*problem, points);
     return {problem->AddResiduals(observations, {cameras, scene_.camera_indices},
                                   {points, scene_.point_indices})};
+  }
+
+  Unanchored AddUnanchoredTo(Problem* problem) override {
+    Unanchored posed = {AddTo(problem), {}, /*is_usual=*/false};
+    if (scene_.num_observations() == 0) return posed;
+    std::vector<BalScene::Point> centres(cameras_.size());
+    std::transform(cameras_.begin(), cameras_.end(), centres.begin(), CameraCentre);
+    ScaleAnchor anchor(SizeOf(points_));
+    for (int64_t i = 0; i < scene_.num_observations(); ++i) {
+      const int point = scene_.point_indices[i];
+      anchor.Observe(point, points_[point], centres[scene_.camera_indices[i]]);
+    }
+    const int first = *std::min_element(scene_.camera_indices.begin(), scene_.camera_indices.end());
+    posed.gauge = {{"camera", first}};
+    if (const auto scale = anchor.Choose(centres[first])) {
+      posed.gauge.push_back({"point", scale->point, scale->axis});
+    }
+    return posed;
+  }
+
+  std::vector<FileBlock> blocks() const override {
+    std::vector<FileBlock> all;
+    for (int64_t i = 0; i < SizeOf(cameras_); ++i) {
+      all.push_back({"camera", i, kCameraSize, /*is_pose=*/true, /*array=*/0, i});
+    }
+    for (int64_t i = 0; i < SizeOf(points_); ++i) {
+      all.push_back({"point", i, kPointSize, /*is_pose=*/false, /*array=*/1, i});
+    }
+    return all;
   }
 
   std::vector<Span<double>> parameters() override {
