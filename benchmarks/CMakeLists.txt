@@ -9,7 +9,8 @@ target_link_libraries(ceres_file_problems PUBLIC occator_problems Ceres::ceres)
 occator_add_executable(occator_benchmark
   inputs.cc machine.cc main.cc
   harness/gpu_rates_cuda.cc
-  least_squares/arrays.cc least_squares/ceres_problems.cc least_squares/file_cost.cc
+  least_squares/arrays.cc least_squares/ceres_problems.cc least_squares/covariances.cc
+  least_squares/file_cost.cc
   least_squares/file_problems.cc least_squares/generated_problems.cc least_squares/outliers.cc
   least_squares/movable_problem.cc least_squares/own_functors.cu least_squares/scale_inputs.cc
   linear/assembly.cc linear/batches.cc

@@ -6,6 +6,7 @@
 #include "benchmarks/least_squares/arrays.h"
 #include "benchmarks/least_squares/benchmarks.h"
 #include "benchmarks/least_squares/ceres_problems.h"
+#include "benchmarks/least_squares/covariances.h"
 #include "benchmarks/least_squares/outliers.h"
 #include "benchmarks/least_squares/rules.h"
 
@@ -57,6 +58,7 @@ std::function<void(Benchmark&)> ReadLeastSquaresBenchmark(const std::string& pat
   const auto for_ceres = needs_ceres ? std::make_shared<FileInput>(*file, with_outliers) : nullptr;
   return [=](Benchmark& benchmark) {
     if (for_ceres) BenchmarkLeastSquares(benchmark, *for_ceres);
+    if (!with_outliers) BenchmarkCovariances(benchmark, *file);
     BenchmarkArrays(benchmark, file.get(), with_outliers);
   };
 }

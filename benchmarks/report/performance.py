@@ -139,6 +139,26 @@ LEAST_SQUARES = {
             Column("GPU memory, MB", value("optimize_arrays_peak_bytes", scale=1e-6)),
         ],
     ),
+    "covariances": Table(
+        "Problem",
+        PROBLEMS,
+        value("covariance_arrays"),
+        [
+            Column("Ceres, ms", value("covariance", "ceres")),
+            Column("`occator::Covariance`, ms", value("covariance")),
+            _speed_up("Speed-up", "ceres", "covariance"),
+            Column("On the CPU, ms", value("covariance_cpu")),
+            _speed_up("Speed-up", "ceres", "covariance", "covariance_cpu"),
+            Column("From arrays, ms", value("covariance_arrays")),
+            Column("On the CPU, ms", value("covariance_arrays_cpu")),
+            Column(
+                "Difference",
+                _largest(value("covariance_error"), value("covariance_arrays_error")),
+                exponent,
+            ),
+        ],
+        ("ceres",),
+    ),
     "ceres": Table(
         "Problem",
         PROBLEMS,

@@ -64,6 +64,11 @@ GROUPS = {
         built_in=("@colmap", "@cartographer"),
         options=_APPLICATION_SOLVERS,
     ),
+    "covariances": Group(
+        "occator,ceres",
+        "covariance*",
+        _files("sphere2500.g2o", "city10000.g2o", "aerial-1024.txt"),
+    ),
     "process": Group(
         "occator",
         "process*",

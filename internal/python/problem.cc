@@ -138,6 +138,36 @@ class BoundProblem {
     Run(evaluate, [&] { return problem_.EvaluateResiduals({batch}, span, options); });
   }
 
+  // A lack of rank is in the result, and any other failure is raised.
+  nb::dict Covariances(const std::vector<int>& arrays, const std::vector<const Array*>& results,
+                       const SolverOptions& placement, bool apply_loss, bool ambient_space,
+                       nb::handle evaluate) {
+    const CovarianceOptions options = {placement.devices,    placement.memory_limit,
+                                       placement.factorizer, placement.num_threads,
+                                       placement.stream,     apply_loss,
+                                       ambient_space};
+    std::vector<CovarianceOutput> outputs;
+    for (size_t k = 0; k < arrays.size(); ++k) {
+      outputs.push_back({{arrays[k]}, results.at(k)->AsSpan<double>()});
+    }
+    CovarianceSummary summary;
+    Status status;
+    Run(evaluate, [&] {
+      status = problem_.ComputeCovariances(outputs, options, &summary);
+      return summary.undetermined.empty() ? status : Status();
+    });
+    nb::list undetermined;
+    for (const auto& [array, block, coordinate] : summary.undetermined) {
+      undetermined.append(nb::make_tuple(array, block, coordinate));
+    }
+    nb::dict fields;
+    fields["message"] = status.message();
+    fields["undetermined"] = undetermined;
+    fields["jointly"] = summary.undetermined_jointly;
+    fields["warnings"] = summary.warnings;
+    return fields;
+  }
+
  private:
   int Add(std::unique_ptr<ResidualBatch> batch, const std::vector<int>& arrays,
           const std::vector<const Array*>& indices) {
@@ -220,6 +250,7 @@ void DefineProblem(nb::module_& module) {
       .def("remove_loss", &BoundProblem::RemoveLoss)
       .def("set_weights", &BoundProblem::SetWeights)
       .def("solve", &BoundProblem::Solve, nb::arg(), nb::arg(), nb::arg().none())
+      .def("covariances", &BoundProblem::Covariances)
       .def("evaluate_residuals", &BoundProblem::EvaluateResiduals);
 }
 

@@ -12,6 +12,7 @@ from occator import _core
 from occator._cg import CgSummary, NotConvergedError, cg
 from occator._cholesky import Cholesky, CholeskySummary, cholesky
 from occator._cholespy import CholeskySolverD, CholeskySolverF, MatrixType
+from occator._covariance import UndeterminedError
 from occator._devices import list_devices, release_cached_memory
 from occator._geometry import bundle_adjust, optimize_pose_graph
 from occator._parameters import Parameters
@@ -34,6 +35,7 @@ __all__ = [
     "Problem",
     "Residuals",
     "SolverSummary",
+    "UndeterminedError",
     "bundle_adjust",
     "cg",
     "cholesky",

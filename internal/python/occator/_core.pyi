@@ -168,6 +168,16 @@ class Problem:
         callback: Callable[[dict[str, Any]], bool] | None,
         /,
     ) -> dict[str, Any]: ...
+    def covariances(
+        self,
+        arrays: list[int],
+        results: list[Array],
+        options: SolverOptions,
+        apply_loss: bool,
+        ambient_space: bool,
+        evaluate: Callable[..., None],
+        /,
+    ) -> dict[str, Any]: ...
     def evaluate_residuals(
         self, batch: int, residuals: Array, options: SolverOptions, evaluate: Callable[..., None], /
     ) -> None: ...

@@ -8,9 +8,10 @@ from occator import _core
 from occator._buffers import (
     read_array,
 )
+from occator._covariance import compute_covariances
 from occator._devices import Device, device_ids
 from occator._models import read_functors
-from occator._options import choice, integer
+from occator._options import choice, integer, one_of
 from occator._parameters import Manifold, Parameters
 from occator._problem_state import ProblemState
 from occator._residuals import (
@@ -186,3 +187,41 @@ class Problem:
         for warning in summary.warnings:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)
         return summary
+
+    def covariances(
+        self,
+        *parameters: Parameters,
+        space: Literal["tangent", "ambient"] = "tangent",
+        apply_loss: bool = True,
+        devices: Device | Iterable[Device] | None = None,
+        factorizer: str = "auto",
+        memory_limit: int = 0,
+        num_threads: int = 0,
+    ) -> Any:
+        """The marginal covariance of each block at the present values: its block of (JᵀJ)⁻¹.
+
+        One array of parameters gives an array of square matrices, of the same kind and on the same
+        device, and several give a tuple. What is constant or held has a variance of 0, and a block
+        that no residual reads an infinite one. A free gauge, or any other lack of rank, raises an
+        `UndeterminedError` that says what to hold.
+
+        Args:
+            parameters: What `add_parameters` returned.
+            space: On a manifold, "tangent" is the covariance of a step, and "ambient" that of the
+                block's numbers.
+            apply_loss: Whether robust losses rescale J. Weights always do.
+            devices: As for `solve`.
+            factorizer: Likewise.
+            memory_limit: Likewise.
+            num_threads: Likewise.
+        """
+        options = _core.SolverOptions()
+        options.devices = device_ids(devices)
+        options.factorizer = choice(_core.Factorizer, factorizer, "factorizer")
+        options.memory_limit = integer(memory_limit, "memory_limit")
+        options.num_threads = integer(num_threads, "num_threads", 32)
+        ambient = one_of(("tangent", "ambient"), space, "space") == "ambient"
+        results = compute_covariances(
+            self._state, parameters, options, apply_loss=bool(apply_loss), ambient=ambient
+        )
+        return results[0] if len(results) == 1 else results
