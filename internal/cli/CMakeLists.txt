@@ -1,7 +1,6 @@
 occator_add_library(occator_commands
   arguments.cc devices_command.cc linear_system.cc optimization.cc optimize_colmap.cc
-  optimize_command.cc optimize_covariance.cc
-  optimize_devices.cc optimize_on_ranks.cc
+  optimize_command.cc optimize_covariance.cc optimize_devices.cc optimize_on_ranks.cc
   program.cc report.cc solve_command.cc)
 target_compile_definitions(occator_commands PRIVATE OCCATOR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(occator_commands PUBLIC occator_problems

@@ -39,8 +39,9 @@ void RunOptimize(const Arguments& arguments, Report* report) {
   if (!arguments.plot.empty()) {
     Geometry after = GeometryOf(file);
     const auto* graph = std::get_if<G2oGraph>(&file);
-    if (covariance && status.ok() && graph != nullptr)
+    if (covariance && status.ok() && graph != nullptr) {
       after.ellipses = covariance->Ellipses(*graph);
+    }
     WritePlot(before, after, costs, arguments.plot);
   }
   ThrowIfFailed(status);

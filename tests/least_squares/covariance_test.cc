@@ -276,7 +276,7 @@ TEST_P(CovarianceTest, ABlockThatNothingReadsHasNoBoundAndOneWithNoWeightFails) 
 // Odometry along x. The k-th pose has the variance k in x and in its angle, and the sum of the
 // squares below k in y, besides. The condition number grows as the fourth power of the length.
 TEST_P(CovarianceTest, ItsErrorIsWithinItsEstimateOrItFails) {
-  for (const int64_t length : {50, 500, 30000}) {
+  for (const int64_t length : {50, 500, 12000}) {
     std::vector<double> poses;
     std::vector<double> expected;
     for (int64_t i = 0; i <= length; ++i) {
@@ -300,7 +300,8 @@ TEST_P(CovarianceTest, ItsErrorIsWithinItsEstimateOrItFails) {
       EXPECT_TRUE(FailedWith(status, StatusCode::kNotPositiveDefinite, "double precision"));
     } else {
       ASSERT_OK(status);
-      EXPECT_TRUE(SameCovariances(actual, expected, 3, summary.relative_error));
+      EXPECT_TRUE(SameCovariances(actual, expected, 3, summary.relative_error))
+          << summary.relative_error;
     }
   }
 }

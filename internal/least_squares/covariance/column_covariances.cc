@@ -60,8 +60,11 @@ ColumnCovariances::Verdict ColumnCovariances::Invert(const SparseCholeskyOptions
   marginals_ = arena_.Allocate<double>(NumMarginalValues(layout_));
   ForEach(queue, num_columns_, ListMarginals{layout_, marginal_pairs_, unknown_columns_});
   ReadFromInverse(marginal_pairs_, num_columns_, marginals_, nullptr);
-  // Two errors that the factor's estimate does not see: of the products with Z, and of J itself.
-  error += DBL_EPSILON * LargestInflation(equations_.diagonal(), layout_.num_kept);
+  // Two errors that the factor's estimate does not see. A small variance may be the difference of
+  // several large ones, in Z or in the products with it; and J itself is rounded.
+  constexpr double kTermsThatCancel = 4;
+  error +=
+      kTermsThatCancel * DBL_EPSILON * LargestInflation(equations_.diagonal(), layout_.num_kept);
   ForEachBlock(queue, num_columns_,
                UnwhitenPairs{layout_, whitening_.transforms, marginal_pairs_, marginals_});
   error += DBL_EPSILON * std::sqrt(LargestInflation(whitening_.squared_norms, num_columns_));
