@@ -88,6 +88,9 @@ class BatchCholesky {
   // status is that of the factorization again.
   Status Solve(DenseView<const T> b, DenseView<T> x, Stream stream = nullptr);
 
+  // The rows in the order of their elimination, once analyzed. `order` is on the host.
+  Status Permutation(Span<int> order) const;
+
   BatchCholeskySummary summary() const;
 
  private:

@@ -122,6 +122,13 @@ struct CscMatrix {
   std::vector<T> values;
 };
 
+// The entries of a sparse matrix, in host memory.
+struct CooMatrix {
+  std::vector<int> rows;
+  std::vector<int> columns;
+  std::vector<double> values;
+};
+
 // Solves A x = b for a sparse symmetric positive definite A, by P A Pᵀ = L Lᵀ. T is float or
 // double.
 //
@@ -178,6 +185,11 @@ class SparseCholesky {
   // Solve L x = b and Lᵀ x = b. They take arrays as Solve does, but in L's numbering.
   Status SolveL(DenseView<const T> b, DenseView<T> x, Stream stream = nullptr);
   Status SolveLt(DenseView<const T> b, DenseView<T> x, Stream stream = nullptr);
+
+  // The matrix that was factorized, with an entry for each of the analyzed pattern, in its order.
+  // Of repeats the first has the sum, and two triangles have their mean. An entry that the
+  // pattern's `triangle` ignores is a zero at (0, 0).
+  Status ExportMatrix(CooMatrix* a);
 
   SparseCholeskySummary summary() const;
 

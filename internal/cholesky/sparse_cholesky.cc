@@ -17,6 +17,7 @@
 #include "internal/cholesky/placement/checked_options.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/device/trace.h"
+#include "internal/sparse/input/given_entries.h"
 #include "internal/sparse/operands.h"
 
 namespace occator {
@@ -158,6 +159,16 @@ class SparseCholesky<T>::Impl {
     *l = Queries().ExportL();
   }
 
+  void ExportMatrix(CooMatrix* a) {
+    Require(factorized_, "there is no matrix: Factorize has not succeeded");
+    Require(a != nullptr, "the matrix for A is null");
+    factor_->WithFactor([&](auto& guarded) {
+      auto& factor = guarded.factor();
+      *a = internal::GivenEntries(factor_->analysis()->input,
+                                  factor.values().Download(factor.values_queue()));
+    });
+  }
+
   void Summarize(SparseCholeskySummary& summary) const {
     if (!factor_) return;
     // Callers size their arrays by this, so it is right even if there is no memory for the rest.
@@ -289,6 +300,11 @@ Status SparseCholesky<T>::SolveL(DenseView<const T> b, DenseView<T> x, Stream st
 template <typename T>
 Status SparseCholesky<T>::SolveLt(DenseView<const T> b, DenseView<T> x, Stream stream) {
   return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Solve(Sweeps::kBackward, b, x, stream); });
+}
+
+template <typename T>
+Status SparseCholesky<T>::ExportMatrix(CooMatrix* a) {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.ExportMatrix(a); });
 }
 
 template <typename T>

@@ -270,6 +270,10 @@ TEST_P(BatchTest, FewLargeMembersGetASolverEach) {
   BatchCholesky<double> batch(options());
   ExpectSolves(queue(), batch, Members(Grid(15, 15, 15), 2), 1);
   EXPECT_FALSE(batch.summary().interleaved);
+  std::vector<int> order(int64_t{15} * 15 * 15);
+  ASSERT_OK(batch.Permutation(order));
+  std::sort(order.begin(), order.end());
+  EXPECT_EQ(std::unique(order.begin(), order.end()), order.end());
 }
 
 OCCATOR_ON_EVERY_BACKEND(BatchTest);

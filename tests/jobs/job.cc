@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "occator/batch_cholesky.h"
 #include "occator/block_matrices.h"
 #include "occator/conjugate_gradients.h"
 #include "occator/device_sparse_matrix.h"
@@ -188,6 +189,29 @@ SparseCholeskyOptions CholeskyOptions(const JobSetup& setup, Factorizer factoriz
   return options;
 }
 
+// Each right-hand side of the system belongs to a member of its own.
+class BatchJob final : public ArrayJob<double> {
+ public:
+  BatchJob(const JobSetup& setup, Factorizer factorizer, int num_members)
+      : ArrayJob(setup, setup.arrays, num_members), batch_(CholeskyOptions(setup, factorizer)) {
+    for (int member = 0; member < num_members; ++member) {
+      host_values_.insert(host_values_.end(), system_.values.begin(), system_.values.end());
+    }
+  }
+
+ private:
+  Status Solve() override {
+    Status status = all_values_.Assign(host_values_);
+    if (status.ok()) status = batch_.Factorize(lower().pattern, system_.num_columns, all_values_);
+    if (status.ok()) status = batch_.Solve(b_, x_);
+    return status;
+  }
+
+  std::vector<double> host_values_;
+  DeviceBuffer<double> all_values_{context_};
+  BatchCholesky<double> batch_;
+};
+
 template <typename T>
 class CholeskyJob final : public ArrayJob<T> {
  public:
@@ -282,6 +306,8 @@ std::vector<JobKind> AllJobKinds() {
       KindOf<CholeskyJob<double>>("Refined", Factorizer::kMultifrontal, 2, Workload::kManySolves,
                                   70),
       KindOf<CholeskyJob<float>>("FloatCholesky", Factorizer::kAuto, 20),
+      KindOf<BatchJob>("Batch", Factorizer::kAuto, 5),
+      KindOf<BatchJob>("SeparateBatch", Factorizer::kMultifrontal, 2),
       KindOf<IterativeJob>("JacobiCg", Preconditioner::kJacobi),
       KindOf<IterativeJob>("BlockJacobiCg", Preconditioner::kBlockJacobi),
       KindOf<IterativeJob>("IncompleteCg", Preconditioner::kIncomplete),

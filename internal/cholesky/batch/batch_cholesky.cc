@@ -131,6 +131,13 @@ class BatchCholesky<T>::Impl {
     internal::ThrowIfFailed(status_of_members_);
   }
 
+  void Permutation(Span<int> order) const {
+    Require(factor_ != nullptr, "no pattern has been analyzed");
+    internal::RequireArray({internal::GetDevice(kHost), nullptr, 1}, order.data(), order.size(),
+                           num_rows(), "the permutation");
+    factor_->Permutation(order);
+  }
+
   void Summarize(BatchCholeskySummary& summary) const {
     if (!factor_) return;
     summary = factor_->summary();
@@ -235,6 +242,11 @@ Status BatchCholesky<T>::Refactorize(Span<const float> values, Stream stream) {
 template <typename T>
 Status BatchCholesky<T>::Solve(DenseView<const T> b, DenseView<T> x, Stream stream) {
   return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Solve(b, x, stream); });
+}
+
+template <typename T>
+Status BatchCholesky<T>::Permutation(Span<int> order) const {
+  return Impl::Run(impl_.get(), [&](Impl& impl) { impl.Permutation(order); });
 }
 
 template <typename T>

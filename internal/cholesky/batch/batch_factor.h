@@ -21,6 +21,7 @@ class BatchFactor {
   virtual void Factorize(Span<const float> values, Stream stream) = 0;
   virtual void Factorize(Span<const double> values, Stream stream) = 0;
   virtual void Solve(DenseView<const T> b, DenseView<T> x, Stream stream) = 0;
+  virtual void Permutation(Span<int> order) const = 0;
   // Without the sizes of the batch, the times, and the warning about nearly singular members.
   virtual const BatchCholeskySummary& summary() const = 0;
 };

@@ -85,6 +85,10 @@ class InterleavedBatch : public BatchFactor<T> {
     });
   }
 
+  void Permutation(Span<int> order) const override {
+    std::copy(order_.begin(), order_.end(), order.begin());
+  }
+
   const BatchCholeskySummary& summary() const override { return summary_; }
 
  private:

@@ -37,8 +37,12 @@ class SeparateBatch : public BatchFactor<T> {
       SparseCholesky<T>& solver = solvers_.emplace_back(first);
       Status status = member == 0 ? solver.Analyze(request.view, request.stream)
                                   : solver.AnalyzeLike(solvers_[member - 1]);
-      // Once a device is full, a new analysis finds the next one.
+      // Once a device is full, a new analysis finds the next one, and keeps the order of the rows.
       if (status.code() == StatusCode::kOutOfMemory && is_automatic) {
+        if (member > 0) {
+          options.permutation.resize(num_rows_);
+          SeparateBatch::Permutation(options.permutation);
+        }
         solver = SparseCholesky<T>(options);
         status = solver.Analyze(request.view, request.stream);
       }
@@ -67,6 +71,10 @@ class SeparateBatch : public BatchFactor<T> {
       RequireNotCapturing(queue);
       UploadRows(queue, std::vector<T>(rows.num_rows * rows.num_columns, NAN), rows);
     }
+  }
+
+  void Permutation(Span<int> order) const override {
+    ThrowIfFailed(solvers_[0].Permutation(order));
   }
 
   const BatchCholeskySummary& summary() const override { return summary_; }

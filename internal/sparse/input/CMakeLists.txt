@@ -1,3 +1,3 @@
 occator_sources(occator
-  canonical_pattern.cc host_pattern.cc pattern_fingerprint.cc symmetric_input.cc
+  canonical_pattern.cc given_entries.cc host_pattern.cc pattern_fingerprint.cc symmetric_input.cc
   symmetric_input_cuda.cu value_gatherer.cc)
