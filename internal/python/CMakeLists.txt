@@ -10,8 +10,9 @@ if(NOT nanobind_FOUND)
 endif()
 
 nanobind_add_module(occator_python NB_SUPPRESS_WARNINGS NB_DOMAIN occator PROTECT_STACK)
-occator_sources(occator_python array.cc factor.cc function_batch.cc gil.cc iteration.cc models.cc
-                module.cc problem.cc)
+occator_sources(occator_python array.cc batch.cc factor.cc function_batch.cc gil.cc iteration.cc
+                models.cc
+                module.cc problem.cc schur.cc)
 occator_configure_target(occator_python)
 target_compile_definitions(occator_python PRIVATE OCCATOR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(occator_python PRIVATE occator)

@@ -38,7 +38,8 @@ class Array {
   // Of shape (n,) or (n, k), with any strides.
   template <typename T>
   DenseView<T> AsDense() const {
-    CheckType(Holds<std::remove_const_t<T>>(), sizeof(T) == 4 ? "float32" : "float64");
+    const char* name = std::is_integral_v<T> ? "int32" : sizeof(T) == 4 ? "float32" : "float64";
+    CheckType(Holds<std::remove_const_t<T>>(), name);
     CheckDimensions(2);
     const bool matrix = array_.ndim() == 2;
     return {static_cast<T*>(data()), array_.shape_ptr()[0], matrix ? array_.shape_ptr()[1] : 1,
@@ -72,11 +73,13 @@ class Array {
 
 // The arrays of a sparse matrix, which must outlive this. They are contiguous vectors.
 struct SparseArrays {
+  SparsePatternView Pattern() const {
+    const Triangle triangle = lower_only ? Triangle::kLower : Triangle::kAsGiven;
+    return {format, num_rows, num_rows, rows->AsIndices(), columns->AsIndices(), triangle};
+  }
   template <typename T>
   SparseMatrixView<T> View() const {
-    const Triangle triangle = lower_only ? Triangle::kLower : Triangle::kAsGiven;
-    return {{format, num_rows, num_rows, rows->AsIndices(), columns->AsIndices(), triangle},
-            values->AsSpan<const T>()};
+    return {Pattern(), values->AsSpan<const T>()};
   }
 
   SparseFormat format;

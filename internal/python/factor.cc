@@ -3,18 +3,76 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <memory>
 #include <type_traits>
+#include <utility>
 #include <vector>
+
+#include "internal/base/error.h"
+#include "internal/sparse/input/symmetric_input.h"
 
 namespace occator::python {
 namespace {
 
-template <typename T>
-void SolveWith(SparseCholesky<T>& solver, const Array& b, const Array& x, Stream stream) {
+template <typename T, typename Method>
+void SolveWith(SparseCholesky<T>& solver, Method method, const Array& b, const Array& x,
+               Stream stream) {
   const DenseView<const T> b_view = b.AsDense<const T>();
   const DenseView<T> x_view = x.AsDense<T>();
-  RaiseIfFailed(WithoutGil([&] { return solver.Solve(b_view, x_view, stream); }));
+  RaiseIfFailed(WithoutGil([&] { return (solver.*method)(b_view, x_view, stream); }));
 }
+
+template <typename T>
+void InvertWith(SparseCholesky<T>& solver, bool diagonal_only, const Array& results,
+                Stream stream) {
+  const Span<T> span = results.AsSpan<T>();
+  RaiseIfFailed(WithoutGil([&] {
+    return diagonal_only ? solver.InverseDiagonal(span, stream)
+                         : solver.SelectedInverse(span, stream);
+  }));
+}
+
+// An array of NumPy's that takes over the elements.
+template <typename T>
+nb::object ToNumPy(std::vector<T>&& elements) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(elements));
+  const nb::capsule owner(
+      owned.get(), [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
+  std::vector<T>* vector = owned.release();
+  return nb::cast(nb::ndarray<nb::numpy, T>(vector->data(), {vector->size()}, owner));
+}
+
+template <typename T>
+nb::tuple ExportLOf(SparseCholesky<T>& solver) {
+  CscMatrix<T> l;
+  RaiseIfFailed(WithoutGil([&] { return solver.ExportL(&l); }));
+  return nb::make_tuple(ToNumPy(std::move(l.column_offsets)), ToNumPy(std::move(l.rows)),
+                        ToNumPy(std::move(l.values)));
+}
+
+// Tells whether later matrices have the entries of a first one.
+class KnownPattern {
+ public:
+  explicit KnownPattern(const SparseArrays& matrix, uintptr_t stream) {
+    const SparsePatternView pattern = matrix.Pattern();
+    Run([&] { input_ = std::make_unique<internal::SymmetricInput>(pattern, ToStream(stream), 1); });
+  }
+
+  bool Matches(const SparseArrays& matrix, uintptr_t stream) const {
+    const SparsePatternView pattern = matrix.Pattern();
+    bool matches = false;
+    Run([&] { matches = input_->HasPattern(pattern, ToStream(stream)); });
+    return matches;
+  }
+
+ private:
+  template <typename Call>
+  static void Run(const Call& call) {
+    RaiseIfFailed(WithoutGil([&] { return internal::CatchAsStatus(call); }));
+  }
+
+  std::unique_ptr<internal::SymmetricInput> input_;
+};
 
 template <typename From, typename To>
 void Convert(const DenseView<From>& from, const DenseView<To>& to) {
@@ -88,7 +146,41 @@ void Factor::Refactorize(const Array& values, uintptr_t stream) {
 }
 
 void Factor::Solve(const Array& b, const Array& x, uintptr_t stream) {
-  std::visit([&](auto& solver) { SolveWith(solver, b, x, ToStream(stream)); }, solver_);
+  std::visit(
+      [&](auto& solver) {
+        SolveWith(solver, &std::decay_t<decltype(solver)>::Solve, b, x, ToStream(stream));
+      },
+      solver_);
+}
+
+void Factor::SolveHalf(bool transposed, const Array& b, const Array& x, uintptr_t stream) {
+  std::visit(
+      [&](auto& solver) {
+        using Type = std::decay_t<decltype(solver)>;
+        SolveWith(solver, transposed ? &Type::SolveLt : &Type::SolveL, b, x, ToStream(stream));
+      },
+      solver_);
+}
+
+void Factor::Invert(bool diagonal_only, const Array& results, uintptr_t stream) {
+  std::visit([&](auto& solver) { InvertWith(solver, diagonal_only, results, ToStream(stream)); },
+             solver_);
+}
+
+void Factor::Permutation(const Array& order) {
+  const Span<int> span = order.AsSpan<int>();
+  Run([&](auto& solver) { return solver.Permutation(span); });
+}
+
+nb::tuple Factor::ExportL() {
+  return std::visit([](auto& solver) { return ExportLOf(solver); }, solver_);
+}
+
+nb::tuple Factor::ExportMatrix() {
+  CooMatrix a;
+  Run([&](auto& solver) { return solver.ExportMatrix(&a); });
+  return nb::make_tuple(ToNumPy(std::move(a.rows)), ToNumPy(std::move(a.columns)),
+                        ToNumPy(std::move(a.values)));
 }
 
 void Factor::SolveAndRound(const Array& b, const Array& x) {
@@ -146,7 +238,15 @@ void DefineFactor(nb::module_& module) {
       .def("refactorize", &Factor::Refactorize)
       .def("solve", &Factor::Solve)
       .def("solve_and_round", &Factor::SolveAndRound)
+      .def("solve_half", &Factor::SolveHalf)
+      .def("invert", &Factor::Invert)
+      .def("permutation", &Factor::Permutation)
+      .def("export_l", &Factor::ExportL)
+      .def("export_matrix", &Factor::ExportMatrix)
       .def("summary", &Factor::Summary);
+  nb::class_<KnownPattern>(module, "KnownPattern")
+      .def(nb::init<const SparseArrays&, uintptr_t>())
+      .def("matches", &KnownPattern::Matches);
 }
 
 }  // namespace occator::python

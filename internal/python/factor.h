@@ -25,6 +25,13 @@ class Factor {
   void Solve(const Array& b, const Array& x, uintptr_t stream);
   // For a factor in double, and float arrays on the host: solves in double and rounds x.
   void SolveAndRound(const Array& b, const Array& x);
+  void SolveHalf(bool transposed, const Array& b, const Array& x, uintptr_t stream);
+  // The diagonal of the inverse, or its entries on the pattern.
+  void Invert(bool diagonal_only, const Array& results, uintptr_t stream);
+  void Permutation(const Array& order);
+  // Three arrays of NumPy's each: those of CSC, and those of COO.
+  nb::tuple ExportL();
+  nb::tuple ExportMatrix();
   nb::dict Summary() const;
 
   Solver& solver() { return solver_; }

@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "internal/python/array.h"
+#include "internal/python/batch.h"
 #include "internal/python/factor.h"
 #include "internal/python/function_batch.h"
 #include "internal/python/gil.h"
 #include "internal/python/iteration.h"
 #include "internal/python/models.h"
 #include "internal/python/problem.h"
+#include "internal/python/schur.h"
 #include "occator/device.h"
 
 namespace occator::python {
@@ -40,6 +42,8 @@ NB_MODULE(_core, module) {
   python::RegisterForkAndExitHandlers();
   python::DefineArrays(module);
   python::DefineFactor(module);
+  python::DefineBatch(module);
+  python::DefineSchurComplement(module);
   python::DefineIteration(module);
   python::DefineModels(module);
   python::DefineProblem(module);

@@ -25,6 +25,29 @@ class Arrays:
     get: Callable[[Any], NDArray[Any]]
 
 
+def sparse_like(arrays: Arrays, matrix: Any) -> Any:
+    """A matrix of SciPy's in COO, CSR or CSC, in that framework and with its entries in order."""
+    values = arrays.put(matrix.data)
+    if isinstance(values, np.ndarray):
+        return matrix
+    indices = (
+        [matrix.row, matrix.col] if matrix.format == "coo" else [matrix.indptr, matrix.indices]
+    )
+    first, second = map(arrays.put, indices)
+    if type(values).__module__.startswith("cupy"):
+        make = getattr(pytest.importorskip("cupyx.scipy.sparse"), f"{matrix.format}_matrix")
+        parts = (values, (first, second)) if matrix.format == "coo" else (values, second, first)
+        return make(parts, shape=matrix.shape)
+    torch = pytest.importorskip("torch")
+    if matrix.format == "coo":
+        return torch.sparse_coo_tensor(torch.stack([first, second]), values, matrix.shape)
+    return getattr(torch, f"sparse_{matrix.format}_tensor")(first, second, values, matrix.shape)
+
+
+def to_dense(arrays: Arrays, matrix: Any) -> NDArray[Any]:
+    return arrays.get(matrix.toarray() if hasattr(matrix, "toarray") else matrix.to_dense())
+
+
 @pytest.fixture
 def gpu() -> int:
     if 0 not in occator.list_devices():

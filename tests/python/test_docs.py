@@ -24,6 +24,23 @@ def test_the_page_on_python_solves_its_systems() -> None:
     np.testing.assert_allclose(found["nearby"] @ found["y"], found["b"], atol=1e-6)
 
 
+def test_the_page_on_python_samples_and_marginalizes() -> None:
+    found = run_program("python.md", 1, **run_program("python.md"))
+    inverse = np.linalg.inv(found["marginal"])
+    np.testing.assert_allclose(inverse.diagonal(), found["variances"][[0, 99]])
+    sample, white = found["sample"], found["white"]
+    np.testing.assert_allclose(sample @ found["A"] @ sample, white @ white)
+
+
+def test_the_page_on_batches_solves_its_systems() -> None:
+    found = run_program("batches.md")
+    np.testing.assert_allclose(found["matrices"][7] @ found["x"][7], found["b"][7])
+
+
+def test_the_page_on_storing_loads_its_factor() -> None:
+    np.testing.assert_allclose(run_program("python-storing.md")["x"], [1, 2])
+
+
 def test_the_page_on_cholespy_solves_its_system() -> None:
     np.testing.assert_allclose(run_program("from-cholespy.md")["x"], [1, 2], rtol=1e-6)
 

@@ -138,17 +138,10 @@ def test_a_factor_follows_its_last_matrix() -> None:
 def test_raises_where_it_cannot_pass_a_derivative() -> None:
     b = torch.tensor(random_array(N))
     factor = occator.cholesky(torch.tensor(A.toarray()).to_sparse().requires_grad_())
-    with pytest.raises(RuntimeError, match=r"logdet\(\) has none"):
-        factor.logdet()
-    with torch.no_grad():
-        assert factor.logdet() == pytest.approx(np.linalg.slogdet(A.toarray())[1])
     with pytest.raises(RuntimeError, match="out has no derivative"):
         factor.solve(b, out=b.clone())
     with pytest.raises(TypeError, match="a ndarray b would lose"):
         factor.solve(b.numpy())
-    factor.refactorize(leaf(A.data, "cpu"))
-    with pytest.raises(RuntimeError, match="no pattern"):
-        factor.solve(b).sum().backward()
     with pytest.raises(RuntimeError, match="out has a derivative"):
         occator.cholesky(A).solve(b, out=2 * leaf(random_array(N), "cpu"))
 

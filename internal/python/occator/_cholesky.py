@@ -6,21 +6,17 @@ from collections.abc import Iterable
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from occator import _core
-from occator._devices import Device, device_ids, device_name, public_device
+from occator._devices import Device, device_name, public_device
+from occator._factor_options import factor_options, precision
 from occator._frameworks import framework_of, has_derivative, is_tensor, is_tracked
-from occator._operands import (
-    FLOATS,
-    Sparse,
-    is_sparse,
-    read_sparse,
-    real_values,
-    right_hand_side,
-    vector,
-)
-from occator._options import choice, integer, integers
-from occator._solver import Solver
+from occator._kinds import CanonicalPattern, Kind
+from occator._operands import Sparse, is_sparse, read_sparse, real_values, right_hand_side, vector
+from occator._restored import restore, store
+from occator._solver import Snapshot, Solver
+from occator._stored import StoredFactor
 
 _Array = TypeVar("_Array")
 
@@ -76,6 +72,11 @@ class Cholesky:
         self._shape_of_values: tuple[int, ...] | None = None
         # The matrix or the values that were factorized, if PyTorch differentiates in them.
         self._source: Any = None
+        self._entries: Any = None
+        # That of the last sparse matrix, and its pattern once something has needed it.
+        self._kind = Kind()
+        self._pattern: CanonicalPattern | None = None
+        self._indices: Any = None
 
     def __copy__(self) -> "Cholesky":
         """Takes no memory until either of the two is refactorized."""
@@ -85,7 +86,18 @@ class Cholesky:
         return copy
 
     def __deepcopy__(self, memo: object) -> "Cholesky":
-        return self.__copy__()
+        copy = self.__copy__()
+        copy._source = copy._entries = None
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        return store(self._solver, self._kind, self._shape_of_values is not None).state()
+
+    def __setstate__(self, state: Any) -> None:
+        stored = StoredFactor.from_state(state, values_ndim=1)
+        Cholesky.__init__(self, restore(stored))
+        self._kind = stored.kind
+        self._shape_of_values = stored.values.shape if stored.keeps_order else None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -118,9 +130,8 @@ class Cholesky:
                 )
             from occator import _autograd
 
-            inverse = self._solver.inverse()
-            system = _autograd.System(lambda *_: inverse)
-            return cast(_Array, _autograd.solve_in(self._source, system, b))
+            _autograd.require_tensor(b)
+            return cast(_Array, _autograd.solve(*self._differentiable(), b))
         if out is None:
             return cast(_Array, self._solver.solve(b, None, "out"))
         if is_tracked(out):
@@ -174,17 +185,93 @@ class Cholesky:
             self._owners = weakref.WeakSet([self])
         if isinstance(matrix, Sparse):
             self._shape_of_values = matrix.values.shape if matrix.keeps_order else None
+            self._kind, self._pattern, self._indices = Kind.of(source), None, None
         self._source = source if has_derivative(source) else None
+        self._entries = None
         self._solver.factorize(matrix, stacklevel=3)
 
-    def logdet(self) -> float:
-        """The natural logarithm of the determinant of A."""
-        if is_tracked(self._source):
+    def logdet(self) -> Any:
+        """The natural logarithm of the determinant of A.
+
+        It is a float, unless PyTorch differentiates in A. Then it is a tensor, and its gradient
+        costs a selected inverse.
+        """
+        if not is_tracked(self._source):
+            return self.summary.log_determinant
+        from occator import _autograd_logdet
+
+        return _autograd_logdet.logdet(*self._differentiable(needs_order=True))
+
+    @property
+    def permutation(self) -> NDArray[np.int64]:
+        """The p with `A[p][:, p] == L @ L.T`, as an array of NumPy's."""
+        return self._solver.permutation()
+
+    def L(self) -> Any:
+        """The lower triangular factor, as a CSC matrix in the framework of A."""
+        self._require_constant("L()")
+        kind = dataclasses.replace(self._kind, format="csc")
+        return kind.sparse(self._solver.num_rows, *map(kind.put, self._solver.export_l()))
+
+    def solve_L(self, b: _Array) -> _Array:
+        """Returns the x with L x = b. Both are in the numbering of L, and else as for `solve`."""
+        return cast(_Array, self._solve_half(b, transposed=False))
+
+    def solve_Lt(self, b: _Array) -> _Array:
+        """The same for Lᵀ x = b. For white noise b, x is a sample with the precision L Lᵀ."""
+        return cast(_Array, self._solve_half(b, transposed=True))
+
+    def inverse_diagonal(self) -> Any:
+        """The diagonal of A⁻¹, in the numbering, the framework and on the device of A."""
+        self._require_constant("inverse_diagonal()")
+        diagonal = self._kind.empty((self._solver.num_rows,), self._solver.dtype)
+        return self._solver.invert(diagonal, diagonal_only=True)
+
+    def selected_inverse(self) -> Any:
+        """The entries of A⁻¹ on the pattern of A, as a sparse matrix like A.
+
+        It has one triangle if A has. For other entries, give A explicit zeros there.
+        """
+        self._require_constant("selected_inverse()")
+        solver = self._solver
+        values = solver.invert(self._kind.empty((solver.num_values,), solver.dtype))
+        if self._pattern is None:
+            rows, columns, _ = solver.factor.export_matrix()
+            self._pattern = CanonicalPattern(self._kind, solver.num_rows, rows, columns)
+        return self._pattern.matrix(values)
+
+    def _solve_half(self, b: Any, transposed: bool) -> Any:
+        self._require_constant("a solve with L")
+        b = right_hand_side(b, self._solver.dtype)
+        if not is_tracked(b):
+            return self._solver.solve_half(b, transposed)
+        from occator import _autograd
+
+        return _autograd.solve_half(Snapshot(self._solver), transposed, b)
+
+    def _require_constant(self, what: str) -> None:
+        if has_derivative(self._source):
             raise RuntimeError(
-                "A has a derivative, and logdet() has none; "
-                "for the number alone, read summary.log_determinant or detach A"
+                f"A has a derivative, and {what} has none in A; detach A, or use torch.no_grad()"
             )
-        return self.summary.log_determinant
+
+    def _differentiable(self, needs_order: bool = False) -> tuple[Any, Any, Any]:
+        """The system, and the indices and values of A, or None if A is constant."""
+        from occator import _autograd
+
+        source, order = self._source, None
+        if source is None:
+            indices = values = None
+        elif _autograd.can_share_entries(source):
+            indices, values = self._entries = self._entries or _autograd.entries(source)
+        elif is_sparse(source):
+            indices, values = _autograd.entries(source)
+            order = _autograd.coalescing_order(source) if needs_order else None
+        else:
+            if self._indices is None:
+                self._indices = np.stack(self._solver.factor.export_matrix()[:2]).astype(np.int64)
+            indices, values = Kind.of(source).put(self._indices), source
+        return _autograd.System.of(Snapshot(self._solver, order)), indices, values
 
     def __repr__(self) -> str:
         n = self._solver.num_rows
@@ -192,13 +279,8 @@ class Cholesky:
         return f"<occator.Cholesky of {n} x {n}, {self._solver.dtype}, on {devices}>"
 
 
-def _precision(dtype: Any) -> str:
-    """Reads the dtypes of NumPy and PyTorch."""
-    text = str(dtype)
-    name = text.removeprefix("torch.") if text.startswith("torch.") else np.dtype(dtype).name
-    if name not in FLOATS:
-        raise TypeError(f"dtype is {name}; expected float32 or float64")
-    return name
+# Pickles name the class, and this name is public.
+Cholesky.__module__ = "occator"
 
 
 def cholesky(
@@ -242,18 +324,19 @@ def cholesky(
         ValueError: A is not symmetric or not finite, or a device does not exist.
         MemoryError: The factor does not fit.
     """
-    options = _core.FactorOptions()
-    options.devices = device_ids(devices)
-    options.workload = choice(_core.Workload, workload, "workload")
-    options.memory_limit = integer(memory_limit, "memory_limit")
-    options.num_threads = integer(num_threads, "num_threads", 32)
-    options.ordering = choice(_core.Ordering, ordering, "ordering")
-    options.permutation = integers(permutation, "permutation")
-    options.block_sizes = integers(block_sizes, "block_sizes")
-    options.factorizer = choice(_core.Factorizer, factorizer, "factorizer")
-    options.factorize_in_float = bool(factorize_in_float)
-    options.check_factor = bool(check_factor)
+    options = factor_options(
+        devices=devices,
+        workload=workload,
+        memory_limit=memory_limit,
+        num_threads=num_threads,
+        ordering=ordering,
+        permutation=permutation,
+        block_sizes=block_sizes,
+        factorizer=factorizer,
+        factorize_in_float=factorize_in_float,
+        check_factor=check_factor,
+    )
     matrix = read_sparse(A).prepared()
-    factor = Cholesky(Solver(matrix.values.dtype if dtype is None else _precision(dtype), options))
+    factor = Cholesky(Solver(matrix.values.dtype if dtype is None else precision(dtype), options))
     factor._factorize(A, matrix)
     return factor

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from occator import _core
 from occator._core import HOST, Array, Format
@@ -45,11 +46,14 @@ def vector(array: Any, name: str) -> Array:
     return view
 
 
-def on_host(view: Array, dtype: str) -> Array:
+def to_host(view: Array, dtype: str) -> NDArray[Any]:
     """A contiguous copy of a vector."""
     data, offset, stride = view.download()
-    elements = np.ndarray(view.shape, view.dtype, data, offset, (stride,))
-    return Array(np.ascontiguousarray(elements, dtype), view.name, 0, False)
+    return np.ascontiguousarray(np.ndarray(view.shape, view.dtype, data, offset, (stride,)), dtype)
+
+
+def on_host(view: Array, dtype: str) -> Array:
+    return Array(to_host(view, dtype), view.name, 0, False)
 
 
 def contiguous(view: Array, dtypes: tuple[str, ...]) -> Array:
@@ -181,7 +185,8 @@ def read_sparse(matrix: Any) -> Sparse:
         )
     shape = tuple(matrix.shape)
     if len(shape) != 2 or shape[0] != shape[1]:
-        raise ValueError(f"A has shape {shape}; expected a square matrix")
+        advice = ", or cholesky_batch for a batch" if len(shape) == 3 else ""
+        raise ValueError(f"A has shape {shape}; expected a square matrix{advice}")
     if is_tensor(matrix):
         # The transforms of torch.func would wrap each array, and a wrapper has no memory.
         with sys.modules["torch"]._C._DisableFuncTorch():
