@@ -191,6 +191,19 @@ LEAST_SQUARES = {
             Column("As a user's functor, ms", value("optimize_arrays_functor")),
         ],
     ),
+    "python-problem": Table(
+        "Problem",
+        PROBLEMS,
+        value("python_built_in"),
+        [
+            Column("In C++, ms", value("optimize_arrays")),
+            Column("Built-in camera, ms", value("python_built_in")),
+            Column("Of that in Python, ms", value("python_built_in_overhead_ms")),
+            Column("As a PyTorch function, ms", value("python_function")),
+            Column("`occator::Solve`, ms", value("optimize")),
+            Column("Speed-up of the function", ratio(value("optimize"), value("python_function"))),
+        ],
+    ),
     "costs": Table(
         "Problem",
         PROBLEMS + [name + groups.OUTLIERS_SUFFIX for name in PROBLEMS],

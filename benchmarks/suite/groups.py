@@ -64,6 +64,11 @@ GROUPS = {
         built_in=("@colmap", "@cartographer"),
         options=_APPLICATION_SOLVERS,
     ),
+    "python-problem": Group(
+        "occator",
+        "optimize,optimize_arrays,python_*",
+        _files("ladybug-49.txt", "aerial-1024.txt", "aerial-4096.txt"),
+    ),
     "covariances": Group(
         "occator,ceres",
         "covariance*",

@@ -24,6 +24,8 @@ PROCESS_OPTIONS = {
     "process_cpu": ["--devices", "cpu"],
     "process_gpu": ["--devices", "0"],
 }
+PYTHON_PROGRAM = Path(__file__).parent.parent / "python_problem.py"
+PYTHON_MEASURES = ("python_built_in", "python_function")
 
 
 def selects(patterns: str, name: str) -> bool:
@@ -68,6 +70,8 @@ class Run:
             return all(passed)
         if name == "process":
             return self._time_processes(GROUPS[name], files, results)
+        if name == "python-problem":
+            return self._time_python(GROUPS[name], files, results)
         if name == "ranks-solve":
             return self._solve_on_ranks(GROUPS[name], files, results)
         group = GROUPS[name]
@@ -120,6 +124,30 @@ class Run:
                     times += line
             results.add_tsv(times + figures.read())
         return process.returncode == 0
+
+    def _time_python(self, group: Group, files: list[Input], results: Results) -> bool:
+        # A build's own package comes before an installed one.
+        path = [str(self.programs.parent / "python"), os.environ.get("PYTHONPATH", "")]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, path))}
+        probe = [sys.executable, "-c", "import occator, torch"]
+        if subprocess.run(probe, env=environment, capture_output=True, check=False).returncode != 0:
+            print("python-problem is left out: it needs the package and PyTorch", file=sys.stderr)
+            return True
+        passed = self._call_benchmark(group, files, results)
+        measures = [
+            each for each in PYTHON_MEASURES if selects(self.measures or group.measures, each)
+        ]
+        for each in files if measures else ():
+            command = [sys.executable, str(PYTHON_PROGRAM), f"--budget={self.budget}"]
+            command += [str(self.folder / each.file), str(each.reference_cost), *measures]
+            run = subprocess.run(
+                command, env=environment, stdout=subprocess.PIPE, text=True, check=False
+            )
+            print(run.stdout, end="", flush=True)
+            results.add_tsv(run.stdout)
+            times = (results.times.get((each.name, "occator", name), math.nan) for name in measures)
+            passed = passed and not math.isnan(sum(times))
+        return passed
 
     def _time_processes(self, group: Group, files: list[Input], results: Results) -> bool:
         passed = True
