@@ -12,6 +12,7 @@
 #include "tests/ceres_bridge/random_problem.h"
 #include "tests/support/backend.h"
 #include "tests/support/fake_gpus.h"
+#include "tests/support/fake_memory.h"
 #include "tests/support/status.h"
 
 namespace occator::test {
@@ -289,6 +290,7 @@ TEST(LeastSquaresDevicesTest, GoesOnOnTheCpuIfTheAutomaticGpuIsTooSmall) {
 }
 
 TEST(LeastSquaresDevicesTest, AnyFailureOfAChosenGpuEndsTheRunAndRestoresTheParameters) {
+  const UnguardedMemory unguarded;
   FakeGpus machine;
   LeastSquaresOptions own;
   own.devices = {0};

@@ -5,11 +5,16 @@
 #include <gtest/gtest.h>
 
 #include <limits>
+#include <map>
+#include <optional>
+#include <set>
 
 #include "internal/base/host_memory.h"
 #include "tests/jobs/host_faults.h"
 #include "tests/jobs/job.h"
+#include "tests/support/event_log.h"
 #include "tests/support/fake_gpus.h"
+#include "tests/support/fake_memory.h"
 
 namespace occator::test {
 namespace {
@@ -58,14 +63,42 @@ class FaultTest : public ::testing::TestWithParam<JobKind> {
                                           {.devices = {2, 1}, .arrays = 1, .side = 4}};
     for (const JobSetup& setup : setups) {
       SCOPED_TRACE(::testing::PrintToString(setup.devices));
-      const std::vector<int64_t> events = EventsToStrike(CountEvents(fault, setup));
+      const std::vector<int64_t> events = ChooseEvents(fault, setup);
       for (size_t k = 0; k < events.size() && !HasFailure(); ++k) {
+        std::optional<UnguardedMemory> unguarded;
+        if (k % 8 != 0) unguarded.emplace();
         Strike(fault, setup, events[k], /*lasts=*/false);
         // These differ only in how they end, so a part of them will do.
         if (k % 4 == 0) Strike(fault, setup, events[k], /*lasts=*/true);
       }
     }
     return num_struck_;
+  }
+
+  // Jobs share most of their code, and a loop's rounds fail alike. So beside each job's sample, a
+  // full sweep takes each call stack in the first run that has it: its first and its last event
+  // there.
+  std::vector<int64_t> ChooseEvents(const Fault& fault, const JobSetup& setup) {
+    static std::set<uint64_t> swept_stacks;
+    const int64_t count = CountEvents(fault, setup);
+    std::vector<int64_t> sample = SampleOfEvents(count);
+    if (!StrikesEveryFault()) return sample;
+    std::set<int64_t> events(sample.begin(), sample.end());
+    StartEventLog();
+    RunStruck(fault, setup, kNever, /*lasts=*/false);
+    const std::vector<uint64_t> stacks = EndEventLog();
+    std::map<uint64_t, int64_t> last_events;
+    for (int64_t event = 0; event < static_cast<int64_t>(stacks.size()); ++event) {
+      if (swept_stacks.count(stacks[event]) > 0) continue;
+      if (last_events.count(stacks[event]) == 0) events.insert(event);
+      last_events[stacks[event]] = event;
+    }
+    for (const auto& [stack, event] : last_events) {
+      swept_stacks.insert(stack);
+      events.insert(event);
+    }
+    EXPECT_EQ(stacks.empty(), count == 0);
+    return {events.begin(), events.end()};
   }
 
   int64_t CountEvents(const Fault& fault, const JobSetup& setup) {

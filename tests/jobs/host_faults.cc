@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "tests/support/event_log.h"
 #include "tests/support/fake_machine.h"
 
 namespace occator::test {
@@ -21,6 +22,7 @@ std::atomic<int64_t> live_blocks = 0;
 
 bool Fails(Allocator allocator) {
   if (!armed || FakeMachine::Mutex::is_held()) return false;
+  if (allocator == failing_allocator) LogEvent();
   if (allocator == failing_allocator && calls_to_skip-- == 0) return true;
   return failure_lasts && calls_to_skip < 0;
 }

@@ -1,6 +1,7 @@
 #include "tests/jobs/job.h"
 
 #include <cstdlib>
+#include <numeric>
 #include <random>
 
 #include "occator/batch_cholesky.h"
@@ -345,16 +346,24 @@ std::vector<JobKind> AllJobKinds() {
   return RunsToTheKnownSolution(job) << ", in the run after " << status.message();
 }
 
-std::vector<int64_t> EventsToStrike(int64_t count) {
+bool StrikesEveryFault() { return std::getenv("OCCATOR_EVERY_FAULT") != nullptr; }
+
+std::vector<int64_t> SampleOfEvents(int64_t count) {
   constexpr int64_t kSampleSize = 40;
-  const int64_t stride =
-      std::getenv("OCCATOR_EVERY_FAULT") != nullptr ? 1 : 1 + count / kSampleSize;
+  const int64_t stride = 1 + count / kSampleSize;
   // A fixed stride could fall in step with an iteration.
   std::mt19937_64 random(count);
   std::vector<int64_t> events;
   for (int64_t first = 0; first < count; first += stride) {
     events.push_back(first + static_cast<int64_t>(random() % std::min(stride, count - first)));
   }
+  return events;
+}
+
+std::vector<int64_t> EventsToStrike(int64_t count) {
+  if (!StrikesEveryFault()) return SampleOfEvents(count);
+  std::vector<int64_t> events(count);
+  std::iota(events.begin(), events.end(), 0);
   return events;
 }
 

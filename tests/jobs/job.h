@@ -83,7 +83,10 @@ inline std::vector<double> NearKnownSolution(size_t size) {
 // made up for it; and whether the same objects then do the job.
 ::testing::AssertionResult Recovers(Job& job, const Status& status, StatusCode code);
 
-// Which of `count` events a test makes fail: a sample, or all if OCCATOR_EVERY_FAULT is set.
+// Whether OCCATOR_EVERY_FAULT is set.
+bool StrikesEveryFault();
+// Which of `count` events a test makes fail: a sample, or then all.
+std::vector<int64_t> SampleOfEvents(int64_t count);
 std::vector<int64_t> EventsToStrike(int64_t count);
 
 #define OCCATOR_FOR_EVERY_JOB(Suite)                                                     \

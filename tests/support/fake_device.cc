@@ -52,7 +52,10 @@ class FakeDevice final : public internal::Device {
   void* AllocatePinned(int64_t bytes) override {
     const Lock lock = BeginCall();
     if (AllocationFails()) internal::FailToAllocate(kHost, bytes, 0);
-    void* memory = std::memset(internal::HostDevice().Allocate(bytes), kPoisonByte, bytes);
+    // Staging buffers are megabytes, of which a test uses the start.
+    constexpr int64_t kMostPoisoned = 256 << 10;
+    void* memory = std::memset(internal::HostDevice().Allocate(bytes), kPoisonByte,
+                               std::min(bytes, kMostPoisoned));
     machine_.pinned.emplace(static_cast<char*>(memory), bytes);
     return memory;
   }

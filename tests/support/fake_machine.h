@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "internal/device/gpu_set.h"
+#include "tests/support/event_log.h"
 #include "tests/support/fake_gpus.h"
 #include "tests/support/fake_memory.h"
 #include "tests/support/fake_scheduler.h"
@@ -22,7 +23,10 @@ namespace occator::test {
 class Countdown {
  public:
   void Set(int64_t skipped) { left_ = skipped; }
-  bool Strikes(bool lasts) { return (lasts && left_ == 0) || (left_ >= 0 && left_-- == 0); }
+  bool Strikes(bool lasts) {
+    if (left_ > 0) LogEvent();
+    return (lasts && left_ == 0) || (left_ >= 0 && left_-- == 0);
+  }
 
  private:
   int64_t left_ = -1;

@@ -15,6 +15,21 @@ bool Holds(const Allocations& allocations, const void* address, int64_t bytes);
 // As a float or a double, NaN. As an index, -1.
 inline constexpr int kPoisonByte = 0xff;
 
+// Arenas that are made while one of these lives never close. That saves most of the time of a test
+// that repeats a run many times, whose accesses the first run has checked.
+class UnguardedMemory {
+ public:
+  UnguardedMemory() { ++count_; }
+  UnguardedMemory(const UnguardedMemory&) = delete;
+  UnguardedMemory& operator=(const UnguardedMemory&) = delete;
+  ~UnguardedMemory() { --count_; }
+
+  static bool exists() { return count_ > 0; }
+
+ private:
+  static inline int count_ = 0;
+};
+
 // The memory of one fake GPU. Touching it while it is closed is a segmentation fault.
 class Arena {
  public:
@@ -36,8 +51,13 @@ class Arena {
   int64_t free_bytes() const { return capacity_ - live_bytes_; }
 
  private:
+  // Whole pages.
+  void Protect(const char* begin, int64_t bytes, bool open) const;
+
+  const bool guarded_ = !UnguardedMemory::exists();
   int64_t capacity_;
   int64_t mapped_bytes_;
+  void* mapping_;
   char* base_;
   // No allocation has ever reached beyond this.
   int64_t used_bytes_ = 0;
