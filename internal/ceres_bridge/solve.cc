@@ -10,6 +10,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/base/parallel.h"
 #include "internal/base/stopwatch.h"
 #include "internal/ceres_bridge/evaluation_callback.h"
 #include "internal/ceres_bridge/failure_message.h"
@@ -128,7 +129,7 @@ class SolveCall {
     }
     const LinearSolverChoice choice = ChooseLinearSolver(options_, blocks, num_threads);
     SummarizeStructure(blocks, choice, num_threads, summary_);
-    summary_.fixed_cost = FixedCost(blocks);
+    summary_.fixed_cost = FixedCost(blocks, num_threads);
     if (summary_.num_residuals_reduced == 0) return FinishWithoutUnknowns();
 
     DriverOptions options = ToDriverOptions(options_, choice, blocks.has_bounds);
@@ -146,21 +147,24 @@ class SolveCall {
   }
 
   // The cost of the residual blocks that are not rows.
-  double FixedCost(const ProblemBlocks& blocks) const {
+  double FixedCost(const ProblemBlocks& blocks, int num_threads) const {
     ceres::EvaluationCallback* callback = EvaluationCallbackOf(problem_);
     if (callback != nullptr && !blocks.fixed_residuals.empty()) {
       callback->PrepareForEvaluation(/*evaluate_jacobians=*/false, /*new_evaluation_point=*/true);
     }
+    constexpr int64_t kGrain = 2048;
+    Buffer<double> costs(blocks.fixed_residuals.size());
+    ParallelFor(num_threads, SizeOf(costs), kGrain,
+                [&](int64_t i) { costs[i] = CostOfFixedBlock(blocks, i); });
     double total = 0;
-    for (int64_t i = 0; i < SizeOf(blocks.fixed_residuals); ++i) {
-      const double cost = CostOfFixedBlock(blocks, i);
-      if (!std::isfinite(cost)) {
+    for (int64_t i = 0; i < SizeOf(costs); ++i) {
+      if (!std::isfinite(costs[i])) {
         Fail(StatusCode::kInvalidInput,
              "A residual block whose parameters are all constant failed to evaluate.",
              DescribeFailedResidual(blocks, blocks.fixed_residuals[i],
                                     [&](int index) { return blocks.parameters[index].values; }));
       }
-      total += cost;
+      total += costs[i];
     }
     return total;
   }
