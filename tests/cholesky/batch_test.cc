@@ -287,6 +287,10 @@ TEST(BatchDevicesTest, MembersAreDealtOutToTheGpusThatAreNamedOrNeeded) {
   ExpectSolves(on_stream, named, members, 20);
   EXPECT_EQ(named.summary().shares.size(), 3);
 
+  BatchCholesky<double> with_host(On({1, kHost}));
+  ExpectSolves(on_stream, with_host, members);
+  EXPECT_EQ(with_host.summary().shares.at(1).device, kHost);
+
   BatchCholesky<double> one(On({}));
   ExpectSolves(queue, one, members);
   ASSERT_EQ(one.summary().shares.size(), 1);

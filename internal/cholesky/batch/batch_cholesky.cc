@@ -81,7 +81,7 @@ class BatchCholesky<T>::Impl {
     options_.num_threads = internal::ResolveNumThreads(options_.num_threads);
     Require(options_.memory_limit >= 0, "the memory limit is ", options_.memory_limit,
             " bytes; use 0 for none");
-    named_devices_ = internal::RequestedDevices(options_.devices);
+    named_devices_ = internal::RequestedShares(options_.devices);
     input_ = std::make_unique<internal::SymmetricInput>(pattern, stream, options_.num_threads);
     const int device =
         device_of_values != kHost ? device_of_values : DeviceOf(pattern.columns.data());

@@ -78,7 +78,7 @@ std::unique_ptr<BatchFactor<T>> MakeBatchFactor(const BatchRequest& request) {
     return MakeSeparateBatch<T>(request, nullptr);
   }
 
-  std::vector<int> devices = RequestedDevices(request.options.devices);
+  std::vector<int> devices = RequestedShares(request.options.devices);
   const bool is_automatic = devices.empty();
   std::vector<std::string> warnings;
   if (is_automatic) {

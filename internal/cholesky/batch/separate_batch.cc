@@ -26,7 +26,7 @@ class SeparateBatch : public BatchFactor<T> {
     if (options.memory_limit > 0) {
       options.memory_limit = std::max<int64_t>(1, options.memory_limit / request.num_members);
     }
-    const bool is_automatic = RequestedDevices(options.devices).empty();
+    const bool is_automatic = RequestedShares(options.devices).empty();
     SparseCholeskyOptions first = options;
     if (is_automatic && request.device_of_arrays != kHost &&
         !KeepsTriangularFactor(options.factorizer)) {
