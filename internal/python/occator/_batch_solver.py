@@ -88,19 +88,17 @@ class BatchSolver:
             next(k for k in range(count) if k not in fields["failures"])
         ].clone()
         view = flat_view(values, "the array of values")
-        with warnings.catch_warnings():
-            # The batch has warned of its members.
-            warnings.simplefilter("ignore", RuntimeWarning)
-            if self._blocks is not None and self._blocks.num_rows == count * n:
-                self._blocks.factorize(view, stacklevel=1)
-            else:
-                starts = n * np.arange(count)[:, None]
-                given = option_arguments(self.options) | {"block_sizes": None}
-                given["permutation"] = (starts + self.permutation()).ravel()
-                blocks = Solver(self.dtype, factor_options(**given))
-                indices = (starts + members.rows).ravel(), (starts + members.columns).ravel()
-                blocks.factorize(_coo(count * n, *indices, view), stacklevel=1)
-                self._blocks = blocks
+        # The batch has warned of its members.
+        if self._blocks is not None and self._blocks.num_rows == count * n:
+            self._blocks.factorize(view, stacklevel=None)
+        else:
+            starts = n * np.arange(count)[:, None]
+            given = option_arguments(self.options) | {"block_sizes": None}
+            given["permutation"] = (starts + self.permutation()).ravel()
+            blocks = Solver(self.dtype, factor_options(**given))
+            indices = (starts + members.rows).ravel(), (starts + members.columns).ravel()
+            blocks.factorize(_coo(count * n, *indices, view), stacklevel=None)
+            self._blocks = blocks
         inverse = self._blocks.invert(empty_beside(values, view.shape, self.dtype))
         inverse = inverse.reshape(values.shape)
         inverse[failed] = 0

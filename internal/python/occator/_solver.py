@@ -64,8 +64,11 @@ class Solver:
             solver.restored = self.restored
         return solver
 
-    def factorize(self, matrix: Sparse | Array, stacklevel: int) -> None:
-        """Takes a prepared matrix, or prepared values for the pattern of the last one."""
+    def factorize(self, matrix: Sparse | Array, stacklevel: int | None) -> None:
+        """Takes a prepared matrix, or prepared values for the pattern of the last one.
+
+        Without a `stacklevel` it gives no warnings.
+        """
         self.generation += 1
         # Until it fails there is a factor, for which another thread's solve waits in the library.
         try:
@@ -86,6 +89,8 @@ class Solver:
         values = matrix.values if isinstance(matrix, Sparse) else matrix
         self.num_values, self.dtype_of_values = values.shape[0], values.dtype
         self._is_factorized = True
+        if stacklevel is None:
+            return
         for warning in summary["warnings"]:
             warnings.warn(warning, RuntimeWarning, stacklevel=stacklevel + 1)
 
