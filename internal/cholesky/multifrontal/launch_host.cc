@@ -9,6 +9,7 @@
 #include "internal/cholesky/multifrontal/tile_tasks.h"
 #include "internal/cholesky/storage/log_product.h"
 #include "internal/primitives/two_sum.h"
+#include "occator/views.h"
 
 namespace occator::internal::multifrontal {
 namespace {
