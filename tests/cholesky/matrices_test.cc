@@ -275,7 +275,7 @@ TEST_P(MatricesTest, StaysAccurateOnIllConditionedData) {
 }
 
 TEST_P(MatricesTest, RefinesOnlyWhileTheValuesNeedIt) {
-  SparseCholesky<double> solver(options());
+  SparseCholesky<double> solver(On({device_id()}, Factorizer::kMultifrontal));
   ASSERT_OK(solver.Factorize(GaussianKernel(200, 0.02, 1e-12).view()));
   EXPECT_GT(solver.summary().refinement_steps, 0);
   ASSERT_OK(solver.Factorize(GaussianKernel(200, 0.02, 1).view()));
@@ -289,7 +289,9 @@ TEST_P(MatricesTest, RefusesAFactorOfMoreEntriesThanMemoryWithTheBytesNeeded) {
   natural.permutation.resize(a.size);
   std::iota(natural.permutation.begin(), natural.permutation.end(), 0);
   SparseCholesky<double> solver(natural);
-  EXPECT_TRUE(FailedWith(solver.Factorize(a.view()), StatusCode::kOutOfMemory, "1.8 TiB"));
+  // The CPU stores a triangle, and a GPU a square.
+  EXPECT_TRUE(FailedWith(solver.Factorize(a.view()), StatusCode::kOutOfMemory,
+                         device_id() == kHost ? "931.3 GiB" : "1.8 TiB"));
 }
 
 OCCATOR_ON_EVERY_BACKEND(MatricesTest);

@@ -35,6 +35,7 @@ class ConditionProbe {
   ProbeVector v_;
   DeviceTable<int> offsets_;
   DeviceTable<int> row_lengths_;
+  Array<T> scales_;
   Array<T> vector_;
   Reducer reducer_;
   Array<Conditioning> result_;

@@ -34,15 +34,18 @@ struct ProbeVector {
   double constant;
 };
 
-// b = S v.
+// b = S v. S is kept, since the diagonal is spread over all of A.
 template <typename T>
 struct ScaleProbe {
   OCCATOR_HOST_DEVICE void operator()(int64_t i) const {
-    b[i] = static_cast<T>(diagonal.Scale(i) * v[i]);
+    const double scale = diagonal.Scale(i);
+    scales[i] = static_cast<T>(scale);
+    b[i] = static_cast<T>(scale * v[i]);
   }
 
   Diagonal diagonal;
   ProbeVector v;
+  T* scales;
   T* b;
 };
 
@@ -61,7 +64,7 @@ struct MeasureProbe {
 
   OCCATOR_HOST_DEVICE bool Begin() const { return true; }
   OCCATOR_HOST_DEVICE void operator()(int64_t i, double* sums) const {
-    const double w = diagonal.Scale(i) * x[i];
+    const double w = static_cast<double>(scales[i]) * x[i];
     sums[0] += v[i] * w;
     sums[1] += w * w;
     sums[2] += w * w * row_lengths[i];
@@ -71,7 +74,7 @@ struct MeasureProbe {
     result->row_length = sums[2] / sums[1];
   }
 
-  Diagonal diagonal;
+  const T* scales;
   ProbeVector v;
   const int* row_lengths;
   const T* x;

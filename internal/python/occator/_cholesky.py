@@ -314,7 +314,7 @@ def cholesky(
         block_sizes: The sizes of the consecutive groups of rows to keep together, such as 6 for
             each pose. By default they are found from the pattern.
         factorizer: CHOLMOD's supernodal one on the CPU; Occator's multifrontal one, where the
-            factor is stored; or its simplicial one, for very sparse factors on the CPU.
+            factor is stored; or on the CPU its supernodal or simplicial one, in float64.
         factorize_in_float: For GPUs with slow double precision. A float64 factor then refines each
             solve to its usual accuracy, and a float32 one can lose several digits.
         check_factor: Warns if A is nearly singular, and refines solves that need it.
