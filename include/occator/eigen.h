@@ -4,11 +4,15 @@
 #define OCCATOR_EIGEN_H_
 
 #include <Eigen/SparseCore>
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <limits>
+#include <memory>
+#include <numeric>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "occator/sparse_cholesky.h"
 
@@ -30,6 +34,11 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
   using Scalar = typename Matrix::Scalar;
   using RealScalar = Scalar;
   using StorageIndex = typename Matrix::StorageIndex;
+  using CholMatrixType = Eigen::SparseMatrix<Scalar, Eigen::ColMajor, StorageIndex>;
+  using MatrixL = Eigen::TriangularView<const CholMatrixType, Eigen::Lower>;
+  using MatrixU =
+      Eigen::TriangularView<const typename CholMatrixType::AdjointReturnType, Eigen::Upper>;
+  using Permutation = Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, StorageIndex>;
   enum {
     UpLo = kUpLo,
     ColsAtCompileTime = Matrix::ColsAtCompileTime,
@@ -42,7 +51,11 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
 
   EigenLLT() = default;
   explicit EigenLLT(const Matrix& a) { compute(a); }
-  ~EigenLLT() { ForgetFailedSolve(); }
+  ~EigenLLT() {
+    ForgetFailedSolve();
+    delete l_.load();
+    delete permutations_.load();
+  }
 
   // Drops the analysis and the factor.
   EigenLLT& setOptions(SparseCholeskyOptions options) {
@@ -60,12 +73,14 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
 
   void analyzePattern(const Matrix& a) {
     Run(a, [&](const SparseMatrixView<Scalar>& view) { return solver_.Analyze(view.pattern); });
+    UpdateCopies();
   }
 
   // Analyzes first if the pattern is not the last one.
   void factorize(const Matrix& a) {
     has_factor_ =
         Run(a, [&](const SparseMatrixView<Scalar>& view) { return solver_.Factorize(view); });
+    UpdateCopies();
   }
 
   EigenLLT& compute(const Matrix& a) {
@@ -76,7 +91,7 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
   Eigen::Index rows() const { return size_; }
   Eigen::Index cols() const { return size_; }
 
-  // Of the last analysis or factorization, or of the first solve that has failed since.
+  // Of the last analysis or factorization, or of the first call that has failed since.
   Status status() const {
     const Status* failed_solve = failed_solve_;
     return failed_solve != nullptr ? *failed_solve : status_;
@@ -92,6 +107,14 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
   Scalar logDeterminant() const { return static_cast<Scalar>(LogDeterminant()); }
   Scalar determinant() const { return static_cast<Scalar>(std::exp(LogDeterminant())); }
 
+  // P A P⁻¹ = L U, with U = Lᵀ. These refer to copies on the host, with which Eigen itself solves
+  // and multiplies. Once a copy is there, every factorization brings it up to date. If there is no
+  // L, its diagonal is NaN, and status() has the reason.
+  MatrixL matrixL() const { return MatrixL(CopyOf(l_)); }
+  MatrixU matrixU() const { return MatrixU(CopyOf(l_).adjoint()); }
+  const Permutation& permutationP() const { return CopyOf(permutations_).p; }
+  const Permutation& permutationPinv() const { return CopyOf(permutations_).inverse; }
+
   // What Eigen calls for x = solve(b). A solve that fails fills x with NaN.
   using Base::_solve_impl;
   template <typename Rhs, typename Dest>
@@ -99,17 +122,74 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
     Status status = Solve(b.derived(), x.derived());
     if (status.ok()) return;
     x.setConstant(std::numeric_limits<Scalar>::quiet_NaN());
-    if (!status_.ok()) return;
-    const Status* failure = new Status(std::move(status));
-    const Status* none = nullptr;
-    if (!failed_solve_.compare_exchange_strong(none, failure)) delete failure;
+    NoteFailure(std::move(status));
   }
 
  protected:
   bool has_factor() const { return has_factor_; }
 
  private:
+  struct Permutations {
+    Permutation p;
+    Permutation inverse;
+  };
+
+  void NoteFailure(Status status) const {
+    if (!status_.ok()) return;
+    const Status* failure = new Status(std::move(status));
+    const Status* none = nullptr;
+    if (!failed_solve_.compare_exchange_strong(none, failure)) delete failure;
+  }
   void ForgetFailedSolve() { delete failed_solve_.exchange(nullptr); }
+
+  template <typename Copy>
+  const Copy& CopyOf(std::atomic<Copy*>& owner) const {
+    Copy* present = owner;
+    if (present != nullptr) return *present;
+    auto copy = std::make_unique<Copy>();
+    Update(copy.get());
+    return owner.compare_exchange_strong(present, copy.get()) ? *copy.release() : *present;
+  }
+
+  void UpdateCopies() {
+    if (permutations_ != nullptr) Update(permutations_.load());
+    if (l_ != nullptr) has_factor_ ? Update(l_.load()) : Invalidate(l_);
+  }
+
+  void Update(Permutations* copy) const {
+    std::vector<int> order(size_);
+    if (Status status = solver_.Permutation(order); !status.ok()) {
+      std::iota(order.begin(), order.end(), 0);
+      NoteFailure(std::move(status));
+    }
+    copy->inverse.resize(size_);
+    std::copy(order.begin(), order.end(), copy->inverse.indices().data());
+    copy->p = copy->inverse.inverse();
+  }
+
+  void Update(CholMatrixType* copy) const {
+    CscMatrix<FactorScalar> l;
+    Status status = solver_.ExportL(&l);
+    if (l.values.size() > static_cast<size_t>(std::numeric_limits<StorageIndex>::max())) {
+      status = Status(StatusCode::kInvalidInput,
+                      "L has too many entries for the matrix's type of index");
+    }
+    if (!status.ok()) {
+      Invalidate(copy);
+      return NoteFailure(std::move(status));
+    }
+    copy->resize(size_, size_);
+    copy->resizeNonZeros(l.column_offsets.back());
+    std::copy(l.column_offsets.begin(), l.column_offsets.end(), copy->outerIndexPtr());
+    std::copy(l.rows.begin(), l.rows.end(), copy->innerIndexPtr());
+    std::copy(l.values.begin(), l.values.end(), copy->valuePtr());
+  }
+
+  void Invalidate(CholMatrixType* copy) const {
+    copy->resize(size_, size_);
+    copy->setIdentity();
+    copy->coeffs() = std::numeric_limits<Scalar>::quiet_NaN();
+  }
 
   // Calls the solver with the shifted matrix in compressed form.
   template <typename Call>
@@ -194,6 +274,9 @@ class EigenLLT : public Eigen::SparseSolverBase<EigenLLT<Matrix, kUpLo, FactorSc
   // Owned. Solves may come from several threads, and a fork would copy a lock that one of them
   // held.
   mutable std::atomic<const Status*> failed_solve_ = nullptr;
+  // Owned too, and null until first asked for.
+  mutable std::atomic<CholMatrixType*> l_ = nullptr;
+  mutable std::atomic<Permutations*> permutations_ = nullptr;
   Eigen::Index size_ = 0;
   bool has_factor_ = false;
   Scalar offset_ = 0;

@@ -84,6 +84,26 @@ class EigenTest : public SolverTest {
   const MatrixXd x_ = reference_.solve(b_);
 };
 
+TEST_P(EigenTest, GivesLAndThePermutationAsSimplicialLltDoes) {
+  EigenLLT<EigenSparse> solver;
+  solver.setOptions(options()).compute(lower_);
+  const auto l = solver.matrixL();
+  const auto& p = solver.permutationP();
+  static_assert(std::is_same_v<decltype(l), const decltype(reference_.matrixL())>);
+  const auto solve = [&] {
+    MatrixXd x = p * b_;
+    l.solveInPlace(x);
+    solver.matrixU().solveInPlace(x);
+    return MatrixXd(solver.permutationPinv() * x);
+  };
+  EXPECT_LT(Distance(solve(), x_), 1e-14);
+  solver.factorize(2 * lower_);
+  EXPECT_LT(Distance(solve(), x_ / 2), 1e-14);
+  solver.factorize(-lower_);
+  EXPECT_TRUE(solve().hasNaN());
+  EXPECT_EQ(solver.status().code(), StatusCode::kNotPositiveDefinite);
+}
+
 TEST_P(EigenTest, SolvesForDenseAndSparseExpressionsAsSimplicialLltDoes) {
   ASSERT_FALSE(lower_.isCompressed());
   EigenLLT<EigenSparse> solver;
