@@ -2,9 +2,9 @@
 #define OCCATOR_INTERNAL_ANALYSIS_COARSENING_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "internal/analysis/graph.h"
-#include "internal/analysis/task_team.h"
 
 namespace occator::internal {
 
@@ -14,13 +14,17 @@ struct CoarseGraph {
   Buffer<int> coarse_vertex;
 };
 
-// Pairing in parallel is about twice the work.
-enum class Pairing { kInTurn, kInParallel };
+// Ever coarser versions of a graph.
+using Hierarchy = std::vector<CoarseGraph>;
 
-// Merges pairs of strongly connected vertices that together weigh at most `max_weight`. The result
-// depends on the seed, and not on the threads.
-CoarseGraph Coarsen(const Graph& graph, int max_weight, Pairing pairing, uint32_t seed,
-                    TaskTeam& team);
+// A hierarchy that the parts of a graph will inherit follows its numbering closely and leaves out
+// the first level. One for another try at a separator is more random, and has every level.
+enum class Coarsening { kInherited, kAnotherTry };
+
+// Merges pairs of strongly connected vertices, again and again, until few are left or few can be
+// merged. It is quickest where neighbors have near numbers. The result depends on the seed, and not
+// on the threads.
+Hierarchy Coarsen(const Graph& graph, Coarsening kind, uint32_t seed, int num_threads);
 
 }  // namespace occator::internal
 

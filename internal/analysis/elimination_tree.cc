@@ -1,11 +1,18 @@
+// Symbolic factorization by columns: the rows below a node are its later neighbors and those below
+// its children, and the first of them is its parent. A node that adds none to those of a child
+// shares that child's list, and its supernode.
+//
+// Ranges of nodes are eliminated in parallel. A node that depends on anything before its range is
+// put off, as are its ancestors; in an order that is near a postorder these are few.
+
 #include "internal/analysis/elimination_tree.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
+#include "internal/analysis/sorted_union.h"
 #include "internal/analysis/supernodal_tree.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
@@ -13,211 +20,272 @@
 namespace occator::internal {
 namespace {
 
-constexpr int64_t kNodeGrain = 1 << 14;
+constexpr int kNoNode = -1;
 
-// Liu's algorithm: a node becomes the parent of the trees that hold its earlier neighbors.
-//
-// Ranges of nodes are linked in parallel. A node that depends on anything before its range is put
-// off, as are its ancestors; in an order that is near a postorder these are few.
-class ParentFinder {
- public:
-  ParentFinder(const Graph& graph, EliminationTree* tree)
-      : graph_(graph), tree_(*tree), ancestor_(graph.size()), waits_(graph.size()) {}
+struct Node {
+  Span<const int> ancestors() const { return {list, size}; }
 
-  void Run(int num_threads) {
-    tree_.parent.resize(graph_.size());
-    const int64_t grain = std::max<int64_t>(kNodeGrain, DivideUp(graph_.size(), num_threads));
-    std::vector<std::vector<int>> put_off(DivideUp(graph_.size(), grain));
-    ParallelRanges(num_threads, graph_.size(), grain, [&](int64_t begin, int64_t end, int) {
-      put_off[begin / grain] = LinkRange(static_cast<int>(begin), static_cast<int>(end));
-    });
-    for (const std::vector<int>& nodes : put_off) {
-      for (const int node : nodes) {
-        for (const int neighbor : graph_.neighbors(tree_.vertex[node])) {
-          if (tree_.node[neighbor] < node) Link(Root(tree_.node[neighbor]), node);
-        }
-      }
+  // The nodes below it in L, and their rows.
+  const int* list;
+  int size;
+  int num_below;
+  int first_child;
+  // Its next sibling, until its parent is eliminated; then its parent.
+  int link;
+  // At first these count the columns and supernodes of its subtree. Its parent makes them the
+  // distances from its own end to the parent's, and Number makes them those ends.
+  int columns;
+  int supernodes;
+};
+
+// What one thread needs to eliminate nodes, and what it leaves to be done.
+struct alignas(64) NodeRange {
+  Span<const int> Keep(Span<const int> list) {
+    if (list.size() > room) {
+      room = std::max(list.size(), block_size);
+      block_size += block_size / 2;
+      free = storage.emplace_back(room).data();
     }
+    room -= list.size();
+    return {std::exchange(free, std::copy(list.begin(), list.end(), free)), list.size()};
+  }
+
+  std::vector<Buffer<int>> storage;
+  int64_t block_size = 0;
+  int* free = nullptr;
+  int64_t room = 0;
+
+  SortedUnion rows;
+  Buffer<int> neighbors;
+  std::vector<int> children;
+
+  std::vector<int> put_off;
+  // The nodes whose parents are beyond the range, and those that have none.
+  std::vector<int> orphans;
+  std::vector<int> roots;
+};
+
+class Eliminator {
+ public:
+  Eliminator(const Graph& graph, int num_threads, EliminationTree* tree)
+      : graph_(graph),
+        num_threads_(num_threads),
+        tree_(*tree),
+        grain_(std::max<int64_t>(VertexGrain(graph) / 2 + 1, DivideUp(graph.size(), num_threads))),
+        ranges_(DivideUp(graph.size(), grain_) + 1),
+        node_of_(graph.size()),
+        nodes_(graph.size()),
+        waits_(graph.size()) {}
+
+  void Run() {
+    tree_.node_width.resize(graph_.size());
+    ForRanges([&](int begin, int end, NodeRange&) {
+      for (int node = begin; node < end; ++node) {
+        node_of_[tree_.vertex[node]] = node;
+        tree_.node_width[node] = graph_.weight(tree_.vertex[node]);
+        nodes_[node].first_child = kNoNode;
+        waits_[node] = 0;
+      }
+    });
+    ForRanges([&](int begin, int end, NodeRange& range) { EliminateRange(begin, end, range); });
+    NodeRange& last = ranges_.back();
+    for (const NodeRange& range : Span<const NodeRange>(ranges_.data(), SizeOf(ranges_) - 1)) {
+      for (const int node : range.orphans) Adopt(node);
+      last.put_off.insert(last.put_off.end(), range.put_off.begin(), range.put_off.end());
+    }
+    last.block_size = 4 * SizeOf(last.put_off);
+    for (const int node : last.put_off) {
+      int earliest = 0;
+      Eliminate(node, LaterNeighbors(node, last, &earliest), graph_.size(), last);
+    }
+    NumberAll();
+    for (NodeRange& range : ranges_) tree_.storage.push_back(std::move(range.storage));
   }
 
  private:
-  // Returns the nodes that it puts off.
-  std::vector<int> LinkRange(int begin, int end) {
-    std::vector<int> put_off;
-    std::vector<int> roots;
-    for (int node = begin; node < end; ++node) {
-      ancestor_[node] = node;
-      tree_.parent[node] = kNoParent;
-      bool waits = false;
-      roots.clear();
-      for (const int neighbor : graph_.neighbors(tree_.vertex[node])) {
-        const int other = tree_.node[neighbor];
-        if (other > node) continue;
-        if (other >= begin) roots.push_back(Root(other));
-        waits = waits || other < begin || waits_[roots.back()];
+  template <typename Body>
+  void ForRanges(const Body& body) {
+    ParallelRanges(num_threads_, graph_.size(), grain_, [&](int64_t begin, int64_t end, int) {
+      body(static_cast<int>(begin), static_cast<int>(end), ranges_[begin / grain_]);
+    });
+  }
+
+  void EliminateRange(int begin, int end, NodeRange& range) {
+    constexpr int kAhead = 8;
+    range.block_size = int64_t{8} * (end - begin);
+    const auto make_wait = [&](Span<const int> later) {
+      for (const int other : later) {
+        if (other < end) waits_[other] = 1;
       }
-      waits_[node] = waits;
-      if (waits) {
-        put_off.push_back(node);
-        for (const int root : roots) waits_[root] = true;
-      } else {
-        for (const int root : roots) Link(root, node);
+    };
+    for (int node = begin; node < end; ++node) {
+      if (end - node > 2 * kAhead) {
+        __builtin_prefetch(&graph_.vertices[tree_.vertex[node + 2 * kAhead]]);
+        __builtin_prefetch(graph_.neighbors(tree_.vertex[node + kAhead]).data());
+      }
+      int earliest = node;
+      const Span<const int> later = LaterNeighbors(node, range, &earliest);
+      if (earliest >= begin && waits_[node] == 0) {
+        Eliminate(node, later, end, range);
+        continue;
+      }
+      waits_[node] = 1;
+      range.put_off.push_back(node);
+      make_wait(later);
+      for (int child = nodes_[node].first_child; child != kNoNode; child = nodes_[child].link) {
+        make_wait(nodes_[child].ancestors());
       }
     }
-    return put_off;
   }
 
-  int Root(int node) {
-    while (ancestor_[node] != node) node = ancestor_[node] = ancestor_[ancestor_[node]];
-    return node;
+  Span<const int> LaterNeighbors(int node, NodeRange& range, int* earliest) const {
+    const Span<const int> neighbors = graph_.neighbors(tree_.vertex[node]);
+    if (SizeOf(range.neighbors) < neighbors.size()) range.neighbors.resize(neighbors.size());
+    int* const later = range.neighbors.data();
+    int count = 0;
+    int least = *earliest;
+    for (const int neighbor : neighbors) {
+      const int other = node_of_[neighbor];
+      later[count] = other;
+      count += other > node;
+      least = std::min(least, other);
+    }
+    *earliest = least;
+    return {later, count};
   }
 
-  void Link(int root, int node) {
-    if (root != node) tree_.parent[root] = ancestor_[root] = node;
+  void Eliminate(int node, Span<const int> later, int end, NodeRange& range) {
+    Node& self = nodes_[node];
+    const int width = tree_.node_width[node];
+    const int last_child = ListChildren(self, &range.children);
+    const auto inherited = [&](int child) {
+      return Span<const int>(nodes_[child].list + 1, nodes_[child].size - 1);
+    };
+    range.rows.Start(last_child == kNoNode ? Span<const int>() : inherited(last_child));
+    for (const int child : range.children) {
+      if (child != last_child) range.rows.Add(inherited(child));
+    }
+    range.rows.AddInAnyOrder(later);
+    Span<const int> below = range.rows.Finish();
+    const bool continues = last_child != kNoNode && below.size() == inherited(last_child).size();
+    below = continues ? inherited(last_child) : range.Keep(below);
+    self.list = below.data();
+    self.size = static_cast<int>(below.size());
+    self.num_below = continues ? nodes_[last_child].num_below - width : CountRows(below);
+
+    int columns = width;
+    int supernodes = continues ? 0 : 1;
+    const auto place = [&](Node& child) {
+      child.link = node;
+      columns += std::exchange(child.columns, columns);
+      supernodes += std::exchange(child.supernodes, supernodes);
+    };
+    if (last_child != kNoNode) place(nodes_[last_child]);
+    for (const int child : range.children) {
+      if (child != last_child) place(nodes_[child]);
+    }
+    self.columns = columns;
+    self.supernodes = supernodes;
+
+    if (below.empty()) {
+      self.link = kNoNode;
+      range.roots.push_back(node);
+    } else if (below[0] < end) {
+      Adopt(node);
+    } else {
+      range.orphans.push_back(node);
+    }
+  }
+
+  // Lists them in descending order, and returns the first with the most rows below it.
+  int ListChildren(const Node& parent, std::vector<int>* children) const {
+    children->clear();
+    for (int child = parent.first_child; child != kNoNode; child = nodes_[child].link) {
+      children->push_back(child);
+    }
+    if (children->size() < 2) return parent.first_child;
+    if (!std::is_sorted(children->rbegin(), children->rend())) {
+      std::sort(children->rbegin(), children->rend());
+    }
+    return *std::max_element(children->begin(), children->end(), [&](int a, int b) {
+      return nodes_[a].num_below < nodes_[b].num_below;
+    });
+  }
+
+  int CountRows(Span<const int> nodes) const {
+    if (graph_.total_weight == graph_.size()) return static_cast<int>(nodes.size());
+    int rows = 0;
+    for (const int node : nodes) rows += tree_.node_width[node];
+    return rows;
+  }
+
+  void Adopt(int child) {
+    nodes_[child].link = std::exchange(nodes_[nodes_[child].list[0]].first_child, child);
+  }
+
+  void NumberAll() {
+    std::vector<int> roots;
+    for (const NodeRange& range : ranges_) {
+      const auto added = roots.insert(roots.end(), range.roots.begin(), range.roots.end());
+      if (&range == &ranges_.back()) std::inplace_merge(roots.begin(), added, roots.end());
+    }
+    int columns = 0;
+    int supernodes = 0;
+    for (const int root : roots) {
+      nodes_[root].columns = columns += nodes_[root].columns;
+      nodes_[root].supernodes = supernodes += nodes_[root].supernodes;
+    }
+    tree_.node_column.resize(graph_.size());
+    tree_.parent.resize(supernodes);
+    tree_.first_column.resize(supernodes + 1);
+    tree_.first_column[0] = 0;
+    tree_.num_below.resize(supernodes);
+    tree_.below.resize(supernodes);
+    const std::vector<int>& put_off = ranges_.back().put_off;
+    std::for_each(put_off.rbegin(), put_off.rend(), [&](int node) { Number(node); });
+    ForRanges([&](int begin, int end, NodeRange&) {
+      for (int node = end - 1; node >= begin; --node) {
+        if (waits_[node] == 0) Number(node);
+      }
+    });
+  }
+
+  // After its parent.
+  void Number(int node) {
+    Node& self = nodes_[node];
+    int parent = kNoParent;
+    if (self.link != kNoNode) {
+      const Node& above = nodes_[self.link];
+      self.columns = above.columns - self.columns;
+      self.supernodes = above.supernodes - self.supernodes;
+      parent = above.supernodes - 1;
+    }
+    tree_.node_column[node] = self.columns - tree_.node_width[node];
+    const int s = self.supernodes - 1;
+    if (s == parent) return;
+    tree_.parent[s] = parent;
+    tree_.first_column[s + 1] = self.columns;
+    tree_.num_below[s] = self.num_below;
+    tree_.below[s] = {self.list, self.size};
   }
 
   const Graph& graph_;
+  int num_threads_;
   EliminationTree& tree_;
-  Buffer<int> ancestor_;
-  // For a root: whether it or its parent has been put off.
-  Buffer<char> waits_;
+  int64_t grain_;
+  // The last is for the nodes that the others put off.
+  std::vector<NodeRange> ranges_;
+  Buffer<int> node_of_;
+  Buffer<Node> nodes_;
+  Buffer<uint8_t> waits_;
 };
-
-Buffer<int> SubtreeSizes(const Buffer<int>& parent) {
-  Buffer<int> size(parent.size(), 1);
-  for (int node = 0; node < SizeOf(parent); ++node) {
-    if (parent[node] != kNoParent) size[parent[node]] += size[node];
-  }
-  return size;
-}
-
-// The nodes' numbers in a postorder where the child of highest priority comes last.
-Buffer<int> Postorder(const Buffer<int>& parent, const Buffer<int>& size,
-                      const Buffer<int>& priority) {
-  const auto n = static_cast<int>(parent.size());
-  Buffer<int> last_child(n, -1);
-  for (int node = 0; node < n; ++node) {
-    if (parent[node] == kNoParent) continue;
-    int& last = last_child[parent[node]];
-    if (last < 0 || priority[node] >= priority[last]) last = node;
-  }
-  // Once a node has its number, its last_child gives way to the highest number left for the others.
-  Buffer<int>& free = last_child;
-  Buffer<int> number(n, -1);
-  int free_for_roots = n - 1;
-  for (int node = n - 1; node >= 0; --node) {
-    if (number[node] < 0) {
-      int& next = parent[node] == kNoParent ? free_for_roots : free[parent[node]];
-      number[node] = std::exchange(next, next - size[node]);
-    }
-    if (const int last = last_child[node]; last >= 0) {
-      number[last] = number[node] - 1;
-      free[node] = number[last] - size[last];
-    }
-  }
-  return number;
-}
-
-Buffer<int> Permuted(const Buffer<int>& values, const Buffer<int>& number, int num_threads) {
-  Buffer<int> permuted(values.size());
-  ParallelFor(num_threads, SizeOf(values), kNodeGrain,
-              [&](int64_t node) { permuted[number[node]] = values[node]; });
-  return permuted;
-}
-
-void NumberVertices(int num_threads, EliminationTree* tree) {
-  tree->node.resize(tree->size());
-  ParallelFor(num_threads, tree->size(), kNodeGrain,
-              [&](int64_t node) { tree->node[tree->vertex[node]] = static_cast<int>(node); });
-}
-
-void Renumber(const Buffer<int>& number, int num_threads, EliminationTree* tree) {
-  tree->vertex = Permuted(tree->vertex, number, num_threads);
-  NumberVertices(num_threads, tree);
-  ParallelFor(num_threads, tree->size(), kNodeGrain, [&](int64_t node) {
-    if (int& parent = tree->parent[node]; parent != kNoParent) parent = number[parent];
-  });
-  tree->parent = Permuted(tree->parent, number, num_threads);
-}
-
-// In a postorder with the largest subtree last, a path to a root is made of few runs of
-// consecutive numbers.
-class CommonAncestors {
- public:
-  explicit CommonAncestors(const Buffer<int>& parent) : parent_(parent), run_end_(parent.size()) {
-    for (auto node = static_cast<int>(parent.size()) - 1; node >= 0; --node) {
-      run_end_[node] = parent[node] == node + 1 ? run_end_[node + 1] : node;
-    }
-  }
-
-  // Of two nodes in one tree.
-  int Lowest(int earlier, int later) const {
-    while (run_end_[earlier] < later) earlier = parent_[run_end_[earlier]];
-    return std::max(earlier, later);
-  }
-
- private:
-  const Buffer<int>& parent_;
-  Buffer<int> run_end_;
-};
-
-// Gilbert, Ng and Peyton's counts, a row at a time. A row of L covers the paths from its earlier
-// neighbors up to its own node: add its weight where a path starts, take it away where one joins
-// another or ends, and sum over subtrees.
-Buffer<int> CountRowsBelow(const Graph& graph, const EliminationTree& tree, int num_threads) {
-  const CommonAncestors ancestors(tree.parent);
-  std::vector<std::atomic<int>> change(tree.size());
-  const auto count_range = [&](int64_t begin, int64_t end, int /*thread*/) {
-    std::vector<int> starts;
-    for (auto row = static_cast<int>(begin); row < end; ++row) {
-      const int vertex = tree.vertex[row];
-      starts.clear();
-      for (const int neighbor : graph.neighbors(vertex)) {
-        if (tree.node[neighbor] < row) starts.push_back(tree.node[neighbor]);
-      }
-      if (starts.empty()) continue;
-      std::sort(starts.begin(), starts.end());
-      const auto add_path = [&, weight = graph.weight(vertex)](int from, int to) {
-        change[from].fetch_add(weight, std::memory_order_relaxed);
-        change[to].fetch_sub(weight, std::memory_order_relaxed);
-      };
-      add_path(starts[0], row);
-      for (int64_t k = 1; k < SizeOf(starts); ++k) {
-        const int junction = ancestors.Lowest(starts[k - 1], starts[k]);
-        if (junction != starts[k]) add_path(starts[k], junction);
-      }
-    }
-  };
-  ParallelRanges(num_threads, tree.size(), VertexGrain(graph), count_range);
-  // The sums fit an int, but a part of one need not.
-  std::vector<unsigned> sums(tree.size());
-  for (int node = 0; node < tree.size(); ++node) {
-    sums[node] += change[node].load(std::memory_order_relaxed);
-    if (tree.parent[node] != kNoParent) sums[tree.parent[node]] += sums[node];
-  }
-  return {sums.begin(), sums.end()};
-}
 
 }  // namespace
 
 EliminationTree MakeEliminationTree(const Graph& graph, Buffer<int> order, int num_threads) {
   EliminationTree tree;
   tree.vertex = std::move(order);
-  NumberVertices(num_threads, &tree);
-  ParentFinder(graph, &tree).Run(num_threads);
-
-  Buffer<int> size = SubtreeSizes(tree.parent);
-  Buffer<int> number = Postorder(tree.parent, size, size);
-  Renumber(number, num_threads, &tree);
-  size = Permuted(size, number, num_threads);
-  const Buffer<int> num_below = CountRowsBelow(graph, tree, num_threads);
-
-  number = Postorder(tree.parent, size, num_below);
-  Renumber(number, num_threads, &tree);
-  tree.num_below = Permuted(num_below, number, num_threads);
-  tree.width = std::move(size);
-  ParallelFor(num_threads, tree.size(), kNodeGrain,
-              [&](int64_t node) { tree.width[node] = graph.weight(tree.vertex[node]); });
+  Eliminator(graph, num_threads, &tree).Run();
   return tree;
 }
 

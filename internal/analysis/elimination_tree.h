@@ -1,27 +1,42 @@
 #ifndef OCCATOR_INTERNAL_ANALYSIS_ELIMINATION_TREE_H_
 #define OCCATOR_INTERNAL_ANALYSIS_ELIMINATION_TREE_H_
 
+#include <vector>
+
 #include "internal/analysis/graph.h"
 #include "internal/base/buffer.h"
+#include "occator/views.h"
 
 namespace occator::internal {
 
-// The elimination tree of a graph's vertices. Its nodes are numbered in postorder.
+// The supernodal elimination tree of a graph, without explicit zeros. A node is a vertex, named by
+// its place in the order that was given. The columns of L follow a postorder of the tree.
 struct EliminationTree {
-  int size() const { return static_cast<int>(vertex.size()); }
+  int size() const { return static_cast<int>(parent.size()); }
+  int width(int s) const { return first_column[s + 1] - first_column[s]; }
 
-  // The vertex of each node, and the node of each vertex.
+  // For each node: its vertex, and its columns of L.
   Buffer<int> vertex;
-  Buffer<int> node;
-  // kNoParent for a root.
+  Buffer<int> node_column;
+  Buffer<int> node_width;
+
+  // For each supernode, in postorder. The parent of a root is kNoParent.
   Buffer<int> parent;
-  // The columns of L in each node, and the rows of L below them.
-  Buffer<int> width;
+  // This has one more element.
+  Buffer<int> first_column;
+  // The rows of L below it: their number, and their nodes, whose columns ascend.
   Buffer<int> num_below;
+  struct List {
+    const int* nodes;
+    int size;
+  };
+  Buffer<List> below;
+  // What those lists point into.
+  std::vector<std::vector<Buffer<int>>> storage;
 };
 
-// The tree for eliminating the vertices in `order`. Of a node's children, the last has the most
-// rows below it, and so is the best to share a supernode with.
+// The tree for eliminating the vertices in `order`. Of a supernode's children, the last has the
+// most rows below it, and so is the best to amalgamate it with.
 EliminationTree MakeEliminationTree(const Graph& graph, Buffer<int> order, int num_threads);
 
 }  // namespace occator::internal

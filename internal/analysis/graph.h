@@ -37,7 +37,7 @@ struct Graph {
 
 // How many vertices make a piece of work that is worth handing to another thread.
 inline int64_t VertexGrain(const Graph& graph) {
-  constexpr int64_t kSteps = 1 << 15;
+  constexpr int64_t kSteps = 1 << 13;
   return kSteps * graph.size() / (graph.num_edges + int64_t{4} * graph.size() + 1) + 1;
 }
 

@@ -6,10 +6,12 @@
 
 namespace occator::internal {
 
-// Orders a few of a graph's vertices, in place, for elimination ahead of all their other neighbors.
-// Those count in the degrees, which are exact and weighted. The time is quadratic in the number of
-// vertices. `slots` has an element for every vertex of the graph, which is -1 before and after.
-void OrderLeaf(const Graph& graph, Span<int> vertices, int* slots);
+inline constexpr int kLargestLeaf = 256;
+
+// Orders up to kLargestLeaf of a graph's vertices, in place, for elimination ahead of all their
+// other neighbors. Each pivot has the least approximate fill, from degrees that are exact,
+// weighted, and count those neighbors.
+void OrderLeaf(const Graph& graph, Span<int> vertices);
 
 }  // namespace occator::internal
 

@@ -40,6 +40,10 @@ bool HasBlocksOf(int size, const BlockGraph& blocks) {
   const auto block_of = [&](int v) { return first_row[v] / size; };
   double touched_by_rows = 0;
   double touched_by_blocks = 0;
+  // Pairs of rows that have an entry, in one block and in two, and the pairs in one block.
+  double inner_entries = 0;
+  double outer_entries = 0;
+  double inner_pairs = 0;
   std::vector<int> touched;
   for (int sample = 1; sample <= kSamples; ++sample) {
     const auto block = static_cast<int>(Scramble(sample) % (first_row.back() / size));
@@ -51,12 +55,21 @@ bool HasBlocksOf(int size, const BlockGraph& blocks) {
       const double weight = blocks.graph.weight(v);
       rows += weight;
       touched_by_rows += weight * AppendTouched(blocks.graph, v, block_of, &touched);
+      inner_entries += weight * (weight - 1);
+      for (const int u : blocks.graph.neighbors(v)) {
+        (block_of(u) == block ? inner_entries : outer_entries) += weight * blocks.graph.weight(u);
+      }
     }
+    inner_pairs += rows * (rows - 1);
     KeepDistinct(&touched);
     touched_by_blocks += rows * static_cast<double>(touched.size());
     if (sample >= kGlance && touched_by_rows < 0.8 * touched_by_blocks) return false;
   }
-  return touched_by_rows > 0.95 * touched_by_blocks;
+  // The lines of a narrow grid touch alike too, but are better cut than kept whole. Rows that are
+  // not joined at all lose nothing by being ordered alike.
+  const bool is_compact = inner_entries == 0 || inner_entries > 0.5 * inner_pairs ||
+                          outer_entries > 0.5 * size * touched_by_blocks;
+  return is_compact && touched_by_rows > 0.95 * touched_by_blocks;
 }
 
 LooseBlocks GroupBy(int size, const BlockGraph& blocks, int num_threads) {

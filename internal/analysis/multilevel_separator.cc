@@ -2,95 +2,75 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 #include <vector>
 
-#include "internal/analysis/coarsening.h"
 #include "internal/analysis/scramble.h"
+#include "internal/base/integers.h"
+#include "internal/base/parallel.h"
 
 namespace occator::internal {
 namespace {
 
-Separator Best(std::vector<Separator> candidates) {
-  const auto cheaper = [](const Separator& a, const Separator& b) { return a.cost() < b.cost(); };
-  return std::move(*std::min_element(candidates.begin(), candidates.end(), cheaper));
-}
-
-Separator SeparateDirectly(const Graph& graph, uint32_t seed) {
-  auto start = static_cast<int>(Scramble(seed) % graph.size());
-  Separator separator = GrowSeparator(graph, &start);
-  RefineSeparator(graph, &separator);
+Separator SeparateDirectly(const Graph& graph, double patience, uint32_t seed) {
+  const auto start = static_cast<int>(Scramble(seed) % graph.size());
+  int last = 0;
+  Separator separator = GrowSeparator(graph, {&start, 1}, &last);
+  RefineSeparator(graph, patience, &separator);
   return separator;
 }
 
-Separator Project(const Separator& coarse, const Buffer<int>& coarse_vertex, TaskTeam& team) {
-  constexpr int kGrain = 1 << 16;
+Separator Project(const Separator& coarse, const Buffer<int>& coarse_vertex, int num_threads) {
+  constexpr int kGrain = 1 << 15;
   Separator fine;
   fine.weights = coarse.weights;
   fine.side.resize(coarse_vertex.size());
-  team.ForRanges(static_cast<int>(fine.side.size()), kGrain, [&](int begin, int end) {
-    for (int v = begin; v < end; ++v) fine.side[v] = coarse.side[coarse_vertex[v]];
-  });
-  fine.vertices.reserve(2 * coarse.vertices.size());
-  for (int v = 0; v < fine.side.size(); ++v) {
-    if (fine.side[v] == kBetween) fine.vertices.push_back(v);
+  Side* const side = fine.side.data();
+  ParallelFor(num_threads, SizeOf(fine.side), kGrain,
+              [side, from = coarse.side.data(), index = coarse_vertex.data()](int64_t v) {
+                side[v] = from[index[v]];
+              });
+  fine.vertices.reserve(4 * coarse.vertices.size());
+  const Side* const end = side + fine.side.size();
+  for (const Side* at = side; at < end; ++at) {
+    at = static_cast<const Side*>(std::memchr(at, kBetween, end - at));
+    if (at == nullptr) break;
+    fine.vertices.push_back(static_cast<int>(at - side));
   }
   return fine;
 }
 
 // The tries part ways once the graph is down to `fork_size` vertices.
-Separator Separate(const Graph& graph, int num_tries, int fork_size, uint32_t seed,
-                   TaskTeam& team) {
-  constexpr int kCoarsestSize = 60;
-  if (num_tries > 1 && graph.size() <= fork_size) {
+Separator Separate(const Graph& graph, Span<const CoarseGraph> coarser, int num_tries,
+                   double patience, int fork_size, uint32_t seed, int num_threads) {
+  if (num_tries > 1 && (graph.size() <= fork_size || coarser.empty())) {
     std::vector<Separator> tries(num_tries);
-    team.ForRanges(num_tries, 1, [&](int k, int /*end*/) {
-      tries[k] = Separate(graph, 1, 0, Scramble(seed + k), team);
+    ParallelFor(num_threads, num_tries, 1, [&](int64_t k) {
+      const uint32_t own_seed = Scramble(seed + k);
+      const Hierarchy own =
+          k == 0 ? Hierarchy() : Coarsen(graph, Coarsening::kAnotherTry, own_seed, 1);
+      tries[k] = Separate(graph, k == 0 ? coarser : own, 1, patience, 0, own_seed, 1);
     });
-    return Best(std::move(tries));
+    const auto cheaper = [](const Separator& a, const Separator& b) { return a.cost() < b.cost(); };
+    return std::move(*std::min_element(tries.begin(), tries.end(), cheaper));
   }
-  if (graph.size() <= kCoarsestSize) return SeparateDirectly(graph, seed);
-  // Only near the root, where there are several tries, do threads have nothing else to do.
-  const Pairing pairing = num_tries > 1 ? Pairing::kInParallel : Pairing::kInTurn;
-  const CoarseGraph coarse =
-      Coarsen(graph, graph.total_weight / kCoarsestSize * 3 + 2, pairing, seed, team);
-  if (coarse.graph.size() > 0.9 * graph.size()) return SeparateDirectly(graph, seed);
-  const Separator rough = Separate(coarse.graph, num_tries, fork_size, Scramble(seed + 1), team);
+  if (coarser.empty()) return SeparateDirectly(graph, patience, seed);
+  const Separator rough = Separate(coarser[0].graph, {coarser.data() + 1, coarser.size() - 1},
+                                   num_tries, patience, fork_size, Scramble(seed + 1), num_threads);
   // A dense graph can become a clique by coarsening.
-  if (rough.weights[kLeft] == 0) return SeparateDirectly(graph, seed);
-  Separator separator = Project(rough, coarse.coarse_vertex, team);
-  RefineSeparator(graph, &separator);
+  if (rough.weights[kLeft] == 0) return SeparateDirectly(graph, patience, seed);
+  Separator separator = Project(rough, coarser[0].coarse_vertex, num_threads);
+  RefineSeparator(graph, patience, &separator);
   return separator;
-}
-
-// On regular meshes a front that starts from a corner is often better than any that coarsening
-// leads to.
-Separator SeparateByDistance(const Graph& graph) {
-  int start = 0;
-  Separator first = GrowSeparator(graph, &start);
-  Separator second = GrowSeparator(graph, &start);
-  if (first.cost() < second.cost()) second = std::move(first);
-  RefineSeparator(graph, &second);
-  return second;
 }
 
 }  // namespace
 
-Separator FindSeparator(const Graph& graph, bool near_root, TaskTeam& team) {
-  // Below this, coarsening takes half of the time and saves a hundredth of the fill.
-  constexpr int kWorthCoarsening = 300;
-  constexpr int kTriesNearRoot = 4;
-  if (!near_root && graph.size() < kWorthCoarsening) return SeparateByDistance(graph);
-  const int fork_size = std::max(graph.size() / 16, 500);
-  std::vector<Separator> candidates(2);
-  team.ForRanges(2, near_root ? 1 : 2, [&](int begin, int end) {
-    for (int k = begin; k < end; ++k) {
-      candidates[k] =
-          k == 0 ? Separate(graph, near_root ? kTriesNearRoot : 1, fork_size, graph.size(), team)
-                 : SeparateByDistance(graph);
-    }
-  });
-  return Best(std::move(candidates));
+Separator SeparateByLevels(const Graph& graph, const Hierarchy& hierarchy, int num_tries,
+                           double patience, int num_threads) {
+  const int fork_size = std::max(graph.size() / 14, 250);
+  return Separate(graph, hierarchy, num_tries, patience, fork_size, graph.size(), num_threads);
 }
 
 }  // namespace occator::internal

@@ -2,188 +2,184 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <memory>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "internal/analysis/leaf_order.h"
 #include "internal/analysis/minimum_degree.h"
-#include "internal/analysis/multilevel_separator.h"
-#include "internal/analysis/task_team.h"
+#include "internal/analysis/neighbor_batches.h"
+#include "internal/analysis/separator_search.h"
+#include "internal/analysis/subgraph.h"
 #include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/base/task_group.h"
 
 namespace occator::internal {
 namespace {
 
-// Where a range of a graph's vertices starts on each side, once they are sorted by side.
-struct RangeStart {
-  std::array<int, 3> vertex = {};
-  std::array<int64_t, 3> edge = {};
-};
+constexpr int64_t kLabelGrain = 1 << 14;
 
-// A graph's vertices, numbered on each side of a separator.
-class Split {
- public:
-  Split(const Graph& graph, const Separator& separator, TaskTeam& team)
-      : graph_(graph),
-        separator_(separator),
-        team_(team),
-        grain_(VertexGrain(graph)),
-        starts_(DivideUp(graph.size(), grain_) + 1),
-        number_(graph.size()) {
-    team.ForRanges(graph.size(), grain_, [&](int begin, int end) {
-      RangeStart size;
-      for (int v = begin; v < end; ++v) {
-        ++size.vertex[separator.side[v]];
-        size.edge[separator.side[v]] += graph.degree(v);
-      }
-      starts_[begin / grain_ + 1] = size;
-    });
-    for (int64_t range = 1; range < SizeOf(starts_); ++range) {
-      for (const Side side : {kLeft, kRight, kBetween}) {
-        starts_[range].vertex[side] += starts_[range - 1].vertex[side];
-        starts_[range].edge[side] += starts_[range - 1].edge[side];
-      }
-    }
-    team.ForRanges(graph.size(), grain_, [&](int begin, int end) {
-      std::array<int, 3> next = starts_[begin / grain_].vertex;
-      for (int v = begin; v < end; ++v) number_[v] = next[separator.side[v]]++;
-    });
-  }
-
-  int size(Side side) const { return starts_.back().vertex[side]; }
-
-  // Puts the labels of the graph's vertices in the order left, right, between.
-  void SortBySide(int* labels) const {
-    const Buffer<int> unsorted(labels, labels + graph_.size());
-    const std::array<int*, 3> first = {labels, labels + size(kLeft),
-                                       labels + size(kLeft) + size(kRight)};
-    team_.ForRanges(graph_.size(), grain_, [&](int begin, int end) {
-      for (int v = begin; v < end; ++v) first[separator_.side[v]][number_[v]] = unsorted[v];
-    });
-  }
-
-  Graph Subgraph(Side side) const {
-    Graph part;
-    part.total_weight = separator_.weights[side];
-    part.vertices.resize(size(side));
-    part.targets.resize(starts_.back().edge[side]);
-    std::atomic<int64_t> num_edges = 0;
-    team_.ForRanges(graph_.size(), grain_, [&](int begin, int end) {
-      const int64_t start = starts_[begin / grain_].edge[side];
-      int64_t next = start;
-      for (int v = begin; v < end; ++v) {
-        if (separator_.side[v] != side) continue;
-        const int64_t first = next;
-        for (const int neighbor : graph_.neighbors(v)) {
-          part.targets[next] = number_[neighbor];
-          next += separator_.side[neighbor] == side;
-        }
-        part.vertices[number_[v]] = {first, static_cast<int>(next - first), graph_.weight(v)};
-      }
-      num_edges += next - start;
-    });
-    part.num_edges = num_edges;
-    return part;
-  }
-
- private:
-  const Graph& graph_;
-  const Separator& separator_;
-  TaskTeam& team_;
-  int64_t grain_;
-  std::vector<RangeStart> starts_;
-  Buffer<int> number_;
-};
-
-// Rows that touch much of a sparse matrix belong in the first separator, and would hide the
-// structure of the rest from the search for it. They are put in between, and the rest on the left.
-Separator SetDenseRowsApart(const Graph& graph) {
+// Numbers the vertices in the order of a breadth-first search, which puts neighbors near each other
+// in memory. Returns where each connected component starts, and then where the dense rows do: they
+// belong in the first separator, and would hide the structure of the rest from the search for it.
+std::vector<int> NumberByDistance(const Graph& graph, int num_threads, Numbering* numbering) {
+  enum State : uint8_t { kReached, kUnreached, kDense };
   const double limit =
       10 * std::max(std::sqrt(graph.size()), static_cast<double>(graph.num_edges) / graph.size());
-  Separator dense;
-  dense.side.assign(graph.size(), kLeft);
-  for (int v = 0; v < graph.size(); ++v) {
-    if (graph.degree(v) <= limit) continue;
-    dense.side[v] = kBetween;
-    dense.weights[kBetween] += graph.weight(v);
-    dense.vertices.push_back(v);
+  Buffer<State> states(graph.size());
+  State* const state = states.data();
+  ParallelFor(num_threads, graph.size(), kLabelGrain, [&](int64_t v) {
+    state[v] = graph.vertices[v].degree > limit ? kDense : kUnreached;
+  });
+  numbering->vertex.resize(graph.size() + 1);
+  int* const queue = numbering->vertex.data();
+  std::vector<int> first;
+  int tail = 0;
+  for (int start = 0; start < graph.size() && tail < graph.size(); ++start) {
+    if (state[start] != kUnreached) continue;
+    first.push_back(tail);
+    state[start] = kReached;
+    queue[tail++] = start;
+    for (int head = first.back(); head < tail;) {
+      const Span<const int> front(queue + head, tail - head);
+      head = std::exchange(tail, ReachNeighbors(graph, front, state, queue, tail));
+    }
   }
-  dense.weights[kLeft] = graph.total_weight - dense.weights[kBetween];
-  return dense;
+  first.push_back(tail);
+  for (int v = 0; tail < graph.size(); ++v) {
+    if (state[v] == kDense) queue[tail++] = v;
+  }
+  numbering->vertex.pop_back();
+  numbering->number.resize(graph.size());
+  ParallelFor(num_threads, graph.size(), kLabelGrain,
+              [&](int64_t k) { numbering->number[queue[k]] = static_cast<int>(k); });
+  return first;
 }
 
 // Minimum degree does as well as dissection on so few rows, or so few blocks.
-bool IsLeaf(int size, int weight) { return size <= 48 || (size <= 100 && weight <= 200); }
+constexpr int kMostInALeaf = 100;
+bool IsLeaf(int size, int weight) { return size <= 64 || (size <= kMostInALeaf && weight <= 200); }
+static_assert(kMostInALeaf <= kLargestLeaf);
+
+// A part of the whole graph, once its separator is known.
+struct Dissected {
+  std::shared_ptr<const Graph> graph;
+  SearchResult found;
+  Numbering by_side;
+  std::array<int, 3> sizes = {};
+};
 
 // In each call `labels` names the vertices of a part of the whole graph, and is sorted in place
 // into their order of elimination.
 class Dissector {
  public:
-  Dissector(const Graph& whole, TaskTeam& team) : whole_(whole), team_(team) {}
+  Dissector(const Graph& whole, int num_threads, TaskGroup& tasks)
+      : whole_(whole), num_threads_(num_threads), tasks_(tasks) {}
 
-  void OrderWhole(int* labels) const {
-    if (const Separator dense = SetDenseRowsApart(whole_); !dense.vertices.empty()) {
-      OrderSides(whole_, dense, labels, 0);
-    } else {
-      Order(whole_, labels, 0);
-    }
+  // `identity` is needed unless the component is the whole graph.
+  void OrderComponent(int begin, int end, const Numbering& identity, int* labels) const {
+    const int size = end - begin;
+    int weight = 0;
+    for (int v = begin; v < end && size <= kMostInALeaf; ++v) weight += whole_.weight(v);
+    if (IsLeaf(size, weight)) return OrderLeaf(whole_, {labels, size});
+    Order(size == whole_.size()
+              ? std::shared_ptr<const Graph>(std::shared_ptr<void>(), &whole_)
+              : std::make_shared<Graph>(Subgraph(whole_, identity, begin, end, num_threads_)),
+          {}, labels, 0);
   }
 
  private:
-  void Order(const Graph& graph, int* labels, int depth) const {
+  void Order(std::shared_ptr<const Graph> graph, SearchHistory history, int* labels,
+             int depth) const {
     // Deeper than any separators that are worth the name lead.
     constexpr int kMaxDepth = 64;
-    if (graph.num_edges == 0) return;
-    const bool near_root = graph.total_weight > whole_.total_weight / 6;
-    const Separator separator = FindSeparator(graph, near_root, team_);
-    if (std::isfinite(separator.cost()) && depth < kMaxDepth) {
-      OrderSides(graph, separator, labels, depth);
-      return;
+    if (graph->num_edges == 0) return;
+    auto part = std::make_shared<Dissected>();
+    part->found = FindSeparator(*graph, whole_, std::move(history), num_threads_);
+    if (!std::isfinite(part->found.separator.cost()) || depth >= kMaxDepth) {
+      return Relabel(OrderByMinimumDegree(*graph), labels);
     }
-    Buffer<int> order = OrderByMinimumDegree(graph);
-    for (int& v : order) v = labels[v];
-    std::copy(order.begin(), order.end(), labels);
+    part->graph = std::move(graph);
+    part->by_side = NumberBySide(part->found.separator, &part->sizes, num_threads_);
+    Relabel(part->by_side.vertex, labels);
+    const int middle = part->sizes[kLeft];
+    if (middle > std::max(whole_.size() / 256, 48)) {
+      tasks_.Spawn([*this, part, labels, depth]() mutable {
+        OrderSide(std::move(part), kLeft, labels, depth + 1);
+      });
+    } else {
+      OrderSide(part, kLeft, labels, depth + 1);
+    }
+    OrderSide(std::move(part), kRight, labels + middle, depth + 1);
   }
 
-  void OrderSides(const Graph& graph, const Separator& separator, int* labels, int depth) const {
-    const Split split(graph, separator, team_);
-    split.SortBySide(labels);
-    for (const Side side : {kLeft, kRight}) {
-      int* first = side == kLeft ? labels : labels + split.size(kLeft);
-      if (IsLeaf(split.size(side), separator.weights[side])) {
-        OrderLeaf(whole_, {first, split.size(side)}, team_.Slots(whole_.size()));
-      } else if (split.size(side) < whole_.size() / 512) {
-        Order(split.Subgraph(side), first, depth + 1);
-      } else {
-        team_.Spawn([*this, part = std::make_shared<Graph>(split.Subgraph(side)), first, depth] {
-          Order(*part, first, depth + 1);
-        });
+  // The parent is let go as soon as it has been read.
+  void OrderSide(std::shared_ptr<const Dissected> parent, Side side, int* labels, int depth) const {
+    const Separator& separator = parent->found.separator;
+    const int size = parent->sizes[side];
+    if (IsLeaf(size, separator.weights[side])) return OrderLeaf(whole_, {labels, size});
+    const int begin = side == kLeft ? 0 : parent->sizes[kLeft];
+    const int num_threads = size > whole_.size() / 24 ? num_threads_ : 1;
+    auto graph = std::make_shared<const Graph>(
+        Subgraph(*parent->graph, parent->by_side, begin, begin + size, num_threads));
+    SearchHistory history;
+    history.streak = parent->found.streak;
+    history.rim.reserve(4 * separator.vertices.size());
+    for (const int v : separator.vertices) {
+      for (const int u : parent->graph->neighbors(v)) {
+        if (separator.side[u] == side) history.rim.push_back(parent->by_side.number[u] - begin);
       }
     }
+    if (!parent->found.hierarchy.empty()) {
+      history.hierarchy = [parent, graph, begin, num_threads] {
+        return Restrict(parent->found.hierarchy, *graph, parent->by_side.vertex.data() + begin,
+                        num_threads);
+      };
+    }
+    parent.reset();
+    Order(std::move(graph), std::move(history), labels, depth);
+  }
+
+  void Relabel(const Buffer<int>& order, int* labels) const {
+    Buffer<int> sorted(order.size());
+    ParallelFor(num_threads_, SizeOf(order), kLabelGrain,
+                [&](int64_t k) { sorted[k] = labels[order[k]]; });
+    ParallelFor(num_threads_, SizeOf(order), kLabelGrain,
+                [&](int64_t k) { labels[k] = sorted[k]; });
   }
 
   const Graph& whole_;
-  TaskTeam& team_;
+  int num_threads_;
+  TaskGroup& tasks_;
 };
 
 }  // namespace
 
 Buffer<int> OrderByNestedDissection(const Graph& graph, int num_threads) {
+  if (graph.size() == 0) return {};
+  // Waking a team can take longer than all of a small graph.
+  constexpr int kEdgesWorthATeam = 3000;
+  if (graph.num_edges + graph.size() < kEdgesWorthATeam) num_threads = 1;
+  Numbering numbering;
+  const std::vector<int> first = NumberByDistance(graph, num_threads, &numbering);
+  const Graph whole = Subgraph(graph, numbering, 0, graph.size(), num_threads);
   Buffer<int> order(graph.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (IsLeaf(graph.size(), graph.total_weight)) {
-    OrderLeaf(graph, order, std::vector<int>(graph.size(), -1).data());
-  } else {
-    // Waking a team can take longer than all of a small graph.
-    constexpr int kEdgesWorthATeam = 5000;
-    TaskTeam::Run(graph.num_edges < kEdgesWorthATeam ? 1 : num_threads,
-                  [&](TaskTeam& team) { Dissector(graph, team).OrderWhole(order.data()); });
-  }
+  ParallelFor(num_threads, graph.size(), kLabelGrain,
+              [&](int64_t v) { order[v] = static_cast<int>(v); });
+  Numbering identity;
+  if (first.size() > 2 || first.back() < graph.size()) identity = {order, order};
+  TaskGroup::Run(num_threads, [&](TaskGroup& tasks) {
+    const Dissector dissector(whole, num_threads, tasks);
+    const int64_t num_components = SizeOf(first) - 1;
+    ParallelFor(num_threads, num_components, num_components / 256 + 1, [&](int64_t k) {
+      dissector.OrderComponent(first[k], first[k + 1], identity, order.data() + first[k]);
+    });
+  });
+  ParallelFor(num_threads, graph.size(), kLabelGrain,
+              [&](int64_t k) { order[k] = numbering.vertex[order[k]]; });
   return order;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "internal/analysis/separator.h"
@@ -51,36 +52,34 @@ FactorSize MeasureFactor(const EliminationTree& tree) {
     float levels = 0;
   };
   FactorSize size;
-  std::vector<Path> longest_below(tree.size());
-  int supernode_width = 0;
-  for (int node = 0; node < tree.size(); ++node) {
-    const int64_t width = tree.width[node];
-    const int below = tree.num_below[node];
-    const int parent = tree.parent[node];
-    size.nonzeros += width * (width + 1) / 2 + width * below;
-    size.flops += FactorizationFlops(tree.width[node], below);
-
-    Path path = longest_below[node];
-    path.columns += tree.width[node];
-    supernode_width += tree.width[node];
-    if (parent != node + 1 || below != tree.width[parent] + tree.num_below[parent]) {
-      path.levels += std::min(1.0F, static_cast<float>(supernode_width) / kAmalgamatedWidth);
-      supernode_width = 0;
+  // The ancestors of s that have had a child, each with the longest path below it so far.
+  std::vector<std::pair<int, Path>> waiting = {{kNoParent, {}}};
+  for (int s = 0; s < tree.size(); ++s) {
+    const int64_t width = tree.width(s);
+    size.nonzeros += width * (width + 1) / 2 + width * tree.num_below[s];
+    size.flops += FactorizationFlops(tree.width(s), tree.num_below[s]);
+    Path path;
+    if (waiting.back().first == s) {
+      path = waiting.back().second;
+      waiting.pop_back();
     }
-    size.path_columns = std::max(size.path_columns, path.columns);
-    size.levels = std::max<double>(size.levels, path.levels);
-    if (parent == kNoParent) continue;
-    Path& longest = longest_below[parent];
+    path.columns += tree.width(s);
+    path.levels += std::min(1.0F, static_cast<float>(width) / kAmalgamatedWidth);
+    if (waiting.back().first != tree.parent[s]) waiting.emplace_back(tree.parent[s], path);
+    Path& longest = waiting.back().second;
     longest = {std::max(longest.columns, path.columns), std::max(longest.levels, path.levels)};
   }
+  size.path_columns = waiting[0].second.columns;
+  size.levels = waiting[0].second.levels;
   return size;
 }
 
 bool IsLargeAndWide(const Graph& graph) {
   constexpr int kLarge = 5000;
   if (graph.size() < kLarge) return false;
-  int start = 0;
-  const int64_t width = SizeOf(GrowSeparator(graph, &start).vertices);
+  const int start = 0;
+  int last = 0;
+  const int64_t width = SizeOf(GrowSeparator(graph, {&start, 1}, &last).vertices);
   return 8 * width * width > graph.size();
 }
 

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <utility>
 
+#include "internal/analysis/neighbor_batches.h"
 #include "internal/base/integers.h"
 
 namespace occator::internal {
@@ -36,18 +38,24 @@ bool CostsLess(const SideWeights& weights, double cost) {
 class GainQueue {
  public:
   // Gains well below `unit` count as none.
-  GainQueue(float unit, size_t expected) : scale_(2 / unit) { offers_.reserve(expected); }
+  explicit GainQueue(float unit) : scale_(2 / unit) {}
 
   bool empty() const { return occupied_ == 0; }
   void Clear() {
     occupied_ = 0;
     latest_.fill(-1);
-    offers_.clear();
+    size_ = 0;
+  }
+
+  // Push needs room made for it.
+  void MakeRoom(int64_t count) {
+    if (size_ + count > SizeOf(offers_)) offers_.resize(2 * size_ + 4 * count);
   }
 
   void Push(int v, int gain) {
     const int bucket = BucketOf(gain);
-    offers_.push_back({v, std::exchange(latest_[bucket], static_cast<int>(offers_.size()))});
+    offers_[size_] = {v, std::exchange(latest_[bucket], static_cast<int>(size_))};
+    ++size_;
     occupied_ |= uint64_t{1} << bucket;
   }
 
@@ -74,26 +82,27 @@ class GainQueue {
     int bits = 0;
     std::memcpy(&bits, &size, sizeof(bits));
     const int steps = (bits >> 21) - kOne;
-    return std::clamp(kNoGain + (gain < 0 ? steps : -steps), 0, kNumBuckets - 1);
+    return std::clamp(kNoGain - ((steps ^ gain >> 31) - (gain >> 31)), 0, kNumBuckets - 1);
   }
 
   float scale_;
   uint64_t occupied_ = 0;
   std::array<int, kNumBuckets> latest_ = {};
-  std::vector<Offer> offers_;
+  Buffer<Offer> offers_;
+  int64_t size_ = 0;
 };
 
 // Fiduccia and Mattheyses's search, towards one side at a time as Karypis and Kumar do it: make the
 // best move even if it is bad, and in the end return to the best state seen.
 class Refiner {
  public:
-  Refiner(const Graph& graph, Separator* separator)
+  Refiner(const Graph& graph, double patience, Separator* separator)
       : graph_(graph),
+        patience_(patience),
         separator_(*separator),
         side_(separator->side.data()),
         gain_(graph.size()),
-        queue_(static_cast<float>(graph.total_weight) / static_cast<float>(graph.size()),
-               16 * separator->vertices.size() + 64) {
+        queue_(static_cast<float>(graph.total_weight) / static_cast<float>(graph.size())) {
     changes_.reserve(8 * separator->vertices.size() + 64);
   }
 
@@ -103,13 +112,14 @@ class Refiner {
     from_ = to == kLeft ? kRight : kLeft;
     queue_.Clear();
     changes_.clear();
+    queue_.MakeRoom(SizeOf(separator_.vertices));
     for (const int v : separator_.vertices) {
-      gain_[v] = graph_.weight(v);
-      for (const int u : graph_.neighbors(v))
-        gain_[v] -= graph_.weight(u) & -int{side_[u] == from_};
-      Offer(v);
+      int gain = graph_.weight(v);
+      for (const int u : graph_.neighbors(v)) gain -= graph_.weight(u) & -int{side_[u] == from_};
+      queue_.Push(v, gain_[v] = gain);
     }
-    const int64_t patience = std::clamp<int64_t>(2 * SizeOf(separator_.vertices), 10, 300);
+    const auto patience = static_cast<int>(std::clamp(
+        patience_ * static_cast<double>(separator_.vertices.size()), 10.0, patience_ * 150));
     SideWeights weights = separator_.weights;
     double best_cost = separator_.cost();
     int64_t best_changes = 0;
@@ -133,36 +143,48 @@ class Refiner {
   }
 
  private:
+  static constexpr int kSpare = 64;
   static constexpr double kHopeless = 1.25;
   // Rounding must not make an equal separator seem better.
   static constexpr double kNoticeable = 1 - 1e-12;
 
-  void Offer(int v) { queue_.Push(v, gain_[v]); }
-
+  // The neighbors that matter are listed first, since a branch for each could not be predicted.
   void Move(int v, SideWeights* weights) {
-    Change(v, to_, weights);
-    for (const int pulled : graph_.neighbors(v)) {
-      if (side_[pulled] != from_) continue;
-      Change(pulled, kBetween, weights);
-      const int weight = graph_.weight(pulled);
-      int gain = weight;
-      for (const int u : graph_.neighbors(pulled)) {
-        gain -= graph_.weight(u) & -int{side_[u] == from_};
-        if (side_[u] == kBetween) {
-          gain_[u] += weight;
-          Offer(u);
-        }
-      }
-      gain_[pulled] = gain;
-      Offer(pulled);
-    }
-  }
-
-  void Change(int v, Side side, SideWeights* weights) {
-    (*weights)[side_[v]] -= graph_.weight(v);
-    (*weights)[side] += graph_.weight(v);
-    side_[v] = side;
+    Side* const side = side_;
+    const Side from = from_;
+    side[v] = to_;
     changes_.push_back(v);
+    if (SizeOf(pulled_) < graph_.degree(v)) pulled_.resize(graph_.degree(v) + kSpare);
+    int* const pulled = pulled_.data();
+    int num_pulled = 0;
+    for (const int u : graph_.neighbors(v)) {
+      pulled[num_pulled] = u;
+      num_pulled += side[u] == from;
+    }
+    int pulled_weight = 0;
+    for (const int p : Span<const int>(pulled, num_pulled)) {
+      // A coarse graph may list an edge twice.
+      if (side[p] != from) continue;
+      side[p] = kBetween;
+      changes_.push_back(p);
+      const int weight = graph_.weight(p);
+      pulled_weight += weight;
+      int gain = weight;
+      if (SizeOf(freed_) < graph_.degree(p)) freed_.resize(graph_.degree(p) + kSpare);
+      int* const freed = freed_.data();
+      int num_freed = 0;
+      for (const int u : graph_.neighbors(p)) {
+        gain -= graph_.weight(u) & -int{side[u] == from};
+        freed[num_freed] = u;
+        num_freed += side[u] == kBetween;
+      }
+      queue_.MakeRoom(num_freed + 1);
+      for (int k = 0; k < num_freed; ++k) queue_.Push(freed[k], gain_[freed[k]] += weight);
+      queue_.Push(p, gain_[p] = gain);
+    }
+    (*weights)[to_] += graph_.weight(v);
+    (*weights)[from] -= pulled_weight;
+    (*weights)[kBetween] += pulled_weight - graph_.weight(v);
   }
 
   void KeepChanges(int64_t count) {
@@ -179,12 +201,15 @@ class Refiner {
   }
 
   const Graph& graph_;
+  double patience_;
   Separator& separator_;
   Side* side_;
   Side to_ = kLeft;
   Side from_ = kRight;
   // For a vertex in between, the weight that the separator loses by its move.
   Buffer<int> gain_;
+  Buffer<int> pulled_;
+  Buffer<int> freed_;
   GainQueue queue_;
   std::vector<int> changes_;
 };
@@ -197,50 +222,67 @@ double SeparatorCost(const SideWeights& weights) {
   return (weights[kBetween] + 0.5) / Evenness(weights);
 }
 
-Separator GrowSeparator(const Graph& graph, int* start) {
+Separator GrowSeparator(const Graph& graph, Span<const int> sources, int* last) {
+  const int size = graph.size();
   Separator best;
-  best.side.assign(graph.size(), kRight);
+  best.side.assign(size, kRight);
+  Side* const side = best.side.data();
   // The search has left queue[0, head) behind, and its front is queue[head, tail).
-  Buffer<int> queue(graph.size());
-  SideWeights weights = {0, graph.total_weight, 0};
+  Buffer<int> queue(size + 1);
+  Buffer<int> tails(size);
   int tail = 0;
-  const auto reach = [&](int v) {
-    queue[tail++] = v;
-    best.side[v] = kBetween;
-    weights[kRight] -= graph.weight(v);
-    weights[kBetween] += graph.weight(v);
-  };
-  best.weights = weights;
-  double best_cost = best.cost();
-  std::pair<int, int> best_front;
-  reach(*start);
-  for (int head = 0, unreached = 0; tail < graph.size();) {
-    if (head == tail) {
-      while (best.side[unreached] != kRight) ++unreached;
-      reach(unreached);
-    }
-    const int v = queue[head++];
-    weights[kBetween] -= graph.weight(v);
-    weights[kLeft] += graph.weight(v);
-    for (const int neighbor : graph.neighbors(v)) {
-      if (best.side[neighbor] == kRight) reach(neighbor);
-    }
-    if (CostsLess(weights, best_cost)) {
-      best_cost = SeparatorCost(weights);
-      best.weights = weights;
-      best_front = {head, tail};
-    }
+  int head = 0;
+  for (const int v : sources) {
+    queue[tail] = v;
+    tail += side[v];
+    side[v] = kLeft;
   }
-  *start = queue.back();
-  for (int k = 0; k < best_front.first; ++k) best.side[queue[k]] = kLeft;
-  for (int k = best_front.second; k < graph.size(); ++k) best.side[queue[k]] = kRight;
-  best.vertices.assign(queue.begin() + best_front.first, queue.begin() + best_front.second);
+  for (int unreached = 0; tail < size;) {
+    if (head == tail) {
+      while (side[unreached] != kRight) ++unreached;
+      queue[tail++] = unreached;
+      side[unreached] = kLeft;
+    }
+    const Span<const int> front(queue.data() + head, tail - head);
+    tail = ReachNeighbors(graph, front, side, queue.data(), tail, tails.data() + head);
+    head += static_cast<int>(front.size());
+  }
+  *last = queue[size - 1];
+
+  Buffer<int> weight_before(size + 1);
+  weight_before[0] = 0;
+  if (graph.total_weight == size) {
+    std::iota(weight_before.begin(), weight_before.end(), 0);
+  } else {
+    for (int k = 0, sum = 0; k < size; ++k) weight_before[k + 1] = sum += graph.weight(queue[k]);
+  }
+  best.weights = {0, graph.total_weight, 0};
+  double best_cost = best.cost();
+  int begin = 0;
+  int end = 0;
+  const auto consider = [&](int k) {
+    const int left = weight_before[k + 1];
+    const int reached = weight_before[tails[k]];
+    const SideWeights weights = {left, graph.total_weight - reached, reached - left};
+    if (!CostsLess(weights, best_cost)) return;
+    best_cost = SeparatorCost(weights);
+    best.weights = weights;
+    begin = k + 1;
+    end = tails[k];
+  };
+  // From the middle outwards, where few fronts improve on the best so far.
+  const int middle = std::min(head, size / 2);
+  for (int k = middle; k-- > 0;) consider(k);
+  for (int k = middle; k < head; ++k) consider(k);
+  for (int k = begin; k < end; ++k) side[queue[k]] = kBetween;
+  for (int k = end; k < size; ++k) side[queue[k]] = kRight;
+  best.vertices.assign(queue.begin() + begin, queue.begin() + end);
   return best;
 }
 
-void RefineSeparator(const Graph& graph, Separator* separator) {
+void RefineSeparator(const Graph& graph, double patience, Separator* separator) {
   constexpr int kMaxPasses = 4;
-  Refiner refiner(graph, separator);
+  Refiner refiner(graph, patience, separator);
   Side to = separator->weights[kLeft] < separator->weights[kRight] ? kLeft : kRight;
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     if (!refiner.MoveTowards(to) && pass > 0) break;

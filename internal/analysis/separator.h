@@ -29,12 +29,13 @@ struct Separator {
   std::vector<int> vertices;
 };
 
-// The best of the fronts of a breadth-first search from `*start`, which becomes the last vertex
-// that the search reaches: one that is far away.
-Separator GrowSeparator(const Graph& graph, int* start);
+// The best of the fronts of a breadth-first search from `sources`, which may repeat. `*last`
+// becomes the last vertex that it reaches: one that is far from them.
+Separator GrowSeparator(const Graph& graph, Span<const int> sources, int* last);
 
-// Lowers the cost by moving vertices to one side and their neighbors on the other in between.
-void RefineSeparator(const Graph& graph, Separator* separator);
+// Lowers the cost by moving vertices to one side and their neighbors on the other in between. A
+// pass ends after `patience` moves without gain for each vertex of the separator.
+void RefineSeparator(const Graph& graph, double patience, Separator* separator);
 
 }  // namespace occator::internal
 

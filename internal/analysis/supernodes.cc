@@ -3,112 +3,131 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <vector>
 
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
-#include "internal/primitives/counting_sort.h"
 
 namespace occator::internal {
 namespace {
 
-constexpr int64_t kSupernodeGrain = 1 << 13;
-
 bool IsWorthAmalgamating(double width, double num_below, double zeros) {
-  const double share = zeros / (width * (width + 1) / 2 + width * num_below);
-  return width <= 4 || share < (width <= 16 ? 0.8 : width <= 48 ? 0.1 : 0.05);
+  const double entries = width * (width + 1) / 2 + width * num_below;
+  return width <= 4 || zeros < entries * (width <= 16 ? 0.8 : width <= 48 ? 0.1 : 0.05);
 }
 
-// A row of L is in the supernodes on the paths from its earlier neighbors up to its own. Taking
-// the rows in order leaves those of each supernode sorted.
-void FindRowsBelow(const Graph& graph, const EliminationTree& tree, const Buffer<int>& supernode_of,
-                   const std::vector<int>& first_row, int num_threads, SupernodalTree* result) {
-  // The input is measured so that the sort can tell how many threads it is worth.
-  const int64_t steps_per_node = graph.num_edges / std::max(tree.size(), 1) + 2;
-  const auto produce = [&](int64_t begin, int64_t end, const auto& emit) {
-    std::vector<int> visitor(result->size(), -1);
-    const auto end_node = DivideUp(end, steps_per_node);
-    for (auto node = static_cast<int>(DivideUp(begin, steps_per_node)); node < end_node; ++node) {
-      const int own = supernode_of[node];
-      for (const int neighbor : graph.neighbors(tree.vertex[node])) {
-        for (int s = supernode_of[tree.node[neighbor]]; s < own && visitor[s] != node;
-             s = result->parent[s]) {
-          visitor[s] = node;
-          for (int row = first_row[node]; row < first_row[node + 1]; ++row) emit(s, row);
-        }
-      }
-    }
-  };
-  auto sort =
-      CountByKey<int64_t>(result->size(), tree.size() * steps_per_node, num_threads, produce);
-  result->rows_below.resize(sort.num_items());
-  result->first_below =
-      sort.PlaceItems([result](int64_t position, int row) { result->rows_below[position] = row; });
-}
-
-}  // namespace
-
-std::vector<int> FindSupernodes(const EliminationTree& tree) {
-  std::vector<int> first_node = {0};
-  for (int next = 1; next <= tree.size(); ++next) {
-    const bool continues = tree.parent[next - 1] == next &&
-                           tree.num_below[next - 1] == tree.width[next] + tree.num_below[next];
-    if (!continues) first_node.push_back(next);
-  }
-  return first_node;
-}
-
-std::vector<int> FindRelaxedSupernodes(const EliminationTree& tree) {
-  const std::vector<int> exact = FindSupernodes(tree);
-  std::vector<int> first_node;
+// The last supernode of each run in [begin, end) that is to be merged, in descending order.
+std::vector<int> FindRelaxedRuns(const EliminationTree& tree, int begin, int end) {
+  std::vector<int> tops;
   // The merged supernode that is growing downwards.
   double width = 0;
   double num_below = 0;
   double zeros = 0;
-  for (int64_t s = SizeOf(exact) - 1; s > 0; --s) {
-    const int last = exact[s] - 1;
-    const double child_width =
-        std::accumulate(&tree.width[exact[s - 1]], &tree.width[last], tree.width[last]);
-    const double merged_zeros = zeros + child_width * (width + num_below - tree.num_below[last]);
-    const bool is_child = tree.parent[last] != kNoParent && tree.parent[last] < first_node.back();
+  for (int s = end - 1; s >= begin; --s) {
+    const double child_width = tree.width(s);
+    const double merged_zeros = zeros + child_width * (width + num_below - tree.num_below[s]);
+    const int parent = tree.parent[s];
+    const bool is_child = parent != kNoParent && !tops.empty() && parent <= tops.back();
     if (is_child && IsWorthAmalgamating(width + child_width, num_below, merged_zeros)) {
       width += child_width;
       zeros = merged_zeros;
     } else {
-      first_node.push_back(exact[s]);
+      tops.push_back(s);
       width = child_width;
-      num_below = tree.num_below[last];
+      num_below = tree.num_below[s];
       zeros = 0;
     }
   }
-  first_node.push_back(0);
-  std::reverse(first_node.begin(), first_node.end());
-  return first_node;
+  return tops;
+}
+
+void ListRowsBelow(const EliminationTree& tree, int s, int* rows) {
+  const Span<const int> nodes(tree.below[s].nodes, tree.below[s].size);
+  if (nodes.size() == tree.num_below[s]) {
+    for (const int node : nodes) *rows++ = tree.node_column[node];
+    return;
+  }
+  for (const int node : nodes) {
+    const int first = tree.node_column[node];
+    const int end = first + tree.node_width[node];
+    for (int row = first; row < end; ++row) *rows++ = row;
+  }
+}
+
+}  // namespace
+
+void RelaxSupernodes(int num_threads, EliminationTree* tree) {
+  // No run crosses from one range to the next, so the ranges must not depend on the threads.
+  constexpr int64_t kGrain = 1 << 13;
+  std::vector<std::vector<int>> tops(DivideUp(tree->size(), kGrain));
+  ParallelRanges(num_threads, tree->size(), kGrain, [&](int64_t begin, int64_t end, int) {
+    tops[begin / kGrain] = FindRelaxedRuns(*tree, static_cast<int>(begin), static_cast<int>(end));
+  });
+  std::vector<int> first = {0};
+  for (const auto& range : tops) first.push_back(first.back() + static_cast<int>(range.size()));
+
+  Buffer<int> merged_into(tree->size());
+  Buffer<int> parent(first.back());
+  Buffer<int> first_column(first.back() + 1);
+  Buffer<int> num_below(first.back());
+  Buffer<EliminationTree::List> below(first.back());
+  first_column[0] = 0;
+  ParallelFor(num_threads, SizeOf(tops), 1, [&](int64_t range) {
+    int merged = first[range];
+    int64_t s = range * kGrain;
+    for (auto top = tops[range].rbegin(); top != tops[range].rend(); ++top, ++merged) {
+      for (; s <= *top; ++s) merged_into[s] = merged;
+      parent[merged] = tree->parent[*top];
+      first_column[merged + 1] = tree->first_column[*top + 1];
+      num_below[merged] = tree->num_below[*top];
+      below[merged] = tree->below[*top];
+    }
+  });
+  ParallelFor(num_threads, SizeOf(parent), kGrain, [&](int64_t s) {
+    if (parent[s] != kNoParent) parent[s] = merged_into[parent[s]];
+  });
+  tree->parent.swap(parent);
+  tree->first_column.swap(first_column);
+  tree->num_below.swap(num_below);
+  tree->below.swap(below);
 }
 
 SupernodalTree MakeSupernodalTree(const BlockGraph& blocks, const EliminationTree& tree,
-                                  const std::vector<int>& first_node, int num_threads) {
-  const int64_t size = SizeOf(first_node) - 1;
-  std::vector<int> first_row(tree.size() + 1);
-  std::partial_sum(tree.width.begin(), tree.width.end(), first_row.begin() + 1);
-
+                                  int num_threads) {
+  constexpr int64_t kGrain = 1 << 13;
   SupernodalTree result;
-  result.order.resize(first_row.back());
-  result.first_column.resize(size + 1);
-  Buffer<int> supernode_of(tree.size());
-  ParallelFor(num_threads, size, kSupernodeGrain, [&](int64_t s) {
-    result.first_column[s + 1] = first_row[first_node[s + 1]];
-    for (int node = first_node[s]; node < first_node[s + 1]; ++node) {
-      supernode_of[node] = static_cast<int>(s);
-      std::iota(result.order.begin() + first_row[node], result.order.begin() + first_row[node + 1],
-                blocks.first_row[tree.vertex[node]]);
+  const auto copy = [](const Buffer<int>& from, std::vector<int>* to) {
+    ReserveHugePages(from.size(), to);
+    to->assign(from.begin(), from.end());
+  };
+  ParallelFor(tree.size() < kGrain ? 1 : num_threads, 4, 1, [&](int64_t table) {
+    if (table == 0) {
+      ReserveHugePages(tree.size() + 1, &result.first_below);
+      result.first_below.resize(tree.size() + 1);
+      int64_t total = 0;
+      for (int s = 0; s < tree.size(); ++s) result.first_below[s + 1] = total += tree.num_below[s];
+    } else if (table == 1) {
+      ReserveHugePages(tree.first_column.back(), &result.order);
+      result.order.resize(tree.first_column.back());
+    } else if (table == 2) {
+      copy(tree.parent, &result.parent);
+    } else {
+      copy(tree.first_column, &result.first_column);
     }
   });
-  result.parent.resize(size);
-  ParallelFor(num_threads, size, kSupernodeGrain, [&](int64_t s) {
-    const int parent = tree.parent[first_node[s + 1] - 1];
-    result.parent[s] = parent == kNoParent ? kNoParent : supernode_of[parent];
+  ParallelFor(num_threads, SizeOf(tree.vertex), kGrain, [&](int64_t node) {
+    const auto first = result.order.begin() + tree.node_column[node];
+    std::iota(first, first + tree.node_width[node], blocks.first_row[tree.vertex[node]]);
   });
-  FindRowsBelow(blocks.graph, tree, supernode_of, first_row, num_threads, &result);
+  const std::vector<int64_t>& first_below = result.first_below;
+  result.rows_below.resize(first_below.back());
+  ParallelRanges(num_threads, first_below.back(), 2 * kGrain, [&](int64_t begin, int64_t end, int) {
+    auto s = static_cast<int>(std::lower_bound(first_below.begin(), first_below.end(), begin) -
+                              first_below.begin());
+    for (; first_below[s] < end; ++s) {
+      ListRowsBelow(tree, s, result.rows_below.data() + first_below[s]);
+    }
+  });
   return result;
 }
 

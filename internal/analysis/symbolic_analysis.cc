@@ -111,10 +111,9 @@ SymbolicAnalysis AnalyzeSymbolically(const LowerPattern& pattern, const Symbolic
   const BlockGraph blocks =
       MakeBlockGraph(pattern, ones.empty() ? options.block_sizes : ones, options.num_threads);
   const Orderer orderer(blocks, options);
-  const Candidate chosen = ordering == Ordering::kAuto ? orderer.Choose() : orderer.Try(ordering);
-  const std::vector<int> first_node =
-      options.on_gpu ? FindSupernodes(chosen.tree) : FindRelaxedSupernodes(chosen.tree);
-  return {MakeSupernodalTree(blocks, chosen.tree, first_node, options.num_threads), chosen.ordering,
+  Candidate chosen = ordering == Ordering::kAuto ? orderer.Choose() : orderer.Try(ordering);
+  if (!options.on_gpu) RelaxSupernodes(options.num_threads, &chosen.tree);
+  return {MakeSupernodalTree(blocks, chosen.tree, options.num_threads), chosen.ordering,
           chosen.size.nonzeros};
 }
 
