@@ -79,6 +79,18 @@ void ForNeighborBatches(const Graph& graph, Span<const int> vertices, const Visi
 template <typename State>
 int ReachNeighbors(const Graph& graph, Span<const int> vertices, State* state, int* queue, int tail,
                    int* tails = nullptr) {
+  // Along a chain, a batch would cost more than it saves.
+  if (vertices.size() <= 2) {
+    for (int64_t k = 0; k < vertices.size(); ++k) {
+      for (const int target : graph.neighbors(vertices[k])) {
+        if ((state[target] & 1) == 0) continue;
+        state[target] = static_cast<State>(state[target] - 1);
+        queue[tail++] = target;
+      }
+      if (tails != nullptr) tails[k] = tail;
+    }
+    return tail;
+  }
   ForNeighborBatches(graph, vertices, [&](const NeighborBatch& batch) {
     constexpr int kStep = NeighborBatch::kStep;
     std::array<int, NeighborBatch::kTargets + kStep + 1> after;

@@ -127,6 +127,7 @@ class Dissector {
         Subgraph(*parent->graph, parent->by_side, begin, begin + size, num_threads));
     SearchHistory history;
     history.streak = parent->found.streak;
+    history.parent_size = static_cast<int>(separator.vertices.size());
     history.rim.reserve(4 * separator.vertices.size());
     for (const int v : separator.vertices) {
       for (const int u : parent->graph->neighbors(v)) {

@@ -23,6 +23,11 @@ int VertexOfLeastDegree(const Graph& graph) {
       graph.vertices.begin());
 }
 
+// Whether a separator adds little to the fill of a graph, however well it is chosen.
+bool IsThin(int64_t separator_size, int graph_size) {
+  return 16 * separator_size * separator_size < graph_size;
+}
+
 void KeepCheaper(Separator other, Separator* best) {
   if (other.cost() < best->cost()) *best = std::move(other);
 }
@@ -44,10 +49,16 @@ class Search {
     constexpr int kFewCorners = 1000;
     constexpr int kStreak = 2;
     result_.streak = history_.streak;
+    if (history_.streak > 0 && IsThin(history_.parent_size, graph_.size()) && TryRim())
+      return std::move(result_);
     if (!near_root_ && graph_.size() < kSmall) {
-      result_.separator = Refined(Front(/*from_both_ends=*/false));
+      result_.separator = Refined(Front(/*from_corner=*/false, /*from_far_end=*/false));
     } else if (history_.streak >= kStreak) {
-      result_.separator = Refined(Front(/*from_both_ends=*/graph_.size() >= kFewCorners));
+      // A surface has few directions to be cut in, and a solid many.
+      const int64_t parent_size = history_.parent_size;
+      const bool is_solid = parent_size * parent_size > int64_t{8} * graph_.size();
+      result_.separator = Refined(Front(/*from_corner=*/graph_.size() >= kFewCorners,
+                                        /*from_far_end=*/is_solid && graph_.size() >= kFewCorners));
     } else {
       if (history_.streak <= -kStreak) {
         result_.separator = Multilevel();
@@ -60,6 +71,17 @@ class Search {
   }
 
  private:
+  // In a chain or a band, the front from the rim is as good as any.
+  bool TryRim() {
+    if (history_.rim.empty()) return false;
+    int last = 0;
+    result_.separator = GrowSeparator(graph_, history_.rim, &last);
+    const SideWeights& weights = result_.separator.weights;
+    const int size = static_cast<int>(result_.separator.vertices.size());
+    return size > 0 && size <= history_.parent_size &&
+           std::min(weights[kLeft], weights[kRight]) > 0.45 * graph_.total_weight;
+  }
+
   void TryBoth() {
     constexpr double kClearlyWorse = 1.15;
     Separator front;
@@ -67,7 +89,7 @@ class Search {
       if (k == 0) {
         result_.separator = Multilevel();
       } else {
-        front = Refined(Front(/*from_both_ends=*/near_root_));
+        front = Refined(Front(/*from_corner=*/near_root_, /*from_far_end=*/near_root_));
       }
     });
     const double cost = result_.separator.cost();
@@ -90,7 +112,7 @@ class Search {
 
   // The best of the fronts that run parallel to the parent's separator, of those around a corner,
   // and perhaps of those around the vertex that is farthest from that corner.
-  Separator Front(bool from_both_ends) const {
+  Separator Front(bool from_corner, bool from_far_end) const {
     std::array<Separator, 2> found;
     ParallelFor(num_threads_, 2, 1, [&](int64_t k) {
       int last = graph_.size() - 1;
@@ -101,8 +123,8 @@ class Search {
         found[1] = has_rim ? GrowSeparator(graph_, history_.rim, &last) : around(last);
         return;
       }
-      found[0] = around(from_both_ends ? VertexOfLeastDegree(graph_) : 0);
-      if (from_both_ends && has_rim) KeepCheaper(around(last), found.data());
+      found[0] = around(from_corner ? VertexOfLeastDegree(graph_) : 0);
+      if (from_far_end && has_rim) KeepCheaper(around(last), found.data());
     });
     KeepCheaper(std::move(found[1]), found.data());
     return std::move(found[0]);

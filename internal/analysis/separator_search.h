@@ -12,7 +12,8 @@ namespace occator::internal {
 
 // What the search in a part of a graph takes over from that in its parent.
 struct SearchHistory {
-  // The vertices next to the parent's separator.
+  // The number of vertices in the parent's separator, and the part's vertices next to those.
+  int parent_size = 0;
   std::vector<int> rim;
   // Gives what is left of the parent's coarser graphs, which may be none.
   std::function<Hierarchy()> hierarchy;
