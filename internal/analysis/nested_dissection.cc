@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "internal/analysis/chain_reduction.h"
 #include "internal/analysis/leaf_order.h"
 #include "internal/analysis/minimum_degree.h"
 #include "internal/analysis/neighbor_batches.h"
@@ -161,6 +162,10 @@ class Dissector {
 
 Buffer<int> OrderByNestedDissection(const Graph& graph, int num_threads) {
   if (graph.size() == 0) return {};
+  if (graph.size() > kMostInALeaf && ChainReduction::Pays(graph, num_threads)) {
+    const ChainReduction reduction(graph);
+    return reduction.Expand(OrderByNestedDissection(reduction.core(), num_threads));
+  }
   // Waking a team can take longer than all of a small graph.
   constexpr int kEdgesWorthATeam = 3000;
   if (graph.num_edges + graph.size() < kEdgesWorthATeam) num_threads = 1;

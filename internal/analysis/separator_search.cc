@@ -54,11 +54,9 @@ class Search {
     if (!near_root_ && graph_.size() < kSmall) {
       result_.separator = Refined(Front(/*from_corner=*/false, /*from_far_end=*/false));
     } else if (history_.streak >= kStreak) {
-      // A surface has few directions to be cut in, and a solid many.
-      const int64_t parent_size = history_.parent_size;
-      const bool is_solid = parent_size * parent_size > int64_t{8} * graph_.size();
-      result_.separator = Refined(Front(/*from_corner=*/graph_.size() >= kFewCorners,
-                                        /*from_far_end=*/is_solid && graph_.size() >= kFewCorners));
+      result_.separator =
+          Refined(Front(/*from_corner=*/graph_.size() >= kFewCorners,
+                        /*from_far_end=*/IsSolid() && graph_.size() >= kFewCorners));
     } else {
       if (history_.streak <= -kStreak) {
         result_.separator = Multilevel();
@@ -71,6 +69,11 @@ class Search {
   }
 
  private:
+  // A surface has few directions to be cut in, and a solid many.
+  bool IsSolid() const {
+    return int64_t{history_.parent_size} * history_.parent_size > int64_t{8} * graph_.size();
+  }
+
   // In a chain or a band, the front from the rim is as good as any.
   bool TryRim() {
     if (history_.rim.empty()) return false;
@@ -89,7 +92,8 @@ class Search {
       if (k == 0) {
         result_.separator = Multilevel();
       } else {
-        front = Refined(Front(/*from_corner=*/near_root_, /*from_far_end=*/near_root_));
+        front =
+            Refined(Front(/*from_corner=*/near_root_, /*from_far_end=*/near_root_ && IsSolid()));
       }
     });
     const double cost = result_.separator.cost();
