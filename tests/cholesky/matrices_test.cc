@@ -289,9 +289,9 @@ TEST_P(MatricesTest, RefusesAFactorOfMoreEntriesThanMemoryWithTheBytesNeeded) {
   natural.permutation.resize(a.size);
   std::iota(natural.permutation.begin(), natural.permutation.end(), 0);
   SparseCholesky<double> solver(natural);
-  // The CPU stores a triangle, and a GPU a square.
+  // The CPU stores a triangle, and a GPU panels whose diagonal blocks are square.
   EXPECT_TRUE(FailedWith(solver.Factorize(a.view()), StatusCode::kOutOfMemory,
-                         device_id() == kHost ? "931.3 GiB" : "1.8 TiB"));
+                         device_id() == kHost ? "931.3 GiB" : "945.7 GiB"));
 }
 
 OCCATOR_ON_EVERY_BACKEND(MatricesTest);

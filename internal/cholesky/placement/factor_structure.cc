@@ -1,5 +1,6 @@
 #include "internal/cholesky/placement/factor_structure.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "internal/analysis/amalgamation.h"
@@ -13,6 +14,8 @@ namespace {
 // costs the solves a level, which is a small part of their time only in a very wide one.
 constexpr int kPanelWidth = 2048;
 constexpr int kUncutForManySolves = 3072;
+// Each panel lists its rows. More would delay the refusal of a factor that no machine holds.
+constexpr int kMostPanels = 64;
 
 AmalgamationCosts GpuAmalgamationCosts(Workload workload, int64_t nonzeros) {
   // Zeros cost more in a factor several times the size of the L2 cache, which is read from memory.
@@ -37,7 +40,11 @@ SymbolicAnalysis FindStructure(const LowerPattern& pattern, const SparseCholesky
   SupernodalTree& tree = structure.tree;
   tree = AmalgamateSupernodes(tree, GpuAmalgamationCosts(options.workload, structure.nonzeros),
                               options.num_threads);
-  tree = LimitWidth(std::move(tree), kPanelWidth,
+  int panel_width = kPanelWidth;
+  for (int s = 0; s < tree.size(); ++s) {
+    panel_width = std::max(panel_width, tree.width(s) / kMostPanels);
+  }
+  tree = LimitWidth(std::move(tree), panel_width,
                     options.workload == Workload::kFewSolves ? kPanelWidth : kUncutForManySolves);
   return structure;
 }
