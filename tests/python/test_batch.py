@@ -81,6 +81,8 @@ def test_names_what_is_wrong_with_its_arguments():
         batch.refactorize(VALUES[:, 1:])
     with pytest.raises(ValueError, match="member 1 has shape"):
         occator.cholesky_batch([A, sp.identity(3)])
+    with pytest.raises(TypeError, match="complex128"):
+        occator.cholesky_batch([A * 1j, A])
     with pytest.raises(TypeError, match="no batch"):
         occator.cholesky_batch(A)
     assert occator.cholesky_batch(A, VALUES[:0]).solve(np.ones((0, N))).shape == (0, N)

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 import occator
 from conftest import sparse_like, to_dense
-from systems import assert_solves, grid, random_array, random_matrix
+from systems import assert_solves, cholespy_solver, grid, random_array, random_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
 
@@ -26,8 +26,8 @@ def reloaded(factor):
     return pickle.loads(pickle.dumps(factor))
 
 
-def from_state(state):
-    factor = object.__new__(occator.Cholesky)
+def from_state(state, kind=occator.Cholesky):
+    factor = object.__new__(kind)
     factor.__setstate__(state)
     return factor
 
@@ -97,6 +97,17 @@ def test_a_batch_keeps_its_members_and_their_failures(device):
     assert_solves(2 * A, b[2], loaded.solve(b)[2])
     loaded.refactorize([grid(2)] * 3)
     assert_solves(grid(2), b[0, :4], loaded.solve(b[:, :4])[0])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_solver_of_cholespy_is_stored_too(dtype):
+    # Triangles that agree only to float32's rounding, of which it reads the lower one.
+    solver = cholespy_solver(sp.tril(A) + sp.triu(A, 1) * (1 + 1e-7), dtype)
+    state = edited(solver.__getstate__(), b'"devices": ["cpu"]', b'"devices": [77]')
+    for each in (reloaded(solver), copy.deepcopy(solver), from_state(state, type(solver))):
+        b, x = random_array(N, dtype=dtype), np.empty(N, dtype)
+        each.solve(b, x)
+        assert_solves(A, b, x)
 
 
 def test_the_samples_of_version_1_open():

@@ -159,7 +159,7 @@ class BatchCholesky:
     def _read(self, source: Any) -> Members:
         return read_members(source) if is_batch(source) else self._members().with_values(source)
 
-    def _factorize(self, source: Any, members: Members) -> None:
+    def _factorize(self, source: Any, members: Members, stacklevel: int = 3) -> None:
         if len(self._owners) > 1:
             self._solver = BatchSolver(self._solver.dtype, self._solver.options)
             self._owners.discard(self)
@@ -167,7 +167,7 @@ class BatchCholesky:
         self._source = self._shared = None
         if has_derivative(members.values):
             self._source = list(source) if isinstance(source, list) else source
-        self._solver.factorize(members, stacklevel=3)
+        self._solver.factorize(members, stacklevel)
 
     def _members(self) -> Members:
         assert self._solver.members is not None
@@ -208,7 +208,7 @@ def factorize_members(
     if dtype is None:
         dtype = "float32" if dtype_name(members.values) == "float32" else "float64"
     batch = BatchCholesky(BatchSolver(precision(dtype), options))
-    batch._factorize(source, members)
+    batch._factorize(source, members, stacklevel=4)
     return batch
 
 

@@ -7,11 +7,14 @@ from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 
-from occator._core import HOST, FactorOptions, Format
+from occator._core import HOST, FactorOptions, Format, device_names
 from occator._devices import device_id
+from occator._kinds import Kind
 from occator._operands import Sparse, common_stream, on_host, require_device, vector
 from occator._options import integer
+from occator._restored import restore, store
 from occator._solver import Solver
+from occator._stored import StoredFactor
 
 
 class MatrixType(enum.Enum):
@@ -72,6 +75,23 @@ class _CholeskySolver:
         self._solver = Solver("float64" if rounds else self._dtype, options, rounds)
         self._factorize(matrix if device == holder else matrix.downloaded())
 
+    def __getstate__(self) -> dict[str, Any]:
+        return store(self._solver, Kind(format="coo"), keeps_order=False).state()
+
+    def __setstate__(self, state: Any) -> None:
+        """On the CPU if its GPU is absent."""
+        stored = StoredFactor.from_state(state, values_ndim=1)
+        devices = stored.options.devices
+        on_cpu = devices == [HOST] or not set(devices) <= device_names().keys()
+        if on_cpu:
+            stored.options.devices = [HOST]
+        stored.dtype = "float64" if on_cpu else self._dtype
+        self._solver = restore(stored, rounds=stored.dtype != self._dtype)
+
+    def __deepcopy__(self, memo: object) -> "_CholeskySolver":
+        """A solver never changes."""
+        return self
+
     def _factorize(self, matrix: Sparse) -> None:
         try:
             return self._solver.factorize(matrix, stacklevel=3)
@@ -105,3 +125,7 @@ class CholeskySolverD(_CholeskySolver):
     """Solves for float64 arrays."""
 
     _dtype = "float64"
+
+
+# Pickles name the classes, and these names are public.
+CholeskySolverF.__module__ = CholeskySolverD.__module__ = "occator"

@@ -102,6 +102,7 @@ def _merge(
     count: int, n: int, member: Any, rows: Any, columns: Any, values: Any, kind: Kind
 ) -> Members:
     """From the entries of one member after another. An entry that a member lacks is a zero."""
+    values = read_array(values, "A")
     size, rest = divmod(len(values), max(count, 1))
     if rest == 0:
         owner, i, j = (each.reshape(count, size) for each in (member, rows, columns))
@@ -128,7 +129,7 @@ def _merge(
     if is_tensor(values):
         merged = values.new_zeros(count * len(keys)).index_add(0, kind.put(place), values)
     else:
-        values = to_numpy(read_array(values, "A"))
+        values = to_numpy(values)
         merged = np.zeros(count * len(keys), values.dtype)
         np.add.at(merged, place, values)
     return Members(n, keys // n, keys % n, merged.reshape(count, -1), kind, keeps_order=False)

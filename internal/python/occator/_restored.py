@@ -35,7 +35,7 @@ def _lacks_a_mirror(rows: NDArray[Any], columns: NDArray[Any]) -> bool:
     return bool(has_both_triangles and not np.isin(mirrors, keys).all())
 
 
-def restore(stored: StoredFactor) -> Solver:
+def restore(stored: StoredFactor, rounds: bool = False) -> Solver:
     """Factorizes the matrix again, in the format and on the device that it had."""
     n, kind = len(stored.permutation), stored.kind
     rows = offsets_of(stored.rows, n) if kind.format == "csr" else stored.rows
@@ -46,7 +46,7 @@ def restore(stored: StoredFactor) -> Solver:
         place = kind if not devices or kind.device in devices else Kind()
         i, j, values = (vector(place.put(each), "A") for each in (rows, columns, stored.values))
         matrix = Sparse(Format[kind.format.upper()], n, i, j, values).prepared()
-        solver = Solver(stored.dtype, stored.options_with_permutation())
+        solver = Solver(stored.dtype, stored.options_with_permutation(), rounds)
         solver.factorize(matrix, stacklevel=5)
         solver.options = stored.options
         solver.restored = Restored.of(
