@@ -10,6 +10,7 @@
 #include "occator/device_sparse_matrix.h"
 #include "occator/device_vector.h"
 #include "occator/preconditioners.h"
+#include "occator/schur_complement.h"
 #include "occator/sparse_cholesky.h"
 #include "tests/support/status.h"
 
@@ -246,6 +247,61 @@ class CholeskyJob final : public ArrayJob<T> {
   SparseCholesky<T> solver_;
 };
 
+// Each of the other results of a factor, and then a solve in two halves.
+class FactorResultsJob final : public ArrayJob<double> {
+ public:
+  explicit FactorResultsJob(const JobSetup& setup)
+      : ArrayJob(setup, setup.arrays, 1),
+        options_(CholeskyOptions(setup, Factorizer::kMultifrontal)),
+        solver_(options_),
+        order_(system_.size),
+        inverse_(system_.values.size()),
+        permuted_(system_.size),
+        solved_(system_.size) {}
+
+  std::vector<double> solution() const override {
+    // The trace of A A⁻¹.
+    double trace = 0;
+    for (size_t k = 0; k < inverse_.size(); ++k) {
+      trace += (system_.rows[k] == system_.columns[k] ? 1 : 2) * system_.values[k] * inverse_[k];
+    }
+    EXPECT_NEAR(trace, system_.size, 1e-8);
+    EXPECT_NEAR(reduced_b_ / complement_, KnownSolution(0), 1e-10);
+    EXPECT_EQ(l_.num_rows, system_.size);
+    return ArrayJob::solution();
+  }
+
+ private:
+  Status Solve() override {
+    const int kept = 0;
+    Status status = SchurComplement(
+        lower(), {&kept, 1}, DenseView<const double>::ColumnMajor(b_.data(), system_.size, 1),
+        {&complement_, 1, 1, 1, 1}, {&reduced_b_, 1, 1, 1, 1}, options_);
+    if (status.ok()) status = solver_.Factorize(lower());
+    if (status.ok()) status = solver_.InverseDiagonal({x_.data(), system_.size});
+    if (status.ok()) status = solver_.SelectedInverse(inverse_);
+    if (status.ok()) status = solver_.ExportL(&l_);
+    if (status.ok()) status = solver_.Permutation(order_);
+    for (int k = 0; k < system_.size; ++k) permuted_[k] = host_b_[order_[k]];
+    const auto x = DenseView<double>::ColumnMajor(x_.data(), system_.size, 1);
+    if (status.ok()) status = solver_.SolveL(permuted_, x);
+    if (status.ok()) status = solver_.SolveLt(x, permuted_);
+    for (int k = 0; k < system_.size; ++k) solved_[order_[k]] = permuted_[k];
+    if (status.ok()) status = x_.Assign(solved_);
+    return status;
+  }
+
+  SparseCholeskyOptions options_;
+  SparseCholesky<double> solver_;
+  std::vector<int> order_;
+  std::vector<double> inverse_;
+  std::vector<double> permuted_;
+  std::vector<double> solved_;
+  CscMatrix<double> l_;
+  double complement_ = 0;
+  double reduced_b_ = 0;
+};
+
 enum class Preconditioner { kJacobi, kBlockJacobi, kIncomplete, kCholesky };
 
 class IterativeJob final : public ArrayJob<double> {
@@ -309,6 +365,7 @@ std::vector<JobKind> AllJobKinds() {
       KindOf<CholeskyJob<float>>("FloatCholesky", Factorizer::kAuto, 20),
       KindOf<BatchJob>("Batch", Factorizer::kAuto, 5),
       KindOf<BatchJob>("SeparateBatch", Factorizer::kMultifrontal, 2),
+      KindOf<FactorResultsJob>("FactorResults"),
       KindOf<IterativeJob>("JacobiCg", Preconditioner::kJacobi),
       KindOf<IterativeJob>("BlockJacobiCg", Preconditioner::kBlockJacobi),
       KindOf<IterativeJob>("IncompleteCg", Preconditioner::kIncomplete),
