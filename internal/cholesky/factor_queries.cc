@@ -143,7 +143,9 @@ typename FactorQueries<T>::Outcome FactorQueries<T>::InvertWithOwnFactor(Factor<
     }
     const int device = DeviceOf(request.results.data());
     const Status status = CatchAsStatus([&] { selected->Prepare(request.selection, device); });
-    if (status.code() == StatusCode::kOutOfMemory && factor_.named_devices().empty() &&
+    const Span<const int> named = factor_.named_devices();
+    const bool may_use_host = named.empty() || std::count(named.begin(), named.end(), kHost) > 0;
+    if (status.code() == StatusCode::kOutOfMemory && may_use_host &&
         !factor.queue(0).device().is_host()) {
       warnings_.insert(Concat("a second factor on the CPU is used, since ", status.message()));
       return Outcome::kUnavailable;

@@ -78,7 +78,7 @@ std::vector<std::pair<std::string, SparseCholeskyOptions>> EveryFactor(int devic
     add("three shares", Factorizer::kMultifrontal).devices = {device, device, device};
   } else if (in_double) {
     add("simplicial", Factorizer::kSimplicial);
-    add("few solves", Factorizer::kAuto).workload = Workload::kFewSolves;
+    add("supernodal", Factorizer::kSupernodal);
   }
   return factors;
 }

@@ -127,6 +127,24 @@ TEST_P(FactorExportTest, LTimesItsTransposeIsThePermutedMatrixAndHalfSolvesUseIt
   }
 }
 
+TEST_P(FactorExportTest, ServesAFactorizationInFloat) {
+  const Triplets a = Grid(12, 12);
+  SparseCholeskyOptions chosen = options();
+  chosen.factorize_in_float = true;
+  SparseCholesky<float> solver(chosen);
+  ASSERT_OK(solver.Factorize(a.view()));
+  std::vector<int> order(a.size);
+  std::vector<float> diagonal(a.size);
+  CscMatrix<float> l;
+  ASSERT_OK(solver.Permutation(order));
+  ASSERT_OK(solver.InverseDiagonal(diagonal));
+  ASSERT_OK(solver.ExportL(&l));
+  EXPECT_LE(FactorError(a, order, l), 1e-5);
+  EXPECT_LE(HalfSolveError(solver, l, true, device_id(), device_id()), 1e-5);
+  const DenseInverse z(a);
+  for (int i = 0; i < a.size; ++i) EXPECT_NEAR(diagonal[i], static_cast<double>(z(i, i)), 1e-5);
+}
+
 TEST_P(FactorExportTest, KeepsItsBoundsOnIllConditionedMatrices) {
   auto matrices = SmallHardMatrices(8, 200);
   matrices.emplace_back("kernel", GaussianKernel(150, 0.02, 1e-12));
@@ -205,6 +223,32 @@ TEST_P(FactorExportTest, RefusesWrongArraysAndAMissingFactor) {
 }
 
 OCCATOR_ON_EVERY_BACKEND(FactorExportTest);
+
+TEST(HalfSolveOnFakeGpusTest, AgreesWithTheInverseWhenTheHostHasAShare) {
+  const FakeGpus machine;
+  const Triplets a = Grid(12, 12, 12);
+  SparseCholesky<double> solver(On({kHost}));
+  ASSERT_OK(solver.Analyze(a.view().pattern));
+  SparseCholeskyOptions options = On({0, kHost});
+  options.memory_limit = solver.summary().shares[0].factor_bytes;
+  solver = SparseCholesky<double>(options);
+  ASSERT_OK(solver.Factorize(a.view()));
+  for (const auto& share : solver.summary().shares) EXPECT_GT(share.factor_bytes, 0);
+  CscMatrix<double> l;
+  ASSERT_OK(solver.ExportL(&l));
+  EXPECT_LE(HalfSolveError(solver, l, false, kHost, kHost), 1e-15);
+  EXPECT_LE(HalfSolveError(solver, l, true, kHost, kHost), 1e-15);
+
+  // The first diagonal entry of (L Lᵀ)⁻¹ is the squared norm of the first column of L⁻¹.
+  std::vector<int> order(a.size);
+  std::vector<double> diagonal(a.size);
+  std::vector<double> x(a.size);
+  x[0] = 1;
+  ASSERT_OK(solver.Permutation(order));
+  ASSERT_OK(solver.InverseDiagonal(diagonal));
+  ASSERT_OK(solver.SolveL(x, x));
+  EXPECT_NEAR(diagonal[order[0]], std::inner_product(x.begin(), x.end(), x.begin(), 0.0), 1e-14);
+}
 
 TEST(HalfSolveOnFakeGpusTest, TakesArraysOnAnyOfTheDevices) {
   const Triplets a = Grid(24, 20);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <new>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -107,6 +108,9 @@ void FactorizeEliminated(const PartitionedMatrix& matrix, const Queue& callers,
       solver->Factorize(SparseMatrixView<T>::Csc(n, n, matrix.a11.offsets, matrix.a11.rows, values),
                         callers.stream());
   *summary = solver->summary();
+  if (status.code() != StatusCode::kNotPositiveDefinite) ThrowIfFailed(status);
+  // A summary for which there was no memory has no shares, and says nothing of the factor.
+  if (summary->shares.empty()) throw std::bad_alloc();
   if (summary->failed_column >= 0) {
     summary->failed_column = matrix.eliminated[summary->failed_column];
     Fail(status.code(), "the block of the rows to eliminate is not positive definite: column ",
