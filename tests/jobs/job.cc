@@ -261,11 +261,11 @@ class FactorResultsJob final : public ArrayJob<double> {
 
   std::vector<double> solution() const override {
     // The trace of A A⁻¹.
-    double trace = 0;
+    long double trace = 0;
     for (size_t k = 0; k < inverse_.size(); ++k) {
       trace += (system_.rows[k] == system_.columns[k] ? 1 : 2) * system_.values[k] * inverse_[k];
     }
-    EXPECT_NEAR(trace, system_.size, 1e-8);
+    EXPECT_NEAR(static_cast<double>(trace), system_.size, 1e-8);
     EXPECT_NEAR(reduced_b_ / complement_, KnownSolution(0), 1e-10);
     EXPECT_EQ(l_.num_rows, system_.size);
     return ArrayJob::solution();
