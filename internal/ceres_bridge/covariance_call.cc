@@ -96,7 +96,6 @@ void CovarianceCall::Compute(CovarianceTable& table) {
     const auto doubtful = result.FindVarianceAbove(1 / (least_pivot * least_pivot));
     if (!doubtful) return result.ReadPairs(pairs, table.values().size(), table.values().data());
     summary_.undetermined = {*doubtful};
-    summary_.undetermined_jointly = true;
     report_.handover_reason = "a pivot may be below the threshold of SPARSE_QR";
   };
   try {

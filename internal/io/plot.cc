@@ -167,7 +167,7 @@ std::string Marks(const Geometry& geometry, const View& view) {
 
 // Each holds 95% of its Gaussian. The nested picture clips them to the panel.
 std::string ConfidenceEllipses(const Geometry& geometry, const View& view) {
-  constexpr int64_t kMostEllipses = 2000;
+  constexpr int64_t kMostEllipses = 200;
   // The root of that quantile of χ² with two degrees of freedom.
   const double deviations = std::sqrt(-2 * std::log(0.05));
   const auto radius = [&](double variance) {
@@ -190,7 +190,7 @@ std::string ConfidenceEllipses(const Geometry& geometry, const View& view) {
   }
   if (shapes.empty()) return "";
   return Concat("<svg width='", kPanel, "' height='", kPanel, "' fill='none' stroke='", kGreen,
-                "' stroke-width='", count > 200 ? "1' stroke-opacity='0.4" : "2", "'>\n", shapes,
+                "' stroke-width='", count > 50 ? "1' stroke-opacity='0.6" : "2", "'>\n", shapes,
                 "</svg>\n");
 }
 
