@@ -10,6 +10,7 @@ occator_add_executable(occator_benchmark
   inputs.cc machine.cc main.cc
   harness/gpu_rates_cuda.cc
   least_squares/arrays.cc least_squares/ceres_problems.cc least_squares/covariances.cc
+  least_squares/inverse_columns.cc
   least_squares/file_cost.cc
   least_squares/file_problems.cc least_squares/generated_problems.cc least_squares/outliers.cc
   least_squares/movable_problem.cc least_squares/own_functors.cu least_squares/scale_inputs.cc

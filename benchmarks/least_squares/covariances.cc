@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "benchmarks/ceres_files/ceres_file_problem.h"
+#include "benchmarks/least_squares/inverse_columns.h"
 #include "benchmarks/least_squares/rules.h"
 #include "ceres/manifold.h"
 #include "internal/base/error.h"
@@ -35,30 +36,24 @@ class CovarianceBenchmark {
     ceres_options_.num_threads = benchmark.num_threads();
   }
 
-  // Ceres solves for one column at a time, which for all of a scene's would take days.
-  void TimeCeres() {
-    constexpr int64_t kSampleSize = 16;
+  // For a scene, Ceres's QR factorization alone would take minutes, and all its columns days.
+  void TimeCeresOrSolveForASample() {
     const Series series = {"ceres", "covariance"};
-    const bool is_timed = benchmark_.Wants(series) && scene() == nullptr;
-    const int64_t count = internal::SizeOf(varying_);
-    const int64_t stride = is_timed ? 1 : internal::DivideUp(count, kSampleSize);
-    // The sample of a scene needs a camera.
-    std::vector<Block> sample = {varying_.front()};
-    for (int64_t i = count - 1; i > 0; i -= stride) sample.push_back(varying_[i]);
+    if (!benchmark_.Wants(series) || scene() != nullptr) return SolveForASample();
     const auto run = [&] {
       ceres::Covariance covariance(ceres_options_);
-      ComputeAndGet(covariance, sample);
+      ComputeAndGet(covariance, varying_);
     };
     const auto keep = [&] {
-      for (const Block& block : sample) reference_.emplace_back(block, ResultOf(block));
+      for (const Block& block : varying_) reference_.emplace_back(block, ResultOf(block));
       return 0.0;
     };
-    if (is_timed) return benchmark_.Time(series, {nullptr, run, keep, 0, [] {}});
-    run();
-    keep();
+    benchmark_.Time(series, {nullptr, run, keep, 0, [] {}});
   }
 
+  // Not on a scene, which it may hand to Ceres.
   void TimeDropIn(const std::string& measure, const std::vector<int>& devices) {
+    if (scene() != nullptr) return;
     LeastSquaresOptions options;
     options.devices = devices;
     const auto run = [&] {
@@ -122,7 +117,36 @@ class CovarianceBenchmark {
       return problem.SetParameterBlockConstant(address);
     }
     scale_.emplace(block.size, std::vector{hold->coordinate});
-    problem.SetManifold(const_cast<double*>(address), &*scale_);
+    scale_point_ = const_cast<double*>(address);
+    problem.SetManifold(scale_point_, &*scale_);
+  }
+
+  // The first block, which in a scene is a camera, and some from the last on.
+  void SolveForASample() {
+    constexpr int64_t kSampleSize = 8;
+    const int64_t count = internal::SizeOf(varying_);
+    ceres::Problem::EvaluateOptions options;
+    options.num_threads = benchmark_.num_threads();
+    std::vector<int> columns;
+    for (int i = 0, first = 0; i < count; first += varying_[i++].size) {
+      options.parameter_blocks.push_back(const_cast<double*>(varying_[i].address));
+      if (i > 0 && (count - 1 - i) % internal::DivideUp(count, kSampleSize) != 0) continue;
+      reference_.emplace_back(varying_[i], std::vector<double>());
+      for (int k = 0; k < varying_[i].size; ++k) columns.push_back(first + k);
+    }
+    if (scale_point_ != nullptr) options.parameter_blocks.push_back(scale_point_);
+    ceres::CRSMatrix jacobian;
+    internal::Require(
+        for_ceres_->problem()->Evaluate(options, nullptr, nullptr, nullptr, &jacobian),
+        "Ceres cannot evaluate the Jacobian");
+    const std::vector<double> inverse = InverseColumns(jacobian, columns);
+    int64_t column = 0;
+    for (auto& [block, values] : reference_) {
+      for (int k = 0, first = columns[column]; k < block.size; ++k) {
+        const auto start = inverse.begin() + column++ * jacobian.num_cols + first;
+        values.insert(values.end(), start, start + block.size);
+      }
+    }
   }
 
   double* PlaceOf(const Block& block) {
@@ -142,7 +166,7 @@ class CovarianceBenchmark {
     }
   }
 
-  // The largest difference of an entry (i, j) from Ceres's, over σᵢσⱼ.
+  // The largest difference of an entry (i, j) from the reference, over σᵢσⱼ.
   double Error() {
     double error = 0;
     for (const auto& [block, expected] : reference_) {
@@ -176,6 +200,7 @@ class CovarianceBenchmark {
   internal::ProblemFile file_;
   std::unique_ptr<internal::FileProblem> arrays_;
   std::optional<ceres::SubsetManifold> scale_;
+  double* scale_point_ = nullptr;
   std::optional<internal::CeresFileProblem> for_ceres_;
   ceres::Covariance::Options ceres_options_;
   std::vector<Block> varying_;
@@ -193,7 +218,7 @@ void BenchmarkCovariances(Benchmark& benchmark, const internal::ProblemFile& fil
   if (std::none_of(patterns.begin(), patterns.end(), asks)) return;
   benchmark.Guard("covariances", [&] {
     CovarianceBenchmark covariances(benchmark, file);
-    covariances.TimeCeres();
+    covariances.TimeCeresOrSolveForASample();
     covariances.TimeDropIn("covariance", benchmark.settings().devices);
     covariances.TimeDropIn("covariance_cpu", {kHost});
     covariances.TimeArrays("covariance_arrays", benchmark.settings().devices);
