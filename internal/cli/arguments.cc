@@ -94,7 +94,8 @@ class Parser {
   }
 
   void AddCommonOptions(CLI::App* command) {
-    AddText(command, "--devices", &devices_, "LIST", "auto, cpu, or GPU ids such as 0,1");
+    AddText(command, "--devices", &devices_, "LIST",
+            "auto, cpu, GPU ids such as 0,1, or for solve 0,1,cpu");
     command->add_option("--threads", arguments_.num_threads, "CPU threads; 0 is one for each core")
         ->check(CLI::Range(0, kMaxThreads));
     command->add_flag("--json", "Print the summary as one JSON object")->disable_flag_override();

@@ -32,10 +32,10 @@ bool DeliversKnownPattern(Device& sender, Device& receiver) {
 }
 
 bool CopiesDirectly(Device& sender, Device& receiver) {
-  if (sender.is_host() || receiver.is_host()) return &sender == &receiver;
   const ScopedLinkRoute::Route route = forced_route;
   if (route == ScopedLinkRoute::kThroughHost) return false;
   if (&sender == &receiver) return true;
+  if (sender.is_host() || receiver.is_host()) return false;
   if (route == ScopedLinkRoute::kDirect) {
     sender.EnablePeerAccess(receiver);
     return true;

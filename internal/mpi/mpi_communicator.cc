@@ -87,7 +87,9 @@ void MpiCommunicator::FindNeighbours() {
 }
 
 int MpiCommunicator::ChooseDevice(const std::vector<int>& listed) const {
-  std::vector<int> devices = RequestedDevices(listed);
+  std::vector<int> devices = RequestedShares(listed);
+  Require(devices.size() < 2 || devices.back() != kHost,
+          "across ranks the host holds no share beside GPUs; list it alone, or list only GPUs");
   if (devices.empty()) {
     for (int gpu = 0; gpu < NumGpus(); ++gpu) devices.push_back(gpu);
   }

@@ -23,43 +23,56 @@ int64_t BytesOfFactorOnHost(const Triplets& a) {
 
 class HostShareTest : public BackendTest {
  protected:
-  void Check(const Triplets& a, const SparseCholeskyOptions& options, bool on_gpu_too = true) {
-    SparseCholesky<double> solver(options);
-    ASSERT_OK(solver.Factorize(a.view()));
-    const internal::Queue host(internal::GetDevice(kHost), nullptr, 1);
-    for (const int64_t columns : {1, 5}) {
-      const std::vector<double> b = RandomVector(columns * a.size, 1);
-      const std::vector<double> x = SolveOn(queue(), solver, b);
-      EXPECT_LT(BackwardError(a, b, x), 1e-14);
-      ASSERT_OK(solver.Refactorize(a.values));
-      EXPECT_EQ(SolveOn(host, solver, b), x);
+  // Returns the host's share.
+  template <typename T = double>
+  SparseCholeskySummary::Share Check(const Triplets& a, const SparseCholeskyOptions& options) {
+    SparseCholesky<T> solver(options);
+    EXPECT_OK(solver.Factorize(a.view()));
+    const std::vector<double> b = RandomVector(int64_t{2} * a.size, 1);
+    const std::vector<double> x = SolveOn(queue(), solver, b);
+    EXPECT_LT(BackwardError(a, b, x), sizeof(T) == sizeof(double) ? 1e-14 : 1e-6);
+    EXPECT_OK(solver.Refactorize(a.values));
+    EXPECT_EQ(SolveOn({internal::GetDevice(kHost), nullptr, 1}, solver, b), x);
+    const SparseCholeskySummary summary = solver.summary();
+    // Refinement would hide a wrong factor.
+    EXPECT_EQ(summary.refinement_steps, 0);
+    EXPECT_EQ(summary.shares.size(), options.devices.size());
+    for (const SparseCholeskySummary::Share& share : summary.shares) {
+      EXPECT_TRUE(share.device == kHost || share.peak_bytes <= options.memory_limit);
     }
-    const std::vector<SparseCholeskySummary::Share> shares = solver.summary().shares;
-    ASSERT_EQ(shares.size(), options.devices.size());
-    EXPECT_EQ(shares.back().device, kHost);
-    EXPECT_GT(shares.back().factor_bytes, 0);
-    for (size_t k = 0; k + 1 < shares.size(); ++k) {
-      EXPECT_LE(shares[k].peak_bytes, options.memory_limit);
-      EXPECT_TRUE(!on_gpu_too || shares[k].factor_bytes > 0);
-    }
+    EXPECT_EQ(summary.shares.at(options.devices.size() - 1).device, kHost);
+    EXPECT_GT(summary.shares.back().factor_bytes, 0);
+    return summary.shares.at(options.devices.size() - 1);
   }
 };
 
-TEST_P(HostShareTest, TheHostHoldsWhatTheListedGpusCannot) {
-  const Triplets a = Grid(20, 20, 20);
+TEST_P(HostShareTest, GpusComputeWhatTheHostStores) {
+  const Triplets a = Grid(80, 10, 10);
+  const int64_t bytes = BytesOfFactorOnHost(a);
   SparseCholeskyOptions options;
-  options.memory_limit = BytesOfFactorOnHost(a);
+  options.memory_limit = bytes;
   options.devices = {device_id(), kHost};
-  Check(a, options);
-  options.factorize_in_float = true;
-  options.memory_limit = options.memory_limit * 6 / 10;
-  Check(a, options);
-  options.factorize_in_float = false;
+  const SparseCholeskySummary::Share host = Check(a, options);
+  EXPECT_EQ(host.factorization_flops, 0);
+  EXPECT_LT(host.factor_bytes, bytes);
+  options.memory_limit = bytes * 9 / 10;
+  EXPECT_EQ(Check<float>(a, options).factorization_flops, 0);
+  options.memory_limit = bytes * 7 / 10;
   options.devices = {kHost, device_id(), device_id()};
-  Check(a, options, /*on_gpu_too=*/false);
-  options.factorizer = Factorizer::kCholmod;
-  options.devices = {device_id(), kHost};
   Check(a, options);
+}
+
+TEST_P(HostShareTest, TheHostComputesItsShareIfTheGpuHasNoRoomForTheFronts) {
+  const Triplets cube = Grid(20, 20, 20);
+  SparseCholeskyOptions options;
+  options.devices = {device_id(), kHost};
+  options.memory_limit = 1;
+  EXPECT_TRUE(
+      FailedWith(SparseCholesky<double>(options).Factorize(cube.view()), StatusCode::kOutOfMemory));
+  options.memory_limit = BytesOfFactorOnHost(cube) / 2;
+  EXPECT_GT(Check(cube, options).factorization_flops, 0);
+  options.factorizer = Factorizer::kCholmod;
+  Check(cube, options);
 }
 
 INSTANTIATE_TEST_SUITE_P(, HostShareTest, ::testing::Values(Backend::kFake, Backend::kCuda),
@@ -76,11 +89,7 @@ TEST(AutomaticHostShareTest, ComesBeforeGivingTheGpuUp) {
   EXPECT_EQ(summary.shares[0].device, 0);
   EXPECT_EQ(summary.shares[1].device, kHost);
   EXPECT_THAT(summary.warnings, Contains(HasSubstr("the host holds a share")));
-  // The GPU has the fronts with the most work for their size.
-  const auto intensity = [](const SparseCholeskySummary::Share& share) {
-    return share.factorization_flops / static_cast<double>(share.factor_bytes);
-  };
-  EXPECT_GT(intensity(summary.shares[0]), intensity(summary.shares[1]));
+  EXPECT_GT(summary.shares[0].factorization_flops, summary.shares[1].factorization_flops);
 }
 
 }  // namespace

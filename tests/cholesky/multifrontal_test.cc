@@ -165,6 +165,20 @@ TEST_P(MultifrontalTest, MatchesCholmodOnSeveralSharesByBothRoutes) {
   }
 }
 
+TEST_P(MultifrontalTest, MatchesCholmodWithAShareOnTheHostWhoeverComputesIt) {
+  const LowerMatrix matrix = GridMatrix(13, 13, 12);
+  const FactorLayout layout = MakeLayout(matrix, {false, 300, 40, /*num_shares=*/3});
+  const CholmodsFactor expected = ByCholmod(matrix, layout);
+  const std::vector<int> devices = {device_id(), device_id(), kHost};
+  for (const int64_t out_of_core : {0, 20'000}) {
+    if (out_of_core > 0 && GetParam() == Backend::kHost) continue;
+    ExpectToMatch(Multifrontal<double>(matrix, layout, devices, {false, 2, 0, out_of_core}), matrix,
+                  expected, 1e-14);
+    ExpectToMatch(Multifrontal<float>(matrix, layout, devices, {false, 2, 0, out_of_core}), matrix,
+                  expected, 6e-8);
+  }
+}
+
 TEST_P(MultifrontalTest, MatchesCholmodWhenWorkspaceIsUsedAgain) {
   ExpectToMatchCholmod(GridMatrix(12, 12, 12), {false, /*amalgamation=*/0}, /*least_workspace=*/0);
 }

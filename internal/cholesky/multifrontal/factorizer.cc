@@ -43,6 +43,20 @@ std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorL
   return budgets;
 }
 
+Plan PlanInOrOutOfCore(const LowerPattern& pattern, const FactorLayout& layout, bool in_place,
+                       const MultifrontalOptions& options) {
+  if (options.out_of_core_workspace == 0) {
+    return MakePlan(pattern, layout, in_place, WorkspaceBudgets(pattern, layout, options),
+                    options.num_threads);
+  }
+  FactorLayout work = layout;
+  work.owner = OutOfCoreWorkers(layout);
+  std::vector<bool> downloaded(layout.tree.size());
+  for (int s = 0; s < layout.tree.size(); ++s) downloaded[s] = work.owner[s] != layout.owner[s];
+  const std::vector<int64_t> budgets(layout.num_shares(), options.out_of_core_workspace);
+  return MakePlan(pattern, work, in_place, budgets, options.num_threads, downloaded);
+}
+
 // The size of a share's buffer for values of A. The first share reads A in place, and gathers in
 // its buffer the values that it sends to each other share.
 int64_t NumValues(const Plan& plan, int index) {
@@ -80,6 +94,7 @@ class MultifrontalFactorizer final : public NumericFactorizer {
                          shares[ends.second].queue.device(), bytes,
                          RankPath{channel_, ends.first, ends.second});
     }
+    PrepareDownloads(shares);
   }
 
   void Start(const double* lower, Measurements wanted) override {
@@ -163,7 +178,7 @@ class MultifrontalFactorizer final : public NumericFactorizer {
     if (!IsHere(channel_, index)) return;
     share.reached = Event(device);
     share.tasks = {queue, plan.tasks};
-    share.fronts = {queue, plan.fronts};
+
     share.contributions = {queue, PartOf(plan_.contributions.contributions, plan.contributions)};
     share.partial_sums = {queue, plan.partial_sums};
     share.runs = {queue, PartOf(plan_.entries.runs, plan.runs)};
@@ -175,6 +190,19 @@ class MultifrontalFactorizer final : public NumericFactorizer {
     *share.report.data() = {};
     // CUDA's loads of aligned pairs, and messages, take in padding that no kernel writes.
     if (device.is_cuda()) share.queue.Zero(share.workspace.data(), share.workspace.size());
+    T* factor = given.values;
+    if (plan.downloaded_fronts.empty()) {
+      share.fronts = {queue, plan.fronts};
+    } else {
+      // Kernels write M at an offset from the factor's address, which can also reach the workspace.
+      if (factor == nullptr) factor = reinterpret_cast<T*>(share.workspace.data());
+      const intptr_t distance =
+          reinterpret_cast<intptr_t>(share.workspace.data()) - reinterpret_cast<intptr_t>(factor);
+      std::vector<Front> fronts = plan.fronts;
+      for (const int front : plan.downloaded_fronts)
+        fronts[front].inverse += distance / intptr_t{sizeof(T)};
+      share.fronts = {queue, fronts};
+    }
     share.data = {share.tasks.data(),
                   share.fronts.data(),
                   share.contributions.data(),
@@ -182,11 +210,35 @@ class MultifrontalFactorizer final : public NumericFactorizer {
                   share.runs.data(),
                   share.values.data(),
                   share.workspace.data(),
-                  given.values,
+                  factor,
                   /*rounds_factor=*/!std::is_same_v<T, Real>,
                   share.counters.data(),
                   share.pivots.data(),
                   Measurements()};
+  }
+
+  void PrepareDownloads(const std::vector<FactorShare<T>>& shares) {
+    int64_t largest = 0;
+    for (const Download& download : plan_.downloads) {
+      by_first_launch_.emplace(download.first_launch, &download);
+      by_last_launch_.emplace(download.last_launch, &download);
+      largest = std::max(largest, download.size * int64_t{sizeof(Real)});
+    }
+    staging_ =
+        Array<T>::Pinned(shares[0].queue.device(), std::min(largest, kPartBytes) / sizeof(T));
+    host_factor_ = shares.back().values;
+  }
+
+  // Calls use(download, its queue, its place in the workspace).
+  template <typename Use>
+  void ForDownloads(const std::multimap<int, const Download*>& by_launch, int launch,
+                    const Use& use) {
+    for (auto [next, end] = by_launch.equal_range(launch); next != end; ++next) {
+      const Download& download = *next->second;
+      Share& share = shares_[download.share];
+      use(download, share.queue, share.data.At(download.start));
+      share.follows_launch = false;
+    }
   }
 
   template <typename Work>
@@ -224,6 +276,10 @@ class MultifrontalFactorizer final : public NumericFactorizer {
       }
       // MPI need not move a message while its sender computes.
       if (channel_ != nullptr) channel_->ranks().WaitForSends();
+      ForDownloads(by_first_launch_, number,
+                   [](const Download& download, const Queue& queue, Real* blocks) {
+                     queue.Zero(blocks, download.size);
+                   });
       ForSharesHere([&](Share& share, int index) {
         const TileLaunch launch = {plan_.shares[index].launches[number], number,
                                    share.follows_launch};
@@ -232,6 +288,10 @@ class MultifrontalFactorizer final : public NumericFactorizer {
                  [&](const auto& queue) { LaunchTileTasks(queue, share.data, launch); });
         share.follows_launch = true;
       });
+      ForDownloads(
+          by_last_launch_, number, [&](const Download& download, const Queue& queue, Real* blocks) {
+            CopyToHost(queue, download, reinterpret_cast<const T*>(blocks), staging_, host_factor_);
+          });
     }
   }
 
@@ -264,6 +324,11 @@ class MultifrontalFactorizer final : public NumericFactorizer {
   std::vector<Share> shares_;
   // By sender and receiver.
   std::map<std::pair<int, int>, Link> links_;
+  // For downloads.
+  std::multimap<int, const Download*> by_first_launch_;
+  std::multimap<int, const Download*> by_last_launch_;
+  Array<T> staging_;
+  T* host_factor_ = nullptr;
 };
 
 template <typename T, typename Real>
@@ -271,8 +336,7 @@ class MultifrontalPlan final : public FactorizerPlan<T> {
  public:
   MultifrontalPlan(const LowerPattern& pattern, const FactorLayout& layout,
                    const MultifrontalOptions& options)
-      : plan_(MakePlan(pattern, layout, std::is_same_v<T, Real>,
-                       WorkspaceBudgets(pattern, layout, options), options.num_threads)) {}
+      : plan_(PlanInOrOutOfCore(pattern, layout, std::is_same_v<T, Real>, options)) {}
 
   int64_t workspace_bytes(int index) const override {
     const SharePlan& plan = plan_.shares[index];
@@ -298,6 +362,16 @@ class MultifrontalPlan final : public FactorizerPlan<T> {
 
 }  // namespace
 }  // namespace multifrontal
+
+std::vector<int> OutOfCoreWorkers(const FactorLayout& layout) {
+  std::vector<int> workers = layout.owner;
+  for (int s = layout.tree.size() - 1; s >= 0; --s) {
+    const int parent = layout.tree.parent[s];
+    if (workers[s] == layout.num_shares() - 1)
+      workers[s] = parent == kNoParent ? 0 : workers[parent];
+  }
+  return workers;
+}
 
 template <typename T>
 std::unique_ptr<FactorizerPlan<T>> PlanMultifrontal(const LowerPattern& pattern,

@@ -18,7 +18,13 @@ struct MultifrontalOptions {
   int num_threads = 1;
   // The entries of workspace that a share may use, however small its part of the factor.
   int64_t least_workspace = int64_t{1} << 23;
+  // If not 0, the last share is the host's, and only stores. The GPUs compute its supernodes, and
+  // each aims at this many entries of workspace.
+  int64_t out_of_core_workspace = 0;
 };
+
+// The share that computes each supernode, out of core: that of its nearest ancestor on a GPU.
+std::vector<int> OutOfCoreWorkers(const FactorLayout& layout);
 
 // Occator's own factorization, which runs on the devices that hold the factor.
 template <typename T>

@@ -9,15 +9,17 @@ namespace {
 
 // The tag of what no other share reads. Update matrices that travel are tagged with their parent.
 constexpr int kStaysHere = -1;
+constexpr int kGoesToHost = -2;
 
 }  // namespace
 
 FrontStorage::FrontStorage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_place,
-                           const std::vector<int64_t>& budgets)
+                           const std::vector<int64_t>& budgets, const std::vector<bool>& downloaded)
     : layout_(layout),
       nodes_(nodes),
       slabs_(layout, nodes),
       in_place_(in_place),
+      downloaded_(downloaded),
       rounds_(layout.tree.size()),
       parts_(layout.tree.size()),
       updates_(slabs_.num_pieces()),
@@ -47,7 +49,13 @@ int FrontStorage::AwaitedTasks(int s) const {
 
 Location FrontStorage::panel(int s, int share) const {
   if (share != layout_.owner[s]) return OffsetOf(share, panel_copies_.at({s, share}).reservation);
-  return in_place_ ? InFactor(layout_.offset[s]) : OffsetOf(share, parts_[s].panel);
+  if (!in_place_) return OffsetOf(share, parts_[s].panel);
+  return is_downloaded(s) ? inverse(s) : InFactor(inverse(s));
+}
+
+int64_t FrontStorage::inverse(int s) const {
+  if (!is_downloaded(s)) return layout_.offset[s];
+  return OffsetOf(layout_.owner[s], parts_[s].inverse) * entries_in_one();
 }
 
 int64_t FrontStorage::UpdateReadBy(int child, int piece) const {
@@ -101,6 +109,33 @@ std::vector<Message> FrontStorage::Messages() const {
   return messages;
 }
 
+std::vector<Download> FrontStorage::Downloads() const {
+  std::vector<Download> downloads;
+  std::map<std::pair<int, int>, int64_t> of_bundle;
+  for (int s = 0; s < SizeOf(downloaded_); ++s) {
+    if (!downloaded_[s]) continue;
+    const int share = layout_.owner[s];
+    const auto [bundle, offset] = parts_[s].inverse;
+    const auto [found, is_new] = of_bundle.try_emplace({share, bundle}, SizeOf(downloads));
+    if (is_new) {
+      downloads.push_back({share,
+                           launch(rounds_[s].assemble),
+                           launch(rounds_[s].invert),
+                           OffsetOf(share, {bundle, 0}),
+                           workspaces_[share].bundle_size(bundle),
+                           {}});
+    }
+    downloads[found->second].blocks.push_back({offset * entries_in_one(), layout_.offset[s],
+                                               int64_t{layout_.stride[s]} * layout_.tree.width(s)});
+  }
+  return downloads;
+}
+
+int64_t FrontStorage::DownloadSize(int s) const {
+  if (!is_downloaded(s)) return 0;
+  return int64_t{layout_.stride[s]} * layout_.tree.width(s) / entries_in_one();
+}
+
 int64_t FrontStorage::PanelSize(int s) const {
   if (ShapeOf(layout_.tree, s).is_one_tile()) return 0;
   return int64_t{layout_.stride[s]} * layout_.tree.width(s);
@@ -116,7 +151,7 @@ std::vector<int64_t> FrontStorage::NodeWeights() const {
   for (int node = 0; node < nodes_.size(); ++node) {
     weights[node] = TriangleSize(layout_.tree.num_below(nodes_.last_panel(node)));
     for (int s = nodes_.first_panel(node); s <= nodes_.last_panel(node); ++s) {
-      weights[node] += UpperSize(s) + (in_place_ ? 0 : PanelSize(s));
+      weights[node] += UpperSize(s) + DownloadSize(s) + (in_place_ ? 0 : PanelSize(s));
     }
     // An update matrix from another share has a copy beside the parent's front.
     for (const int child : nodes_.children(node)) {
@@ -146,6 +181,8 @@ void FrontStorage::ReserveParts(int node) {
     WorkspaceLayout& workspace = workspaces_[layout_.owner[s]];
     const Rounds& rounds = rounds_[s];
     parts_[s].upper = workspace.Reserve(UpperSize(s), rounds.eliminate, rounds.invert, kStaysHere);
+    parts_[s].inverse =
+        workspace.Reserve(DownloadSize(s), rounds.assemble, rounds.invert, kGoesToHost);
     if (in_place_) continue;
     parts_[s].panel = workspace.Reserve(PanelSize(s), rounds.assemble, rounds.invert, kStaysHere);
   }

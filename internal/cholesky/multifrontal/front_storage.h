@@ -9,6 +9,7 @@
 
 #include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/multifrontal/assembly_tree.h"
+#include "internal/cholesky/multifrontal/downloads.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/cholesky/multifrontal/update_slabs.h"
 #include "internal/cholesky/multifrontal/workspace_layout.h"
@@ -41,9 +42,10 @@ struct Rounds {
 class FrontStorage {
  public:
   // `in_place` is whether the pivot columns are factorized where M will be. A share's workspace
-  // stays near its budget, in entries, if the tree allows that.
+  // stays near its budget, in entries, if the tree allows that. `downloaded` is empty, or flags the
+  // supernodes that the host stores, at their offsets in the layout.
   FrontStorage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_place,
-               const std::vector<int64_t>& budgets);
+               const std::vector<int64_t>& budgets, const std::vector<bool>& downloaded);
 
   const UpdateSlabs& slabs() const { return slabs_; }
   int num_launches() const { return launch_of_round_.empty() ? 0 : launch_of_round_.back() + 1; }
@@ -59,6 +61,10 @@ class FrontStorage {
   int AwaitedTasks(int s) const;
   // As seen from a share that owns or reads it.
   Location panel(int s, int share) const;
+  bool is_downloaded(int s) const { return !downloaded_.empty() && downloaded_[s]; }
+  // The offset of M, in entries of its type: in the factor, or in the workspace if it is
+  // downloaded.
+  int64_t inverse(int s) const;
   // The update matrix or the slab that a piece's owner computes.
   Location update(int piece) const { return OffsetOf(slabs_.owner(piece), updates_[piece]); }
   // Where a piece of the parent finds entry (0, 0) of the update matrix of `child`, a last panel.
@@ -66,12 +72,15 @@ class FrontStorage {
   int64_t UpdateReadBy(int child, int piece) const;
   // In the order of their launches, and then of their senders.
   std::vector<Message> Messages() const;
+  std::vector<Download> Downloads() const;
 
  private:
   using Reservation = WorkspaceLayout::Reservation;
   struct Parts {
     Reservation panel;
     Reservation upper;
+    // M, if it is downloaded.
+    Reservation inverse;
     int counters = 0;
   };
   // A panel, or a bundle of update matrices, on a share that does not own it.
@@ -94,6 +103,9 @@ class FrontStorage {
   void AddColumnMessages(int piece, const ColumnCopy& copy, std::vector<Message>& messages) const;
   int64_t PanelSize(int s) const;
   int64_t UpperSize(int s) const;
+  int64_t DownloadSize(int s) const;
+  // If the factor is not in place, it is in float and the workspace in double.
+  int entries_in_one() const { return in_place_ ? 1 : 2; }
   std::vector<int64_t> NodeWeights() const;
   void SetRounds(int node, int first_round);
   void ReserveParts(int node);
@@ -107,6 +119,7 @@ class FrontStorage {
   const AssemblyTree& nodes_;
   UpdateSlabs slabs_;
   bool in_place_;
+  const std::vector<bool>& downloaded_;
   int num_rounds_ = 0;
   std::vector<int> launch_of_round_;
   std::vector<Rounds> rounds_;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "internal/base/parallel.h"
+#include "internal/base/simd.h"
 #include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/tile_product.h"
 #include "internal/cholesky/multifrontal/tile_tasks.h"
@@ -35,10 +36,12 @@ class HostWorker {
   }
 
   void Add(const ScatteredBlock<Real>& from, Real sign) {
-    ForEachEntry(from, [&](int i, int j, Real entry) { sum(i, j) += sign * entry; });
+    RunWithWideVectors(
+        [&] { ForEachEntry(from, [&](int i, int j, Real entry) { sum(i, j) += sign * entry; }); });
   }
   void StoreSums(const ScatteredBlock<Real>& to) {
-    ForEachEntry(to, [&](int i, int j, Real& entry) { entry = sum(i, j); });
+    RunWithWideVectors(
+        [&] { ForEachEntry(to, [&](int i, int j, Real& entry) { entry = sum(i, j); }); });
   }
 
   void Carry(bool is_first) {
@@ -57,15 +60,15 @@ class HostWorker {
   void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b) {
     // Contiguous copies stay in the cache whatever the strides, and are padded to whole vectors.
     alignas(64) Tile left;
-    alignas(64) Tile right;
+    // This one is read along its rows, which would otherwise fall in few sets of the cache.
+    constexpr int kRightStride = kTile + kLine;
+    alignas(64) std::array<Real, size_t{kTile} * kRightStride> right;
     for (int first = 0; first < a.columns; first += kTile) {
       const int depth = std::min(kTile, a.columns - first);
-      for (int k = 0; k < depth; ++k) {
-        Real* end = std::copy_n(&a(0, first + k), a.rows, &left[k * kTile]);
-        std::fill_n(end, WholeVectors(a.rows) - a.rows, Real{0});
-        std::copy_n(&b(0, first + k), b.rows, &right[k * kTile]);
-      }
-      TileProduct<Real>{sums_.data(), b.rows, 0, a.rows, depth, left.data(), right.data(), kTile}
+      CopyColumns(a, first, depth, left.data(), kTile);
+      CopyColumns(b, first, depth, right.data(), kRightStride);
+      TileProduct<Real>{sums_.data(), b.rows,       0,           a.rows, depth,
+                        left.data(),  right.data(), kRightStride}
           .Subtract();
     }
   }
@@ -185,6 +188,31 @@ class HostWorker {
  private:
   using Tile = std::array<Real, size_t{kTile} * kTile>;
   static constexpr int kColumnsAtOnce = 4;
+  static constexpr int kLine = 64 / sizeof(Real);
+  // The columns of a tile are too short and too far apart for the CPU to fetch them ahead itself.
+  static constexpr int kColumnsAhead = 4;
+
+  static void Prefetch(const Real* entries, int count) {
+    for (int i = 0; i < count; i += kLine) __builtin_prefetch(entries + i, 0, 2);
+  }
+
+  static void CopyColumns(const Rectangle<Real>& from, int first, int count, Real* to, int stride) {
+    RunWithWideVectors([&] {
+      const int rows = from.rows;
+      for (int k = first; k < first + count; ++k, to += stride) {
+        if (k + kColumnsAhead < from.columns) Prefetch(&from(0, k + kColumnsAhead), rows);
+        const Real* column = &from(0, k);
+        if (rows < kTile) {
+          std::fill_n(std::copy_n(column, rows, to), WholeVectors(rows) - rows, Real{0});
+          continue;
+        }
+        using Lanes = Simd<Real, kSimdBytes / sizeof(Real)>;
+#pragma GCC unroll 16
+        for (int i = 0; i < kTile; i += kSimdBytes / sizeof(Real))
+          Lanes::At(to + i) = Lanes::At(column + i);
+      }
+    });
+  }
 
   Real& sum(int row, int column) { return sums_[column * kTile + row]; }
   Real& result(int row, int column) { return result_[column * kTile + row]; }
@@ -199,10 +227,13 @@ class HostWorker {
     if (num_rows == 0) return;
     const int first_row = rows[0];
     const bool has_gaps = rows[num_rows - 1] - first_row >= num_rows;
+    const int num_columns = __builtin_popcountll(matrix.columns);
     int column = 0;
     int first = 0;
     for (uint64_t columns = matrix.columns; columns != 0; columns &= columns - 1) {
       const int j = __builtin_ctzll(columns);
+      if (column + kColumnsAhead < num_columns)
+        Prefetch(matrix.data + matrix.ColumnOffset(column + kColumnsAhead), num_rows);
       Real* entries = matrix.data + matrix.ColumnOffset(column++);
       while (matrix.is_diagonal && first < num_rows && rows[first] < j) ++first;
       if (has_gaps) {

@@ -34,7 +34,7 @@ Front FrontOf(const FactorLayout& layout, const FrontStorage& storage, int s, bo
   front.shape = ShapeOf(layout.tree, s);
   front.first_column = layout.tree.first_column[s];
   front.stride = layout.stride[s];
-  front.inverse = layout.offset[s];
+  front.inverse = storage.inverse(s);
   front.panel = storage.panel(s, layout.owner[s]);
   front.update = storage.update(s);
   front.upper = storage.upper(s);
@@ -103,6 +103,8 @@ std::vector<std::vector<Visit>> ListFronts(const FactorLayout& layout, const Ass
           SetEarlierPanel(layout, storage, first + round - rounds.assemble - 1, s, owner, front);
         }
         std::vector<Front>& fronts = shares[owner].fronts;
+        if (storage.is_downloaded(s))
+          shares[owner].downloaded_fronts.push_back(static_cast<int>(fronts.size()));
         const bool is_small = IsSmall(front.shape, nodes.children(node).size());
         visits[owner].push_back({static_cast<int>(fronts.size()), s, front.shape, assemble,
                                  front.eliminate, has_update, is_small, storage.launch(round),
@@ -250,13 +252,15 @@ void PlanGathering(Buffer<EntryRun>& runs, SharePlan& share) {
 }  // namespace
 
 Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_place,
-              const std::vector<int64_t>& budgets, int num_threads) {
+              const std::vector<int64_t>& budgets, int num_threads,
+              const std::vector<bool>& downloaded) {
   const AssemblyTree nodes(layout.tree);
-  const FrontStorage storage(layout, nodes, in_place, budgets);
+  const FrontStorage storage(layout, nodes, in_place, budgets, downloaded);
   const TileNumbering tiles(layout, nodes, storage.slabs());
   Plan plan{std::vector<SharePlan>(layout.num_shares()),
             MapEntries(pattern, layout.tree, tiles, num_threads),
-            MapContributions(layout, nodes, storage, tiles, num_threads), storage.Messages()};
+            MapContributions(layout, nodes, storage, tiles, num_threads), storage.Messages(),
+            storage.Downloads()};
   for (int index = 0; index < layout.num_shares(); ++index) {
     const auto part_of = [&](const std::vector<int>& first_of_tile) {
       return IndexRange{first_of_tile[tiles.first_of_share(index)],

@@ -30,6 +30,8 @@ struct SharePlan {
   // message. The sources of that share's EntryRuns are positions in the message.
   Buffer<GatheredRun> gathered;
   int num_gathered_values = 0;
+  // The fronts whose `inverse` counts from the start of the workspace.
+  std::vector<int> downloaded_fronts;
 };
 
 // The symbolic part of the factorization. MakePlan builds, in turn: the AssemblyTree; the
@@ -40,12 +42,14 @@ struct Plan {
   TileEntryMap entries;
   ContributionMap contributions;
   std::vector<Message> messages;
+  std::vector<Download> downloads;
 };
 
 // `in_place` is whether the factor is stored in the precision of the arithmetic. `budgets` has the
-// entries of workspace that each share should not exceed.
+// entries of workspace that each share should not exceed. `downloaded` is as in FrontStorage.
 Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_place,
-              const std::vector<int64_t>& budgets, int num_threads);
+              const std::vector<int64_t>& budgets, int num_threads,
+              const std::vector<bool>& downloaded = {});
 
 }  // namespace occator::internal::multifrontal
 

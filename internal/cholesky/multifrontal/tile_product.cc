@@ -13,15 +13,10 @@ template <typename Real, int kBytes>
 class VectorProduct {
  public:
   static void Subtract(const TileProduct<Real>& product) {
-    // The sums fill half of the registers.
-    constexpr int kVectors = kBytes == 64 ? 4 : 2;
-    int column = 0;
-    for (; column + 4 <= product.num_columns; column += 4) {
-      SubtractRows<kVectors, 4>(product, product.first_row / kLanes * kLanes, column);
-    }
-    for (; column < product.num_columns; ++column) {
-      SubtractRows<8, 1>(product, product.first_row / kLanes * kLanes, column);
-    }
+    const int first_row = product.first_row / kLanes * kLanes;
+    if (product.num_columns == 1) return SubtractRows<8, 1>(product, first_row);
+    // The sums fill three quarters of the registers.
+    SubtractRows<kBytes == 64 ? 4 : 2, 6>(product, first_row);
   }
 
  private:
@@ -29,12 +24,22 @@ class VectorProduct {
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias.
   typedef Real Vector __attribute__((vector_size(kBytes)));
 
+  // Some rows of `a` stay in the first-level cache while all columns pass.
   template <int kVectors, int kColumns>
-  static void SubtractRows(const TileProduct<Real>& product, int row, int column) {
+  static void SubtractRows(const TileProduct<Real>& product, int row) {
     for (; row + (kVectors - 1) * kLanes < product.end_row; row += kVectors * kLanes) {
+      SubtractColumns<kVectors, kColumns>(product, row, 0);
+    }
+    if constexpr (kVectors > 1) SubtractRows<kVectors / 2, kColumns>(product, row);
+  }
+
+  template <int kVectors, int kColumns>
+  static void SubtractColumns(const TileProduct<Real>& product, int row, int column) {
+    for (; column + kColumns <= product.num_columns; column += kColumns) {
       SubtractBlock<kVectors, kColumns>(product, row, column);
     }
-    if constexpr (kVectors > 1) SubtractRows<kVectors / 2, kColumns>(product, row, column);
+    if constexpr (kColumns > 1)
+      SubtractColumns<kVectors, kColumns == 6 ? 4 : 1>(product, row, column);
   }
 
   template <int kVectors, int kColumns>
@@ -46,14 +51,14 @@ class VectorProduct {
     for (int k = 0; k < product.depth; ++k) {
       const Real* a = product.a + k * kTile + row;
       const Real* b = product.b + k * product.b_stride + column;
-#pragma GCC unroll 16
+#pragma GCC unroll 24
       for (int n = 0; n < kVectors * kColumns; ++n) {
         Vector factors;
         std::memcpy(&factors, a + n % kVectors * kLanes, kBytes);
         sums[n] += factors * b[n / kVectors];
       }
     }
-#pragma GCC unroll 16
+#pragma GCC unroll 24
     for (int n = 0; n < kVectors * kColumns; ++n) {
       Vector entries;
       std::memcpy(&entries, place(n), kBytes);

@@ -141,6 +141,7 @@ class FactorizerChooser {
     if (placement_.devices.back() == kHost) {
       plan.least_workspace = MultifrontalOptions::kWorkspaceForThreads;
     }
+    plan.out_of_core_workspace = placement_.out_of_core_workspace;
     // Each plan has steps that one thread does alone.
     ParallelFor(options_.num_threads, 2, 1, [&](int64_t which) {
       if (which == 0) {

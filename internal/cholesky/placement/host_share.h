@@ -1,30 +1,28 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_PLACEMENT_HOST_SHARE_H_
 #define OCCATOR_INTERNAL_CHOLESKY_PLACEMENT_HOST_SHARE_H_
 
+#include <functional>
+#include <memory>
 #include <vector>
 
-#include "internal/analysis/supernodal_tree.h"
+#include "internal/analysis/symbolic_analysis.h"
+#include "internal/cholesky/placement/placement.h"
 
 namespace occator::internal {
 
-// Which supernodes stay on the host when GPUs can hold only part of a factor. The fronts near the
-// root have the most flops for their entries, so the GPUs take supernodes from there down, and the
-// host keeps whole subtrees.
-class HostSubtrees {
- public:
-  // The tree must outlive it.
-  explicit HostSubtrees(const SupernodalTree& tree);
+// Completes a placement with these options, and says whether it fits.
+template <typename T>
+using PlacementTrial = std::function<bool(const SparseCholeskyOptions&, Placement<T>*)>;
 
-  // A flag for each supernode, such that the others have at most `gpu_entries` together.
-  std::vector<bool> Choose(double gpu_entries) const;
-
- private:
-  const SupernodalTree& tree_;
-  // The flops of the subtree that decides on each supernode. No child has more than its parent.
-  std::vector<double> priority_;
-  // By falling priority.
-  std::vector<int> order_;
-};
+// Places a factor on GPUs with these capacities, in bytes, and on the host, which is the last of
+// `devices`. The GPUs store as much of the top of the tree as fits. They compute the host's
+// subtrees too, if that leaves room for the largest fronts. Null if nothing fits.
+template <typename T>
+std::unique_ptr<Placement<T>> PlaceWithHost(SymbolicAnalysis structure,
+                                            const std::vector<int>& devices,
+                                            const std::vector<double>& capacities,
+                                            SparseCholeskyOptions options,
+                                            const PlacementTrial<T>& fits);
 
 }  // namespace occator::internal
 

@@ -1,13 +1,11 @@
 #include "internal/cholesky/placement/placement.h"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
 
-#include "internal/analysis/panels.h"
 #include "internal/analysis/subtree_mapping.h"
 #include "internal/base/error.h"
 #include "internal/cholesky/placement/factor_structure.h"
@@ -53,47 +51,13 @@ class Placer {
 
   // The GPUs take as much of the factor as fits, and the host the rest. Null if nothing fits.
   std::unique_ptr<Placement<T>> OnGpusAndHost(std::vector<int> devices) {
-    // Panels leave out most of the square above the diagonal, and need less workspace.
-    constexpr int kPanelWidth = 512;
-    constexpr int kBisections = 6;
-    SymbolicAnalysis structure = HostStructure();
-    structure.tree = LimitWidth(std::move(structure.tree), kPanelWidth);
-    const HostSubtrees subtrees(structure.tree);
     const std::vector<double> capacities = Capacities(devices, /*by_free_memory=*/true);
     devices.push_back(kHost);
-    // With CHOLMOD, the GPUs would only store.
-    SparseCholeskyOptions options = options_;
-    if (options.factorizer == Factorizer::kAuto) options.factorizer = Factorizer::kMultifrontal;
-
-    std::unique_ptr<Placement<T>> best;
-    std::vector<bool> fitting;
-    std::vector<bool> failing;
-    const auto fits = [&](double gpu_entries) {
-      std::vector<bool> on_host = subtrees.Choose(gpu_entries);
-      if (best && on_host == fitting) return true;
-      if (!failing.empty() && on_host == failing) return false;
-      auto placement =
-          StartPlacement<T>(structure, devices, MapSubtrees(structure.tree, capacities, on_host));
-      const bool has_room =
-          ChooseFactorizer(input_, options, device_of_arrays_, &budget_, placement.get());
-      if (has_room) best = std::move(placement);
-      (has_room ? fitting : failing) = std::move(on_host);
-      return has_room;
-    };
-    double all_entries = 0;
-    for (int s = 0; s < structure.tree.size(); ++s) {
-      all_entries += static_cast<double>(structure.tree.num_entries(s));
-    }
-    const double room = std::accumulate(capacities.begin(), capacities.end(), 0.0) / sizeof(T);
-    double low = 0;
-    double high = std::min(room, all_entries);
-    if (fits(high)) return best;
-    for (int step = 0; step < kBisections; ++step) {
-      const double middle = (low + high) / 2;
-      (fits(middle) ? low : high) = middle;
-    }
-    if (!best) fits(0);
-    return best;
+    return PlaceWithHost<T>(HostStructure(), devices, capacities, options_,
+                            [&](const SparseCholeskyOptions& options, Placement<T>* placement) {
+                              return ChooseFactorizer(input_, options, device_of_arrays_, &budget_,
+                                                      placement);
+                            });
   }
 
   // Of the last attempt on GPUs alone.

@@ -33,6 +33,8 @@ struct Placement {
   // Then one of these is not.
   std::unique_ptr<SimplicialPlan> simplicial;
   std::unique_ptr<SupernodalPlan> supernodal;
+  // See MultifrontalOptions.
+  int64_t out_of_core_workspace = 0;
   // Whether the caller named the devices.
   bool is_explicit = false;
   // For each share, what the memory limit leaves above its peak.

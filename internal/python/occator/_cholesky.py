@@ -302,8 +302,9 @@ def cholesky(
 
     Args:
         A: A sparse matrix of SciPy, PyTorch or CuPy, with one triangle or both.
-        devices: "cpu", or the GPUs that share the factor. The default is OCCATOR_DEVICES, or else
-            the GPU that holds A, or else the current GPU if A is large, or else the CPU.
+        devices: "cpu", or the GPUs that share the factor, with "cpu" if the host may hold what
+            they cannot. The default is OCCATOR_DEVICES, or else the GPU that holds A, or else the
+            current GPU if A is large, or else the CPU.
         dtype: float32 or float64, in which the factor is stored and solves run. The default is
             float32 if A is.
         workload: How many solves one factorization serves.
