@@ -106,6 +106,44 @@ struct SplitCamera {
   BalObservation pixel;
 };
 
+// BAL's shapes with another meaning: the camera holds minus its position.
+struct OffsetCamera {
+  template <typename T>
+  bool operator()(const T* camera, const T* point, T* residuals) const {
+    const T turn[9] = {camera[0], camera[1], camera[2], T(0), T(0), T(0), T(800), T(0), T(0)};
+    const T offset[3] = {point[0] + camera[3], point[1] + camera[4], point[2] + camera[5]};
+    return pixel(turn, offset, residuals);
+  }
+  BalObservation pixel;
+};
+
+// The image of a point that the functor holds.
+struct KnownPoint {
+  template <typename T>
+  bool operator()(const T* camera, T* residuals) const {
+    const T known[3] = {T(point[0]), T(point[1]), T(point[2])};
+    return pixel(camera, known, residuals);
+  }
+  template <typename T>
+  bool operator()(const T* rotation, const T* translation, T* residuals) const {
+    const T known[3] = {T(point[0]), T(point[1]), T(point[2])};
+    return SplitCamera{pixel}(rotation, translation, known, residuals);
+  }
+  BalObservation pixel;
+  std::array<double, 3> point;
+};
+
+// The distance between two places in a plane.
+struct RangeToBeacon {
+  template <typename T>
+  bool operator()(const T* place, const T* beacon, T* residual) const {
+    const T east = place[0] - beacon[0], north = place[1] - beacon[1];
+    residual[0] = sqrt(east * east + north * north) - range;
+    return true;
+  }
+  double range;
+};
+
 class FarSceneTest : public BackendTest {
  protected:
   SolverSummary Solve(Problem& problem, SolverOptions options = {}) const {
@@ -215,6 +253,88 @@ TEST_P(FarSceneTest, AUsersFunctorSeesTheUsersCoordinates) {
   });
 }
 
+TEST_P(FarSceneTest, CamerasThatOnlyLookLikeBalsKeepTheirOwnSteps) {
+  for (const double start_tilt : {0.0, 0.03}) {
+    ExpectAsAtOrigin([&](double northing) {
+      MapScene scene(northing);
+      std::mt19937 bits(4);
+      std::normal_distribution<> noise;
+      std::vector<double> cameras;
+      for (int i = 0; i < kFarCameras; ++i) {
+        for (int k = 0; k < 3; ++k) cameras.push_back(start_tilt * noise(bits));
+        for (int k = 0; k < 3; ++k) cameras.push_back(noise(bits) - scene.points[k] - 8 * (k == 2));
+      }
+      std::vector<OffsetCamera> images(scene.pixels.size());
+      for (size_t k = 0; k < images.size(); ++k) {
+        double pixel[2];
+        OffsetCamera{{noise(bits), noise(bits)}}(&cameras[size_t{6} * scene.camera_index[k]],
+                                                 &scene.points[size_t{3} * scene.point_index[k]],
+                                                 pixel);
+        images[k].pixel = {pixel[0], pixel[1]};
+      }
+      for (int i = 0; i < kFarCameras; ++i) cameras[6 * i + 3] += 0.2 * noise(bits);
+      Problem problem;
+      const ParameterArrayId array = problem.AddParameters(cameras, 6);
+      problem.AddResiduals<2, 6, 3>(images, {array, scene.camera_index},
+                                    {problem.AddParameters(scene.points, 3), scene.point_index});
+      return Solve(problem);
+    });
+  }
+}
+
+TEST_P(FarSceneTest, CamerasConvergeOnPointsThatAreNoParameters) {
+  const auto solve = [&](double northing, double start_error, bool is_split) {
+    MapScene scene(northing, start_error);
+    const MapScene truth(northing, 0);
+    std::vector<KnownPoint> images;
+    for (size_t k = 0; k < scene.pixels.size(); ++k) {
+      const double* point = &truth.points[size_t{3} * scene.point_index[k]];
+      images.push_back({scene.pixels[k], {point[0], point[1], point[2]}});
+    }
+    Problem problem;
+    if (is_split) {
+      const ParameterArrayId rotations = problem.AddParameters(scene.rotations, 3);
+      problem.AddResiduals<2, 3, 3>(
+          images, {rotations, scene.camera_index},
+          {problem.AddParameters(scene.translations, 3), scene.camera_index});
+    } else {
+      problem.AddResiduals<2, 9>(images,
+                                 {problem.AddParameters(scene.cameras, 9), scene.camera_index});
+    }
+    return Solve(problem);
+  };
+  ExpectAsAtOrigin([&](double northing) { return solve(northing, 1, /*is_split=*/false); });
+  const double minimum = solve(0, 1, /*is_split=*/true).final_cost;
+  for (const double northing : kNorthings) {
+    for (const double start_error : {0.01, 0.1, 1.0}) {
+      const SolverSummary far = solve(northing, start_error, /*is_split=*/true);
+      if (far.termination != Termination::kConvergence) continue;
+      EXPECT_NEAR(far.final_cost / minimum, 1, 1e-4) << northing << " from " << start_error;
+    }
+  }
+}
+
+// Where the ranges do not meet, J is singular at the minimum. Where they do, rounding is all of the
+// cost. In both, the model promises a decrease that is not there.
+TEST_P(FarSceneTest, AMinimumIsReportedAsOneWhateverTheModelPromises) {
+  for (const double range : {4.0, 7.0}) {
+    std::vector<double> beacons = {5e5, 5e6, 5e5 + 8, 5e6 + 6, 5e5 + 1, 5e6 + 1};
+    std::vector<double> place = {5e5 + 3, 5e6 + 4};
+    const std::vector<RangeToBeacon> ranges = {{range}, {range}};
+    const std::vector<int> places = {0, 0}, heard = {0, 1};
+    Problem problem;
+    const ParameterArrayId known = problem.AddParameters(beacons, 2);
+    problem.SetConstant(known);
+    problem.AddResiduals<1, 2, 2>(ranges, {problem.AddParameters(place, 2), places},
+                                  {known, heard});
+    SolverOptions options;
+    options.max_iterations = 100;
+    const SolverSummary summary = Solve(problem, options);
+    EXPECT_EQ(summary.termination, Termination::kConvergence) << summary.message;
+    EXPECT_NEAR(summary.final_cost, range < 5 ? 1 : 0, 1e-4);
+  }
+}
+
 // No step turns these cameras about their centres, so the runs may end at their limit.
 TEST_P(FarSceneTest, OtherRunsDoNotReportConvergenceAboveTheMinimum) {
   enum Kind { kSplit, kHeldTranslation, kBoundedTranslations };
@@ -250,7 +370,7 @@ TEST_P(FarSceneTest, OtherRunsDoNotReportConvergenceAboveTheMinimum) {
       for (const LinearSolver solver : {LinearSolver::kAuto, LinearSolver::kIterativeSchur}) {
         const SolverSummary far = solve(northing, 0.1, solver);
         if (far.termination != Termination::kConvergence) continue;
-        EXPECT_NEAR(far.final_cost / minimum, 1, 1e-3) << kind << " at " << northing;
+        EXPECT_NEAR(far.final_cost / minimum, 1, 1e-4) << kind << " at " << northing;
       }
     }
   }

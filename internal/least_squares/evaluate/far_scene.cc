@@ -43,6 +43,7 @@ std::vector<std::pair<int, int>> PossibleViews(const ProblemDescription& problem
 struct Remoteness {
   double by_translation = 0;
   double by_position = 0;
+  bool has_views = false;
 };
 
 Remoteness MeasureRemoteness(DeviceProblem& problem, const Point& start, int poses, PoseForm form) {
@@ -71,17 +72,34 @@ Remoteness MeasureRemoteness(DeviceProblem& problem, const Point& start, int pos
   if (tally == nullptr) return {};
   const Tally result = problem.device().ReadTotal();
   const double count = std::max(result.sums[2], 1.0);
-  return {std::sqrt(result.sums[0] / count), std::sqrt(result.sums[1] / count)};
+  return {std::sqrt(result.sums[0] / count), std::sqrt(result.sums[1] / count), result.sums[2] > 0};
 }
 
-// Whether the longest array that may hold points is a cluster that the origin is well outside of.
-bool HasFarCluster(DeviceProblem& problem, const Point& start) {
-  const std::vector<ParameterArray>& arrays = problem.description().arrays;
+// The longest array whose blocks may be points, or -1.
+int LikeliestPoints(const std::vector<ParameterArray>& arrays) {
   int longest = -1;
   for (int a = 0; a < SizeOf(arrays); ++a) {
     if (arrays[a].manifold || arrays[a].size < 2 || arrays[a].size > 3) continue;
     if (longest < 0 || arrays[a].num_blocks() > arrays[longest].num_blocks()) longest = a;
   }
+  return longest;
+}
+
+// Whether that array is longer than all others, as points are.
+bool HasArrayOfPoints(DeviceProblem& problem) {
+  const std::vector<ParameterArray>& arrays = problem.description().arrays;
+  const int longest = LikeliestPoints(arrays);
+  const auto is_as_long = [&](const ParameterArray& array) {
+    return array.num_blocks() >= arrays[longest].num_blocks();
+  };
+  return problem.device().OnAnyRank(longest >= 0 && arrays.size() > 1 &&
+                                    std::count_if(arrays.begin(), arrays.end(), is_as_long) == 1);
+}
+
+// Whether that array is a cluster whose distance from the origin is `ratio` times its size.
+bool HasFarCluster(DeviceProblem& problem, const Point& start, double ratio) {
+  const std::vector<ParameterArray>& arrays = problem.description().arrays;
+  const int longest = LikeliestPoints(arrays);
   if (longest < 0 || arrays.size() < 2) return false;
   const int64_t count = arrays[longest].num_blocks();
   const int64_t stride = SampleStride(count);
@@ -92,9 +110,55 @@ bool HasFarCluster(DeviceProblem& problem, const Point& start) {
                                           start.values + problem.arrays()[longest].first_value,
                                           count,
                                           arrays[longest].size,
-                                          stride});
+                                          stride,
+                                          ratio});
   }
   return problem.device().ReadTotal().sums[0] > 0;
+}
+
+bool HasLargeValues(DeviceProblem& problem, const Point& start, int array, double least) {
+  const ParameterArray& given = problem.description().arrays[array];
+  const int64_t stride = SampleStride(given.num_blocks());
+  Tally* tally = problem.device().StartTally();
+  if (given.num_blocks() > 0) {
+    problem.device().Reduce(DivideUp(given.num_blocks(), stride),
+                            VoteOnMagnitude{{tally},
+                                            start.values + problem.arrays()[array].first_value,
+                                            given.size,
+                                            stride,
+                                            least});
+  }
+  return problem.device().ReadTotal().sums[0] > 0;
+}
+
+// Whether some batch relates two blocks of the array, as a pose graph's does.
+bool IsGraph(DeviceProblem& problem, int array) {
+  const auto is_of_array = [&](const Batch::Argument& argument) { return argument.array == array; };
+  bool relates = false;
+  for (const Batch& batch : problem.description().batches) {
+    relates |= std::count_if(batch.arguments.begin(), batch.arguments.end(), is_of_array) > 1;
+  }
+  return problem.device().OnAnyRank(relates);
+}
+
+// For a problem whose points, if it has any, are in its functors. Only the size of the numbers can
+// tell there. A graph's poses are seldom R X + t, and its route may be long.
+FarScene JudgeWithoutPoints(DeviceProblem& problem, const Point& start) {
+  constexpr double kLarge = 1e3;
+  constexpr double kLargeInGraph = 1e5;
+  const std::vector<ParameterArray>& arrays = problem.description().arrays;
+  FarScene far;
+  for (int a = 0; a < SizeOf(arrays); ++a) {
+    const bool is_graph = IsGraph(problem, a);
+    if (!HasLargeValues(problem, start, a, is_graph ? kLargeInGraph : kLarge)) continue;
+    far.turns_about_origin = true;
+    const PoseForm form = PossiblePoseForm(arrays[a]);
+    if (is_graph || form == PoseForm::kNone) continue;
+    far.pivots.resize(arrays.size());
+    far.remoteness.resize(arrays.size());
+    far.pivots[a] = form;
+  }
+  return far;
 }
 
 // Whether something may keep a translation from following its rotation.
@@ -121,24 +185,34 @@ FarScene FindFarScene(DeviceProblem& problem, const Point& start) {
   constexpr double kRecognized = 5;
   constexpr double kFar = 10;
   constexpr double kVeryFar = 100;
+  // A cluster that is this far by its size, though not by the poses, shows that they are misread.
+  constexpr double kFarForAnyCamera = 1000;
   const ProblemDescription& description = problem.description();
   FarScene far;
-  bool recognized = false;
+  double remotest = 0;
+  bool has_views = false;
   bool very_far = false;
   for (int a = 0; a < SizeOf(description.arrays); ++a) {
     const PoseForm form = PossiblePoseForm(description.arrays[a]);
     if (form == PoseForm::kNone) continue;
-    const auto [by_translation, by_position] = MeasureRemoteness(problem, start, a, form);
-    recognized = recognized || std::max(by_translation, by_position) > kRecognized;
-    if (by_translation <= std::max(by_position, kFar)) continue;
+    const Remoteness found = MeasureRemoteness(problem, start, a, form);
+    has_views |= found.has_views;
+    remotest = std::max({remotest, found.by_translation, found.by_position});
+    if (found.by_translation <= std::max(found.by_position, kFar)) continue;
     far.pivots.resize(description.arrays.size());
+    far.remoteness.resize(description.arrays.size());
     far.pivots[a] = form;
-    if (by_translation <= kVeryFar) continue;
+    if (found.by_translation <= kVeryFar) continue;
     very_far = true;
+    far.remoteness[a] = found.by_translation;
     far.turns_about_origin |=
         problem.device().OnAnyRank(RestrainsTranslations(description.arrays[a], form));
   }
-  if (far.pivots.empty()) return {{}, !recognized && HasFarCluster(problem, start)};
+  if (!has_views && !HasArrayOfPoints(problem)) far = JudgeWithoutPoints(problem, start);
+  if (remotest <= kVeryFar) {
+    far.turns_about_origin |=
+        HasFarCluster(problem, start, remotest > kRecognized ? kFarForAnyCamera : kFar);
+  }
   if (!very_far) return far;
   for (const Batch& batch : description.batches) {
     const auto is_pivoted_view = [&](const Batch::Argument& argument) {

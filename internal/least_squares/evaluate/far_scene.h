@@ -24,7 +24,10 @@ struct FarScene {
 
   // Empty, or for each array the form of its poses if they need that step.
   std::vector<PoseForm> pivots;
-  // Whether the scene is far and some cameras may not get it: their form is unknown, or a
+  // With those: how far the points are from the origin, in distances from their cameras, if the
+  // forms are right. 0 unless that is so far that the first damping can hide a whole direction.
+  std::vector<double> remoteness;
+  // Whether the scene is far and some cameras may not get the step: their form is unknown, or a
   // translation is held or bounded.
   bool turns_about_origin = false;
   // Whether some batches are not images in those cameras, so that the step may not suit them.
@@ -32,7 +35,7 @@ struct FarScene {
 };
 
 // Judges by the shapes of the batches and a sample of the start, so it also recognizes a user's own
-// functor with such poses.
+// functor with such poses. That is a guess, which the minimizer tests on the Jacobian.
 FarScene FindFarScene(DeviceProblem& problem, const Point& start);
 
 }  // namespace occator::internal

@@ -73,6 +73,12 @@ ArrayStep ParameterSpace::Pivot(int array, const Point& x, const ArrayStep& step
   return StepOf(array, 1, pivoted_step_);
 }
 
+void ParameterSpace::WriteTurns(int array, bool about_centres, double* step) {
+  ForEach(arena_.queue(), problem_.description().arrays[array].num_blocks(),
+          WriteTurn{StepOf(array, 0, nullptr), PivotOf(array), plus_jacobians(array),
+                    about_centres ? 1.0 : 0.0, step});
+}
+
 void ParameterSpace::CallManifold(int array, Point& x, const double* delta, double* result) {
   const ParameterArray& given = problem_.description().arrays[array];
   const Manifold* manifold = given.manifold.get();

@@ -29,6 +29,9 @@ class ParameterSpace {
   // about its own centre. That is a part of ⊞, and so of the Jacobian.
   void SetPivots(std::vector<PoseForm> pivots) { pivots_ = std::move(pivots); }
   bool has_pivots() const { return !pivots_.empty(); }
+  // Writes into a step of 0 the same turn for each camera of such an array, about its centre or
+  // about the origin. It follows Differentiate.
+  void WriteTurns(int array, bool about_centres, double* step);
 
   // result = x ⊞ scale · step, projected onto the bounds. Nothing if a manifold fails. A null step
   // is 0, and with a null result the step is only measured.

@@ -58,11 +58,9 @@ struct SumRemoteness : TallySums<3> {
   PoseForm form;
 };
 
-// For every `stride`-th point: adds 1 if the origin is much farther from it than the point half the
-// array away, and else -1.
+// For every `stride`-th point: adds 1 if the origin is `ratio` times as far from it as the point
+// half the array away, and else -1.
 struct VoteOnCluster : TallySums<1> {
-  static constexpr double kFar = 10;
-
   OCCATOR_HOST_DEVICE void operator()(int64_t i, double* sums) const {
     const double* point = points + i * stride * size;
     const double* other = points + (i * stride + num_points / 2) % num_points * size;
@@ -72,13 +70,31 @@ struct VoteOnCluster : TallySums<1> {
       from_origin += point[k] * point[k];
       from_other += (point[k] - other[k]) * (point[k] - other[k]);
     }
-    sums[0] += from_origin > kFar * kFar * from_other ? 1 : -1;
+    sums[0] += from_origin > ratio * ratio * from_other ? 1 : -1;
   }
 
   const double* points;
   int64_t num_points;
   int64_t size;
   int64_t stride;
+  double ratio;
+};
+
+// For every `stride`-th block: adds 1 if one of its first six numbers, which would include some of
+// a translation, exceeds `least`, and else -1.
+struct VoteOnMagnitude : TallySums<1> {
+  OCCATOR_HOST_DEVICE void operator()(int64_t i, double* sums) const {
+    double largest = 0;
+    for (int k = 0; k < size && k < 6; ++k) {
+      largest = fmax(largest, fabs(values[i * stride * size + k]));
+    }
+    sums[0] += largest > least ? 1 : -1;
+  }
+
+  const double* values;
+  int64_t size;
+  int64_t stride;
+  double least;
 };
 
 // An array of poses at a point, with a step.
@@ -164,6 +180,35 @@ struct DifferentiatePivot {
 
   PivotedArray poses;
   double* jacobians;
+};
+
+// For each block: the step of an arbitrary turn. `follow` is the part of its change of t that is
+// left in: 1 turns the camera about its centre, and 0 about the origin.
+struct WriteTurn {
+  OCCATOR_HOST_DEVICE void operator()(int64_t block) const {
+    if (!array.Varies(block)) return;
+    const int first = TranslationOf(form);
+    const double* jacobian = jacobians + block * array.size * array.tangent_size;
+    const double turn[3] = {0.6, -0.5, 0.7};
+    for (int j = 0; j < 3; ++j) {
+      const int place = array.PlaceOf(block, 3 - first + j);
+      if (place < 0) continue;
+      step[place] = turn[j];
+      for (int k = 0; k < 3; ++k) {
+        const int of_t = array.PlaceOf(block, first + k);
+        const double velocity = jacobian[(first + k) * array.tangent_size + 3 - first + j];
+        if (of_t >= 0) step[of_t] += (follow - 1) * turn[j] * velocity;
+      }
+    }
+  }
+
+  ArrayStep array;
+  PoseForm form;
+  // From DifferentiatePivot.
+  const double* jacobians;
+  double follow;
+  // Starts as 0.
+  double* step;
 };
 
 }  // namespace occator::internal

@@ -43,6 +43,8 @@ class LinearModel {
   double TrialSlope(const double* direction);
   // Makes the trial the model.
   void Accept();
+  // Lets the next model scale the columns, as the first of a run does.
+  void ForgetScales() { is_first_jacobian_ = true; }
 
   // Jᵀr.
   const double* gradient() const { return equations_.gradient(); }

@@ -27,6 +27,9 @@ class CountedCall {
 constexpr double kLeastProgressInFloat = 1e-5;
 constexpr int kMostPoorStepsInFloat = 3;
 
+// With less damping, rounding can make the matrix of a problem with a free gauge indefinite.
+constexpr double kLeastLambda = 1e-12;
+
 }  // namespace
 
 bool SearchesWithJacobians(const MinimizerOptions& options) {
@@ -100,7 +103,8 @@ Point& Minimizer::Resume(const Parts& parts, const Checkpoint& checkpoint) {
   // The scales of the columns are those of the first Jacobian.
   state_ = {};
   state_.in_float = saved_state_.in_float;
-  if (!has_ended && !(ProjectStart() && Relinearize())) return point(state_.best);
+  if (!has_ended && !(ProjectStart() && Relinearize() && ConfirmPivots()))
+    return point(state_.best);
   const bool in_float = state_.in_float;
   state_ = saved_state_;
   state_.in_float = in_float;
@@ -123,7 +127,40 @@ bool Minimizer::Relinearize() {
 
 bool Minimizer::Start() {
   state_.iteration.step_is_valid = true;
-  return ProjectStart() && Relinearize() && RecordPoint();
+  return ProjectStart() && Relinearize() && ConfirmPivots() && RecordPoint();
+}
+
+double Minimizer::GainOfPivots(int array) {
+  LinearModel& model = *parts_.model;
+  const auto curvature = [&](bool about_centres) {
+    double* step = model.SpareVector(0);
+    model.Combine(0, model.gradient(), 0, model.gradient(), step);
+    parts_.evaluator->space().WriteTurns(array, about_centres, step);
+    return model.Curvature(step);
+  };
+  const double about_centres = curvature(true);
+  return about_centres == 0 ? HUGE_VAL : curvature(false) / about_centres;
+}
+
+bool Minimizer::ConfirmPivots() {
+  constexpr double kLeastGain = 2;
+  bool dropped = false;
+  bool kept = false;
+  for (int a = 0; a < SizeOf(far_.pivots); ++a) {
+    if (far_.pivots[a] == PoseForm::kNone) continue;
+    if (GainOfPivots(a) >= kLeastGain) {
+      kept = true;
+      continue;
+    }
+    dropped = true;
+    far_.pivots[a] = PoseForm::kNone;
+    far_.turns_about_origin |= std::exchange(far_.remoteness[a], 0) > 0;
+  }
+  if (!dropped) return true;
+  if (!kept) far_.pivots.clear();
+  parts_.evaluator->space().SetPivots(far_.pivots);
+  parts_.model->ForgetScales();
+  return Relinearize();
 }
 
 bool Minimizer::ProjectStart() {
@@ -224,11 +261,6 @@ bool Minimizer::FinishIteration() {
     return End(Termination::kConvergence, "Gradient tolerance reached: its largest element is ",
                iteration.gradient_max_norm, " <= ", options_.gradient_tolerance, ".");
   }
-  if (iteration.trust_region_radius <= options_.min_radius && state_.is_stalled) {
-    return End(Termination::kNoConvergence,
-               "No step lowers the cost, though this is no minimum. The scene is far from the "
-               "origin; move the origin into it.");
-  }
   if (iteration.trust_region_radius <= options_.min_radius) {
     return End(Termination::kConvergence,
                "Minimum trust region radius reached: ", iteration.trust_region_radius,
@@ -278,13 +310,15 @@ bool Minimizer::TakeStep() {
   if (!iteration.step_is_valid) return SkipInvalidStep();
   state_.invalid_steps = 0;
 
-  const bool searched = options_.has_bounds && options_.line_search.max_iterations > 0 && Search();
+  bool searched = options_.has_bounds && options_.line_search.max_iterations > 0 && Search();
   if (!searched) TryCandidate(1, /*linearize=*/false);
   iteration.cost = candidate_cost_.value_or(kUnusableCost);
   // The tolerances are tested before the step is accepted, so a step that meets one is not taken.
-  const std::optional<std::string> tolerance = TestTolerances();
+  std::optional<std::string> tolerance = TestTolerances();
   if (tolerance && step_.conclusive && !state_.in_float) {
-    return End(Termination::kConvergence, *tolerance);
+    if (!MayStall() || !FindHiddenStep()) return End(Termination::kConvergence, *tolerance);
+    tolerance.reset();
+    searched = false;
   }
 
   iteration.relative_decrease =
@@ -378,30 +412,76 @@ std::optional<std::string> Minimizer::TestTolerances() {
 }
 
 bool Minimizer::DampingHidesProgress() {
-  // With less damping, rounding makes the matrix of a problem with a free gauge indefinite.
-  constexpr double kLeastLambda = 1e-12;
   constexpr double kLeastGain = 100;
   // From this relative decrease on, the radius triples.
   constexpr double kFullGrowth = 0.94;
   if (!options_.outlasts_damping || state_.in_float || !step_.conclusive) return false;
-  // Conjugate gradients that stop early hide the same directions as the damping does.
-  const bool exhaustive = far_.turns_about_origin && !step_.exact;
-  if (region_->radius() * kLeastLambda >= 1 && !exhaustive) return false;
-  // Near the origin, the solve is spent only if the model is that good, and the damping outweighs
-  // the curvature: the predicted decrease is ½‖J step‖² + λ stepᵀD step.
+  // The solve is spent only if the model is that good, and the damping outweighs the curvature:
+  // the predicted decrease is ½‖J step‖² + λ stepᵀD step.
   const double predicted = step_.predicted_decrease;
-  if (!far_.may_stall() && (state_.iteration.cost_change < kFullGrowth * predicted ||
-                            parts_.model->Curvature(step_.direction) > predicted)) {
+  if (state_.iteration.cost_change < kFullGrowth * predicted ||
+      region_->radius() * kLeastLambda >= 1 ||
+      parts_.model->Curvature(step_.direction) > predicted) {
     return false;
   }
   const CountedCall call(summary_.solves, "linear step");
-  const Step bold =
-      parts_.model->Solve(DampingFor(kLeastLambda), exhaustive ? kExhaustiveSolve : 0);
+  const Step bold = parts_.model->Solve(DampingFor(kLeastLambda), /*progress=*/0);
   summary_.num_factorizations += bold.factorized ? 1 : 0;
-  const bool hides = bold.found && bold.predicted_decrease >
-                                       kLeastGain * options_.function_tolerance * state_.cost;
-  state_.is_stalled = hides && far_.may_stall();
-  return hides;
+  return bold.found &&
+         bold.predicted_decrease > kLeastGain * options_.function_tolerance * state_.cost;
+}
+
+bool Minimizer::MayStall() {
+  // Rotations of another kind, such as Euler angles, fit the pivots only while they are small.
+  constexpr double kMostShortfall = 30;
+  for (int a = 0; a < SizeOf(far_.pivots) && !far_.may_stall(); ++a) {
+    const double expected = far_.remoteness[a] * far_.remoteness[a];
+    far_.turns_about_origin = expected > 0 && GainOfPivots(a) * kMostShortfall < expected;
+  }
+  return far_.may_stall();
+}
+
+bool Minimizer::FindHiddenStep() {
+  // A turn about the origin raises D so much that even the least damping can hide a direction.
+  constexpr double kRoundingLambda = 1e-15;
+  // In function tolerances: what the whole step must promise, and a part of it.
+  constexpr double kLeastGain = 10;
+  constexpr double kLeastGainOfPart = 0.01;
+  // Only a short part of a linear step stays near the curve of such a turn.
+  constexpr double kShrink = 4;
+  constexpr double kShortest = 1e-5;
+  constexpr double kLeastRelativeDecrease = 0.25;
+  const double tolerance = options_.function_tolerance * state_.cost;
+  const double least_size =
+      options_.parameter_tolerance * (state_.norm_of_x + options_.parameter_tolerance);
+  for (const double lambda : {kLeastLambda, kRoundingLambda}) {
+    if (lambda < kLeastLambda && !far_.turns_about_origin) break;
+    const Step bold = [&] {
+      const CountedCall call(summary_.solves, "linear step");
+      // Conjugate gradients that stop early hide the same directions as the damping does.
+      return parts_.model->Solve(DampingFor(lambda),
+                                 far_.turns_about_origin ? kExhaustiveSolve : 0);
+    }();
+    summary_.num_factorizations += bold.factorized ? 1 : 0;
+    if (!bold.found || !(bold.predicted_decrease > kLeastGain * tolerance)) continue;
+    // The promise alone proves nothing: it is also made by a singular J, and by rounding.
+    step_ = bold;
+    for (double length = 1; length > kShortest; length /= kShrink) {
+      step_.predicted_decrease = length * (2 - length) * bold.predicted_decrease;
+      if (step_.predicted_decrease < kLeastGainOfPart * tolerance) break;
+      TryCandidate(length, /*linearize=*/false);
+      const double decrease = state_.cost - candidate_cost_.value_or(kUnusableCost);
+      if (decrease < kLeastRelativeDecrease * step_.predicted_decrease) continue;
+      if (candidate_distance_ <= least_size) break;
+      IterationSummary& iteration = state_.iteration;
+      iteration.cost = candidate_cost_.value_or(kUnusableCost);
+      iteration.cost_change = decrease;
+      iteration.step_norm = candidate_distance_;
+      iteration.linear_solver_iterations += bold.iterations;
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace occator::internal

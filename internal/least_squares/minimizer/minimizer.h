@@ -133,8 +133,6 @@ class Minimizer {
     int poor_steps = 0;
     bool test_step_size = false;
     bool in_float = false;
-    // Whether the function tolerance was last waived for a scene that may stall.
-    bool is_stalled = false;
   };
 
   // Those that return a bool return false once they have ended the run.
@@ -145,6 +143,11 @@ class Minimizer {
   Point& Iterate();
   bool Start();
   bool ProjectStart();
+  // How many times the curvature of a turn of the array's cameras is larger about the origin than
+  // about their centres. It is about the squared remoteness if their form is right.
+  double GainOfPivots(int array);
+  // Drops the pivots that the first Jacobian does not bear out.
+  bool ConfirmPivots();
   // Makes the trial, which has this cost, the model about the current point.
   bool AdoptTrial(std::optional<double> cost);
   bool Relinearize();
@@ -163,6 +166,11 @@ class Minimizer {
   // Whether a step with next to no damping promises far more than the function tolerance. It may
   // overwrite the direction of the present step.
   bool DampingHidesProgress();
+  // Whether the scene is so far from the origin that a small step is no sign of a minimum.
+  bool MayStall();
+  // Whether a part of a step with next to no damping does lower the cost. That is then the step and
+  // the candidate, which are otherwise lost.
+  bool FindHiddenStep();
   std::optional<double> Linearize(Point& x, bool new_point);
 
   Point& point(int index) const { return (*parts_.points)[index]; }
