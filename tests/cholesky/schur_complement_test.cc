@@ -6,6 +6,8 @@
 #include <numeric>
 #include <vector>
 
+#include "internal/cholesky/schur/last_front.h"
+#include "internal/sparse/input/value_gatherer.h"
 #include "tests/cholesky/dense_reference.h"
 #include "tests/cholesky/solver_test.h"
 
@@ -120,6 +122,33 @@ TEST_P(SchurComplementTest, KeepsItsBoundOnIllConditionedMatrices) {
       EXPECT_LE(ErrorFor<double>(a, SomeRows(a.size, 11), options), 1e-14) << kind << ", " << name;
     }
   }
+}
+
+TEST(SchurLastFrontTest, KeepsTheBoundOfSolves) {
+  auto matrices = SmallHardMatrices(6, 130);
+  matrices.emplace_back("kernel", GaussianKernel(100, 0.02, 1e-12));
+  matrices.emplace_back("parts", BlockDiagonal({Grid(5, 6), Grid(4), Arrow(40, 2)}));
+  for (const auto& [kind, a] : matrices) {
+    const std::vector<int> keep = SomeRows(a.size, 3);
+    const auto k = static_cast<int64_t>(keep.size());
+    const internal::SymmetricInput input(a.view().pattern, nullptr, 1);
+    std::vector<double> lower(input.pattern().num_entries());
+    internal::ValueGatherer gatherer(input);
+    gatherer.Gather<double>({internal::GetDevice(kHost), nullptr, 1}, a.values, false,
+                            lower.data());
+    const internal::PartitionedMatrix matrix(input.pattern(), lower.data(), keep);
+    std::vector<double> s(k * k);
+    for (const auto& [i, j, value] : matrix.a22) s[i * k + j] = s[j * k + i] = value;
+    internal::SubtractLastFront(matrix, SomeRows(matrix.num_eliminated(), 1), 2,
+                                DenseView<double>::RowMajor(s.data(), k, k));
+    EXPECT_LE(ReductionError<double>(a, keep, {}, s, {}), 1e-14) << kind;
+  }
+}
+
+TEST_P(SchurComplementTest, KeepsItsBoundForManyRows) {
+  // On the host, the first takes a last front.
+  EXPECT_LE(ErrorFor<double>(GaussianKernel(400, 0.02, 1e-6), SomeRows(400, 4), options()), 1e-14);
+  EXPECT_LE(ErrorFor<double>(Grid(200), SomeRows(200, 3), options()), 1e-14);
 }
 
 TEST_P(SchurComplementTest, KeepsAllRowsOrNone) {

@@ -1,2 +1,2 @@
 occator_sources(occator
-  kernels_cuda.cu partitioned_matrix.cc schur_complement.cc)
+  kernels_cuda.cu last_front.cc partitioned_matrix.cc schur_complement.cc)

@@ -1,5 +1,6 @@
 // The Schur complement comes from solves with A11, a block of columns of A12 at a time. So it has
-// their accuracy, with every factorizer and on any devices.
+// their accuracy, with every factorizer and on any devices. On the host, many kept rows are quicker
+// as the last front of one more factorization.
 
 #include "occator/schur_complement.h"
 
@@ -14,6 +15,7 @@
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/cholesky/schur/kernels.h"
+#include "internal/cholesky/schur/last_front.h"
 #include "internal/cholesky/schur/partitioned_matrix.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/cholesky/storage/device_table.h"
@@ -204,9 +206,7 @@ Reduction KeptPart(const PartitionedMatrix& matrix, const std::vector<T>& b, int
   return kept;
 }
 
-template <typename T>
-void SubtractEliminated(const PartitionedMatrix& matrix, const std::vector<T>& b,
-                        int64_t num_columns, Eliminator* eliminator, Reduction* reduction) {
+void SubtractFromS(const PartitionedMatrix& matrix, Eliminator* eliminator, Reduction* reduction) {
   const std::vector<int>& coupled = matrix.coupled;
   const int64_t k = SizeOf(matrix.position) - matrix.num_eliminated();
   for (int64_t first = 0; first < SizeOf(coupled); first += kMaxPitch) {
@@ -220,6 +220,12 @@ void SubtractEliminated(const PartitionedMatrix& matrix, const std::vector<T>& b
       }
     }
   }
+}
+
+template <typename T>
+void SubtractFromB(const PartitionedMatrix& matrix, const std::vector<T>& b, int64_t num_columns,
+                   Eliminator* eliminator, Reduction* reduction) {
+  const std::vector<int>& coupled = matrix.coupled;
   for (int64_t first = 0; first < num_columns; first += kMaxPitch) {
     const int64_t width = std::min<int64_t>(kMaxPitch, num_columns - first);
     std::vector<double> b1(matrix.num_eliminated() * width);
@@ -269,8 +275,12 @@ void Reduce(const SparseMatrixView<T>& a, IndexSpan keep, DenseView<const T> b, 
   FactorizeEliminated<T>(matrix, values_queue, &solver, summary);
   Reduction reduction = KeptPart(matrix, b_rows, b.num_columns);
   if (!matrix.coupled.empty()) {
-    const int64_t width =
-        std::min<int64_t>(kMaxPitch, std::max(SizeOf(matrix.coupled), b.num_columns));
+    std::vector<int> order(matrix.num_eliminated());
+    ThrowIfFailed(solver.Permutation(order));
+    const bool has_last_front =
+        summary->shares[0].device == kHost && PrefersLastFront(matrix, order, num_threads);
+    const int64_t width = std::min<int64_t>(
+        kMaxPitch, std::max(has_last_front ? 0 : SizeOf(matrix.coupled), b.num_columns));
     std::optional<Eliminator> eliminator;
     const auto start_on = [&](int device) {
       eliminator.emplace(queues.On(device), matrix, width, solver);
@@ -279,7 +289,16 @@ void Reduce(const SparseMatrixView<T>& a, IndexSpan keep, DenseView<const T> b, 
     if (options.memory_limit > 0 || !HasRoomFor([&] { start_on(summary->shares[0].device); })) {
       start_on(kHost);
     }
-    SubtractEliminated(matrix, b_rows, b.num_columns, &*eliminator, &reduction);
+    SubtractFromB(matrix, b_rows, b.num_columns, &*eliminator, &reduction);
+    if (has_last_front) {
+      // Their memory makes room for the second factor.
+      eliminator.reset();
+      solver = SparseCholesky<double>();
+      SubtractLastFront(matrix, std::move(order), num_threads,
+                        DenseView<double>::RowMajor(reduction.s.data(), keep.size(), keep.size()));
+    } else {
+      SubtractFromS(matrix, &*eliminator, &reduction);
+    }
   }
 
   const std::vector<T> s_rows = Narrow<T>(std::move(reduction.s));
