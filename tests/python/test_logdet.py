@@ -96,6 +96,44 @@ def test_a_factor_of_a_sparse_leaf_serves_many_backward_passes():
         np.testing.assert_allclose(gradient.to_dense(), 2 * expected)
 
 
+@pytest.mark.parametrize("form", ["repeats", "csr", "pair", "batch", "pair of a batch"])
+def test_a_factor_that_a_call_refactorized_differentiates_in_that_matrix(form, device):
+    scales = leaf(1 + random_array(N) ** 2, device)
+    dense = scales[:, None] * torch.tensor(A.toarray(), device=device) * scales
+    b, indices = dense.new_ones(N), dense.nonzero().T.flip(1)
+    values, factor = dense[tuple(indices)], occator.cholesky(A, device)
+    if "batch" in form:
+        b, factor = b[None], occator.cholesky_batch([A], devices=device)
+    matrix = {
+        "repeats": lambda: torch.sparse_coo_tensor(indices.repeat(1, 2), values.repeat(2) / 2),
+        "csr": dense.to_sparse_csr,
+        "pair": lambda: (indices, values),
+        "batch": lambda: [dense.to_sparse()],
+        "pair of a batch": lambda: (indices, values[None]),
+    }[form]()
+    x = occator.torch.solve(matrix, b, factor=factor, symmetrize=True)
+    found = factor.logdet().sum() + factor.solve(x).sum()
+    expected = dense.logdet() + (dense @ dense).inverse().sum()
+    gradients = (torch.autograd.grad(each, scales, retain_graph=True) for each in (found, expected))
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.filterwarnings("ignore:.*member")
+@pytest.mark.parametrize("check_factor", [True, False])
+def test_singular_members_leave_the_gradient_of_the_others(check_factor, device):
+    path = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(8, 8)).tolil()
+    path[0, 0] = path[-1, -1] = 1
+    singular = sp.kronsum(path, path, format="csr").tocoo()
+    i, j = singular.row, singular.col
+    multiples = np.linspace(0.3, 2, 20)[:, None] * singular.data
+    values = leaf(np.vstack([singular.data + (i == j), multiples]), device)
+    batch = occator.cholesky_batch(singular, values, check_factor=check_factor)
+    batch.logdet()[0].backward()
+    expected = np.linalg.inv(singular.toarray() + np.eye(64))[i, j]
+    np.testing.assert_allclose(values.grad[0].cpu(), expected)
+    assert (values.grad[1:] == 0).all()
+
+
 def test_backward_fails_after_a_refactorization():
     factor = occator.cholesky(with_values(A, leaf(A.data, "cpu")))
     stale = factor.logdet()

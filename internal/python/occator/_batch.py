@@ -55,6 +55,7 @@ class BatchCholesky:
         self._owners = weakref.WeakSet([self])
         # The matrices or the values that were factorized, if PyTorch differentiates in them.
         self._source: Any = None
+        # What was read from them, if all uses must share that.
         self._shared: Members | None = None
 
     def __copy__(self) -> "BatchCholesky":
@@ -169,6 +170,17 @@ class BatchCholesky:
             self._source = list(source) if isinstance(source, list) else source
         self._solver.factorize(members, stacklevel)
 
+    def _follow(self, A: Any, members: Members) -> None:
+        """Differentiates in A from now on. Its members are those that were just factorized."""
+        from occator import _autograd
+
+        if is_batch(A):
+            self._source = list(A) if isinstance(A, list) else A
+        else:
+            self._source = members.values
+        if not is_batch(A) or all(map(_autograd.can_share_entries, self._sources())):
+            self._shared = members
+
     def _members(self) -> Members:
         assert self._solver.members is not None
         return self._solver.members
@@ -185,6 +197,8 @@ class BatchCholesky:
             return None
         from occator import _autograd
 
+        if not is_batch(self._source):
+            return self._shared or self._read(self._source)
         if not all(map(_autograd.can_share_entries, self._sources())):
             return self._read(self._source)
         self._shared = self._shared or self._read(self._source)

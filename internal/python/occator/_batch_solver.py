@@ -77,32 +77,62 @@ class BatchSolver:
         return order.astype(np.int64)
 
     def selected_inverse(self) -> Any:
-        """For values that are a tensor: that of each member, in their shape. Zero if it failed."""
+        """For values that are a tensor: that of each member, in their shape. Zero if it failed.
+
+        It takes a second factorization, which rounds differently from the batch's. So nearly
+        singular members are inverted alone, where they can neither fail the rest nor set the
+        accuracy for it.
+        """
         fields, members = self.summary(), self.members
         assert members is not None and is_tensor(members.values)
-        count, n, failed = fields["num_members"], fields["num_rows"], list(fields["failures"])
+        good = [m for m in range(fields["num_members"]) if m not in fields["failures"]]
+        alone = set(fields["nearly_singular"])
+        try:
+            inverse = self._invert_together(members, [m for m in good if m not in alone])
+        except np.linalg.LinAlgError:
+            inverse, alone = members.values.new_zeros(members.values.shape), set(good)
+        if not alone:
+            return inverse
+        solver = self._solver_of_blocks(1)
+        for m in sorted(alone):
+            view = flat_view(members.values[m], "the array of values")
+            try:
+                solver.factorize(_coo(members.num_rows, members.rows, members.columns, view), None)
+                inverse[m] = solver.invert(empty_beside(inverse, view.shape, self.dtype))
+            except np.linalg.LinAlgError:
+                message = f"member {m} of the batch is singular, so its logdet has no derivative"
+                warnings.warn(message, FailedMemberWarning, stacklevel=2)
+        return inverse
+
+    def _invert_together(self, members: Members, chosen: list[int]) -> Any:
+        """The other members get zeros."""
         values = members.values.clone()
-        if len(failed) == count:
+        if not chosen:
             return values.zero_()
-        values[failed] = values[
-            next(k for k in range(count) if k not in fields["failures"])
-        ].clone()
+        count, n = len(values), members.num_rows
+        others = np.setdiff1d(np.arange(count), chosen).tolist()
+        values[others] = values[chosen[0]].clone()
         view = flat_view(values, "the array of values")
         # The batch has warned of its members.
         if self._blocks is not None and self._blocks.num_rows == count * n:
             self._blocks.factorize(view, stacklevel=None)
         else:
             starts = n * np.arange(count)[:, None]
-            given = option_arguments(self.options) | {"block_sizes": None}
-            given["permutation"] = (starts + self.permutation()).ravel()
-            blocks = Solver(self.dtype, factor_options(**given))
             indices = (starts + members.rows).ravel(), (starts + members.columns).ravel()
+            blocks = self._solver_of_blocks(count)
             blocks.factorize(_coo(count * n, *indices, view), stacklevel=None)
             self._blocks = blocks
         inverse = self._blocks.invert(empty_beside(values, view.shape, self.dtype))
         inverse = inverse.reshape(values.shape)
-        inverse[failed] = 0
+        inverse[others] = 0
         return inverse
+
+    def _solver_of_blocks(self, count: int) -> Solver:
+        """For the matrix with that many members on its diagonal."""
+        order = self.permutation()
+        given = option_arguments(self.options) | {"block_sizes": None}
+        given["permutation"] = (len(order) * np.arange(count)[:, None] + order).ravel()
+        return Solver(self.dtype, factor_options(**given))
 
 
 class BatchSnapshot:

@@ -73,6 +73,8 @@ class Cholesky:
         # The matrix or the values that were factorized, if PyTorch differentiates in them.
         self._source: Any = None
         self._entries: Any = None
+        # Whether the solver has that matrix's entries as `coalesce` leaves them.
+        self._is_coalesced = False
         # That of the last sparse matrix, and its pattern once something has needed it.
         self._kind = Kind()
         self._pattern: CanonicalPattern | None = None
@@ -187,8 +189,16 @@ class Cholesky:
             self._shape_of_values = matrix.values.shape if matrix.keeps_order else None
             self._kind, self._pattern, self._indices = Kind.of(source), None, None
         self._source = source if has_derivative(source) else None
-        self._entries = None
+        self._entries, self._is_coalesced = None, False
         self._solver.factorize(matrix, stacklevel=3)
+
+    def _follow(self, A: Any, indices: Any, values: Any) -> None:
+        """Differentiates in A from now on. Its entries are those that were just factorized."""
+        from occator import _autograd
+
+        self._source, self._is_coalesced = A if is_sparse(A) else values, True
+        if not is_sparse(A) or _autograd.can_share_entries(A):
+            self._entries = indices, values
 
     def logdet(self) -> Any:
         """The natural logarithm of the determinant of A.
@@ -266,7 +276,10 @@ class Cholesky:
             indices, values = self._entries = self._entries or _autograd.entries(source)
         elif is_sparse(source):
             indices, values = _autograd.entries(source)
-            order = _autograd.coalescing_order(source) if needs_order else None
+            if needs_order and not self._is_coalesced:
+                order = _autograd.coalescing_order(source)
+        elif self._entries is not None:
+            indices, values = self._entries
         else:
             if self._indices is None:
                 self._indices = np.stack(self._solver.factor.export_matrix()[:2]).astype(np.int64)

@@ -13,7 +13,7 @@ from occator._buffers import to_numpy
 from occator._cholesky import Cholesky, cholesky
 from occator._devices import device_name
 from occator._factor_options import factor_options, precision
-from occator._frameworks import is_tracked, unwrapped
+from occator._frameworks import has_derivative, is_tracked, unwrapped
 from occator._kinds import Kind
 from occator._members import Members, is_batch, read_members
 from occator._operands import is_sparse
@@ -122,6 +122,19 @@ def _batch_system(members: Members, dtype: str, factor: Any, symmetrize: bool) -
     return _autograd_batch.system_of(members, dtype, factorize)
 
 
+def _follow(factor: Any, A: object, matrix: _Single | Members) -> None:
+    """The factor was given plain values, and its own `solve` and `logdet` need their derivative."""
+    if factor is None or not has_derivative(matrix.values):
+        return
+    # The wrappers of a transform must not outlive it.
+    if torch._C._are_functorch_transforms_active():
+        return
+    if isinstance(matrix, Members):
+        factor._follow(A, matrix)
+    else:
+        factor._follow(A, matrix.indices, matrix.values)
+
+
 def _refuse_second_factor(factor: object) -> None:
     if factor is not None:
         raise TypeError("A is a factor already; expected a sparse tensor beside `factor`")
@@ -170,10 +183,13 @@ def solve(
 
     if isinstance(matrix, _Single):
         system = _system(matrix, dtype, factor, symmetrize)
-        return _autograd.solve(system, matrix.indices, values, b)
-    if not (is_tracked(values) or is_tracked(b)):
-        return _factorize_batch(matrix, dtype, factor, symmetrize).solve(b)
-    return _autograd_batch.solve(_batch_system(matrix, dtype, factor, symmetrize), matrix, b)
+        x = _autograd.solve(system, matrix.indices, values, b)
+    elif is_tracked(values) or is_tracked(b):
+        x = _autograd_batch.solve(_batch_system(matrix, dtype, factor, symmetrize), matrix, b)
+    else:
+        x = _factorize_batch(matrix, dtype, factor, symmetrize).solve(b)
+    _follow(factor, A, matrix)
+    return x
 
 
 def logdet(A: _Matrix, *, factor: _Factor | None = None, symmetrize: bool = False) -> Tensor:
@@ -185,15 +201,18 @@ def logdet(A: _Matrix, *, factor: _Factor | None = None, symmetrize: bool = Fals
     """
     if isinstance(A, _Factor):
         _refuse_second_factor(factor)
-        result = A.logdet()
-        if isinstance(result, Tensor):
-            return result
+        own = A.logdet()
+        if isinstance(own, Tensor):
+            return own
         kind = A._kind if isinstance(A, Cholesky) else A._members().kind
         dtype = getattr(torch, A.dtype.name)
-        return torch.as_tensor(result, dtype=dtype, device=device_name(kind.device))
+        return torch.as_tensor(own, dtype=dtype, device=device_name(kind.device))
     matrix = _read(A, None, factor)
     name = precision(matrix.values.dtype if factor is None else factor.dtype)
     if isinstance(matrix, Members):
-        return _autograd_batch.logdet(_batch_system(matrix, name, factor, symmetrize), matrix)
-    system = _system(matrix, name, factor, symmetrize)
-    return _autograd_logdet.logdet(system, matrix.indices, matrix.values)
+        result = _autograd_batch.logdet(_batch_system(matrix, name, factor, symmetrize), matrix)
+    else:
+        system = _system(matrix, name, factor, symmetrize)
+        result = _autograd_logdet.logdet(system, matrix.indices, matrix.values)
+    _follow(factor, A, matrix)
+    return result
