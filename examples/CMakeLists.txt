@@ -20,7 +20,9 @@ occator_add_example(own_residuals.cu occator::occator Eigen3::Eigen)
 occator_compile_for_gpu_or_cpu(ceres_on_gpu.cu matrix_free.cu own_residuals.cu)
 
 if(OCCATOR_WITH_MPI)
-  # tests/mpi starts it.
+  # tests/mpi starts them.
+  occator_add_executable(example_mpi_least_squares mpi_least_squares.cc)
+  target_link_libraries(example_mpi_least_squares PRIVATE occator::mpi)
   occator_add_executable(example_mpi_solve mpi_solve.cc)
   target_link_libraries(example_mpi_solve PRIVATE occator::mpi)
 endif()

@@ -265,7 +265,7 @@ TEST_P(RankProblemTest, RanksFindTheMinimumThoughOneHasNoData) {
 TEST_P(RankProblemTest, TheFirstStepIsTheExactOne) {
   Model fixed_cameras = MakeScene();
   fixed_cameras.arrays[0].constant = {0, 1, 2, 3, 4};
-  // The tracks are so long that the points are kept, and the matrix is too large for one rank.
+  // The tracks are so long that the points are kept.
   const Model long_tracks =
       MakeScene({.num_cameras = 130, .num_points = 6, .track = 130, .camera_size = 2, .height = 1});
   for (const Model& model : {MakeScene(), fixed_cameras, long_tracks}) {
@@ -279,6 +279,22 @@ TEST_P(RankProblemTest, TheFirstStepIsTheExactOne) {
     const ReferenceStep expected = TakeReferenceStep(model, 1e4);
     EXPECT_TRUE(AreNear(run.values, expected.result, 1e-6));
     EXPECT_EQ(run.summaries[1].num_unknowns, expected.num_unknowns);
+  }
+}
+
+TEST_P(RankProblemTest, ALargeFactorIsDividedToo) {
+  const Model model =
+      MakeScene({.num_cameras = 180, .num_points = 900, .track = 4, .is_sequence = true});
+  for (const Precision precision : {Precision::kDouble, Precision::kMixed}) {
+    SolverOptions options = Options();
+    options.max_iterations = 2;
+    options.precision = precision;
+    options.initial_trust_region_radius = 100;
+    Posed one(model, device_id());
+    ASSERT_OK(one.problem().Solve(options));
+    const RankRun run = SolveOnRanks(model, {0, 500, 500, 900}, options);
+    ASSERT_OK(run.statuses[0]);
+    EXPECT_TRUE(AreNear(run.values, one.Download(), precision == Precision::kDouble ? 1e-9 : 1e-3));
   }
 }
 

@@ -5,6 +5,6 @@ if(NOT launcher MATCHES "Open MPI")
   return()
 endif()
 
-occator_add_test(mpi solve_test.cc)
+occator_add_test(mpi optimize_test.cc solve_test.cc)
 target_link_libraries(mpi_test PRIVATE cli_test_program)
-add_dependencies(mpi_test example_mpi_solve occator_cli occator_mpi_cli)
+add_dependencies(mpi_test example_mpi_least_squares example_mpi_solve make_scene occator_cli occator_mpi_cli)

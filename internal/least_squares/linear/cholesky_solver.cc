@@ -1,5 +1,7 @@
 #include "internal/least_squares/linear/cholesky_solver.h"
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -16,6 +18,13 @@ bool FitsTheHost(int64_t bytes) {
   return bytes <= kLittle || bytes <= GetDevice(kHost).FreeBytes();
 }
 
+bool IsWorthDistributing(const JacobianLayout& layout, Factorizer factorizer) {
+  // One core factorizes a dense matrix of this size in the time of a few exchanges of it.
+  constexpr int64_t kFewUnknowns = 1000;
+  return layout.totals.num_reduced_unknowns > kFewUnknowns &&
+         (factorizer == Factorizer::kAuto || factorizer == Factorizer::kMultifrontal);
+}
+
 }  // namespace
 
 CholeskySolver::CholeskySolver(SolverDevice& device, const JacobianLayout& layout,
@@ -23,16 +32,22 @@ CholeskySolver::CholeskySolver(SolverDevice& device, const JacobianLayout& layou
     : device_(device),
       size_(layout.num_reduced_unknowns),
       in_process_(in_process),
+      is_distributed_(device.ranks() != nullptr && !in_process &&
+                      IsWorthDistributing(layout, options.factorizer)),
       is_limited_(device.OnAnyRank(device.remaining_bytes() != 0)),
       options_(std::move(options)),
       matrix_(device, layout),
-      holds_factor_(device.counts_replicated()) {
+      holds_factor_(is_distributed_ || device.counts_replicated()) {
   if (device.ranks() != nullptr) {
-    summed_.emplace(device, layout, matrix_.blocks(), /*on_first_rank=*/true, options_.num_threads);
+    summed_.emplace(device, layout, matrix_.blocks(), /*on_first_rank=*/!is_distributed_,
+                    options_.num_threads);
+    CheckedInt(summed_->num_entries());
   }
   options_.check_factor = false;
   options_.block_sizes = triangle().BlockSizes();
-  if (!holds_factor_ || !device.is_host() || options_.factorizer != Factorizer::kAuto) return;
+  if (is_distributed_ || !holds_factor_ || !device.is_host() ||
+      options_.factorizer != Factorizer::kAuto)
+    return;
   TileEnvelope envelope(triangle().blocks());
   const int64_t values = envelope.num_values() + triangle().num_entries();
   if (envelope.IsBest() && FitsTheHost(values * int64_t{sizeof(double)})) {
@@ -56,11 +71,15 @@ void CholeskySolver::AnalyzeSparse(Factor<T>& factor, int64_t room) {
   options.memory_limit = room;
   options.factorize_in_float =
       std::is_same_v<T, float> && options.factorizer != Factorizer::kCholmod;
-  factor.cholesky = SparseCholesky<T>(std::move(options));
   Buffer<int> rows;
-  ThrowIfFailed(factor.cholesky.Analyze(triangle().Pattern(rows, options_.num_threads),
-                                        device_.queue().stream()));
-  for (const SparseCholeskySummary::Share& share : factor.cholesky.summary().shares) {
+  const SparsePatternView pattern = triangle().Pattern(rows, options_.num_threads);
+  if (is_distributed_) {
+    factor.on_ranks.emplace(*device_.ranks(), std::move(options)).Analyze(pattern);
+  } else {
+    factor.cholesky = SparseCholesky<T>(std::move(options));
+    ThrowIfFailed(factor.cholesky.Analyze(pattern, device_.queue().stream()));
+  }
+  for (const SparseCholeskySummary::Share& share : factor.summary().shares) {
     factor.flops += share.factorization_flops;
   }
 }
@@ -69,11 +88,11 @@ template <typename T>
 void CholeskySolver::ReserveMemory(Factor<T>& factor) {
   // The shares of the factor are on the devices of the problem's, in the same order.
   std::vector<int64_t> bytes;
-  for (const SparseCholeskySummary::Share& share : factor.cholesky.summary().shares) {
+  for (const SparseCholeskySummary::Share& share : factor.summary().shares) {
     bytes.push_back(share.peak_bytes);
   }
   if (in_process_) device_.ranks()->Broadcast(bytes, /*root=*/0);
-  const int own = in_process_ ? device_.ranks()->rank() : 0;
+  const int own = in_process_ || is_distributed_ ? device_.ranks()->rank() : 0;
   if (own >= SizeOf(bytes)) return;
   const int64_t room = device_.remaining_bytes();
   factor.memory.Reserve(room == 0 ? bytes[own] : std::min(bytes[own], room));
@@ -119,7 +138,9 @@ bool CholeskySolver::Factorize(const NormalEquations& equations) {
     Span<const T> values = matrix_.Assemble<T>(equations);
     if (summed_) values = summed_->AddUp(values);
     if (!holds_factor_) return;
-    if (!factor.in_envelope) {
+    if (factor.on_ranks) {
+      status = CatchAsStatus([&] { factor.on_ranks->Refactorize(values); });
+    } else if (!factor.in_envelope) {
       status = factor.cholesky.Refactorize(values, device_.queue().stream());
     } else if (!factor.in_envelope->Factorize(values.data())) {
       status = {StatusCode::kNotPositiveDefinite, ""};
@@ -138,6 +159,10 @@ void CholeskySolver::SolveWhole(const Queue& queue, const T* b, T* x) {
   Factor<T>& factor = Analyzed<T>();
   if (factor.in_envelope) return factor.in_envelope->Solve(b, x);
   const int size = triangle().num_unknowns();
+  if (factor.on_ranks) {
+    const Span<const T> given(b, device_.ranks()->rank() == 0 ? size : 0);
+    return factor.on_ranks->Solve(given, Span<T>(x, size));
+  }
   ThrowIfFailed(factor.cholesky.Solve(Span<const T>(b, size), Span<T>(x, size), queue.stream()));
 }
 
@@ -146,7 +171,8 @@ void CholeskySolver::SolveIn(const Queue& queue, const T* b, T* x) {
   if (!summed_) return SolveWhole(queue, b, x);
   const Span<T> whole = summed_->GatherVector(b);
   if (holds_factor_) SolveWhole(queue, whole.data(), whole.data());
-  device_.ranks()->BroadcastBytes(whole.data(), whole.size() * sizeof(T), /*root=*/0);
+  if (!is_distributed_)
+    device_.ranks()->BroadcastBytes(whole.data(), whole.size() * sizeof(T), /*root=*/0);
   summed_->TakeOwnPart(whole.data(), x);
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "internal/cholesky/ranks/distributed_cholesky.h"
 #include "internal/least_squares/linear/assembly/reduced_matrix.h"
 #include "internal/least_squares/linear/assembly/summed_matrix.h"
 #include "internal/least_squares/linear/envelope_cholesky.h"
@@ -14,8 +15,9 @@ namespace occator::internal {
 
 // Solves the reduced system by forming and factorizing it, in the precision of its Jacobian.
 //
-// For a share of a problem the methods are collective. The first rank then holds the factor if the
-// ranks are threads of one process, or if the matrix is small.
+// For a share of a problem the methods are collective. Ranks in separate processes each hold a
+// share of the factor, unless it is small. Otherwise the first rank has a SparseCholesky, on all
+// the devices of its process.
 class CholeskySolver {
  public:
   // `options` has the devices, of which the solver's is the first, the threads, the workload and
@@ -38,9 +40,14 @@ class CholeskySolver {
   struct Factor {
     explicit Factor(SolverDevice& device) : memory(device) {}
 
+    SparseCholeskySummary summary() const {
+      return on_ranks ? on_ranks->summary() : cholesky.summary();
+    }
+
     Arena memory;
-    // The envelope factorization where that was chosen, and otherwise the sparse one.
+    // The first of these that is there, on a rank that holds any of the factor.
     std::optional<EnvelopeCholesky<T>> in_envelope;
+    std::optional<DistributedCholesky<T>> on_ranks;
     SparseCholesky<T> cholesky;
     double flops = 0;
   };
@@ -66,6 +73,7 @@ class CholeskySolver {
   SolverDevice& device_;
   int size_;
   bool in_process_;
+  bool is_distributed_;
   bool is_limited_;
   SparseCholeskyOptions options_;
   ReducedMatrix matrix_;
