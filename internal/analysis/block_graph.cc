@@ -12,7 +12,7 @@
 namespace occator::internal {
 namespace {
 
-constexpr int64_t kBlockGrain = 1 << 15;
+constexpr int64_t kBlockGrain = 1 << 14;
 
 // Calls visit(column) for the columns whose first entry is in [begin, end).
 template <typename Visit>
@@ -60,7 +60,7 @@ std::vector<int> FindBlocks(const LowerPattern& pattern, const Buffer<char>& rep
                    });
                  });
   std::vector<int> first_row;
-  first_row.reserve(pattern.num_rows() + 1);
+  ReserveHugePages(pattern.num_rows() + 1, &first_row);
   for (int row = 0; row < pattern.num_rows(); ++row) {
     if (!repeats[row] || differs[row]) first_row.push_back(row);
   }
@@ -80,12 +80,20 @@ Graph ConnectBlocks(const LowerPattern& pattern, const Buffer<char>& repeats,
     ForEachColumn(pattern, begin, end, [&](int first) {
       const int block = block_of[first];
       if (first != first_row[block]) return;
+      const int* rows = pattern.rows.data();
+      if (num_blocks == pattern.num_rows()) {
+        for (int k = pattern.offsets[first] + 1; k < pattern.offsets[first + 1]; ++k) {
+          emit(first, rows[k]);
+          emit(rows[k], first);
+        }
+        return;
+      }
       later.assign(1, block);
       for (int column = first; column < first_row[block + 1]; ++column) {
         if (column > first && repeats[column]) continue;
         const int64_t known = SizeOf(later);
         for (int k = pattern.offsets[column]; k < pattern.offsets[column + 1]; ++k) {
-          if (block_of[pattern.rows[k]] != later.back()) later.push_back(block_of[pattern.rows[k]]);
+          if (block_of[rows[k]] != later.back()) later.push_back(block_of[rows[k]]);
         }
         if (column == first) continue;
         std::inplace_merge(later.begin(), later.begin() + known, later.end());
@@ -97,13 +105,14 @@ Graph ConnectBlocks(const LowerPattern& pattern, const Buffer<char>& repeats,
       }
     });
   };
-  auto sort = CountByKey<int64_t>(num_blocks, pattern.num_entries(), num_threads, produce);
+  // A pattern has fewer than 2^31 entries, and each is two edges at most.
+  auto sort = CountByKey<uint32_t>(num_blocks, pattern.num_entries(), num_threads, produce);
   Graph graph;
   graph.total_weight = pattern.num_rows();
   graph.num_edges = sort.num_items();
   graph.targets.resize(graph.num_edges);
-  const std::vector<int64_t> offsets =
-      sort.PlaceItems([&](int64_t edge, int target) { graph.targets[edge] = target; });
+  const std::vector<uint32_t> offsets = sort.PlaceItems(
+      [targets = graph.targets.data()](uint32_t edge, int target) { targets[edge] = target; });
   graph.vertices.resize(num_blocks);
   ParallelFor(num_threads, num_blocks, kBlockGrain, [&](int64_t v) {
     graph.vertices[v] = {offsets[v], static_cast<int>(offsets[v + 1] - offsets[v]),

@@ -22,7 +22,7 @@ struct Rates {
 };
 
 constexpr Rates kGpuRates = {1e-13, 1e-10, 3e-7, 7e-12, 4e-6};
-constexpr Rates kCpuRates = {1e-11, 2e-8, 0, 2e-9, 0};
+constexpr Rates kCpuRates = {3e-11, 9e-9, 0, 2.5e-9, 0};
 
 // AMD goes over a vertex's neighbors whenever it eliminates one of them. That is quadratic for a
 // hub, unless the hub is so large that AMD sets it aside.

@@ -12,7 +12,7 @@
 namespace occator::internal::multifrontal {
 namespace {
 
-constexpr int64_t kGrain = 1 << 14;
+constexpr int64_t kGrain = 1 << 12;
 
 struct RowInTile {
   int block;
@@ -42,7 +42,7 @@ class RowFinder {
   int Search(int row) const {
     int first = 0;
     for (auto count = static_cast<int>(below_.size()); count > 1; count -= count / 2) {
-      first += below_[first + count / 2] <= row ? count / 2 : 0;
+      first += -int{below_[first + count / 2] <= row} & count / 2;
     }
     return first;
   }
@@ -61,11 +61,12 @@ struct Pivot {
 
 Buffer<Pivot> FindPivots(const SupernodalTree& tree, int num_threads) {
   Buffer<Pivot> pivots(tree.num_rows());
-  ParallelFor(num_threads, tree.size(), kGrain / 16, [&](int64_t s) {
-    for (int k = tree.first_column[s]; k < tree.first_column[s + 1]; ++k) {
-      pivots[tree.order[k]] = {k, static_cast<int>(s)};
-    }
-  });
+  ParallelFor(num_threads, tree.size(), 2 * kGrain * tree.size() / (tree.num_rows() + 1) + 1,
+              [&](int64_t s) {
+                for (int k = tree.first_column[s]; k < tree.first_column[s + 1]; ++k) {
+                  pivots[tree.order[k]] = {k, static_cast<int>(s)};
+                }
+              });
   return pivots;
 }
 
@@ -74,13 +75,14 @@ struct LocatedRun {
   EntryRun run;
 };
 
-std::vector<LocatedRun> LocateEntries(const LowerPattern& pattern, const SupernodalTree& tree,
-                                      const Buffer<Pivot>& pivots, const TileNumbering& tiles,
-                                      IndexRange entries) {
+// `runs` has room for one an entry. Returns how many there are.
+int LocateEntries(const LowerPattern& pattern, const SupernodalTree& tree,
+                  const Buffer<Pivot>& pivots, const TileNumbering& tiles, IndexRange entries,
+                  LocatedRun* runs) {
   const std::vector<int>& offsets = pattern.offsets;
   int64_t j = std::upper_bound(offsets.begin(), offsets.end(), entries.begin) - offsets.begin() - 1;
-  std::vector<LocatedRun> runs;
-  for (int entry = entries.begin; entry < entries.end; entry += runs.back().run.length) {
+  int count = 0;
+  for (int entry = entries.begin; entry < entries.end;) {
     if (entry == offsets[j + 1]) ++j;
     // The permutation may take the entry above the diagonal, and then its mirror image is stored.
     const Pivot of_row = pivots[pattern.rows[entry]];
@@ -99,11 +101,12 @@ std::vector<LocatedRun> LocateEntries(const LowerPattern& pattern, const Superno
            pivots[pattern.rows[entry + length]].column == of_row.column + length) {
       ++length;
     }
-    runs.push_back({tiles.tile(s, i.block, k.block),
-                    {entry, static_cast<uint16_t>(k.row * kTile + i.row), length,
-                     static_cast<uint8_t>(is_mirrored ? kTile : 1)}});
+    runs[count++] = {tiles.tile(s, i.block, k.block),
+                     {entry, static_cast<uint16_t>(k.row * kTile + i.row), length,
+                      static_cast<uint8_t>(is_mirrored ? kTile : 1)}};
+    entry += length;
   }
-  return runs;
+  return count;
 }
 
 // A child's update matrix, and a piece of the parent that takes some of its columns.
@@ -207,11 +210,17 @@ TileEntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
                         const TileNumbering& tiles, int num_threads) {
   const Buffer<Pivot> pivots = FindPivots(tree, num_threads);
   const int num_parts = DivideUp(pattern.num_entries(), kGrain);
-  std::vector<std::vector<LocatedRun>> parts(num_parts);
-  ParallelRanges(num_threads, pattern.num_entries(), kGrain, [&](int64_t begin, int64_t end, int) {
-    parts[begin / kGrain] = LocateEntries(pattern, tree, pivots, tiles,
-                                          {static_cast<int>(begin), static_cast<int>(end)});
-  });
+  std::vector<Buffer<LocatedRun>> parts(num_parts);
+  std::vector<Buffer<LocatedRun>> of_thread(num_threads);
+  ParallelRanges(num_threads, pattern.num_entries(), kGrain,
+                 [&](int64_t begin, int64_t end, int thread) {
+                   Buffer<LocatedRun>& runs = of_thread[thread];
+                   runs.resize(end - begin);
+                   const int count =
+                       LocateEntries(pattern, tree, pivots, tiles,
+                                     {static_cast<int>(begin), static_cast<int>(end)}, runs.data());
+                   parts[begin / kGrain].assign(runs.begin(), runs.begin() + count);
+                 });
   const auto list = [&](int64_t begin, int64_t end, auto emit) {
     for (int64_t part = DivideUp(begin, kGrain); part < DivideUp(end, kGrain); ++part) {
       for (const LocatedRun& located : parts[part]) emit(located.tile, located.run);
@@ -231,6 +240,7 @@ ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree&
   ContributionMap map;
   // Threads divide the work by the rows of the update matrices.
   std::vector<int64_t> rows_before = {0};
+  rows_before.reserve(extend_adds.size() + 1);
   for (const ExtendAdd& extend_add : extend_adds) {
     rows_before.push_back(rows_before.back() + layout.tree.num_below(extend_add.child));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "internal/base/parallel.h"
 #include "internal/cholesky/multifrontal/task_grain.h"
 #include "internal/primitives/counting_sort.h"
 
@@ -79,6 +80,9 @@ std::vector<std::vector<Visit>> ListFronts(const FactorLayout& layout, const Ass
                                            std::vector<SharePlan>& shares) {
   const UpdateSlabs& slabs = storage.slabs();
   std::vector<std::vector<Visit>> visits(shares.size());
+  const auto expected = static_cast<size_t>(layout.tree.size() / layout.num_shares());
+  for (SharePlan& share : shares) ReserveHugePages(expected, &share.fronts);
+  for (std::vector<Visit>& of_share : visits) ReserveHugePages(expected, &of_share);
   std::vector<int> leads(nodes.size());
   for (int node = nodes.size() - 1; node >= 0; --node) {
     const int first = nodes.first_panel(node);
@@ -213,13 +217,22 @@ IndexRange ItemsOf(int tile, const std::vector<int>& first_of_tile, const IndexR
 void WriteTasks(const Plan& plan, const FrontStorage& storage, const TileNumbering& tiles,
                 const std::vector<Visit>& visits, int num_threads, SharePlan& share) {
   const TaskOrder order(storage, visits);
+  // Threads divide the visits by their tiles.
+  Buffer<int64_t> tiles_before(visits.size() + 1);
+  tiles_before[0] = 0;
+  for (size_t k = 0; k < visits.size(); ++k) {
+    tiles_before[k + 1] = tiles_before[k] + TriangleSize(visits[k].shape.num_blocks());
+  }
   const auto list = [&](int64_t begin, int64_t end, auto emit) {
-    for (const Visit& visit : Span<const Visit>(visits.data() + begin, end - begin)) {
+    auto k =
+        std::lower_bound(tiles_before.begin(), tiles_before.end(), begin) - tiles_before.begin();
+    for (; tiles_before[k] < end; ++k) {
+      const Visit& visit = visits[k];
       order.ListTasks(
           visit, [&](int rank, TaskKind kind, int i, int j) { emit(rank, &visit, kind, i, j); });
     }
   };
-  auto by_rank = CountByKey<int64_t>(order.first_rank(storage.num_launches()), SizeOf(visits),
+  auto by_rank = CountByKey<int64_t>(order.first_rank(storage.num_launches()), tiles_before.back(),
                                      num_threads, list);
   share.tasks.resize(by_rank.num_items());
   std::vector<int64_t> first_of_rank =
@@ -257,10 +270,19 @@ Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_p
   const AssemblyTree nodes(layout.tree);
   const FrontStorage storage(layout, nodes, in_place, budgets, downloaded);
   const TileNumbering tiles(layout, nodes, storage.slabs());
-  Plan plan{std::vector<SharePlan>(layout.num_shares()),
-            MapEntries(pattern, layout.tree, tiles, num_threads),
-            MapContributions(layout, nodes, storage, tiles, num_threads), storage.Messages(),
-            storage.Downloads()};
+  Plan plan{
+      std::vector<SharePlan>(layout.num_shares()), {}, {}, storage.Messages(), storage.Downloads()};
+  std::vector<std::vector<Visit>> visits;
+  // The first two have steps that one thread does alone.
+  ParallelFor(num_threads, 3, 1, [&](int64_t job) {
+    if (job == 0) {
+      visits = ListFronts(layout, nodes, storage, plan.shares);
+    } else if (job == 1) {
+      plan.contributions = MapContributions(layout, nodes, storage, tiles, num_threads);
+    } else {
+      plan.entries = MapEntries(pattern, layout.tree, tiles, num_threads);
+    }
+  });
   for (int index = 0; index < layout.num_shares(); ++index) {
     const auto part_of = [&](const std::vector<int>& first_of_tile) {
       return IndexRange{first_of_tile[tiles.first_of_share(index)],
@@ -273,7 +295,6 @@ Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_p
     share.num_counters = storage.num_counters(index);
     share.workspace_size = storage.workspace_size(index);
   }
-  const auto visits = ListFronts(layout, nodes, storage, plan.shares);
   for (int index = 0; index < layout.num_shares(); ++index) {
     WriteTasks(plan, storage, tiles, visits[index], num_threads, plan.shares[index]);
   }

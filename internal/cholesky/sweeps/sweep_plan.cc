@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "internal/analysis/grouping.h"
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
@@ -15,7 +16,11 @@
 namespace occator::internal {
 namespace {
 
-constexpr int64_t kGrain = 256;
+// How many supernodes are worth handing to another thread.
+int64_t SupernodeGrain(const SupernodalTree& tree) {
+  constexpr int64_t kRows = 1 << 12;
+  return kRows * tree.size() / (tree.num_rows() + tree.first_below.back() + 1) + 1;
+}
 
 // Allocates `count` places at the end of an array of that size, and returns the first.
 int Take(int64_t count, int* size) {
@@ -50,13 +55,14 @@ class Planner {
         owner_(layout.owner),
         children_(tree_.parent, tree_.size()),
         num_threads_(num_threads),
+        grain_(SupernodeGrain(tree_)),
         plan_(*plan) {}
 
   void Run() {
     PlacePivots();
     PlaceUpdates();
     PlaceTables();
-    ParallelRanges(num_threads_, tree_.size(), kGrain, [&](int64_t begin, int64_t end, int) {
+    ParallelRanges(num_threads_, tree_.size(), grain_, [&](int64_t begin, int64_t end, int) {
       std::vector<int> count;
       for (int s = static_cast<int>(begin); s < end; ++s) FillTables(s, &count);
     });
@@ -80,9 +86,10 @@ class Planner {
       share.first_pivot = Take(share.num_pivots, &num_rows);
       Take(int64_t{2} * share.num_pivots, &share.num_work_rows);
     }
+    ReserveHugePages(num_rows, &plan_.position);
     plan_.position.resize(num_rows);
     permuted_.resize(num_rows);
-    ParallelFor(num_threads_, tree_.size(), kGrain, [&](int64_t s) {
+    ParallelFor(num_threads_, tree_.size(), grain_, [&](int64_t s) {
       int position = plan_.shares[owner_[s]].first_pivot + plan_.supernodes[s].pivots;
       for (int row = tree_.first_column[s]; row < tree_.first_column[s + 1]; ++row) {
         plan_.position[tree_.order[row]] = permuted_[row] = position++;
@@ -123,7 +130,7 @@ class Planner {
   }
 
   void PlaceTables() {
-    ParallelRanges(num_threads_, tree_.size(), kGrain, [&](int64_t begin, int64_t end, int) {
+    ParallelRanges(num_threads_, tree_.size(), grain_, [&](int64_t begin, int64_t end, int) {
       std::vector<int> count;
       for (int s = static_cast<int>(begin); s < end; ++s) {
         int& fan_in = plan_.supernodes[s].fan_in;
@@ -141,6 +148,7 @@ class Planner {
       node.backward_table = Take(tree_.num_below(s), &size[owner_[s]]);
     }
     for (int share = 0; share < plan_.num_shares(); ++share) {
+      ReserveHugePages(size[share], &plan_.shares[share].table);
       plan_.shares[share].table.assign(size[share], kNoRow);
     }
     high_fan_in_.resize(tree_.size());
@@ -261,10 +269,11 @@ class Planner {
   const std::vector<int>& owner_;
   const Grouping children_;
   const int num_threads_;
+  const int64_t grain_;
   SweepPlan& plan_;
 
   // For each row of L, its row in the permuted b.
-  std::vector<int> permuted_;
+  Buffer<int> permuted_;
   // For each supernode, where its parent's owner finds its update.
   std::vector<int> delivered_;
   // The last supernode above it, or itself, that is reached without leaving its share.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "internal/analysis/grouping.h"
+#include "internal/base/buffer.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 
@@ -261,7 +262,7 @@ SweepTiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int sha
     tiling.launches[k % 2][k / 2].first_task = num_tasks;
     num_tasks += SizeOf(tasks[k]);
   }
-  tiling.tasks.reserve(num_tasks);
+  ReserveHugePages(num_tasks, &tiling.tasks);
   for (const auto& part : tasks) tiling.tasks.insert(tiling.tasks.end(), part.begin(), part.end());
   return tiling;
 }

@@ -10,7 +10,7 @@ namespace {
 
 template <typename Index>
 IndexHash HashOnHost(Span<const Index> indices, int num_threads) {
-  constexpr int64_t kGrain = 1 << 15;
+  constexpr int64_t kGrain = 1 << 13;
   IndexHash total;
   ParallelRanges(num_threads, indices.size(), kGrain, [&](int64_t begin, int64_t end, int) {
     IndexHash hash;
