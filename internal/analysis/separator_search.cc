@@ -46,18 +46,13 @@ class Search {
   SearchResult Run() {
     // Below this, coarsening and minimum cuts save little fill for their time.
     constexpr int kSmall = 200;
-    constexpr int kFewCorners = 1000;
-    constexpr int kStreak = 2;
     result_.streak = history_.streak;
-    if (history_.streak > 0 && IsThin(history_.parent_size, graph_.size()) && TryRim())
+    if (history_.streak > 0 && IsThin(history_.parent_size, graph_.size()) && TryRim()) {
       return std::move(result_);
+    }
     if (!near_root_ && graph_.size() < kSmall) {
       result_.separator = Refined(Front(/*from_corner=*/false, /*from_far_end=*/false));
-    } else if (history_.streak >= kStreak) {
-      result_.separator =
-          Refined(Front(/*from_corner=*/graph_.size() >= kFewCorners,
-                        /*from_far_end=*/IsSolid() && graph_.size() >= kFewCorners));
-    } else {
+    } else if (history_.streak < kStreak || !TryFrontsAlone()) {
       if (history_.streak <= -kStreak) {
         result_.separator = Multilevel();
       } else {
@@ -69,6 +64,25 @@ class Search {
   }
 
  private:
+  static constexpr int kStreak = 2;
+
+  // Fronts may have won only at the necks between irregular parts. On a regular mesh, refinement
+  // gains little, and a separator is not much larger than its parent's.
+  bool TryFrontsAlone() {
+    const bool is_large = graph_.size() >= 1000;
+    Separator& separator = result_.separator;
+    separator = Front(/*from_corner=*/is_large, /*from_far_end=*/is_large && IsSolid());
+    const double unrefined = separator.cost();
+    RefineSeparator(graph_, patience_, &separator);
+    if (!is_large ||
+        (separator.cost() > 0.9 * unrefined &&
+         static_cast<double>(separator.vertices.size()) < 1.5 * history_.parent_size)) {
+      return true;
+    }
+    history_.streak = 0;
+    return false;
+  }
+
   // A surface has few directions to be cut in, and a solid many.
   bool IsSolid() const {
     return int64_t{history_.parent_size} * history_.parent_size > int64_t{8} * graph_.size();
