@@ -103,7 +103,7 @@ class LeafElimination {
   void Score(int v, int clique) {
     const float degree = static_cast<float>(degree_[v]) + static_cast<float>(height_[v]) / 8;
     const auto joined = static_cast<float>(clique);
-    const float score = 1 + degree * degree - 0.5F * joined * joined;
+    const float score = 1 + (degree - joined) * (degree + joined);
     std::memcpy(&score_[v], &score, sizeof(score));
     score_[v] = (score_[v] & -kLargestLeaf) | v;
   }

@@ -13,11 +13,11 @@
 namespace occator::internal {
 namespace {
 
-Separator SeparateDirectly(const Graph& graph, double patience, uint32_t seed) {
+Separator SeparateDirectly(const Graph& graph, uint32_t seed) {
   const auto start = static_cast<int>(Scramble(seed) % graph.size());
   int last = 0;
   Separator separator = GrowSeparator(graph, {&start, 1}, &last);
-  RefineSeparator(graph, patience, &separator);
+  RefineSeparator(graph, &separator);
   return separator;
 }
 
@@ -43,34 +43,34 @@ Separator Project(const Separator& coarse, const Buffer<int>& coarse_vertex, int
 
 // The tries part ways once the graph is down to `fork_size` vertices.
 Separator Separate(const Graph& graph, Span<const CoarseGraph> coarser, int num_tries,
-                   double patience, int fork_size, uint32_t seed, int num_threads) {
+                   int fork_size, uint32_t seed, int num_threads) {
   if (num_tries > 1 && (graph.size() <= fork_size || coarser.empty())) {
     std::vector<Separator> tries(num_tries);
     ParallelFor(num_threads, num_tries, 1, [&](int64_t k) {
       const uint32_t own_seed = Scramble(seed + k);
       const Hierarchy own =
           k == 0 ? Hierarchy() : Coarsen(graph, Coarsening::kAnotherTry, own_seed, 1);
-      tries[k] = Separate(graph, k == 0 ? coarser : own, 1, patience, 0, own_seed, 1);
+      tries[k] = Separate(graph, k == 0 ? coarser : own, 1, 0, own_seed, 1);
     });
     const auto cheaper = [](const Separator& a, const Separator& b) { return a.cost() < b.cost(); };
     return std::move(*std::min_element(tries.begin(), tries.end(), cheaper));
   }
-  if (coarser.empty()) return SeparateDirectly(graph, patience, seed);
+  if (coarser.empty()) return SeparateDirectly(graph, seed);
   const Separator rough = Separate(coarser[0].graph, {coarser.data() + 1, coarser.size() - 1},
-                                   num_tries, patience, fork_size, Scramble(seed + 1), num_threads);
+                                   num_tries, fork_size, Scramble(seed + 1), num_threads);
   // A dense graph can become a clique by coarsening.
-  if (rough.weights[kLeft] == 0) return SeparateDirectly(graph, patience, seed);
+  if (rough.weights[kLeft] == 0) return SeparateDirectly(graph, seed);
   Separator separator = Project(rough, coarser[0].coarse_vertex, num_threads);
-  RefineSeparator(graph, patience, &separator);
+  RefineSeparator(graph, &separator);
   return separator;
 }
 
 }  // namespace
 
 Separator SeparateByLevels(const Graph& graph, const Hierarchy& hierarchy, int num_tries,
-                           double patience, int num_threads) {
+                           int num_threads) {
   const int fork_size = std::max(graph.size() / 14, 250);
-  return Separate(graph, hierarchy, num_tries, patience, fork_size, graph.size(), num_threads);
+  return Separate(graph, hierarchy, num_tries, fork_size, graph.size(), num_threads);
 }
 
 }  // namespace occator::internal

@@ -10,7 +10,7 @@ namespace occator::internal {
 // Separates the coarsest graph, and refines the separator on the way back. With several tries, each
 // coarsens the last levels in its own way. The cost is infinite if none was found, as in a clique.
 Separator SeparateByLevels(const Graph& graph, const Hierarchy& hierarchy, int num_tries,
-                           double patience, int num_threads);
+                           int num_threads);
 
 }  // namespace occator::internal
 

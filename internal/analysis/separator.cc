@@ -96,9 +96,8 @@ class GainQueue {
 // best move even if it is bad, and in the end return to the best state seen.
 class Refiner {
  public:
-  Refiner(const Graph& graph, double patience, Separator* separator)
+  Refiner(const Graph& graph, Separator* separator)
       : graph_(graph),
-        patience_(patience),
         separator_(*separator),
         side_(separator->side.data()),
         gain_(graph.size()),
@@ -118,8 +117,7 @@ class Refiner {
       for (const int u : graph_.neighbors(v)) gain -= graph_.weight(u) & -int{side_[u] == from_};
       queue_.Push(v, gain_[v] = gain);
     }
-    const auto patience = static_cast<int>(std::clamp(
-        patience_ * static_cast<double>(separator_.vertices.size()), 10.0, patience_ * 150));
+    const int64_t patience = std::clamp<int64_t>(2 * SizeOf(separator_.vertices), 10, 300);
     SideWeights weights = separator_.weights;
     double best_cost = separator_.cost();
     int64_t best_changes = 0;
@@ -201,7 +199,6 @@ class Refiner {
   }
 
   const Graph& graph_;
-  double patience_;
   Separator& separator_;
   Side* side_;
   Side to_ = kLeft;
@@ -280,9 +277,9 @@ Separator GrowSeparator(const Graph& graph, Span<const int> sources, int* last) 
   return best;
 }
 
-void RefineSeparator(const Graph& graph, double patience, Separator* separator) {
+void RefineSeparator(const Graph& graph, Separator* separator) {
   constexpr int kMaxPasses = 4;
-  Refiner refiner(graph, patience, separator);
+  Refiner refiner(graph, separator);
   Side to = separator->weights[kLeft] < separator->weights[kRight] ? kLeft : kRight;
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     if (!refiner.MoveTowards(to) && pass > 0) break;

@@ -33,9 +33,8 @@ struct Separator {
 // becomes the last vertex that it reaches: one that is far from them.
 Separator GrowSeparator(const Graph& graph, Span<const int> sources, int* last);
 
-// Lowers the cost by moving vertices to one side and their neighbors on the other in between. A
-// pass ends after `patience` moves without gain for each vertex of the separator.
-void RefineSeparator(const Graph& graph, double patience, Separator* separator);
+// Lowers the cost by moving vertices to one side and their neighbors on the other in between.
+void RefineSeparator(const Graph& graph, Separator* separator);
 
 }  // namespace occator::internal
 

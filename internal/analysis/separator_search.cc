@@ -40,8 +40,7 @@ class Search {
         history_(std::move(history)),
         near_root_(graph.total_weight > whole.total_weight / 6),
         // Further down, there are enough parts to keep the threads busy.
-        num_threads_(graph.total_weight > whole.total_weight / 24 ? num_threads : 1),
-        patience_(near_root_ ? 2 : 1) {}
+        num_threads_(graph.total_weight > whole.total_weight / 24 ? num_threads : 1) {}
 
   SearchResult Run() {
     // Below this, coarsening and minimum cuts save little fill for their time.
@@ -52,7 +51,7 @@ class Search {
     }
     if (!near_root_ && graph_.size() < kSmall) {
       result_.separator = Refined(Front(/*from_corner=*/false, /*from_far_end=*/false));
-    } else if (history_.streak < kStreak || !TryFrontsAlone()) {
+    } else if (near_root_ || history_.streak < kStreak || !TryFrontsAlone()) {
       if (history_.streak <= -kStreak) {
         result_.separator = Multilevel();
       } else {
@@ -73,7 +72,7 @@ class Search {
     Separator& separator = result_.separator;
     separator = Front(/*from_corner=*/is_large, /*from_far_end=*/is_large && IsSolid());
     const double unrefined = separator.cost();
-    RefineSeparator(graph_, patience_, &separator);
+    RefineSeparator(graph_, &separator);
     if (!is_large ||
         (separator.cost() > 0.9 * unrefined &&
          static_cast<double>(separator.vertices.size()) < 1.5 * history_.parent_size)) {
@@ -124,7 +123,7 @@ class Search {
     if (history_.hierarchy) result_.hierarchy = std::exchange(history_.hierarchy, nullptr)();
     if (result_.hierarchy.empty())
       result_.hierarchy = Coarsen(graph_, Coarsening::kInherited, graph_.size(), num_threads_);
-    return SeparateByLevels(graph_, result_.hierarchy, near_root_ ? kTriesNearRoot : 1, patience_,
+    return SeparateByLevels(graph_, result_.hierarchy, near_root_ ? kTriesNearRoot : 1,
                             num_threads_);
   }
 
@@ -149,7 +148,7 @@ class Search {
   }
 
   Separator Refined(Separator separator) const {
-    RefineSeparator(graph_, patience_, &separator);
+    RefineSeparator(graph_, &separator);
     return separator;
   }
 
@@ -176,7 +175,6 @@ class Search {
   // These separators decide most of the fill.
   bool near_root_;
   int num_threads_;
-  double patience_;
   SearchResult result_;
 };
 
