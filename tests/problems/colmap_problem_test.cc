@@ -10,7 +10,12 @@
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/base/thread_ranks.h"
+#include "internal/io/colmap/folder.h"
+#include "internal/io/ranks/colmap_share.h"
+#include "internal/least_squares/ranks/problem_ranks.h"
 #include "tests/support/backend.h"
+#include "tests/support/scratch.h"
 #include "tests/support/status.h"
 
 namespace occator::internal {
@@ -296,6 +301,41 @@ TEST(ColmapRefusalTest, NamesACameraModelAndAPoseThatIsNotItsFrames) {
   EXPECT_TRUE(refuses("cameras.bin: camera 1 has the model FOV"));
   model.images[3].camera_from_world[4] += 0.01;
   EXPECT_TRUE(refuses("images.bin: the pose of image 3 is not that of its frame"));
+}
+
+TEST(ColmapRanksTest, RanksThatSeeDifferentImagesRefineARigAsOneDoes) {
+  ColmapModel model = RigScene(/*pixel_noise=*/0.5);
+  model.has_rig_files = true;
+  // The first rank's points are in no image of the second camera.
+  for (int i = 0; i < 30; ++i) {
+    std::vector<ColmapModel::TrackElement>& track = model.points[i].track;
+    for (int k = 9; k > 0; k -= 2) {
+      model.images[k].keypoints[track[k].keypoint].point_id = ColmapModel::kNoPoint;
+      track.erase(track.begin() + k);
+    }
+  }
+  const test::ScratchFolder folder;
+  WriteColmapModel(model, folder.Path("in"), 1);
+  const auto refine = [](ColmapModel* share, Communicator* ranks) {
+    const std::unique_ptr<FileProblem> arrays = NewColmapProblem(share, {}, ranks);
+    Problem problem;
+    if (ranks != nullptr) ProblemRanks::Join(problem, *ranks);
+    arrays->AddTo(&problem);
+    SolverOptions options;
+    options.devices = {kHost};
+    options.max_iterations = 3;
+    ThrowIfFailed(problem.Solve(options));
+    arrays->StoreSolution();
+  };
+  ThreadRanks(3).Run([&](Communicator& ranks) {
+    ColmapShare share(ranks, folder.Path("in"), 1);
+    refine(&share.model(), &ranks);
+    share.Write(folder.Path("out"), 1);
+  });
+  refine(&model, nullptr);
+  const ColmapModel written = ReadColmapModel(folder.Path("out"), 1);
+  EXPECT_NEAR(CostOf(written), CostOf(model), 1e-8 * CostOf(model));
+  EXPECT_NEAR(written.points.back().error, model.points.back().error, 1e-8);
 }
 
 }  // namespace
