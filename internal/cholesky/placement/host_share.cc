@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "internal/analysis/ordering_cost.h"
@@ -82,10 +83,14 @@ std::unique_ptr<Placement<T>> PlaceWithHost(SymbolicAnalysis structure,
                                             const std::vector<double>& capacities,
                                             SparseCholeskyOptions options,
                                             const PlacementTrial<T>& fits) {
-  // Panels leave out most of the square above the diagonal, and need less workspace.
-  constexpr int kPanelWidth = 512;
-  structure.tree = LimitWidth(std::move(structure.tree), kPanelWidth);
-  const HostSubtrees subtrees(structure.tree);
+  // Panels leave out most of the square above the diagonal. The narrower they are, the less
+  // workspace they need, and the more launches.
+  constexpr int kWidestPanel = 512;
+  constexpr int kNarrowestPanel = 128;
+  const SupernodalTree uncut = std::move(structure.tree);
+  std::optional<HostSubtrees> subtrees;
+  const auto cut = [&](int width) { subtrees.emplace(structure.tree = LimitWidth(uncut, width)); };
+  cut(kWidestPanel);
   if (options.factorizer == Factorizer::kAuto) options.factorizer = Factorizer::kMultifrontal;
   const double room = std::accumulate(capacities.begin(), capacities.end(), 0.0) / sizeof(T);
   double entries = 0;
@@ -95,7 +100,7 @@ std::unique_ptr<Placement<T>> PlaceWithHost(SymbolicAnalysis structure,
   std::unique_ptr<Placement<T>> best;
   const auto attempt = [&](double gpu_entries, bool out_of_core) {
     auto placement = StartPlacement<T>(
-        structure, devices, MapSubtrees(structure.tree, capacities, subtrees.Choose(gpu_entries)));
+        structure, devices, MapSubtrees(structure.tree, capacities, subtrees->Choose(gpu_entries)));
     if (out_of_core) {
       // A plan may exceed its workspace's budget, which is therefore only part of what is left.
       const double left = (room - gpu_entries) / static_cast<double>(capacities.size());
@@ -106,7 +111,11 @@ std::unique_ptr<Placement<T>> PlaceWithHost(SymbolicAnalysis structure,
     return has_room;
   };
   if (entries <= room && attempt(entries, /*out_of_core=*/false)) return best;
-  const bool out_of_core = options.factorizer == Factorizer::kMultifrontal && attempt(0, true);
+  bool out_of_core = options.factorizer == Factorizer::kMultifrontal;
+  for (int width = kWidestPanel / 2; out_of_core && !attempt(0, /*out_of_core=*/true); width /= 2) {
+    out_of_core = width >= kNarrowestPanel;
+    cut(out_of_core ? width : kWidestPanel);
+  }
   constexpr int kBisections = 5;
   double low = 0;
   double high = std::min(room, entries);
