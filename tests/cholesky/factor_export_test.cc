@@ -226,7 +226,7 @@ OCCATOR_ON_EVERY_BACKEND(FactorExportTest);
 
 TEST(HalfSolveOnFakeGpusTest, AgreesWithTheInverseWhenTheHostHasAShare) {
   const FakeGpus machine;
-  const Triplets a = Grid(12, 12, 12);
+  const Triplets a = Grid(17, 17, 17);
   SparseCholesky<double> solver(On({kHost}));
   ASSERT_OK(solver.Analyze(a.view().pattern));
   SparseCholeskyOptions options = On({0, kHost});
