@@ -7,7 +7,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "internal/analysis/task_team.h"
+#include "internal/base/parallel.h"
+#include "internal/base/task_group.h"
 #include "internal/device/device.h"
 #include "tests/jobs/job.h"
 #include "tests/support/backend.h"
@@ -110,15 +111,15 @@ TEST_P(JobTest, SolversInSeveralThreadsShareNothingOnCuda) {
 
 OCCATOR_FOR_EVERY_JOB(JobTest);
 
-TEST(TaskTeamTest, RunsOnSeveralThreadsForCallersThatThenEnd) {
+TEST(ThreadsTest, RunTasksForCallersThatThenEnd) {
   const auto call = [] {
-    std::atomic<int> visits = 0;
-    const auto visit = [&](int begin, int end) {
+    std::atomic<int64_t> visits = 0;
+    const auto visit = [&](int64_t begin, int64_t end, int /*thread*/) {
       std::this_thread::sleep_for(std::chrono::microseconds(20));
       visits += end - begin;
     };
-    internal::TaskTeam::Run(3, [&](internal::TaskTeam& team) {
-      for (int k = 0; k < 20; ++k) team.Spawn([&] { team.ForRanges(5, 2, visit); });
+    internal::TaskGroup::Run(3, [&](internal::TaskGroup& tasks) {
+      for (int k = 0; k < 20; ++k) tasks.Spawn([&] { internal::ParallelRanges(3, 5, 2, visit); });
     });
     EXPECT_EQ(visits, 100);
   };
