@@ -13,13 +13,13 @@
 namespace occator::internal {
 namespace {
 
-constexpr int64_t kCopyGrain = 1 << 14;
+constexpr int64_t kRecordsPerRange = 1 << 14;
 
 // Copies the chosen records of `size` elements each.
 template <typename T>
 void GatherRecords(const T* from, int64_t size, const std::vector<int>& chosen, int num_threads,
                    T* to) {
-  ParallelFor(num_threads, SizeOf(chosen), kCopyGrain,
+  ParallelFor(num_threads, SizeOf(chosen), kRecordsPerRange,
               [&](int64_t i) { std::copy_n(from + chosen[i] * size, size, to + i * size); });
 }
 
@@ -172,7 +172,7 @@ ProblemDescription DividedDriver::Extract(int rank, const DriverOptions& options
           division_->places.data() + whole.arrays()[given.arguments[k].array].first_block;
       if (indices.size() != entries.size()) {
         indices.resize(entries.size());
-        ParallelFor(threads, SizeOf(entries), kCopyGrain,
+        ParallelFor(threads, SizeOf(entries), kRecordsPerRange,
                     [&](int64_t i) { indices[i] = places[inputs.indices[k][entries[i]]]; });
       }
       batch.arguments[k].indices = {indices.data(), SizeOf(indices)};
