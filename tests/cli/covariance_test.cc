@@ -133,7 +133,7 @@ TEST_P(OptimizeCovarianceTest, ASceneSaysWhatToHoldAndKeepsItsResult) {
   EXPECT_EQ(entries.rbegin()->second, INFINITY);
 }
 
-// With the origin a distance s away along x, t_y = ... − 2 s d_z for a step d of the quaternion.
+// With the origin s further away along x, a step d of the quaternion moves ty by −2 s dz more.
 TEST_P(OptimizeCovarianceTest, AModelHasThemInItsOwnCoordinates) {
   constexpr int kRows = 3 + 6 * kCameras + 3 * kPoints;
   constexpr double kShift = 1e5;
@@ -152,6 +152,29 @@ TEST_P(OptimizeCovarianceTest, AModelHasThemInItsOwnCoordinates) {
   const double moved = near.at({kY, kY}) - 4 * kShift * near.at({kTurn, kY}) +
                        4 * kShift * kShift * near.at({kTurn, kTurn});
   EXPECT_NEAR((far.at({kY, kY})), moved, 1e-6 * moved);
+}
+
+// A mount that one image uses is as free as that image's own pose.
+TEST_P(OptimizeCovarianceTest, ARigHasItsFramesAndThenItsSensorsLast) {
+  const Words options = {"--focal-length", "hold"};
+  const std::string model = WriteScene(0, /*as_colmap=*/true);
+  ASSERT_TRUE(Succeeded(Run(model, options)));
+  const Entries plain = ReadEntries(3 + 6 * kCameras + 3 * kPoints);
+  std::string images = folder_.Read("model/images.txt");
+  folder_.Write("model/images.txt", images.replace(images.find("7 1.png"), 1, "8"));
+  folder_.Write("model/cameras.txt",
+                "7 SIMPLE_PINHOLE 100 80 500 0 0\n8 SIMPLE_PINHOLE 100 80 500 0 0\n");
+  folder_.Write("model/rigs.txt", "1 2 CAMERA 7 CAMERA 8 1 1 0 0 0 -1 -0.25 -0.125\n");
+  folder_.Write("model/frames.txt",
+                "1 1 1 0 0 0 0 0 0 2 CAMERA 7 10 CAMERA 8 11\n2 1 1 0 0 0 -2 -1 0 1 CAMERA 7 12\n");
+  ASSERT_TRUE(Succeeded(Run(model, options)));
+  constexpr int kFirstPoint = 2 * 3 + 2 * 6;
+  constexpr int kSensor = kFirstPoint + 3 * kPoints;
+  const Entries rigged = ReadEntries(kSensor + 6);
+  for (int row = kFirstPoint - 6; row < kSensor + 6; ++row) {
+    const int same = row < kSensor ? row + 3 : 3 + 6 + row - kSensor;
+    EXPECT_NEAR((rigged.at({row, row})), (plain.at({same, same})), (1e-6 * plain.at({same, same})));
+  }
 }
 
 TEST_P(OptimizeCovarianceTest, RefusesMistakesBeforeItSolves) {
