@@ -49,7 +49,9 @@ ColumnCovariances::Verdict ColumnCovariances::Invert(const SparseCholeskyOptions
     if (!(error <= tolerance)) {
       return {error, {UnknownMovedMost(inverse_->WeakestDirection())}, true};
     }
-    z_ = inverse_->SelectBlocks();
+    double selected_error = 0;
+    z_ = inverse_->SelectBlocks(selected_error);
+    error += selected_error;
   }
 
   const ScopedTrace trace("marginals");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <new>
 #include <random>
 #include <utility>
 
@@ -24,7 +25,16 @@ ReducedInverse::ReducedInverse(SolverDevice& device, NormalEquations& equations,
   cholesky_ = SparseCholesky<double>(std::move(options));
   Buffer<int> rows;
   ThrowIfFailed(cholesky_.Analyze(matrix_->Pattern(rows), device.queue().stream()));
-  arena_.Reserve(cholesky_.summary().shares.front().peak_bytes);
+  CountFactorBytes();
+}
+
+void ReducedInverse::CountFactorBytes() {
+  const SparseCholeskySummary summary = cholesky_.summary();
+  // It is empty if there was no memory for it.
+  if (summary.shares.empty()) throw std::bad_alloc();
+  const int64_t bytes = std::max(factor_bytes_, summary.shares.front().peak_bytes);
+  arena_.Reserve(bytes - factor_bytes_);
+  factor_bytes_ = bytes;
 }
 
 bool ReducedInverse::TryToFactorize() {
@@ -75,6 +85,30 @@ double ReducedInverse::SolveAndMeasure(const double* b, double* x) {
   return device_.ReadTally().sums[0];
 }
 
+// Solves may be refined, and the selected inverse is not, so it can have errors that they lack.
+// This compares it with 2 xⱼ − xᵀS x for x = S̃⁻¹eⱼ, whose error is the square of theirs, where the
+// weak directions are largest.
+double ReducedInverse::MeasureSelectedError(const double* entries, const int* column_starts) {
+  constexpr double kMargin = 2;
+  Arena scratch(device_);
+  const Queue& queue = device_.queue();
+  double* x = RandomVector(scratch);
+  auto* product = scratch.Allocate<double>(size_);
+  Solve(Span<double>(x, size_));
+  std::vector<double> values(size_);
+  queue.Copy(values.data(), x, size_);
+  queue.Synchronize();
+  const auto by_size = [](double a, double b) { return std::abs(a) < std::abs(b); };
+  const int64_t j = std::max_element(values.begin(), values.end(), by_size) - values.begin();
+  std::fill(values.begin(), values.end(), 0);
+  values[j] = 1;
+  const double solved = SolveAndMeasure(scratch.Upload(values), x);
+  equations_.MultiplyReduced(queue, x, product);
+  device_.Reduce(size_, InnerProducts{{device_.StartTally()}, x, product, /*finds_largest=*/0});
+  const double refined = 2 * solved - device_.ReadTally().sums[0];
+  return kMargin * std::abs(DownloadElement(queue, entries + column_starts[j]) / refined - 1);
+}
+
 double* ReducedInverse::RandomVector(Arena& arena) const {
   std::minstd_rand random;
   std::vector<double> values(size_);
@@ -84,9 +118,10 @@ double* ReducedInverse::RandomVector(Arena& arena) const {
 
 void ReducedInverse::Solve(DenseView<double> columns) {
   ThrowIfFailed(cholesky_.Solve(columns, columns, device_.queue().stream()));
+  CountFactorBytes();
 }
 
-InverseBlocks ReducedInverse::SelectBlocks() {
+InverseBlocks ReducedInverse::SelectBlocks(double& error) {
   const ScopedTrace trace("select blocks");
   const BlockColumns matrix = matrix_->blocks();
   const std::vector<int> column_blocks(matrix.column_blocks,
@@ -111,6 +146,8 @@ InverseBlocks ReducedInverse::SelectBlocks() {
   Arena scratch(device_);
   const Span<double> entries(scratch.Allocate<double>(column_starts.back()), column_starts.back());
   ThrowIfFailed(cholesky_.SelectedInverse(entries, device_.queue().stream()));
+  CountFactorBytes();
+  error = MeasureSelectedError(entries.data(), column_starts.data());
   const InverseBlocks result = {equations_.layout().column_offsets, arena_.Upload(column_blocks),
                                 arena_.Upload(blocks), arena_.Allocate<double>(num_values)};
   ForEachBlock(device_.queue(), SizeOf(blocks),

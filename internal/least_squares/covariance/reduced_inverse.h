@@ -21,7 +21,8 @@ class ReducedInverse {
   // if there is no factor.
   double Factorize();
   // The rest need a factor. The blocks are in the solver's memory, and last as long as this does.
-  InverseBlocks SelectBlocks();
+  // `error` becomes another estimate, of the blocks themselves.
+  InverseBlocks SelectBlocks(double& error);
   // In place, in the solver's memory.
   void Solve(DenseView<double> columns);
 
@@ -30,8 +31,12 @@ class ReducedInverse {
   std::vector<double> WeakestDirection();
 
  private:
+  // Counts what the factor has grown by against the memory limit of the problem.
+  void CountFactorBytes();
   bool TryToFactorize();
   double EstimateError();
+  // `entries` are those of the selected inverse, and `column_starts` is on the host.
+  double MeasureSelectedError(const double* entries, const int* column_starts);
   // x = S⁻¹ b. Returns b · x.
   double SolveAndMeasure(const double* b, double* x);
   double* RandomVector(Arena& arena) const;
@@ -43,6 +48,7 @@ class ReducedInverse {
   std::optional<ReducedMatrix> matrix_;
   Arena arena_;
   SparseCholesky<double> cholesky_;
+  int64_t factor_bytes_ = 0;
 };
 
 }  // namespace occator::internal
