@@ -71,6 +71,35 @@ TEST_P(ProblemTest, AsksForNoJacobianOfAConstantBlock) {
   EXPECT_GT(cost->num_jacobians[1], 0);
 }
 
+TEST_P(ProblemTest, SumsManyConstantBlocksAlikeOnAnyThreads) {
+  constexpr int kSize = 7000;
+  std::vector<Point> points(kSize);
+  ceres::Problem problem;
+  for (int i = 0; i < kSize; ++i) {
+    points[i] = {std::sin(i), std::cos(i)};
+    if (i == 0) continue;
+    problem.AddResidualBlock(new SpringCost, nullptr, points[i - 1].data(), points[i].data());
+    problem.SetParameterBlockConstant(points[i].data());
+  }
+  ceres::Solver::Options options;
+  options.logging_type = ceres::SILENT;
+  options.max_num_iterations = 0;
+  ceres::Solver::Summary expected, alone, together;
+  ceres::Solve(options, &problem, &expected);
+  LeastSquaresOptions own;
+  own.devices = {device_id()};
+  EXPECT_OK(occator::Solve(options, own, &problem, &alone).status);
+  options.num_threads = 4;
+  EXPECT_OK(occator::Solve(options, own, &problem, &together).status);
+  EXPECT_NEAR(alone.fixed_cost / expected.fixed_cost, 1, 1e-12);
+  EXPECT_EQ(together.fixed_cost, alone.fixed_cost);
+
+  points[kSize - 2][0] = 1e6;
+  const LeastSquaresReport report = occator::Solve(options, own, &problem, &together);
+  EXPECT_EQ(report.status.code(), StatusCode::kInvalidInput);
+  EXPECT_THAT(together.message, ::testing::HasSubstr("all constant"));
+}
+
 TEST_P(ProblemTest, GivesTheSameBitsWhereverTheBlocksAreStored) {
   constexpr int kSize = 23;
   const auto solution = [&](ceres::LinearSolverType solver, int stride) {

@@ -208,7 +208,7 @@ void MoveFarAway(internal::ProblemFile* file) {
   }
 }
 
-TEST_P(OptimizeTest, ReachesAsLowACostFarFromTheOrigin) {
+TEST_P(OptimizeTest, TheMinimumDoesNotDependOnWhereTheOriginIs) {
   for (const char* name : {"scene.txt", "drive.g2o"}) {
     const std::string near = folder_.Path(name), far = folder_.Path("far");
     ASSERT_EQ(RunProgram({ProgramPath("make_scene"), near, "3"}).exit_status, 0);
@@ -218,10 +218,17 @@ TEST_P(OptimizeTest, ReachesAsLowACostFarFromTheOrigin) {
     const Outcome expected = OccatorOnDevice({"optimize", near});
     const Outcome outcome = OccatorOnDevice({"optimize", far, "--output", far});
     ASSERT_TRUE(Succeeded(outcome));
-    // Far cameras take other steps, which may go on a little longer.
-    EXPECT_LE(outcome.numbers.at("iterations"), 2 * expected.numbers.at("iterations")) << name;
-    EXPECT_LT(outcome.numbers.at("final_cost") / expected.numbers.at("final_cost"), 1 + 1e-6)
-        << name;
+    const double iterations = expected.numbers.at("iterations");
+    const double ratio = outcome.numbers.at("final_cost") / expected.numbers.at("final_cost");
+    if (std::holds_alternative<G2oGraph>(file)) {
+      EXPECT_EQ(outcome.numbers.at("iterations"), iterations);
+      EXPECT_NEAR(ratio, 1, 1e-6);
+    } else {
+      // Far cameras take other steps, so they stop elsewhere within a few function tolerances.
+      EXPECT_LE(outcome.numbers.at("iterations"), 2 * iterations);
+      EXPECT_LT(ratio, 1 + 1e-6);
+      EXPECT_GT(ratio, 1 - 1e-5);
+    }
     const Outcome written = OccatorOnDevice({"optimize", far, "--max-iterations", "0"});
     EXPECT_NEAR(written.numbers.at("initial_cost") / outcome.numbers.at("final_cost"), 1, 1e-6)
         << name;

@@ -106,15 +106,27 @@ struct SplitCamera {
   BalObservation pixel;
 };
 
-// BAL's shapes with another meaning: the camera holds minus its position.
-struct OffsetCamera {
+// BAL's shapes with another meaning: R (X + t), or R X + t with Euler angles.
+struct LookalikeCamera {
   template <typename T>
   bool operator()(const T* camera, const T* point, T* residuals) const {
-    const T turn[9] = {camera[0], camera[1], camera[2], T(0), T(0), T(0), T(800), T(0), T(0)};
-    const T offset[3] = {point[0] + camera[3], point[1] + camera[4], point[2] + camera[5]};
-    return pixel(turn, offset, residuals);
+    T seen[3];
+    for (int k = 0; k < 3; ++k) seen[k] = is_euler ? point[k] : point[k] + camera[3 + k];
+    Turn(camera, seen);
+    T rest[9] = {T(0), T(0), T(0), T(0), T(0), T(0), T(800), T(0), T(0)};
+    for (int k = 3; k < 6 && is_euler; ++k) rest[k] = camera[k];
+    return pixel(rest, seen, residuals);
+  }
+  template <typename T>
+  static void Turn(const T* angles, T* point) {
+    for (int k = 0; k < 3; ++k) {
+      const T a = point[(k + 1) % 3], b = point[(k + 2) % 3];
+      point[(k + 1) % 3] = cos(angles[k]) * a - sin(angles[k]) * b;
+      point[(k + 2) % 3] = sin(angles[k]) * a + cos(angles[k]) * b;
+    }
   }
   BalObservation pixel;
+  bool is_euler = false;
 };
 
 // The image of a point that the functor holds.
@@ -237,6 +249,31 @@ TEST_P(FarSceneTest, ArraysOnTheDeviceKeepWhatIsHeldAndBounded) {
   });
 }
 
+TEST_P(FarSceneTest, SharesWeightsAndLossesChangeNothingOfThat) {
+  for (const int num_shares : {1, 3}) {
+    if (num_shares > 1 && GetParam() == Backend::kHost) continue;
+    ExpectAsAtOrigin([&](double northing) {
+      MapScene scene(northing);
+      std::vector<double> weights(scene.pixels.size());
+      for (size_t k = 0; k < weights.size(); ++k) weights[k] = k % 50 == 0 ? 0.0 : k % 2 + 0.5;
+      Problem problem;
+      const ParameterArrayId cameras = problem.AddParameters(scene.cameras, 9);
+      const BatchId batch =
+          problem.AddResiduals(scene.pixels, {cameras, scene.camera_index},
+                               {problem.AddParameters(scene.points, 3), scene.point_index});
+      problem.HoldCoordinates(cameras, {6, 7, 8});
+      problem.SetWeights(batch, weights);
+      problem.SetLoss(batch, CauchyLoss(3));
+      SolverOptions options;
+      options.devices.assign(num_shares, device_id());
+      SolverSummary summary;
+      EXPECT_OK(problem.Solve(options, &summary));
+      EXPECT_EQ(summary.devices, options.devices);
+      return summary;
+    });
+  }
+}
+
 TEST_P(FarSceneTest, AUsersFunctorSeesTheUsersCoordinates) {
   ExpectAsAtOrigin([&](double northing) {
     MapScene scene(northing);
@@ -253,32 +290,41 @@ TEST_P(FarSceneTest, AUsersFunctorSeesTheUsersCoordinates) {
   });
 }
 
-TEST_P(FarSceneTest, CamerasThatOnlyLookLikeBalsKeepTheirOwnSteps) {
-  for (const double start_tilt : {0.0, 0.03}) {
-    ExpectAsAtOrigin([&](double northing) {
-      MapScene scene(northing);
-      std::mt19937 bits(4);
-      std::normal_distribution<> noise;
-      std::vector<double> cameras;
-      for (int i = 0; i < kFarCameras; ++i) {
-        for (int k = 0; k < 3; ++k) cameras.push_back(start_tilt * noise(bits));
-        for (int k = 0; k < 3; ++k) cameras.push_back(noise(bits) - scene.points[k] - 8 * (k == 2));
-      }
-      std::vector<OffsetCamera> images(scene.pixels.size());
-      for (size_t k = 0; k < images.size(); ++k) {
-        double pixel[2];
-        OffsetCamera{{noise(bits), noise(bits)}}(&cameras[size_t{6} * scene.camera_index[k]],
-                                                 &scene.points[size_t{3} * scene.point_index[k]],
-                                                 pixel);
-        images[k].pixel = {pixel[0], pixel[1]};
-      }
-      for (int i = 0; i < kFarCameras; ++i) cameras[6 * i + 3] += 0.2 * noise(bits);
-      Problem problem;
-      const ParameterArrayId array = problem.AddParameters(cameras, 6);
-      problem.AddResiduals<2, 6, 3>(images, {array, scene.camera_index},
-                                    {problem.AddParameters(scene.points, 3), scene.point_index});
-      return Solve(problem);
-    });
+// With little tilt, their numbers fit R X + t as well.
+TEST_P(FarSceneTest, CamerasThatOnlyLookLikeBalsAreNotTakenForThem) {
+  const auto solve = [&](double northing, double tilt, bool is_euler) {
+    MapScene scene(northing);
+    std::mt19937 bits(4);
+    std::normal_distribution<> noise;
+    std::vector<double> cameras(size_t{6} * kFarCameras);
+    for (size_t i = 0; i < cameras.size(); i += 6) {
+      for (int k = 0; k < 3; ++k) cameras[i + k] = tilt * noise(bits);
+      for (int k = 0; k < 3; ++k) cameras[i + 3 + k] = noise(bits) - scene.points[k] - 8 * (k == 2);
+      if (is_euler) LookalikeCamera::Turn(&cameras[i], &cameras[i + 3]);
+    }
+    std::vector<LookalikeCamera> images;
+    for (size_t k = 0; k < scene.pixels.size(); ++k) {
+      double pixel[2];
+      LookalikeCamera{{noise(bits), noise(bits)}, is_euler}(
+          &cameras[size_t{6} * scene.camera_index[k]],
+          &scene.points[size_t{3} * scene.point_index[k]], pixel);
+      images.push_back({{pixel[0], pixel[1]}, is_euler});
+    }
+    for (int i = 0; i < kFarCameras; ++i) cameras[6 * i + 3] += 0.01 * noise(bits);
+    Problem problem;
+    const ParameterArrayId array = problem.AddParameters(cameras, 6);
+    problem.AddResiduals<2, 6, 3>(images, {array, scene.camera_index},
+                                  {problem.AddParameters(scene.points, 3), scene.point_index});
+    return Solve(problem);
+  };
+  for (const double tilt : {0.0, 0.03}) {
+    ExpectAsAtOrigin([&](double northing) { return solve(northing, tilt, /*is_euler=*/false); });
+    const double minimum = solve(0, tilt, /*is_euler=*/true).final_cost;
+    for (const double northing : kNorthings) {
+      const SolverSummary far = solve(northing, tilt, /*is_euler=*/true);
+      if (far.termination != Termination::kConvergence) continue;
+      EXPECT_NEAR(far.final_cost / minimum, 1, 1e-4) << tilt << " at " << northing;
+    }
   }
 }
 

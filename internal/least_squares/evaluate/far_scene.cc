@@ -147,13 +147,16 @@ FarScene JudgeWithoutPoints(DeviceProblem& problem, const Point& start) {
   constexpr double kLarge = 1e3;
   constexpr double kLargeInGraph = 1e5;
   const std::vector<ParameterArray>& arrays = problem.description().arrays;
+  constexpr int kLargestCamera = 24;
   FarScene far;
+  // Any fit may have six large numbers, so the gain must be beyond chance.
+  far.least_gain = 1e3;
   for (int a = 0; a < SizeOf(arrays); ++a) {
     const bool is_graph = IsGraph(problem, a);
     if (!HasLargeValues(problem, start, a, is_graph ? kLargeInGraph : kLarge)) continue;
-    far.turns_about_origin = true;
+    (is_graph ? far.has_other_batches : far.turns_about_origin) = true;
     const PoseForm form = PossiblePoseForm(arrays[a]);
-    if (is_graph || form == PoseForm::kNone) continue;
+    if (is_graph || form == PoseForm::kNone || arrays[a].size > kLargestCamera) continue;
     far.pivots.resize(arrays.size());
     far.remoteness.resize(arrays.size());
     far.pivots[a] = form;

@@ -27,6 +27,8 @@ struct FarScene {
   // With those: how far the points are from the origin, in distances from their cameras, if the
   // forms are right. 0 unless that is so far that the first damping can hide a whole direction.
   std::vector<double> remoteness;
+  // The factor by which they must lower the curvature of a turn, to be believed.
+  double least_gain = 2;
   // Whether the scene is far and some cameras may not get the step: their form is unknown, or a
   // translation is held or bounded.
   bool turns_about_origin = false;

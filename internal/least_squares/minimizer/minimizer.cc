@@ -143,12 +143,11 @@ double Minimizer::GainOfPivots(int array) {
 }
 
 bool Minimizer::ConfirmPivots() {
-  constexpr double kLeastGain = 2;
   bool dropped = false;
   bool kept = false;
   for (int a = 0; a < SizeOf(far_.pivots); ++a) {
     if (far_.pivots[a] == PoseForm::kNone) continue;
-    if (GainOfPivots(a) >= kLeastGain) {
+    if (GainOfPivots(a) >= far_.least_gain) {
       kept = true;
       continue;
     }
