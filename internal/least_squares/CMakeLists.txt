@@ -18,4 +18,4 @@ occator_sources(occator
   ranks/share_driver.cc
   covariance/block_covariances.cc covariance/block_whitening.cc covariance/column_covariances.cc
   covariance/covariance_kernels_cuda.cu covariance/marginals.cc covariance/reduced_inverse.cc
-  minimizer/line_search.cc minimizer/minimizer.cc minimizer/trust_region.cc)
+  minimizer/far_steps.cc minimizer/line_search.cc minimizer/minimizer.cc minimizer/trust_region.cc)

@@ -116,6 +116,9 @@ class Minimizer {
   const MinimizerSummary& summary() const { return summary_; }
 
  private:
+  // With less damping, rounding can make the matrix of a problem with a free gauge indefinite.
+  static constexpr double kLeastLambda = 1e-12;
+
   // All that the next iteration depends on, besides the points and the trust region.
   struct State {
     IterationSummary iteration;
@@ -156,6 +159,7 @@ class Minimizer {
   bool FinishIteration();
   bool TakeStep();
   Damping DampingFor(double lambda);
+  Step Solve(double lambda, double progress);
   void FindStep();
   bool SkipInvalidStep();
   // Whether the search along the step found a candidate.
