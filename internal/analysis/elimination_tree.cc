@@ -1,6 +1,7 @@
 // Symbolic factorization by columns: the rows below a node are its later neighbors and those below
 // its children, and the first of them is its parent. A node that adds none to those of a child
-// shares that child's list, and its supernode.
+// shares that child's list, and its supernode. Where most nodes add a few, as in a wide band, the
+// lists would be as large as L, which may be far too large. There a list grows in place instead.
 //
 // Ranges of nodes are eliminated in parallel. A node that depends on anything before its range is
 // put off, as are its ancestors; in an order that is near a postorder these are few.
@@ -22,13 +23,32 @@ namespace {
 
 constexpr int kNoNode = -1;
 
+// Whether the lists of a subtree take so much memory that new ones get room to grow.
+bool HasLongLists(float listed, int columns) { return listed > 64.0 * columns + (1 << 16); }
+// That room is this part of a list, which bounds the explicit zeros of its supernode.
+constexpr int kNodesForAFreePlace = 32;
+
+// Merges values that it lacks into an ascending list, which has room for them.
+void InsertInPlace(Span<const int> values, int* begin, int* end) {
+  for (int64_t count = values.size(); count > 0; --count) {
+    int* const place = std::lower_bound(begin, end, values[count - 1]);
+    std::copy_backward(place, end, end + count);
+    place[count - 1] = values[count - 1];
+    end = place;
+  }
+}
+
 struct Node {
   Span<const int> ancestors() const { return {list, size}; }
 
   // The nodes below it in L, and their rows.
-  const int* list;
+  int* list;
   int size;
   int num_below;
+  // The free places after the list.
+  int room;
+  // The length of all lists in its subtree.
+  float listed;
   int first_child;
   // Its next sibling, until its parent is eliminated; then its parent.
   int link;
@@ -40,14 +60,20 @@ struct Node {
 
 // What one thread needs to eliminate nodes, and what it leaves to be done.
 struct alignas(64) NodeRange {
-  Span<const int> Keep(Span<const int> list) {
-    if (list.size() > room) {
-      room = std::max(list.size(), block_size);
+  // Gives the node a copy of the list.
+  void Keep(Span<const int> list, bool may_grow, Node& node) {
+    node.size = static_cast<int>(list.size());
+    node.room = may_grow ? node.size / kNodesForAFreePlace : 0;
+    node.listed += static_cast<float>(node.size);
+    const int64_t needed = list.size() + node.room;
+    if (needed > room) {
+      room = std::max(needed, block_size);
       block_size += block_size / 2;
       free = storage.emplace_back(room).data();
     }
-    room -= list.size();
-    return {std::exchange(free, std::copy(list.begin(), list.end(), free)), list.size()};
+    room -= needed;
+    node.list = std::exchange(free, free + needed);
+    std::copy(list.begin(), list.end(), node.list);
   }
 
   std::vector<Buffer<int>> storage;
@@ -55,6 +81,7 @@ struct alignas(64) NodeRange {
   int* free = nullptr;
   int64_t room = 0;
 
+  int64_t nonzeros = 0;
   SortedUnion rows;
   Buffer<int> neighbors;
   std::vector<int> children;
@@ -99,7 +126,10 @@ class Eliminator {
       Eliminate(node, LaterNeighbors(node, last, &earliest), graph_.size(), last);
     }
     NumberAll();
-    for (NodeRange& range : ranges_) tree_.storage.push_back(std::move(range.storage));
+    for (NodeRange& range : ranges_) {
+      tree_.nonzeros += range.nonzeros;
+      tree_.storage.push_back(std::move(range.storage));
+    }
   }
 
  private:
@@ -154,24 +184,47 @@ class Eliminator {
     return {later, count};
   }
 
-  void Eliminate(int node, Span<const int> later, int end, NodeRange& range) {
+  // Returns whether it shares the list of its last child.
+  bool FindList(int node, int last_child, Span<const int> later, NodeRange& range) {
     Node& self = nodes_[node];
-    const int width = tree_.node_width[node];
-    const int last_child = ListChildren(self, &range.children);
+    const int room = last_child == kNoNode ? 0 : nodes_[last_child].room;
     const auto inherited = [&](int child) {
       return Span<const int>(nodes_[child].list + 1, nodes_[child].size - 1);
     };
     range.rows.Start(last_child == kNoNode ? Span<const int>() : inherited(last_child));
+    int columns = 0;
+    self.listed = 0;
     for (const int child : range.children) {
-      if (child != last_child) range.rows.Add(inherited(child));
+      columns += nodes_[child].columns;
+      self.listed += nodes_[child].listed;
+      if (child == last_child) continue;
+      room > 0 ? range.rows.AddInAnyOrder(inherited(child)) : range.rows.Add(inherited(child));
     }
     range.rows.AddInAnyOrder(later);
-    Span<const int> below = range.rows.Finish();
-    const bool continues = last_child != kNoNode && below.size() == inherited(last_child).size();
-    below = continues ? inherited(last_child) : range.Keep(below);
-    self.list = below.data();
-    self.size = static_cast<int>(below.size());
-    self.num_below = continues ? nodes_[last_child].num_below - width : CountRows(below);
+    const Span<const int> added = room > 0 ? range.rows.Additions() : Span<const int>();
+    if (room == 0 || added.size() > room) {
+      const Span<const int> below = range.rows.Finish();
+      if (last_child == kNoNode || below.size() > inherited(last_child).size()) {
+        range.Keep(below, HasLongLists(self.listed, columns), self);
+        self.num_below = CountRows(below);
+        return false;
+      }
+    }
+    const Node& child = nodes_[last_child];
+    InsertInPlace(added, child.list + 1, child.list + child.size);
+    self.list = child.list + 1;
+    self.size = child.size - 1 + static_cast<int>(added.size());
+    self.room = room - static_cast<int>(added.size());
+    self.num_below = child.num_below - tree_.node_width[node] + CountRows(added);
+    return true;
+  }
+
+  void Eliminate(int node, Span<const int> later, int end, NodeRange& range) {
+    Node& self = nodes_[node];
+    const int width = tree_.node_width[node];
+    const int last_child = ListChildren(self, &range.children);
+    const bool continues = FindList(node, last_child, later, range);
+    range.nonzeros += int64_t{width} * (width + 1) / 2 + int64_t{width} * self.num_below;
 
     int columns = width;
     int supernodes = continues ? 0 : 1;
@@ -187,10 +240,10 @@ class Eliminator {
     self.columns = columns;
     self.supernodes = supernodes;
 
-    if (below.empty()) {
+    if (self.size == 0) {
       self.link = kNoNode;
       range.roots.push_back(node);
-    } else if (below[0] < end) {
+    } else if (self.list[0] < end) {
       Adopt(node);
     } else {
       range.orphans.push_back(node);

@@ -1,6 +1,7 @@
 #ifndef OCCATOR_INTERNAL_ANALYSIS_ELIMINATION_TREE_H_
 #define OCCATOR_INTERNAL_ANALYSIS_ELIMINATION_TREE_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "internal/analysis/graph.h"
@@ -9,11 +10,15 @@
 
 namespace occator::internal {
 
-// The supernodal elimination tree of a graph, without explicit zeros. A node is a vertex, named by
-// its place in the order that was given. The columns of L follow a postorder of the tree.
+// The supernodal elimination tree of a graph. A node is a vertex, named by its place in the order
+// that was given. The columns of L follow a postorder of the tree. It has no explicit zeros,
+// but for a few percent where it would otherwise have very many narrow and high supernodes.
 struct EliminationTree {
   int size() const { return static_cast<int>(parent.size()); }
   int width(int s) const { return first_column[s + 1] - first_column[s]; }
+
+  // The entries of L that are not zero by structure.
+  int64_t nonzeros = 0;
 
   // For each node: its vertex, and its columns of L.
   Buffer<int> vertex;

@@ -37,6 +37,14 @@ double HubSeconds(const Graph& graph) {
   return 1e-9 * steps;
 }
 
+// Whether the factor is worth several threads of the CPU, but leaves all its work to one. Threads
+// share the rows of higher columns, and the simplicial factorization of lower ones has one anyway.
+bool IsLongChain(const FactorSize& size) {
+  const double height = static_cast<double>(size.nonzeros) / std::max(size.columns, 1);
+  return size.nonzeros >= 1 << 20 && size.path_columns > size.columns / 2 && height >= 8 &&
+         height < 100;
+}
+
 }  // namespace
 
 double FactorizationFlops(int width, int num_below) {
@@ -52,11 +60,11 @@ FactorSize MeasureFactor(const EliminationTree& tree) {
     float levels = 0;
   };
   FactorSize size;
+  size.columns = tree.first_column.back();
+  size.nonzeros = tree.nonzeros;
   // The ancestors of s that have had a child, each with the longest path below it so far.
   std::vector<std::pair<int, Path>> waiting = {{kNoParent, {}}};
   for (int s = 0; s < tree.size(); ++s) {
-    const int64_t width = tree.width(s);
-    size.nonzeros += width * (width + 1) / 2 + width * tree.num_below[s];
     size.flops += FactorizationFlops(tree.width(s), tree.num_below[s]);
     Path path;
     if (waiting.back().first == s) {
@@ -64,7 +72,7 @@ FactorSize MeasureFactor(const EliminationTree& tree) {
       waiting.pop_back();
     }
     path.columns += tree.width(s);
-    path.levels += std::min(1.0F, static_cast<float>(width) / kAmalgamatedWidth);
+    path.levels += std::min(1.0F, static_cast<float>(tree.width(s)) / kAmalgamatedWidth);
     if (waiting.back().first != tree.parent[s]) waiting.emplace_back(tree.parent[s], path);
     Path& longest = waiting.back().second;
     longest = {std::max(longest.columns, path.columns), std::max(longest.levels, path.levels)};
@@ -103,8 +111,12 @@ double JobSeconds(const FactorSize& size, const SymbolicOptions& options) {
   const double solve =
       rates.seconds_per_entry_solved * entries + rates.seconds_per_level * size.levels;
   // Few solves for each factor are the mark of a loop that refactorizes.
-  return options.workload == Workload::kFewSolves ? 15 * (factorization + solve)
-                                                  : factorization + 100 * solve;
+  const double seconds = options.workload == Workload::kFewSolves ? 15 * (factorization + solve)
+                                                                  : factorization + 100 * solve;
+  // The choice must not depend on the threads, so this is also the most that a single one loses by
+  // it. Dissection gives a chain of blocks 5/3 of the entries, and a band twice as many or more.
+  constexpr double kPriceOfAChain = 1.75;
+  return !options.on_gpu && IsLongChain(size) ? kPriceOfAChain * seconds : seconds;
 }
 
 }  // namespace occator::internal

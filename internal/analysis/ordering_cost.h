@@ -14,6 +14,7 @@ double FactorizationFlops(int width, int num_below);
 
 // What an ordering leads to.
 struct FactorSize {
+  int columns = 0;
   int64_t nonzeros = 0;
   double flops = 0;
   // The most columns on a path from a leaf to a root, and the most supernodes once the narrow ones

@@ -36,12 +36,18 @@ class SortedUnion {
     }
   }
 
+  // If only AddInAnyOrder was called, the values that the first set lacks.
+  Span<const int> Additions() {
+    int* const loose = loose_.data();
+    Sort(loose, num_loose_);
+    num_loose_ = std::unique(loose, loose + num_loose_) - loose;
+    return {loose, num_loose_};
+  }
+
   // Valid until the next Start.
   Span<const int> Finish() {
     if (num_loose_ == 0) return merged_;
-    int* const loose = loose_.data();
-    Sort(loose, num_loose_);
-    const Span<const int> added(loose, std::unique(loose, loose + num_loose_) - loose);
+    const Span<const int> added = Additions();
     if (merged_.empty()) return added;
     Merge(added);
     return merged_;

@@ -21,8 +21,8 @@ struct SymbolicOptions {
 };
 
 struct SymbolicAnalysis {
-  // For the CPU, small supernodes are amalgamated by CHOLMOD's rule. For a GPU they hold no
-  // explicit zeros but those of the caller's blocks, since AmalgamateSupernodes follows.
+  // For the CPU, small supernodes are amalgamated by CHOLMOD's rule. For a GPU they are those of
+  // the EliminationTree, since AmalgamateSupernodes follows.
   SupernodalTree tree;
   // Never kAuto.
   Ordering ordering = Ordering::kGiven;

@@ -93,6 +93,20 @@ TEST(SymbolicAnalysisTest, GivesTheFactorOfTheCallersPermutation) {
   }
 }
 
+TEST(SymbolicAnalysisTest, ListsFarFewerRowsThanAWideBandHasEntries) {
+  for (const LowerPattern& pattern : {Grid(25, 24, 8), RandomPattern(3000, 6000, 3)}) {
+    std::vector<int> order(pattern.num_rows());
+    std::iota(order.begin(), order.end(), 0);
+    SymbolicOptions options = Options(Ordering::kAuto, true, 3);
+    options.permutation = order;
+    const SymbolicAnalysis analysis = AnalyzeSymbolically(pattern, options);
+    ASSERT_EQ(FlawOf(analysis.tree, pattern), "");
+    EXPECT_EQ(analysis.nonzeros, CholmodNonzeros(pattern, order));
+    EXPECT_LE(StoredEntries(analysis.tree), 1.04 * analysis.nonzeros);
+    EXPECT_LE(analysis.tree.rows_below.size(), 100 * order.size());
+  }
+}
+
 TEST(SymbolicAnalysisTest, NamesWhatIsWrongWithAPermutationOrBlockSizes) {
   const auto fails = [](Ordering ordering, const std::vector<int>& permutation,
                         const std::vector<int>& block_sizes, const char* text) {
@@ -253,6 +267,10 @@ TEST(AutomaticOrderingTest, DissectsOnTheCpuOnlyWhereThatPays) {
   };
   EXPECT_EQ(choice(Grid(100'000, 1)), Ordering::kMinimumDegree);
   EXPECT_EQ(choice(Grid(28, 28, 28)), Ordering::kNestedDissection);
+  // Threads can share a chain of blocks only if it is dissected, and a short one needs none.
+  const auto chain = [](int size) { return Blocked(Grid(size, 1), std::vector<int>(size, 9)); };
+  EXPECT_EQ(choice(chain(10'000)), Ordering::kNestedDissection);
+  EXPECT_EQ(choice(chain(500)), Ordering::kMinimumDegree);
 }
 
 TEST(AutomaticOrderingTest, AvoidsMinimumDegreeWhereHubsMakeItQuadratic) {

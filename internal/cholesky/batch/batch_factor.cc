@@ -42,7 +42,7 @@ SymbolicAnalysis OrderForGroups(const LowerPattern& pattern, const SparseCholesk
   symbolic.ordering = ordering;
   symbolic.permutation = options.permutation;
   symbolic.block_sizes = options.block_sizes;
-  // This gives supernodes without explicit zeros.
+  // This gives supernodes that are not yet amalgamated.
   symbolic.on_gpu = true;
   symbolic.num_threads = options.num_threads;
   SymbolicAnalysis structure = AnalyzeSymbolically(pattern, symbolic);
