@@ -1,5 +1,7 @@
 #include "internal/cholesky/placement/placement.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -20,6 +22,8 @@ namespace {
 
 // The entries of a lower triangle from which a GPU is worth starting.
 constexpr int kEntriesWorthAGpu = 100'000;
+// Those from which the analysis leaves megabytes behind.
+constexpr int kEntriesWorthTrimming = 100'000;
 
 // Tries one matrix on one list of devices after another.
 template <typename T>
@@ -35,6 +39,9 @@ class Placer {
   std::unique_ptr<Placement<T>> OnHost() {
     auto placement = Try(HostStructure(), {kHost}, {1});
     if (!placement) Fail(StatusCode::kOutOfMemory, shortage());
+    // What the analysis has freed stays in a heap for each thread, where the factor cannot use it.
+    if (options_.num_threads > 1 && input_.pattern().num_entries() >= kEntriesWorthTrimming)
+      malloc_trim(0);
     return placement;
   }
 
