@@ -140,6 +140,7 @@ class InterleavedBatch : public BatchFactor<T> {
   template <typename Work>
   void DrainOnFailure(std::initializer_list<Queue> holders, const Work& work) {
     try {
+      for (InterleavedShare& share : shares_) share.FinishDraining();
       work();
     } catch (...) {
       for (const Queue& holder : holders) {

@@ -161,8 +161,16 @@ void InterleavedShare::Wait() {
 }
 
 void InterleavedShare::Drain() noexcept {
-  static_cast<void>(CatchAsStatus([&] { queue_.Synchronize(); }));
-  static_cast<void>(CatchAsStatus([&] { Wait(); }));
+  is_undrained_ = true;
+  static_cast<void>(CatchAsStatus([&] { FinishDraining(); }));
+  if (is_undrained_) static_cast<void>(CatchAsStatus([&] { used_.Synchronize(); }));
+}
+
+void InterleavedShare::FinishDraining() {
+  if (!is_undrained_) return;
+  queue_.Synchronize();
+  Wait();
+  is_undrained_ = false;
 }
 
 #define OCCATOR_INSTANTIATE(T)                                                                  \

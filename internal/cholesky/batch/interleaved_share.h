@@ -54,6 +54,8 @@ class InterleavedShare {
   void Wait();
   // The same after a failure. Reports no error.
   void Drain() noexcept;
+  // If that failed too, old work may still use the arrays that the next call fills.
+  void FinishDraining();
 
  private:
   template <typename T>
@@ -85,6 +87,7 @@ class InterleavedShare {
   Array<char> staging_;
   std::vector<Array<char>> packed_;
   std::deque<Link> links_;
+  bool is_undrained_ = false;
 };
 
 }  // namespace occator::internal
