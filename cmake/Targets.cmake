@@ -24,6 +24,11 @@ function(occator_configure_target target)
     # GCC takes the files of a unity build for headers.
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
     ${OCCATOR_NVCC_OPTIONS})
+  # When it vectorizes, GCC 12 can pass a value through an MMX register and not clear the x87 unit
+  # afterwards. The caller's next operation in long double then gives NaN.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-mno-mmx>)
+  endif()
 endfunction()
 
 function(occator_add_library target)
