@@ -32,15 +32,15 @@ enum class Factorizer {
   kCholmod,
   // Occator's own, which runs where the factor is stored.
   kMultifrontal,
-  // Occator's own for very sparse factors, as of bands and trees: on one CPU thread, in double.
+  // Occator's own for very sparse factors, as of bands and trees: on the CPU, in double.
   kSimplicial,
   // Occator's own for all other factors on the CPU, in double.
   kSupernodal,
 };
 
 struct SparseCholeskyOptions {
-  // {kHost}, or the GPUs that share the factor. A list is obeyed or refused. Empty is the value of
-  // OCCATOR_DEVICES, or else automatic: docs/devices.md has the rule.
+  // {kHost}, or the GPUs that share the factor, with kHost for what they cannot hold. A list is
+  // obeyed or refused. Empty is the value of OCCATOR_DEVICES, or else automatic: docs/devices.md.
   std::vector<int> devices;
   // The most bytes to allocate on each GPU. 0 is whatever it has free.
   int64_t memory_limit = 0;

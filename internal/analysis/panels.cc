@@ -32,15 +32,13 @@ SupernodalTree CutIntoPanels(SupernodalTree tree, std::vector<int> first_column)
   return result;
 }
 
-SupernodalTree LimitWidth(SupernodalTree tree, int max_width, int uncut_width) {
+SupernodalTree LimitWidth(SupernodalTree tree, int max_width) {
   // Whole tiles of the dense kernels.
   constexpr int kMultiple = 64;
   std::vector<int> first_column;
   for (int s = 0; s < tree.size(); ++s) {
     const int even_width = DivideUp(tree.width(s), DivideUp(tree.width(s), max_width));
-    const int width = tree.width(s) <= uncut_width
-                          ? tree.width(s)
-                          : std::min(max_width, RoundUp(even_width, kMultiple));
+    const int width = std::min(max_width, RoundUp(even_width, kMultiple));
     for (int j = 0; j < tree.width(s); j += width) first_column.push_back(tree.first_column[s] + j);
   }
   first_column.push_back(tree.num_rows());

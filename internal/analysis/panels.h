@@ -11,9 +11,8 @@ namespace occator::internal {
 // panels of a supernode form a chain, and its children hang from the first.
 SupernodalTree CutIntoPanels(SupernodalTree tree, std::vector<int> first_column);
 
-// Cuts each supernode wider than `max_width` into panels of about equal width, unless it has at
-// most `uncut_width` columns.
-SupernodalTree LimitWidth(SupernodalTree tree, int max_width, int uncut_width = 0);
+// Cuts each supernode wider than `max_width` into panels of about equal width.
+SupernodalTree LimitWidth(SupernodalTree tree, int max_width);
 
 }  // namespace occator::internal
 

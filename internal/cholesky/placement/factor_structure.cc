@@ -10,10 +10,9 @@
 namespace occator::internal {
 namespace {
 
-// Inverting a wide supernode takes as long as eliminating it. Panels spare most of that, and each
-// costs the solves a level, which is a small part of their time only in a very wide one.
+// Inverting a wide supernode takes as long as eliminating it, and its growth rises with its width.
+// Panels spare most of both, and each costs the solves a level.
 constexpr int kPanelWidth = 2048;
-constexpr int kUncutForManySolves = 3072;
 // Each panel lists its rows. More would delay the refusal of a factor that no machine holds.
 constexpr int kMostPanels = 64;
 
@@ -44,8 +43,7 @@ SymbolicAnalysis FindStructure(const LowerPattern& pattern, const SparseCholesky
   for (int s = 0; s < tree.size(); ++s) {
     panel_width = std::max(panel_width, tree.width(s) / kMostPanels);
   }
-  tree = LimitWidth(std::move(tree), panel_width,
-                    options.workload == Workload::kFewSolves ? kPanelWidth : kUncutForManySolves);
+  tree = LimitWidth(std::move(tree), panel_width);
   return structure;
 }
 
