@@ -1,5 +1,5 @@
 occator_sources(occator
-  placement.cc public_problem.cc solve.cc
+  placement.cc public_options.cc public_problem.cc solve.cc
   built_in/colmap.cc built_in/colmap_cuda.cu built_in/functors.cc built_in/functors_cuda.cu
   problem/block_pattern.cc problem/description.cc problem/device_problem.cc problem/elimination.cc
   problem/jacobian_layout.cc problem/problem_builder.cc problem/problem_kernels_cuda.cu
