@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 
+#include "internal/base/communicator.h"
 #include "internal/base/error.h"
 #include "internal/device/selection.h"
 #include "internal/io/colmap/folder.h"
@@ -52,7 +53,7 @@ void AddTolerance(CLI::App* command, const std::string& option, std::optional<do
 
 class Parser {
  public:
-  Parser() {
+  explicit Parser(Communicator* ranks) : ranks_(ranks) {
     app_.set_version_flag("--version", "occator " OCCATOR_VERSION);
     app_.require_subcommand(0, 1);
     AddCommonOptions(&app_);
@@ -197,7 +198,9 @@ class Parser {
   }
 
   void RecognizeColmapModel(const CLI::App& optimize) {
-    if (NamesColmapFolder(arguments_.input)) {
+    const bool opens = ranks_ == nullptr || ranks_->rank() == 0;
+    const bool is_folder = opens && NamesColmapFolder(arguments_.input);
+    if (ranks_ != nullptr ? ranks_->Any(is_folder) : is_folder) {
       arguments_.command = Command::kOptimizeColmap;
       arguments_.output_is_folder =
           !arguments_.output.empty() && FormatExtension(arguments_.output) != ".ply";
@@ -221,6 +224,7 @@ class Parser {
     arguments_.devices = has_factor ? RequestedShares(listed) : RequestedDevices(listed);
   }
 
+  Communicator* ranks_;
   CLI::App app_{"Sparse Cholesky, conjugate gradients and least squares on GPUs and CPUs",
                 "occator"};
   Arguments arguments_;
@@ -230,8 +234,8 @@ class Parser {
 
 }  // namespace
 
-std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
-  return Parser().Parse(argc, argv);
+std::optional<Arguments> ParseArguments(int argc, const char* const* argv, Communicator* ranks) {
+  return Parser(ranks).Parse(argc, argv);
 }
 
 std::string NameOf(Factorizer factorizer) { return Factorizers().at(static_cast<int>(factorizer)); }

@@ -11,6 +11,8 @@
 
 namespace occator::internal {
 
+class Communicator;
+
 inline constexpr const char* kLinearSolverNames =
     "auto, sparse_schur, dense_schur, iterative_schur, sparse_normal_cholesky, "
     "dense_normal_cholesky, "
@@ -61,8 +63,9 @@ struct Arguments {
 };
 
 // Fails with kInvalidInput on a usage error. Returns nothing after printing the help or the
-// version.
-std::optional<Arguments> ParseArguments(int argc, const char* const* argv);
+// version. With ranks it is collective, and only rank 0 looks at the input.
+std::optional<Arguments> ParseArguments(int argc, const char* const* argv,
+                                        Communicator* ranks = nullptr);
 
 // As the options spell them.
 std::string NameOf(Factorizer factorizer);

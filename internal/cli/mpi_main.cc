@@ -48,7 +48,7 @@ int RunOnRanks(int argc, char** argv) {
   const Status status = CatchAsStatus([&] {
     const std::unique_ptr<MpiCommunicator> ranks = MpiCommunicator::Duplicate(MPI_COMM_WORLD);
     ranks->Together([&] {
-      arguments = ParseArguments(argc, argv);
+      arguments = ParseArguments(argc, argv, ranks.get());
       if (arguments) RunCommandOnRanks(*arguments, *ranks, &report);
     });
   });

@@ -66,10 +66,7 @@ void RunOptimizeOnRanks(const Arguments& arguments, Communicator& ranks, Report*
   const int num_threads = arguments.num_threads;
   const bool opens = ranks.rank() == 0;
   const Stopwatch reading;
-  const bool is_colmap = arguments.command == Command::kOptimizeColmap;
-  Require(ranks.AllGather(int{is_colmap}).front() == int{is_colmap}, arguments.input,
-          ": is a folder on some ranks and not on others");
-  if (is_colmap) {
+  if (arguments.command == Command::kOptimizeColmap) {
     if (opens && arguments.output_is_folder) RequireWritableColmapFolder(arguments.output);
     ColmapShare share(ranks, arguments.input, num_threads);
     return OptimizeShare(WithColmapLimits(arguments), ranks, reading, share,

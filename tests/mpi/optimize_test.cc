@@ -56,6 +56,17 @@ TEST(MpiFailureTest, AnObservationThatFailsOnAnotherRankIsNamed) {
   EXPECT_EQ(folder.Read("out.txt"), "earlier");
 }
 
+TEST(MpiFilesTest, OnlyRankZeroNeedsToSeeAColmapModel) {
+  const ScratchFolder elsewhere;
+  const char* script = R"(
+    program=$(realpath "$0")
+    if [ "$OMPI_COMM_WORLD_RANK" != 0 ]; then cd "$1"; fi
+    exec "$program" optimize examples/colmap_model --devices cpu --rigs hold --max-iterations 1)";
+  const ProgramResult result = RunProgram(
+      {kMpirun, "2", "sh", "-c", script, ProgramPath("occator-mpi"), elsewhere.Path("")});
+  EXPECT_EQ(result.exit_status, 0) << result.errors;
+}
+
 TEST(MpiLibraryTest, TheExampleAdjustsPointsOnEachRank) {
   const ProgramResult result = RunProgram({kMpirun, "2", ProgramPath("example_mpi_least_squares")});
   EXPECT_EQ(result.exit_status, 0) << result.output << result.errors;
