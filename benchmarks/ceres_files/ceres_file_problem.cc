@@ -49,7 +49,7 @@ class CeresFileProblem::Impl {
   }
 
   template <typename Block>
-  std::vector<double*> InUse(BulkVector<Block>* blocks) const {
+  std::vector<double*> InUse(Buffer<Block>* blocks) const {
     std::vector<double*> used;
     for (Block& block : *blocks) {
       if (problem.HasParameterBlock(block.data())) used.push_back(block.data());

@@ -25,9 +25,9 @@ void ReadObservations(TextReader* reader, const BalHeader& header, BalScene* sce
 }
 
 template <typename Block>
-BulkVector<Block> ReadBlocks(TextReader* reader, int count, std::string_view plural) {
+Buffer<Block> ReadBlocks(TextReader* reader, int count, std::string_view plural) {
   constexpr int64_t kSize = std::tuple_size_v<Block>;
-  BulkVector<Block> blocks;
+  Buffer<Block> blocks;
   const int64_t found = ReadRecords(
       reader, kSize * count, /*min_bytes=*/2,
       [](TextReader* text) { return ReadBalParameter(text); },
@@ -38,7 +38,7 @@ BulkVector<Block> ReadBlocks(TextReader* reader, int count, std::string_view plu
 }
 
 template <typename Block>
-void WriteBlocks(const BulkVector<Block>& blocks, TextWriter* writer) {
+void WriteBlocks(const Buffer<Block>& blocks, TextWriter* writer) {
   WriteRecords(writer, SizeOf(blocks), /*grain=*/1500,
                [&](int64_t i, TextWriter* text) { WriteBalBlock(blocks[i], text); });
 }
@@ -68,11 +68,11 @@ void WriteBalHeader(const BalHeader& header, TextWriter* writer) {
   writer->Integer(header.num_observations).EndLine();
 }
 
-BulkVector<BalScene::Camera> ReadBalCameras(TextReader* reader, const BalHeader& header) {
+Buffer<BalScene::Camera> ReadBalCameras(TextReader* reader, const BalHeader& header) {
   return ReadBlocks<BalScene::Camera>(reader, header.num_cameras, "cameras");
 }
 
-void WriteBalCameras(const BulkVector<BalScene::Camera>& cameras, TextWriter* writer) {
+void WriteBalCameras(const Buffer<BalScene::Camera>& cameras, TextWriter* writer) {
   WriteBlocks(cameras, writer);
 }
 

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <string>
 
+#include "internal/base/buffer.h"
 #include "internal/base/integers.h"
-#include "internal/io/bulk_vector.h"
 
 namespace occator::internal {
 
@@ -28,12 +28,12 @@ struct BalScene {
     pixels.push_back(pixel);
   }
 
-  BulkVector<Camera> cameras;
-  BulkVector<Point> points;
+  Buffer<Camera> cameras;
+  Buffer<Point> points;
   // These three have an element for each observation.
-  BulkVector<int> camera_indices;
-  BulkVector<int> point_indices;
-  BulkVector<Pixel> pixels;
+  Buffer<int> camera_indices;
+  Buffer<int> point_indices;
+  Buffer<Pixel> pixels;
 };
 
 // The reader is at the first field of the file.

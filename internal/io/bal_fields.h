@@ -56,8 +56,8 @@ void WriteBalBlock(const Block& block, TextWriter* text) {
   for (const double value : block) text->Number(value).EndLine();
 }
 
-BulkVector<BalScene::Camera> ReadBalCameras(TextReader* reader, const BalHeader& header);
-void WriteBalCameras(const BulkVector<BalScene::Camera>& cameras, TextWriter* writer);
+Buffer<BalScene::Camera> ReadBalCameras(TextReader* reader, const BalHeader& header);
+void WriteBalCameras(const Buffer<BalScene::Camera>& cameras, TextWriter* writer);
 
 // Fail if the file ended too early, or goes on.
 void RequireBalCount(const TextReader& reader, int64_t found, int count, std::string_view plural);

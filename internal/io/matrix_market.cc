@@ -199,8 +199,8 @@ void ReadCoordinateEntries(TextReader* reader, const Header& header, CoordinateM
 // A symmetric file may list each pair on either side of the diagonal. If it lists both sides, some
 // programs add them and others take one.
 void MoveToLowerTriangle(const std::string& path, CoordinateMatrix* matrix) {
-  BulkVector<int>& rows = matrix->rows;
-  BulkVector<int>& columns = matrix->columns;
+  Buffer<int>& rows = matrix->rows;
+  Buffer<int>& columns = matrix->columns;
   if (std::equal(rows.begin(), rows.end(), columns.begin(), std::greater_equal<>())) return;
   if (std::equal(rows.begin(), rows.end(), columns.begin(), std::less_equal<>())) {
     return rows.swap(columns);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "internal/io/bulk_vector.h"
+#include "internal/base/buffer.h"
 #include "occator/views.h"
 
 namespace occator::internal {
@@ -24,9 +24,9 @@ struct CoordinateMatrix {
   int num_rows = 0;
   // If so, the entries are those on and below the diagonal.
   bool symmetric = false;
-  BulkVector<int> rows;
-  BulkVector<int> columns;
-  BulkVector<double> values;
+  Buffer<int> rows;
+  Buffer<int> columns;
+  Buffer<double> values;
 };
 
 // Stored by columns.

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
-#include "internal/io/bulk_vector.h"
 #include "internal/io/file.h"
 
 namespace occator::internal {
@@ -117,7 +117,7 @@ class TextReader {
   std::shared_ptr<InputFile> file_;
   int num_threads_ = 1;
   // Whole lines up to lines_end_, then the start of another up to data_end_. Empty in a slice.
-  BulkVector<char> buffer_;
+  Buffer<char> buffer_;
   // The size that the buffer takes at the next Refill, if it is smaller.
   int64_t wanted_bytes_ = 0;
   const char* cursor_;

@@ -8,7 +8,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
-#include "internal/io/bulk_vector.h"
+#include "internal/io/flatten.h"
 #include "occator/residuals/rotation.h"
 
 namespace occator::internal {

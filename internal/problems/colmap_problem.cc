@@ -7,11 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
-#include "internal/io/bulk_vector.h"
 #include "internal/io/colmap/links.h"
+#include "internal/io/flatten.h"
 #include "internal/least_squares/ranks/problem_ranks.h"
 #include "internal/problems/colmap_lenses.h"
 #include "internal/problems/colmap_poses.h"
@@ -143,11 +144,11 @@ class ColmapProblem final : public FileProblem {
   struct Batch {
     int model;
     bool on_rig;
-    BulkVector<ColmapLens::Pixel> pixels = {};
-    BulkVector<int> frames = {};
-    BulkVector<int> points = {};
-    BulkVector<int> cameras = {};
-    BulkVector<int> mounts = {};
+    Buffer<ColmapLens::Pixel> pixels = {};
+    Buffer<int> frames = {};
+    Buffer<int> points = {};
+    Buffer<int> cameras = {};
+    Buffer<int> mounts = {};
   };
   // An element of a track. `image` is −1 if it is left out.
   struct Element {
@@ -332,10 +333,10 @@ class ColmapProblem final : public FileProblem {
   ColmapLinks links_;
   ColmapPoses poses_;
   // Measured from the poses' origin.
-  BulkVector<ColmapPoses::Position> points_;
+  Buffer<ColmapPoses::Position> points_;
 
   // The elements of all tracks, and where each point's begin.
-  BulkVector<Element> elements_;
+  Buffer<Element> elements_;
   std::vector<int64_t> first_element_;
 
   // By camera model: the parameters of its cameras that observe something, and its functors.

@@ -5,9 +5,9 @@
 #include <atomic>
 #include <type_traits>
 
+#include "internal/base/buffer.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
-#include "internal/io/bulk_vector.h"
 #include "occator/residuals/information.h"
 #include "occator/residuals/pose_graph.h"
 
@@ -42,7 +42,7 @@ void SetOffsets(const G2oGraph& graph, const G2oGraph::Edge& edge, Model* model)
 template <typename Model>
 EdgeModels MakeModels(const G2oGraph& graph, const std::vector<int>& edges, int num_threads) {
   constexpr int kSize = Model::kNumResiduals;
-  const auto models = std::make_shared<BulkVector<Model>>(edges.size());
+  const auto models = std::make_shared<Buffer<Model>>(edges.size());
   std::atomic<int64_t> num_indefinite = 0;
   ParallelFor(num_threads, SizeOf(edges), /*grain=*/2000, [&](int64_t i) {
     const G2oGraph::Edge& edge = graph.edges[edges[i]];

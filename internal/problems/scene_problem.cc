@@ -7,6 +7,7 @@
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
+#include "internal/io/flatten.h"
 #include "internal/least_squares/ranks/problem_ranks.h"
 #include "occator/residuals/bal.h"
 
@@ -15,7 +16,7 @@ namespace {
 
 constexpr int64_t kSceneGrain = 1 << 15;
 
-std::vector<int> FindObserved(const BulkVector<int>& indices, int64_t num_blocks, int num_threads) {
+std::vector<int> FindObserved(const Buffer<int>& indices, int64_t num_blocks, int num_threads) {
   std::vector<std::atomic<bool>> observed(num_blocks);
   ParallelFor(num_threads, SizeOf(indices), kSceneGrain, [&](int64_t i) {
     // Threads that only read a flag do not contend for its cache line.
@@ -113,8 +114,8 @@ class SceneProblem final : public FileProblem {
 
   BalScene& scene_;
   int64_t first_point_;
-  BulkVector<BalScene::Camera> cameras_;
-  BulkVector<BalScene::Point> points_;
+  Buffer<BalScene::Camera> cameras_;
+  Buffer<BalScene::Point> points_;
 };
 
 }  // namespace

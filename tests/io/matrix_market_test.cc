@@ -18,8 +18,8 @@ namespace occator::internal {
 namespace {
 
 using test::Replaced;
-using Indices = BulkVector<int>;
-using Entries = BulkVector<double>;
+using Indices = Buffer<int>;
+using Entries = Buffer<double>;
 using Values = std::vector<double>;
 
 const char* const kClean =

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
-#include "internal/io/bulk_vector.h"
 #include "internal/io/colmap/fields.h"
 #include "internal/io/colmap/formats.h"
 #include "internal/io/file.h"
@@ -133,7 +133,7 @@ class BinaryInput : public ColmapInput<BinaryInput> {
   InputFile* file_ = nullptr;
   int num_threads_ = 1;
   int64_t size_;
-  BulkVector<char> buffer_;
+  Buffer<char> buffer_;
   std::string_view ahead_;
   int64_t position_ = 0;
   int64_t last_field_ = 0;

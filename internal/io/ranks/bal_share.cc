@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "internal/base/partition.h"
+#include "internal/io/flatten.h"
 #include "internal/io/problem_file.h"
 
 namespace occator::internal {
