@@ -341,7 +341,7 @@ TEST(GroupPlanTest, NoTaskReadsWhatItsOwnStepOrALaterOneWrites) {
           ASSERT_LT(last_write[task.diagonal], step);
         }
         for (int k = 0; k < task.num_terms; ++k) {
-          const internal::ProductTerm& term = schedule->terms[task.first_term + k];
+          const internal::GroupTerm& term = schedule->terms[task.first_term + k];
           ASSERT_LT(last_write[term.right], step);
           ASSERT_TRUE(!of_tiles || last_write[term.left] < step);
         }

@@ -98,7 +98,7 @@ struct ScatterEntries {
 
 // Factorizes, and then estimates the least eigenvalue as the ConditionProbe does. Its methods take
 // every `stride`-th row from `first` on.
-struct FactorizeGroups {
+struct FactorizeMembers {
   // Before the first step. Vector 0 gets the probe's right-hand side, and vector 1 its scales.
   OCCATOR_HOST_DEVICE void Start(int64_t group, int lane, int first, int stride) const {
     const Groups::Lane factor = groups.Factor(group, lane);
@@ -160,7 +160,7 @@ struct FactorizeGroups {
 
 // Solves for as many columns as there are vectors, or fewer.
 template <typename T>
-struct SolveGroups {
+struct SolveMembers {
   OCCATOR_HOST_DEVICE void Read(int64_t group, int lane, int64_t column, int first,
                                 int stride) const {
     const int n = groups.tables.num_rows;
@@ -191,15 +191,15 @@ struct SolveGroups {
 
 template <typename V>
 void LaunchOnGroups(const HostQueue& queue, const ScatterEntries<V>& scatter,
-                    const FactorizeGroups& factorize);
+                    const FactorizeMembers& factorize);
 template <typename V>
 void LaunchOnGroups(const CudaQueue& queue, const ScatterEntries<V>& scatter,
-                    const FactorizeGroups& factorize);
+                    const FactorizeMembers& factorize);
 
 template <typename T>
-void LaunchOnGroups(const HostQueue& queue, const SolveGroups<T>& solve);
+void LaunchOnGroups(const HostQueue& queue, const SolveMembers<T>& solve);
 template <typename T>
-void LaunchOnGroups(const CudaQueue& queue, const SolveGroups<T>& solve);
+void LaunchOnGroups(const CudaQueue& queue, const SolveMembers<T>& solve);
 
 }  // namespace occator::internal
 

@@ -62,10 +62,10 @@ __device__ void RunSteps(const StepTable& table, const Run& run) {
 template <int kLanes>
 __device__ void SweepInBlock(const Groups& groups, int group, int column) {
   const auto tasks = WarpTasks<kLanes>(groups, group, column);
-  RunSteps<kLanes>(groups.tables.forward, [&](const GroupTask& task, const ProductTerm* terms) {
+  RunSteps<kLanes>(groups.tables.forward, [&](const GroupTask& task, const GroupTerm* terms) {
     tasks.template RunOnVector<true>(task, terms);
   });
-  RunSteps<kLanes>(groups.tables.backward, [&](const GroupTask& task, const ProductTerm* terms) {
+  RunSteps<kLanes>(groups.tables.backward, [&](const GroupTask& task, const GroupTerm* terms) {
     tasks.template RunOnVector<false>(task, terms);
   });
 }
@@ -81,16 +81,16 @@ __global__ void ScatterEntriesKernel(ScatterEntries<V> scatter, int blocks_per_g
 
 template <int kLanes>
 __global__ void __launch_bounds__(kMostGroupThreads, 1)
-    FactorizeGroupsKernel(FactorizeGroups factorize) {
+    FactorizeGroupsKernel(FactorizeMembers factorize) {
   using Lanes = WarpLanes<kLanes>;
   const Groups& groups = factorize.groups;
   const int group = blockIdx.x;
   factorize.Start(group, Lanes::lane(), Lanes::worker(), Lanes::num_workers());
   __syncthreads();
   const auto tasks = WarpTasks<kLanes>(groups, group, 0);
-  RunSteps<kLanes>(
-      groups.tables.factorization,
-      [&](const GroupTask& task, const ProductTerm* terms) { tasks.RunOnTile(task, terms); });
+  RunSteps<kLanes>(groups.tables.factorization, [&](const GroupTask& task, const GroupTerm* terms) {
+    tasks.RunOnTile(task, terms);
+  });
   if (factorize.probes != 0) SweepInBlock<kLanes>(groups, group, 0);
 
   extern __shared__ MemberOutcome member_outcomes[];
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(kMostGroupThreads, 1)
 
 // The columns of a group run at the same time, and share its factor through the L2 cache.
 template <int kLanes, typename T>
-__global__ void __launch_bounds__(kMostGroupThreads, 1) SolveGroupsKernel(SolveGroups<T> solve) {
+__global__ void __launch_bounds__(kMostGroupThreads, 1) SolveGroupsKernel(SolveMembers<T> solve) {
   using Lanes = WarpLanes<kLanes>;
   const auto num_columns = static_cast<unsigned>(solve.x.num_columns);
   const int group = blockIdx.x / num_columns;
@@ -130,7 +130,7 @@ unsigned GroupThreads(const CudaQueue& queue, int64_t num_blocks) {
 
 template <typename V>
 void LaunchOnGroups(const CudaQueue& queue, const ScatterEntries<V>& scatter,
-                    const FactorizeGroups& factorize) {
+                    const FactorizeMembers& factorize) {
   constexpr int kScatterThreads = 256;
   const Groups& groups = factorize.groups;
   const auto num_groups = static_cast<unsigned>(groups.num_groups);
@@ -144,7 +144,7 @@ void LaunchOnGroups(const CudaQueue& queue, const ScatterEntries<V>& scatter,
 }
 
 template <typename T>
-void LaunchOnGroups(const CudaQueue& queue, const SolveGroups<T>& solve) {
+void LaunchOnGroups(const CudaQueue& queue, const SolveMembers<T>& solve) {
   const auto blocks = static_cast<unsigned>(solve.groups.num_groups * solve.x.num_columns);
   Launch(queue, {blocks, GroupThreads(queue, blocks)},
          solve.groups.num_lanes == kManyLanes ? SolveGroupsKernel<kManyLanes, T>
@@ -153,10 +153,10 @@ void LaunchOnGroups(const CudaQueue& queue, const SolveGroups<T>& solve) {
 }
 
 template void LaunchOnGroups(const CudaQueue&, const ScatterEntries<float>&,
-                             const FactorizeGroups&);
+                             const FactorizeMembers&);
 template void LaunchOnGroups(const CudaQueue&, const ScatterEntries<double>&,
-                             const FactorizeGroups&);
-template void LaunchOnGroups(const CudaQueue&, const SolveGroups<float>&);
-template void LaunchOnGroups(const CudaQueue&, const SolveGroups<double>&);
+                             const FactorizeMembers&);
+template void LaunchOnGroups(const CudaQueue&, const SolveMembers<float>&);
+template void LaunchOnGroups(const CudaQueue&, const SolveMembers<double>&);
 
 }  // namespace occator::internal

@@ -44,21 +44,21 @@ void RunInOrder(const StepTable& table, const Run& run) {
 
 void SweepOnHost(const Groups& groups, int64_t group, int64_t column) {
   const GroupTasks<SimdLanes> tasks = SimdTasks(groups, group, column);
-  RunInOrder(groups.tables.forward, [tasks](const GroupTask& task, const ProductTerm* terms) {
+  RunInOrder(groups.tables.forward, [tasks](const GroupTask& task, const GroupTerm* terms) {
     tasks.RunOnVector<true>(task, terms);
   });
-  RunInOrder(groups.tables.backward, [tasks](const GroupTask& task, const ProductTerm* terms) {
+  RunInOrder(groups.tables.backward, [tasks](const GroupTask& task, const GroupTerm* terms) {
     tasks.RunOnVector<false>(task, terms);
   });
 }
 
-void FactorizeOnHost(const FactorizeGroups& factorize, int64_t group) {
+void FactorizeOnHost(const FactorizeMembers& factorize, int64_t group) {
   const Groups& groups = factorize.groups;
   for (int lane = 0; lane < kHostLanes; ++lane) factorize.Start(group, lane, 0, 1);
-  RunInOrder(groups.tables.factorization, [tasks = SimdTasks(groups, group, 0)](
-                                              const GroupTask& task, const ProductTerm* terms) {
-    tasks.RunOnTile(task, terms);
-  });
+  RunInOrder(groups.tables.factorization,
+             [tasks = SimdTasks(groups, group, 0)](const GroupTask& task, const GroupTerm* terms) {
+               tasks.RunOnTile(task, terms);
+             });
   if (factorize.probes != 0) SweepOnHost(groups, group, 0);
   for (int lane = 0; lane < kHostLanes; ++lane) {
     factorize.Finish(group, lane, factorize.Measure(group, lane, 0, 1));
@@ -72,7 +72,7 @@ int64_t GroupGrain(const Groups& groups) { return 1 + 4096 / groups.tables.facto
 
 template <typename V>
 void LaunchOnGroups(const HostQueue& queue, const ScatterEntries<V>& scatter,
-                    const FactorizeGroups& factorize) {
+                    const FactorizeMembers& factorize) {
   queue.Run([=, threads = queue.num_threads()] {
     const Groups& groups = factorize.groups;
     ParallelFor(threads, groups.num_groups, GroupGrain(groups), [&](int64_t group) {
@@ -85,7 +85,7 @@ void LaunchOnGroups(const HostQueue& queue, const ScatterEntries<V>& scatter,
 }
 
 template <typename T>
-void LaunchOnGroups(const HostQueue& queue, const SolveGroups<T>& solve) {
+void LaunchOnGroups(const HostQueue& queue, const SolveMembers<T>& solve) {
   queue.Run([=, threads = queue.num_threads()] {
     const Groups& groups = solve.groups;
     const int64_t num_columns = solve.x.num_columns;
@@ -100,10 +100,10 @@ void LaunchOnGroups(const HostQueue& queue, const SolveGroups<T>& solve) {
 }
 
 template void LaunchOnGroups(const HostQueue&, const ScatterEntries<float>&,
-                             const FactorizeGroups&);
+                             const FactorizeMembers&);
 template void LaunchOnGroups(const HostQueue&, const ScatterEntries<double>&,
-                             const FactorizeGroups&);
-template void LaunchOnGroups(const HostQueue&, const SolveGroups<float>&);
-template void LaunchOnGroups(const HostQueue&, const SolveGroups<double>&);
+                             const FactorizeMembers&);
+template void LaunchOnGroups(const HostQueue&, const SolveMembers<float>&);
+template void LaunchOnGroups(const HostQueue&, const SolveMembers<double>&);
 
 }  // namespace occator::internal

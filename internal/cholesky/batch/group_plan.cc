@@ -191,7 +191,7 @@ class GroupPlanner {
                     std::vector<std::vector<TimedTerm>>* sums) const {
     const NarrowPanel& source = panels_[overlap.source];
     const int right = source.RowAt(overlap.begin);
-    ProductTerm term = {right, right, overlap.columns, overlap.columns, source.width};
+    GroupTerm term = {right, right, overlap.columns, overlap.columns, source.width};
     sums->front().push_back({ready, term});
     const auto index = [&](int k) { return index_of_row[source.below[k]]; };
     for (int k = overlap.end; k < source.num_below;) {

@@ -30,7 +30,7 @@ inline constexpr int kNumFactorConstants = kZeroAt + 1;
 // In the factorization the product is U Vᵀ, where V is given by `right` and `right_rows` in the
 // same way. In the forward sweep it is U v, and in the backward sweep Uᵀ v, for the vector v at
 // `right`.
-struct alignas(16) ProductTerm {
+struct alignas(16) GroupTerm {
   int left;
   int right;
   uint16_t left_rows;
@@ -59,7 +59,7 @@ struct alignas(16) GroupTask {
 struct StepTable {
   const int* first_task;
   const GroupTask* tasks;
-  const ProductTerm* terms;
+  const GroupTerm* terms;
   int64_t num_steps;
 };
 

@@ -32,9 +32,9 @@ struct GroupTasks {
   using Tile = Row[kPanelWidth];  // NOLINT(modernize-avoid-c-arrays)
 
   // Of the factorization.
-  OCCATOR_HOST_DEVICE void RunOnTile(const GroupTask& task, const ProductTerm* terms) const {
+  OCCATOR_HOST_DEVICE void RunOnTile(const GroupTask& task, const GroupTerm* terms) const {
     Tile tile = {};
-    ForTerms(task, terms, [&](const ProductTerm& term, int width) {
+    ForTerms(task, terms, [&](const GroupTerm& term, int width) {
       Tile u;
       Tile v;
       LoadRows(term.left, term.left_rows, width, u);
@@ -70,7 +70,7 @@ struct GroupTasks {
 
   // Of a sweep.
   template <bool kIsForward>
-  OCCATOR_HOST_DEVICE void RunOnVector(const GroupTask& task, const ProductTerm* terms) const {
+  OCCATOR_HOST_DEVICE void RunOnVector(const GroupTask& task, const GroupTerm* terms) const {
     const int size = task.width;
     const bool solves = static_cast<TaskEnd>(task.end) == TaskEnd::kTriangularSolve;
     Tile diagonal;
@@ -78,7 +78,7 @@ struct GroupTasks {
     Row piece;
     OCCATOR_FOR_TILE(i) piece[i] = vector.Load(task.target + i, (task.filled != 0) & (i < size));
     Row sum = {};
-    ForTerms(task, terms, [&](const ProductTerm& term, int width) {
+    ForTerms(task, terms, [&](const GroupTerm& term, int width) {
       Tile u;
       LoadRows(term.left, term.left_rows, width, u);
       OCCATOR_FOR_TILE(k) {
@@ -96,15 +96,15 @@ struct GroupTasks {
 
   // Calls add(term, width) for each term of the task.
   template <typename Add>
-  OCCATOR_HOST_DEVICE static void ForTerms(const GroupTask& task, const ProductTerm* terms,
+  OCCATOR_HOST_DEVICE static void ForTerms(const GroupTask& task, const GroupTerm* terms,
                                            const Add& add) {
-    const ProductTerm* term = terms + task.first_term;
-    const ProductTerm* const end = term + task.num_terms;
+    const GroupTerm* term = terms + task.first_term;
+    const GroupTerm* const end = term + task.num_terms;
 #ifdef __CUDA_ARCH__
     // The next term is on its way while this one's operands are.
     if (term == end) return;
-    for (ProductTerm next = *term; term != end;) {
-      const ProductTerm now = next;
+    for (GroupTerm next = *term; term != end;) {
+      const GroupTerm now = next;
       if (++term != end) next = *term;
       add(now, now.width);
     }

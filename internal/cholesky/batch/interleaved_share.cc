@@ -122,7 +122,7 @@ void InterleavedShare::Factorize(const Queue& holder, const V* values, bool must
   queue.Zero(failures_.data(), failures_.size());
   const ScatterEntries<V> scatter = {
       groups_, {gather_tables_, values, must_fit_float, nullptr, nullptr}, input_.num_values()};
-  const FactorizeGroups factorize = {
+  const FactorizeMembers factorize = {
       groups_, probes, {4 / std::sqrt(groups_.tables.num_rows + 64.0)}, outcomes_.data()};
   Dispatch(queue, [&](const auto& q) { LaunchOnGroups(q, scatter, factorize); });
   queue.Record(used_);
@@ -131,7 +131,7 @@ void InterleavedShare::Factorize(const Queue& holder, const V* values, bool must
 template <typename T>
 void InterleavedShare::SolveInPlace(const Queue& holder, DenseView<const T> b, DenseView<T> x) {
   holder.Wait(used_);
-  Dispatch(holder, [&](const auto& q) { LaunchOnGroups(q, SolveGroups<T>{groups_, b, x}); });
+  Dispatch(holder, [&](const auto& q) { LaunchOnGroups(q, SolveMembers<T>{groups_, b, x}); });
   holder.Record(used_);
 }
 

@@ -20,7 +20,7 @@ bool IsReadyEarlier(const TimedTerm& a, const TimedTerm& b) { return a.ready < b
 
 int64_t StepSchedule::bytes() const {
   return SizeOf(first_task) * int64_t{sizeof(int)} + SizeOf(tasks) * int64_t{sizeof(GroupTask)} +
-         SizeOf(terms) * int64_t{sizeof(ProductTerm)};
+         SizeOf(terms) * int64_t{sizeof(GroupTerm)};
 }
 
 int StepScheduler::Add(GroupTask whole, int earliest, std::vector<TimedTerm>* terms) {
@@ -65,7 +65,7 @@ TimedTerm StepScheduler::AddPartialSum(Iterator begin, Iterator end) {
   task.height = kind_ == kOfTiles ? kPanelWidth : 1;
   task.width = kPanelWidth;
   *size_ += int64_t{task.height} * task.width;
-  ProductTerm term = {kMinusIdentityAt, task.target, kAllTileRows, kAllTileRows, kPanelWidth};
+  GroupTerm term = {kMinusIdentityAt, task.target, kAllTileRows, kAllTileRows, kPanelWidth};
   if (kind_ == kOfTiles) std::swap(term.left, term.right);
   return {AddTasks(task, 0, begin, end), term};
 }

@@ -14,13 +14,13 @@ struct StepSchedule {
 
   std::vector<int> first_task = {0};
   std::vector<GroupTask> tasks;
-  std::vector<ProductTerm> terms;
+  std::vector<GroupTerm> terms;
 };
 
 // A term, and the first step in which its operands are complete.
 struct TimedTerm {
   int ready;
-  ProductTerm term;
+  GroupTerm term;
 };
 
 // Turns the sum of each tile into tasks. Terms that are ready early are subtracted early, so that
