@@ -1,4 +1,4 @@
-// What each folder may include. Runs in the root of the checkout.
+// What each folder may include and define. Runs in the root of the checkout.
 
 #include <gmock/gmock.h>
 
@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,25 @@ std::vector<std::string> IncludesOf(const std::filesystem::path& file) {
   return headers;
 }
 
+// The types that the file defines outside any class or anonymous namespace, with their namespaces.
+std::vector<std::string> TypesOf(const std::filesystem::path& file) {
+  std::vector<std::string> types;
+  std::vector<std::string> namespaces = {""};
+  std::ifstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    if (StartsWith(line, "}  // namespace")) namespaces.pop_back();
+    if (!Contains(line, " {")) continue;
+    const std::string head = line.substr(0, std::min(line.find(" {"), line.find(" : ")));
+    if (StartsWith(line, "namespace")) namespaces.push_back(namespaces.back() + head + ", ");
+    const bool is_type =
+        StartsWith(line, "struct ") || StartsWith(line, "class ") || StartsWith(line, "enum ");
+    if (!is_type || Contains(namespaces.back(), "namespace,")) continue;
+    const std::string named = head.substr(0, head.find(" final"));
+    types.push_back(namespaces.back() + named.substr(named.rfind(' ') + 1));
+  }
+  return types;
+}
+
 TEST(LayoutTest, TheRulesRefuseEachKindOfBreach) {
   EXPECT_TRUE(MayInclude("internal/cholesky/a.cc", "internal/analysis/b.h"));
   EXPECT_FALSE(MayInclude("internal/analysis/a.cc", "internal/cholesky/b.h"));
@@ -107,6 +127,18 @@ TEST(LayoutTest, EveryIncludeFollowsTheRules) {
     }
   }
   EXPECT_GT(checked, 100);
+}
+
+// The linker would silently keep one std::vector<T> for two types that are both called T.
+TEST(LayoutTest, NoTwoFilesDefineTheSameType) {
+  std::map<std::string, std::filesystem::path> homes;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator("internal")) {
+    if (!entry.is_regular_file()) continue;
+    for (const std::string& type : TypesOf(entry.path())) {
+      EXPECT_EQ(homes.emplace(type, entry.path()).first->second, entry.path()) << type;
+    }
+  }
+  EXPECT_GT(homes.size(), 100);
 }
 
 }  // namespace
