@@ -149,7 +149,9 @@ class OccatorBenchmark {
     options.check_factor = false;
     OccatorSolver solver(lower_.view(), system_, options, stream());
     solver.Analyze();
-    benchmark_.Time(series, trials_.Factorize(solver));
+    // Without its checks a factor is never refined, so it promises no more than a peer's.
+    const DirectTrials trials(system_, benchmark_.queue(), kPeerTolerance);
+    benchmark_.Time(series, trials.Factorize(solver));
     benchmark_.results().AddRatio(series, {"occator", "factorize"});
   }
 

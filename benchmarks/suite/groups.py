@@ -134,7 +134,7 @@ GROUPS = {
     "large-systems": Group(
         "occator",
         "analyze,factorize,solve1,size",
-        built_in=("@square:800", "@square:3200", "@cube:64", "@cube:128", "@cube:150"),
+        built_in=("@square:800", "@square:3200", "@cube:64", "@cube:100", "@cube:128", "@cube:150"),
         needs_gpu=True,
     ),
     "batches": Group(
