@@ -159,13 +159,17 @@ def test_the_modules_import_each_other_in_no_circle() -> None:
     paths = {path.stem: path for path in pathlib.Path(occator.__file__).parent.glob("*.py")}
     graph: dict[str, set[str]] = {name: set() for name in paths}
     for name, path in paths.items():
-        for node in ast.walk(ast.parse(path.read_text())):
+        tree = ast.parse(path.read_text())
+        for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom):
                 graph[name] |= {f"{node.module}.{alias.name}" for alias in node.names}
             elif isinstance(node, ast.Import):
                 graph[name] |= {alias.name for alias in node.names}
             elif isinstance(node, ast.Call) and "import_module" in ast.unparse(node.func):
-                graph[name].add(ast.literal_eval(node.args[0]))
+                # A name that is computed may be any string of the module.
+                source = node.args[0] if isinstance(node.args[0], ast.Constant) else tree
+                constants = (each for each in ast.walk(source) if isinstance(each, ast.Constant))
+                graph[name] |= {str(each.value) for each in constants}
         graph[name] = {full.split(".")[1] for full in graph[name] if full.startswith("occator.")}
     order = list(graphlib.TopologicalSorter(graph).static_order())
     assert order.index("_cholesky") < order.index("torch")
