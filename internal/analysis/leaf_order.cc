@@ -83,7 +83,8 @@ class LeafElimination {
   void Run(const Eliminated& eliminated) {
     const int padded = RoundUp(size_, 8);
     std::fill(score_.begin() + size_, score_.begin() + padded, kGone);
-    for (int left = size_; left > 0;) {
+    int left = size_;
+    while (left > 0) {
       int best = kGone;
 #pragma omp simd reduction(min : best)
       for (int v = 0; v < padded; ++v) best = best < score_[v] ? best : score_[v];

@@ -71,7 +71,8 @@ TEST(BenchmarkTest, RunsOnlyWhatIsSelected) {
   const ProgramResult result =
       RunBenchmark({"--solvers", "cholmod", "--measures", "solve*,-solve32", "@grid"});
   EXPECT_THAT(Rows(result.output),
-              UnorderedElementsAre("grid cholmod solve1", "grid cholmod solve3"));
+              UnorderedElementsAre("grid cholmod solve1", "grid cholmod solve3",
+                                   "grid cholmod solve1_cpu", "grid cholmod solve1_cpu1"));
 }
 
 TEST(BenchmarkTest, GeneratesInputsOfAGivenSize) {

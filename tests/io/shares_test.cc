@@ -55,7 +55,7 @@ TEST(BalShareTest, EachRankHasARangeOfPointsWithTheirObservations) {
                 own.point_indices == expected.point_indices);
     EXPECT_TRUE(
         std::equal(own.points.begin(), own.points.end(), &whole.points[share.first_point()]));
-    EXPECT_NEAR(own.num_observations(), 40'000 / 3, 200);
+    EXPECT_NEAR(own.num_observations(), 40'000 / 3.0, 200);
     EXPECT_EQ(share.GatherGeometry().points.size(), ranks.rank() == 0 ? 20'000 : 0);
     share.Write(folder.Path("out.txt"), 1);
   });

@@ -70,7 +70,7 @@ TEST_P(DividedProblemTest, TheFirstStepIsTheExactOne) {
       EXPECT_EQ(summary.devices, options.devices);
       ASSERT_EQ(summary.shares.size(), count);
       for (const SolverSummary::Share& share : summary.shares) {
-        EXPECT_NEAR(share.num_residuals, summary.num_residuals / count, 18);
+        EXPECT_NEAR(share.num_residuals, static_cast<double>(summary.num_residuals) / count, 18);
       }
     }
   }
