@@ -5,6 +5,9 @@
 #include <vector>
 
 #include "internal/base/integers.h"
+#include "internal/base/parallel.h"
+#include "internal/cholesky/placement/factor.h"
+#include "internal/sparse/input/value_gatherer.h"
 #include "tests/cholesky/hard_matrices.h"
 #include "tests/cholesky/solver_test.h"
 #include "tests/support/fake_gpus.h"
@@ -60,6 +63,64 @@ TEST(SupernodalTest, GivesTheSameBitsOnAnyNumberOfThreads) {
       results.push_back(solver.summary().log_determinant);
       if (first.empty()) first = results;
       EXPECT_TRUE(results == first) << num_threads;
+    }
+  }
+}
+
+// Inside another loop it has only that one's threads.
+TEST(SupernodalTest, NeedsNoneOfTheThreadsThatItPlannedFor) {
+  for (const Triplets& a : {Grid(17, 16, 15), DenseMatrix(600),
+                            BlockDiagonal({DenseMatrix(400), Grid(40, 40), DenseMatrix(300)})}) {
+    SparseCholesky<double> solver(Supernodal(7));
+    ASSERT_OK(solver.Factorize(a.view()));
+    const std::vector<double> b = RandomVector(a.size, 1);
+    const std::vector<double> x = SolveInPlace(solver, b);
+    EXPECT_LT(BackwardError(a, b, x), 1e-14);
+    internal::ParallelFor(2, 2, 1, [&](int64_t index) {
+      if (index > 0) return;
+      EXPECT_OK(solver.Refactorize(a.values));
+      EXPECT_TRUE(SolveInPlace(solver, b) == x);
+    });
+  }
+}
+
+TEST(SupernodalTest, SharesAWideBandAmongThreads) {
+  const Triplets a = DenseMatrix(1000);
+  Triplets band = {a.size};
+  for (size_t k = 0; k < a.values.size(); ++k) {
+    if (a.rows[k] / 48 - a.columns[k] / 48 < 7) band.Add(a.rows[k], a.columns[k], a.values[k]);
+  }
+  const internal::SymmetricInput input(band.view().pattern, nullptr, 1);
+  SparseCholeskyOptions options = Supernodal(8);
+  options.ordering = Ordering::kMinimumDegree;
+  const auto placement = internal::PlaceFactor<double>(input, options, kHost);
+  EXPECT_GE(placement->supernodal->schedule.num_threads, 4);
+}
+
+// |L⁻¹ S v|² = bᵀ A⁻¹ b for b = S v.
+TEST(TriangularFactorTest, SolvesForAProbeAsItFactorizes) {
+  const Triplets a = BlockDiagonal({Grid(12, 11, 10), RandomMatrix(500, 5, 1)});
+  const internal::SymmetricInput input(a.view().pattern, nullptr, 1);
+  const std::vector<double> v = RandomVector(a.size, 1);
+  std::vector<double> b(a.size, 0);
+  for (size_t k = 0; k < a.values.size(); ++k)
+    b[a.rows[k]] += a.rows[k] == a.columns[k] ? a.values[k] : 0;
+  for (int i = 0; i < a.size; ++i) b[i] = std::sqrt(b[i]) * static_cast<float>(v[i]);
+  const double expected =
+      std::inner_product(b.begin(), b.end(), ReferenceSolution(a, b).begin(), 0.0);
+  for (const Factorizer factorizer : {Factorizer::kSupernodal, Factorizer::kSimplicial}) {
+    SparseCholeskyOptions options = Supernodal(3);
+    options.factorizer = factorizer;
+    const auto placement = internal::PlaceFactor<double>(input, options, kHost);
+    internal::Factor<double> factor(input.pattern(), *placement, 3);
+    internal::ValueGatherer(input).Gather<double>(factor.values_queue(), a.values, false,
+                                                  factor.values().data());
+    std::vector<float> probe;
+    for (const int row : placement->layout.tree.order) probe.push_back(static_cast<float>(v[row]));
+    factor.triangular()->SetProbe(probe.data());
+    for (int repeat = 0; repeat < 2; ++repeat) {
+      factor.Start({});
+      EXPECT_NEAR(factor.triangular()->probe_norm(), expected, 1e-12 * expected);
     }
   }
 }

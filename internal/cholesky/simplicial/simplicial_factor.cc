@@ -4,6 +4,7 @@
 #include <array>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -64,9 +65,15 @@ class SimplicialFactor final : public TriangularFactor {
 
   FactorizationResult Factorize(const double* lower) override {
     std::vector<FactorizationResult> results(parts_.size() - 1);
+    std::vector<double> probe_norms(results.size());
+    if (probe_ != nullptr) probed_.resize(plan_.num_rows());
     ParallelFor(num_threads_, SizeOf(results), 1, [&](int64_t part) {
-      results[part] = FactorizeRows(parts_[part], parts_[part + 1], lower);
+      results[part] =
+          probe_ != nullptr
+              ? FactorizeRows<true>(parts_[part], parts_[part + 1], lower, &probe_norms[part])
+              : FactorizeRows<false>(parts_[part], parts_[part + 1], lower, &probe_norms[part]);
     });
+    probe_norm_ = std::accumulate(probe_norms.begin(), probe_norms.end(), 0.0);
     FactorizationResult total;
     for (const FactorizationResult& result : results) {
       if (result.failed_column >= 0) return result;
@@ -101,17 +108,21 @@ class SimplicialFactor final : public TriangularFactor {
 
  private:
   // Row k of L D is the solution of a triangular system with the rows above it.
-  FactorizationResult FactorizeRows(int first_row, int end_row, const double* lower) {
+  template <bool kProbes>
+  FactorizationResult FactorizeRows(int first_row, int end_row, const double* lower,
+                                    double* probe_norm) {
     const int* const rows = plan_.rows.data();
     double* const values = values_.data();
     Accumulator* const x = work_.data();
     LogProduct determinant;
+    double norm = 0;
     for (int k = first_row; k < end_row; ++k) {
       x[k] = {0};
       for (int entry = plan_.first_entry[k]; entry < plan_.first_entry[k + 1]; ++entry) {
         x[plan_.entries[entry].column] = {lower[plan_.entries[entry].source]};
       }
       Accumulator pivot = std::exchange(x[k], {0});
+      double probed = kProbes ? std::sqrt(std::abs(pivot.value())) * probe_[k] : 0;
       for (int index = plan_.row_offsets[k]; index < plan_.row_offsets[k + 1]; ++index) {
         const int j = plan_.columns[index];
         const double scaled = std::exchange(x[j], {0}).value();
@@ -119,12 +130,18 @@ class SimplicialFactor final : public TriangularFactor {
         for (int p = plan_.column_offsets[j]; p < end; ++p) x[rows[p]].Subtract(values[p] * scaled);
         values[end] = scaled * reciprocals_[j];
         pivot.Subtract(values[end] * scaled);
+        if (kProbes) probed -= values[end] * probed_[j];
       }
       if (!(pivot.value() >= DBL_MIN && pivot.value() <= DBL_MAX)) return {k};
       column_ends_[k] = plan_.column_offsets[k];
       reciprocals_[k] = 1 / pivot.value();
       determinant.Multiply(pivot.value());
+      if (kProbes) {
+        probed_[k] = probed;
+        norm += probed * reciprocals_[k] * probed;
+      }
     }
+    *probe_norm = norm;
     return {-1, determinant.logarithm()};
   }
 
@@ -195,6 +212,8 @@ class SimplicialFactor final : public TriangularFactor {
   // Where the next entry of each column goes.
   Buffer<int> column_ends_;
   Buffer<Accumulator> work_;
+  // The probe after the forward sweep, without D.
+  Buffer<double> probed_;
 };
 
 }  // namespace

@@ -24,6 +24,15 @@ class TriangularFactor {
   virtual void WriteBlocks(const FactorLayout& layout, double* blocks) const = 0;
   // What it has kept for several right-hand sides.
   virtual int64_t wide_bytes() const { return 0; }
+
+  // Each later factorization also finds |L⁻¹ S v|², with S = √diag(A), while L is in the cache. v
+  // is in L's numbering, and must last. Null ends this.
+  void SetProbe(const float* v) { probe_ = v; }
+  double probe_norm() const { return probe_norm_; }
+
+ protected:
+  const float* probe_ = nullptr;
+  double probe_norm_ = 0;
 };
 
 }  // namespace occator::internal

@@ -1,2 +1,3 @@
 occator_sources(occator
-  elimination.cc panel_schedule.cc substitution.cc supernodal_factor.cc supernodal_plan.cc)
+  elimination.cc panel_schedule.cc progress.cc substitution.cc supernodal_factor.cc
+  supernodal_plan.cc)

@@ -1,6 +1,7 @@
 #include "internal/cholesky/supernodal/elimination.h"
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <cmath>
 
@@ -29,6 +30,7 @@ struct ScatteredProduct {
   // end with whole blocks.
   const uint8_t* rows;
   const uint8_t* columns;
+  int64_t stride;
 };
 
 // Subtracts a ScatteredProduct from a chunk, with the sums of up to three vectors of rows by
@@ -76,7 +78,7 @@ class ProductKernel {
       const uint8_t* columns = product.columns + (column - (product.first_column & -kBlockRows));
       std::array<double*, kColumns> targets;
 #pragma GCC unroll 8
-      for (int c = 0; c < kColumns; ++c) targets[c] = sums + columns[c] * ChunkSums::kStride;
+      for (int c = 0; c < kColumns; ++c) targets[c] = sums + columns[c] * product.stride;
 #pragma GCC unroll 3
       for (int v = 0; v < kVectors; ++v) Scatter(terms[v], rows + v * kLanes, targets);
     }
@@ -110,20 +112,23 @@ class ChunkEliminator {
         index_(panel),
         panel_(elimination.plan.panels[panel]),
         chunk_(chunk),
-        begin_(Panel::chunk_begin(chunk)),
+        begin_(panel_.chunk_begin(chunk)),
         end_(panel_.chunk_end(chunk)),
-        num_rows_(RoundUp(end_ - begin_, kBlockRows)),
+        shape_{end_ - begin_, panel_.width},
+        stride_(shape_.stride()),
         values_(elimination.values + panel_.values),
-        sums_(elimination.sums.recent.data()) {}
+        sums_(elimination.sums) {}
 
   void Run() {
     Assemble();
     for (const Update& update : elimination_.plan.updates_of(index_)) SubtractUpdate(update);
     for (int j = 0; j < panel_.width; ++j) {
       if (!has_carried_[j]) continue;
-      for (int i = 0; i < num_rows_; ++i) column(j)[i] += carried(j)[i];
+      ForCarried(j, [](double* recent, const double* total) {
+        for (int i = 0; i < kBlockRows; ++i) recent[i] += total[i];
+      });
     }
-    if (chunk_ > 0) elimination_.progress.Await(panel_, 0, 1);
+    if (chunk_ > 0) elimination_.turn.Await(panel_, 0, 1);
     for (int j = 0; j < panel_.width; j += kBlockRows) EliminateColumns(j);
   }
 
@@ -135,13 +140,24 @@ class ChunkEliminator {
   // A sum of n equal terms can lose n ε / 4, and a hub's column can have a million.
   static constexpr int kTermsBeforeCarrying = 32;
 
-  double* column(int j) const { return sums_ + j * ChunkSums::kStride; }
-  double* carried(int j) const { return &elimination_.sums.carried[j * ChunkSums::kStride]; }
+  double* column(int j) const { return sums_ + j * stride_; }
+
+  // So that no sum gets long, it is now and then moved to where its entry of L will be. Calls
+  // visit(sums, those places) for each block of a column.
+  template <typename Visit>
+  void ForCarried(int j, const Visit& visit) const {
+    for (int k = std::max(begin_, j & -kBlockRows); k < end_; k += kBlockRows)
+      visit(column(j) + (k - begin_), values_ + panel_.BlockOffset(k) + j * kBlockRows);
+  }
 
   void Assemble() {
-    for (int j = 0; j < panel_.width; ++j) std::fill_n(column(j), num_rows_, 0.0);
+    std::fill_n(sums_, panel_.width * stride_, 0.0);
     for (const Entry& entry : elimination_.plan.entries_of(panel_.first_chunk + chunk_)) {
       column(entry.column())[entry.position() - begin_] = elimination_.lower[entry.source];
+    }
+    if (chunk_ == 0 && elimination_.diagonal != nullptr) {
+      for (int j = 0; j < panel_.width; ++j)
+        elimination_.diagonal[panel_.first_column + j] = column(j)[j];
     }
     for (int k = begin_; k < end_; ++k)
       elimination_.row_in_chunk[panel_.row(k)] = static_cast<uint8_t>(k - begin_);
@@ -159,25 +175,25 @@ class ChunkEliminator {
     if (begin == end) return;
 
     const int first_row = begin & -kBlockRows;
-    std::fill_n(rows_.begin(), kBlockRows, ChunkSums::kSpareRow);
-    std::fill_n(&rows_[end - first_row], kBlockRows, ChunkSums::kSpareRow);
+    std::fill_n(rows_.begin(), kBlockRows, shape_.spare_row());
+    std::fill_n(&rows_[end - first_row], kBlockRows, shape_.spare_row());
     for (int k = begin; k < end; ++k)
       rows_[k - first_row] = elimination_.row_in_chunk[from.below[k - from.width]];
     const int first_column = update.begin & -kBlockRows;
-    std::fill_n(columns_.begin(), kBlockRows, ChunkSums::kSpareColumn);
-    std::fill_n(&columns_[update.end - first_column], kBlockRows, ChunkSums::kSpareColumn);
+    std::fill_n(columns_.begin(), kBlockRows, shape_.spare_column());
+    std::fill_n(&columns_[update.end - first_column], kBlockRows, shape_.spare_column());
     for (int k = update.begin; k < update.end; ++k) {
       const int j = from.below[k - from.width] - panel_.first_column;
       columns_[k - first_column] = static_cast<uint8_t>(j);
       if (++num_terms_[j] == kTermsBeforeCarrying) Carry(j);
     }
 
-    elimination_.progress.Await(from, update.begin, update.end);
-    elimination_.progress.Await(from, begin, end);
+    elimination_.turn.Await(from, update.begin, update.end);
+    elimination_.turn.Await(from, begin, end);
     const int origin = from.first_full_block();
     Subtract({elimination_.values + from.values + from.BlockOffset(origin), from.width,
               begin - origin, end - origin, update.begin - origin, update.end - origin,
-              rows_.data(), columns_.data()});
+              rows_.data(), columns_.data(), stride_});
   }
 
   void Subtract(const ScatteredProduct& product) {
@@ -192,11 +208,11 @@ class ChunkEliminator {
 
   // Leaves only the rounding errors of that addition behind.
   void Carry(int j) {
-    double* recent = column(j);
-    double* total = carried(j);
-    if (!has_carried_[j]) std::fill_n(total, num_rows_, 0.0);
+    ForCarried(j, [is_first = !has_carried_[j]](double* recent, double* total) {
+      if (is_first) std::fill_n(total, kBlockRows, 0.0);
 #pragma omp simd
-    for (int i = 0; i < num_rows_; ++i) recent[i] = TwoSum(&total[i], recent[i]);
+      for (int i = 0; i < kBlockRows; ++i) recent[i] = TwoSum(&total[i], recent[i]);
+    });
     has_carried_[j] = true;
     num_terms_[j] = 0;
   }
@@ -240,14 +256,14 @@ class ChunkEliminator {
     }
   }
 
-  static void FactorizeDiagonal(const double* sums, int count, double* block) {
+  void FactorizeDiagonal(const double* sums, int count, double* block) const {
 #pragma GCC unroll 8
     for (int j = 0; j < kBlockRows; ++j) {
       if (j == count) return;
       std::array<double, kBlockRows> entries;
 #pragma GCC unroll 8
       for (int i = j; i < kBlockRows; ++i) {
-        entries[i] = sums[j * ChunkSums::kStride + i];
+        entries[i] = sums[j * stride_ + i];
 #pragma GCC unroll 8
         for (int k = 0; k < j; ++k)
           entries[i] -= block[k * kBlockRows + i] * block[k * kBlockRows + j];
@@ -261,13 +277,13 @@ class ChunkEliminator {
   }
 
   // block = sums diagonal⁻ᵀ.
-  static void DivideBlock(const double* sums, int count, const double* diagonal, double* block) {
+  void DivideBlock(const double* sums, int count, const double* diagonal, double* block) const {
     for (int row = 0; row < kBlockRows; row += kLanes) {
       Vector solved[kBlockRows];  // NOLINT(*-c-arrays): as above.
 #pragma GCC unroll 8
       for (int j = 0; j < kBlockRows; ++j) {
         if (j == count) break;
-        solved[j] = Lanes::At(sums + j * ChunkSums::kStride + row);
+        solved[j] = Lanes::At(sums + j * stride_ + row);
 #pragma GCC unroll 8
         for (int k = 0; k < j; ++k) solved[j] -= solved[k] * diagonal[k * kBlockRows + j];
         solved[j] *= diagonal[j * kBlockRows + j];
@@ -280,10 +296,11 @@ class ChunkEliminator {
   int index_;
   const Panel panel_;
   int chunk_;
-  // The chunk's positions, and their number in whole blocks.
+  // The chunk's positions.
   int begin_;
   int end_;
-  int num_rows_;
+  ChunkSums shape_;
+  int64_t stride_;
   double* values_;
   double* sums_;
   // For each column, the products that it has got since it was last carried.

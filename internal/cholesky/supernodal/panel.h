@@ -45,18 +45,22 @@ struct Panel {
 
   // The first chunk has all the pivots. If there are more it is short, since they wait for it.
   int ChunkOf(int position) const {
-    return height <= kChunkRows ? 0 : (position + kMaxWidth) / kChunkRows;
+    return position < first_chunk_rows ? 0 : 1 + (position - first_chunk_rows) / chunk_rows;
   }
   int num_chunks() const { return ChunkOf(height - 1) + 1; }
-  static int chunk_begin(int chunk) { return std::max(0, chunk * kChunkRows - kMaxWidth); }
-  int chunk_end(int chunk) const {
-    return height <= kChunkRows ? height : std::min(height, chunk * kChunkRows + kMaxWidth);
+  int chunk_begin(int chunk) const { return chunk == 0 ? 0 : chunk_end(chunk - 1); }
+  int chunk_end(int chunk) const { return std::min(height, first_chunk_rows + chunk * chunk_rows); }
+
+  // Forward, a solve keeps an entry for each position from first_full_block() to padded_height().
+  // Backward, it keeps the sums of each chunk after the first, from here on.
+  int BackwardWork(int chunk) const { return (chunk - 1) * RoundUp(width, kBlockRows); }
+  int work_size() const {
+    return std::max(padded_height() - first_full_block(), BackwardWork(num_chunks()));
   }
 
   // Its place in the factor's values.
   int64_t values;
-  // Its place in the vector in which a solve keeps an entry for each position from
-  // first_full_block() to padded_height().
+  // Its place in a solve's work vector.
   int64_t work;
   // The rows below the pivots, ascending.
   const int* below;
@@ -64,8 +68,24 @@ struct Panel {
   int width;
   int height;
   int parent;
-  // The number of its first chunk among those of all panels.
+  // The numbers of its first chunk and of that chunk's task, among those of all panels.
   int first_chunk;
+  int first_task;
+  // Multiples of kBlockRows, up to kChunkRows.
+  int16_t first_chunk_rows;
+  int16_t chunk_rows;
+};
+
+// The shape of a chunk while one thread sums it, by columns. It has a spare row and a spare column,
+// which take the terms of a product that belong to other chunks.
+struct ChunkSums {
+  int spare_row() const { return RoundUp(rows, kBlockRows) + kBlockRows; }
+  int spare_column() const { return RoundUp(width, kBlockRows); }
+  int stride() const { return spare_row() + kBlockRows; }
+  int size() const { return stride() * (spare_column() + 1); }
+
+  int rows;
+  int width;
 };
 
 // The positions [begin, end) of an earlier panel are pivots of the panel that it updates.

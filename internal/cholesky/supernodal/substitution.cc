@@ -29,15 +29,21 @@ struct OneColumn {
 
   // sums = block y, for its first `count` columns.
   static void Multiply(const double* block, int count, const Row* y, Row* sums) {
-    Four::Vector upper = {};
-    Four::Vector lower = {};
-    for (int k = 0; k < count; ++k, block += kBlockRows) {
-      __builtin_prefetch(block + kPrefetchDistance);
-      upper += Four::At(block) * y[k];
-      lower += Four::At(block + kGroup) * y[k];
+    // Even and odd columns have sums of their own, which hides the latency of an addition.
+    Four::Vector upper[2] = {};
+    Four::Vector lower[2] = {};
+    const auto add = [&](int parity, int k) {
+      __builtin_prefetch(block + k * kBlockRows + kPrefetchDistance);
+      upper[parity] += Four::At(block + k * kBlockRows) * y[k];
+      lower[parity] += Four::At(block + k * kBlockRows + kGroup) * y[k];
+    };
+    if (count % 2 != 0) add(1, 0);
+    for (int k = count % 2; k < count; k += 2) {
+      add(0, k);
+      add(1, k + 1);
     }
-    Four::At(sums) = upper;
-    Four::At(sums + kGroup) = lower;
+    Four::At(sums) = upper[0] + upper[1];
+    Four::At(sums + kGroup) = lower[0] + lower[1];
   }
 
   // sums += blockᵀ x.
@@ -87,30 +93,31 @@ struct GroupOfColumns {
   static void Total(const Partial& parts, Row& total) { total = parts; }
 };
 
-// One chunk's step of either sweep, for the right-hand sides from `first_column` on.
+// Where the panels' parts of the work vector start, after a row for each of L.
+int64_t PaddedRows(const SupernodalPlan& plan) {
+  return RoundUp(int64_t{plan.num_rows()}, kBlockRows);
+}
+
+// One chunk's step of either sweep, for one right-hand side or a group.
 template <typename Products>
 class ChunkSweep {
  public:
-  ChunkSweep(const Substitution& solve, int panel, int chunk, int64_t first_column)
-      : solve_(solve),
+  ChunkSweep(const SupernodalPlan& plan, const Turn& turn, const double* values, int panel,
+             int chunk, double* work)
+      : plan_(plan),
+        turn_(turn),
         index_(panel),
-        panel_(solve.plan.panels[panel]),
+        panel_(plan.panels[panel]),
         chunk_(chunk),
-        first_column_(first_column),
-        values_(solve.values + panel_.values),
-        y_(reinterpret_cast<Row*>(solve.work +
-                                  first_column * (solve.plan.num_rows() + solve.plan.work_size))),
+        values_(values + panel_.values),
+        y_(reinterpret_cast<Row*>(work)),
+        below_y_(y_ + PaddedRows(plan)),
         pivots_(y_ + panel_.first_column) {}
 
   void Forward() {
-    if (chunk_ == 0) {
-      Load();
-      CollectUpdates();
-    } else {
-      solve_.progress.Await(panel_, 0, 1);
-    }
+    chunk_ == 0 ? CollectUpdates() : turn_.Await(panel_, 0, 1);
     const int width = panel_.width;
-    int row = Panel::chunk_begin(chunk_);
+    int row = panel_.chunk_begin(chunk_);
     const double* block = values_ + panel_.BlockOffset(row);
     for (; row < width;
          block += std::min(row + kBlockRows, width) * kBlockRows, row += kBlockRows) {
@@ -134,15 +141,14 @@ class ChunkSweep {
       Products::Multiply(block, width, pivots_,
                          own_work(panel_) + (row - panel_.first_full_block()));
     }
-    if (chunk_ == 0 && !solve_.backward) Store();
   }
 
   // The chunks below the first leave their sums for it in the panel's part of the work vector.
   void Backward() {
     const int width = panel_.width;
-    const int begin = Panel::chunk_begin(chunk_);
+    const int begin = panel_.chunk_begin(chunk_);
     if (chunk_ > 0) {
-      Await(solve_.plan.PanelOf(panel_.row(begin)));
+      Await(plan_.PanelOf(panel_.row(begin)));
     } else if (panel_.parent != kNoParent) {
       Await(panel_.parent);
     }
@@ -155,15 +161,15 @@ class ChunkSweep {
       Products::MultiplyTransposed(values_ + panel_.BlockOffset(row), width, x, sums);
     }
     if (chunk_ > 0) {
-      Row* totals = own_work(panel_) + (chunk_ - 1) * kMaxWidth;
+      Row* totals = own_work(panel_) + panel_.BackwardWork(chunk_);
       for (int j = 0; j < width; ++j) Products::Total(sums[j], totals[j]);
       return;
     }
 
-    if (!solve_.forward) Load();
-    if (panel_.num_chunks() > 1) solve_.progress.Await(panel_, kMaxWidth, panel_.height);
     for (int chunk = panel_.num_chunks() - 1; chunk > 0; --chunk) {
-      for (int j = 0; j < width; ++j) pivots_[j] -= own_work(panel_)[(chunk - 1) * kMaxWidth + j];
+      turn_.Await(panel_, panel_.chunk_begin(chunk), panel_.chunk_end(chunk));
+      const Row* totals = own_work(panel_) + panel_.BackwardWork(chunk);
+      for (int j = 0; j < width; ++j) pivots_[j] -= totals[j];
     }
     GatherBelow(row, x);
     for (; row >= 0; row -= kBlockRows) {
@@ -182,15 +188,14 @@ class ChunkSweep {
       }
       Products::MultiplyTransposed(block, row, x, sums);
     }
-    Store();
   }
 
  private:
   using Row = typename Products::Row;
   static constexpr int kColumns = Products::kColumns;
 
-  Row* own_work(const Panel& panel) const { return y_ + solve_.plan.num_rows() + panel.work; }
-  void Await(int panel) const { solve_.progress.Await(solve_.plan.panels[panel], 0, 1); }
+  Row* own_work(const Panel& panel) const { return below_y_ + panel.work; }
+  void Await(int panel) const { turn_.Await(plan_.panels[panel], 0, 1); }
 
   // The x of a block's rows that are below the pivots, and zeros for its others.
   void GatherBelow(int row, Row* x) const {
@@ -205,7 +210,7 @@ class ChunkSweep {
   void CollectUpdates() {
     // A hub's row can have a million terms, so long sums are compensated.
     constexpr int kShortSum = 32;
-    if (solve_.plan.updates_of(index_).size() <= kShortSum)
+    if (plan_.updates_of(index_).size() <= kShortSum)
       return ForEachTerm([&](int j, const Row& term) { pivots_[j] -= term; });
     std::array<double, size_t{kMaxWidth}* kColumns> lost = {};
     auto* sums = reinterpret_cast<double*>(pivots_);
@@ -221,9 +226,9 @@ class ChunkSweep {
   // Calls visit(pivot, term) for what the earlier panels subtract from the pivots.
   template <typename Visit>
   void ForEachTerm(const Visit& visit) const {
-    for (const Update& update : solve_.plan.updates_of(index_)) {
-      const Panel& from = solve_.plan.panels[update.panel];
-      solve_.progress.Await(from, update.begin, update.end);
+    for (const Update& update : plan_.updates_of(index_)) {
+      const Panel& from = plan_.panels[update.panel];
+      turn_.Await(from, update.begin, update.end);
       const int* rows = from.below + (update.begin - from.width);
       const Row* terms = own_work(from) + (update.begin - from.first_full_block());
       for (int k = 0; k < update.end - update.begin; ++k)
@@ -231,64 +236,101 @@ class ChunkSweep {
     }
   }
 
-  // Calls visit(entry of the pivots' rows, the caller's row, the caller's column).
-  template <typename Visit>
-  void ForEachPivot(const Visit& visit) const {
-    const bool permutes = solve_.forward && solve_.backward;
-    const int* order = solve_.plan.order.data() + panel_.first_column;
-    auto* entries = reinterpret_cast<double*>(pivots_);
-    for (int j = 0; j < panel_.width; ++j) {
-      const int row = permutes ? order[j] : panel_.first_column + j;
-      for (int c = 0; c < kColumns; ++c) visit(entries[j * kColumns + c], row, first_column_ + c);
-    }
-  }
-  void Load() const {
-    ForEachPivot([b = solve_.b](double& entry, int row, int64_t column) {
-      entry = kColumns == 1 || column < b.num_columns ? At(b, row, column) : 0;
-    });
-  }
-  void Store() const {
-    ForEachPivot([x = solve_.x](double entry, int row, int64_t column) {
-      if (kColumns == 1 || column < x.num_columns) At(x, row, column) = entry;
-    });
-  }
-
-  const Substitution& solve_;
+  const SupernodalPlan& plan_;
+  const Turn& turn_;
   int index_;
   const Panel panel_;
   int chunk_;
-  int64_t first_column_;
   const double* values_;
-  // A row for each of L, and then the work vector.
   Row* y_;
+  Row* below_y_;
   Row* pivots_;
 };
 
 // NOLINTEND(*-c-arrays)
 
-// A chunk stays in the cache from one group to the next.
+// One task's step of either sweep.
+template <typename Products>
+class TaskSweep {
+ public:
+  TaskSweep(const Substitution& solve, Turn& turn) : solve_(solve), turn_(turn) {}
+
+  void Run() {
+    const bool is_forward = turn_.is_upwards();
+    if (is_forward || !solve_.forward) Load();
+    // A chunk stays in the cache from one group to the next.
+    turn_.ForEachChunk(solve_.plan.panels, [&](int panel, int chunk) {
+      for (int64_t first = 0; first < solve_.b.num_columns; first += kColumns) {
+        ChunkSweep<Products> sweep(solve_.plan, turn_, solve_.values, panel, chunk, group(first));
+        is_forward ? sweep.Forward() : sweep.Backward();
+      }
+    });
+    // The lines of x are shared with other threads, and can be slow to come.
+    turn_.Publish();
+    if (!is_forward || !solve_.backward) Store();
+  }
+
+ private:
+  static constexpr int kColumns = Products::kColumns;
+
+  double* group(int64_t first_column) const {
+    return solve_.work + first_column * Substitution::WorkSize(solve_.plan, 1);
+  }
+
+  // Calls visit(entry of the work vector, the caller's row, the caller's column) for the pivots.
+  template <typename Visit>
+  void ForEachPivot(const Visit& visit) const {
+    const PanelSchedule::Task& task = turn_.task();
+    if (task.chunk > 0 || task.first_panel == task.end_panel) return;
+    const int64_t begin = solve_.plan.panels[task.first_panel].first_column;
+    const Panel& last = solve_.plan.panels[task.end_panel - 1];
+    const int64_t end = last.first_column + last.width;
+    const int* order = solve_.forward && solve_.backward ? solve_.plan.order.data() : nullptr;
+    for (int64_t first = 0; first < solve_.b.num_columns; first += kColumns) {
+      double* entries = group(first);
+      for (int64_t k = begin; k < end; ++k) {
+        const int64_t row = order != nullptr ? order[k] : k;
+        for (int c = 0; c < kColumns; ++c) visit(entries[k * kColumns + c], row, first + c);
+      }
+    }
+  }
+  void Load() const {
+    ForEachPivot([b = solve_.b](double& entry, int64_t row, int64_t column) {
+      entry = kColumns == 1 || column < b.num_columns ? At(b, row, column) : 0;
+    });
+  }
+  void Store() const {
+    ForEachPivot([x = solve_.x](double entry, int64_t row, int64_t column) {
+      if (kColumns == 1 || column < x.num_columns) At(x, row, column) = entry;
+    });
+  }
+
+  const Substitution& solve_;
+  Turn& turn_;
+};
+
 template <typename Products>
 void RunSweeps(const Substitution& solve) {
-  const auto for_each_group = [&](auto step) {
-    return [&solve, step](int panel, int chunk, int /*thread*/) {
-      RunWithWideVectors([&] {
-        for (int64_t first = 0; first < solve.b.num_columns; first += Products::kColumns)
-          step(ChunkSweep<Products>(solve, panel, chunk, first));
-      });
-    };
-  };
-  if (solve.forward) solve.progress.RunUpwards(for_each_group([](auto&& on) { on.Forward(); }));
-  if (solve.backward) solve.progress.RunDownwards(for_each_group([](auto&& on) { on.Backward(); }));
+  solve.progress.Sweep(solve.forward, solve.backward, [&solve](Turn& turn) {
+    RunWithWideVectors([&] { TaskSweep<Products>(solve, turn).Run(); });
+  });
 }
 
 }  // namespace
 
 int64_t Substitution::WorkSize(const SupernodalPlan& plan, int64_t num_columns) {
-  return (plan.num_rows() + plan.work_size) * (num_columns == 1 ? 1 : RoundUp(num_columns, kGroup));
+  return (PaddedRows(plan) + plan.work_size) *
+         (num_columns == 1 ? 1 : RoundUp(num_columns, kGroup));
 }
 
 void Substitution::Run() const {
   b.num_columns == 1 ? RunSweeps<OneColumn>(*this) : RunSweeps<GroupOfColumns>(*this);
+}
+
+void SubstituteChunk(const SupernodalPlan& plan, const Turn& turn, const double* values, int panel,
+                     int chunk, double* work) {
+  RunWithWideVectors(
+      [&] { ChunkSweep<OneColumn>(plan, turn, values, panel, chunk, work).Forward(); });
 }
 
 }  // namespace occator::internal::supernodal

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "internal/cholesky/supernodal/progress.h"
 #include "internal/cholesky/supernodal/supernodal_plan.h"
 #include "occator/views.h"
 
@@ -29,6 +30,11 @@ struct Substitution {
   DenseView<double> x;
   double* work;
 };
+
+// One chunk's step of a forward sweep with one right-hand side, which is at the start of `work`, in
+// L's numbering, and is overwritten. It may follow the chunk's elimination in the same turn.
+void SubstituteChunk(const SupernodalPlan& plan, const Turn& turn, const double* values, int panel,
+                     int chunk, double* work);
 
 }  // namespace occator::internal::supernodal
 

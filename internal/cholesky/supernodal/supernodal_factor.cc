@@ -16,34 +16,37 @@ namespace occator::internal {
 namespace supernodal {
 namespace {
 
+// Of one panel.
+struct Findings {
+  // Of the product of its diagonal as it is stored.
+  double logarithm;
+  double probe_norm;
+};
+
 // No array is touched before the thread that uses it gets there, so pages are taken side by side.
 class SupernodalFactor final : public TriangularFactor {
  public:
   explicit SupernodalFactor(const SupernodalPlan& plan)
       : plan_(plan),
-        progress_(plan.panels, plan.schedule),
+        progress_(plan.schedule),
         values_(GetDevice(kHost), plan.num_values),
-        sums_(GetDevice(kHost), plan.schedule.num_threads),
+        sums_(GetDevice(kHost), int64_t{plan.largest_sums} * plan.schedule.num_threads),
         rows_in_chunks_(int64_t{plan.num_rows()} * plan.schedule.num_threads),
-        logarithms_(plan.panels.size()),
+        findings_(plan.panels.size()),
         work_(GetDevice(kHost), Substitution::WorkSize(plan, 1)) {}
 
   FactorizationResult Factorize(const double* lower) override {
-    progress_.RunUpwards([&](int panel, int chunk, int thread) {
-      EliminateChunk({plan_, progress_, lower, values_.data(), sums_.data()[thread],
-                      &rows_in_chunks_[int64_t{thread} * plan_.num_rows()]},
-                     panel, chunk);
-      if (chunk > 0) return;
-      LogProduct reciprocals;
-      for (int j = 0; j < plan_.panels[panel].width; ++j)
-        reciprocals.Multiply(EntryOf(plan_.panels[panel], j, j));
-      logarithms_[panel] = reciprocals.logarithm();
+    progress_.Eliminate([this, lower](Turn& turn) {
+      turn.ForEachChunk(plan_.panels,
+                        [&](int panel, int chunk) { FactorizeChunk(lower, panel, chunk, turn); });
     });
     double sum = 0;
     double lost = 0;
+    probe_norm_ = 0;
     for (size_t panel = 0; panel < plan_.panels.size(); ++panel) {
-      if (std::isnan(logarithms_[panel])) return {FirstFailure(plan_.panels[panel])};
-      lost += TwoSum(&sum, -2 * logarithms_[panel]);
+      if (std::isnan(findings_[panel].logarithm)) return {FirstFailure(plan_.panels[panel])};
+      lost += TwoSum(&sum, -2 * findings_[panel].logarithm);
+      probe_norm_ += findings_[panel].probe_norm;
     }
     return {-1, sum + lost};
   }
@@ -75,6 +78,27 @@ class SupernodalFactor final : public TriangularFactor {
   }
 
  private:
+  void FactorizeChunk(const double* lower, int index, int chunk, const Turn& turn) {
+    const int64_t thread = turn.thread();
+    double* const y = probe_ != nullptr ? work_.data() : nullptr;
+    EliminateChunk(
+        {plan_, turn, lower, values_.data(), y, sums_.data() + thread * plan_.largest_sums,
+         &rows_in_chunks_[thread * plan_.num_rows()]},
+        index, chunk);
+    const Panel& panel = plan_.panels[index];
+    const int end = panel.first_column + (chunk == 0 ? panel.width : 0);
+    double probe_norm = 0;
+    if (y != nullptr) {
+      for (int k = panel.first_column; k < end; ++k) y[k] = std::sqrt(std::abs(y[k])) * probe_[k];
+      SubstituteChunk(plan_, turn, values_.data(), index, chunk, y);
+      for (int k = panel.first_column; k < end; ++k) probe_norm += y[k] * y[k];
+    }
+    if (chunk > 0) return;
+    LogProduct reciprocals;
+    for (int j = 0; j < panel.width; ++j) reciprocals.Multiply(EntryOf(panel, j, j));
+    findings_[index] = {reciprocals.logarithm(), probe_norm};
+  }
+
   double EntryOf(const Panel& panel, int position, int column) const {
     return values_.data()[panel.values + panel.RowOffset(position) + int64_t{column} * kBlockRows];
   }
@@ -115,10 +139,9 @@ class SupernodalFactor final : public TriangularFactor {
   Progress progress_;
   Array<double> values_;
   // These two have a part for each thread.
-  Array<ChunkSums> sums_;
+  Array<double> sums_;
   Buffer<uint8_t> rows_in_chunks_;
-  // For each panel, that of the product of its diagonal as it is stored.
-  Buffer<double> logarithms_;
+  Buffer<Findings> findings_;
   Array<double> work_;
 };
 
@@ -131,12 +154,13 @@ std::unique_ptr<TriangularFactor> NewSupernodalFactor(const SupernodalPlan& plan
 
 int64_t SupernodalSolveBytes(const SupernodalPlan& plan) {
   return supernodal::Substitution::WorkSize(plan, 1) * int64_t{sizeof(double)} +
-         SizeOf(plan.first_entry) * int64_t{sizeof(unsigned)};
+         supernodal::Progress::Bytes(plan.schedule);
 }
 
 int64_t SupernodalWorkspaceBytes(const SupernodalPlan& plan) {
-  return plan.schedule.num_threads * (int64_t{sizeof(supernodal::ChunkSums)} + plan.num_rows()) +
-         SizeOf(plan.panels) * int64_t{sizeof(double)};
+  return plan.schedule.num_threads *
+             (plan.largest_sums * int64_t{sizeof(double)} + plan.num_rows()) +
+         SizeOf(plan.panels) * int64_t{sizeof(supernodal::Findings)};
 }
 
 }  // namespace occator::internal

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "internal/base/parallel.h"
 #include "internal/primitives/counting_sort.h"
@@ -26,8 +27,7 @@ void ForPanelsOf(const SupernodalTree& tree, int s, const Visit& visit) {
   }
 }
 
-// Returns the number of chunks.
-int ListPanels(const SupernodalTree& tree, SupernodalPlan& plan) {
+void ListPanels(const SupernodalTree& tree, SupernodalPlan& plan) {
   int64_t wide_rows = 0;
   int64_t num_panels = 0;
   for (int s = 0; s < tree.size(); ++s) {
@@ -37,7 +37,7 @@ int ListPanels(const SupernodalTree& tree, SupernodalPlan& plan) {
   plan.wide_fronts.resize(wide_rows);
   plan.panels.reserve(num_panels);
   int* front = plan.wide_fronts.data();
-  int num_chunks = 0;
+  std::vector<int> first_panel(tree.size() + 1, 0);
   for (int s = 0; s < tree.size(); ++s) {
     const int* end = tree.below(s).end();
     if (tree.width(s) > kMaxWidth) {
@@ -46,36 +46,46 @@ int ListPanels(const SupernodalTree& tree, SupernodalPlan& plan) {
     }
     ForPanelsOf(tree, s, [&](Panel panel) {
       panel.values = plan.num_values;
-      panel.work = plan.work_size;
       panel.below = end - (panel.height - panel.width);
-      panel.first_chunk = num_chunks;
+      panel.parent = static_cast<int>(plan.panels.size()) + 1;
       plan.panels.push_back(panel);
       plan.num_values += panel.num_values();
-      plan.work_size += panel.padded_height() - panel.first_full_block();
-      num_chunks += panel.num_chunks();
     });
+    first_panel[s + 1] = static_cast<int>(plan.panels.size());
+  }
+  for (int s = 0; s < tree.size(); ++s) {
+    plan.panels[first_panel[s + 1] - 1].parent =
+        tree.parent[s] == kNoParent ? kNoParent : first_panel[tree.parent[s]];
+  }
+}
+
+// Returns their number.
+int NumberChunks(SupernodalPlan& plan) {
+  CutIntoChunks(plan.panels);
+  int num_chunks = 0;
+  for (Panel& panel : plan.panels) {
+    panel.work = std::exchange(plan.work_size, plan.work_size + panel.work_size());
+    panel.first_chunk = std::exchange(num_chunks, num_chunks + panel.num_chunks());
+    const int rows = std::max(panel.chunk_end(0), panel.chunk_end(1) - panel.chunk_end(0));
+    plan.largest_sums = std::max(plan.largest_sums, ChunkSums{rows, panel.width}.size());
   }
   return num_chunks;
 }
 
-// Also links each panel to its parent: the first panel of the parent supernode, or the next one of
-// its own.
-void ListUpdates(const SupernodalTree& tree, int num_threads, SupernodalPlan& plan) {
-  std::vector<Panel>& panels = plan.panels;
+void ListUpdates(int num_threads, SupernodalPlan& plan) {
+  const std::vector<Panel>& panels = plan.panels;
   const auto size = static_cast<int>(panels.size());
   Buffer<int> panel_of(plan.num_rows());
   for (int p = 0; p < size; ++p) std::fill_n(&panel_of[panels[p].first_column], panels[p].width, p);
-  for (int p = 0; p < size; ++p) panels[p].parent = p + 1;
-  for (int s = 0; s < tree.size(); ++s) {
-    panels[panel_of[tree.first_column[s + 1] - 1]].parent =
-        tree.parent[s] == kNoParent ? kNoParent : panel_of[tree.first_column[tree.parent[s]]];
-  }
+  // A panel that waits for an update has then little left to do.
+  const std::vector<int> order = OrderOfFinishing(panels);
 
   // The input is measured so that the sort can tell how many threads it is worth.
   constexpr int64_t kStepsForAPanel = 8;
   const auto list = [&](int64_t begin, int64_t end, const auto& emit) {
     const auto last = static_cast<int>(DivideUp(end, kStepsForAPanel));
-    for (auto p = static_cast<int>(DivideUp(begin, kStepsForAPanel)); p < last; ++p) {
+    for (auto k = static_cast<int>(DivideUp(begin, kStepsForAPanel)); k < last; ++k) {
+      const int p = order[k];
       const Panel& panel = panels[p];
       for (int position = panel.width; position < panel.height;) {
         const int first = position;
@@ -158,21 +168,22 @@ int64_t SupernodalPlan::CountValues(const SupernodalTree& tree) {
 SupernodalPlan::SupernodalPlan(const LowerPattern& pattern, const SupernodalTree& tree,
                                int num_threads)
     : order(tree.order) {
-  first_entry.assign(supernodal::ListPanels(tree, *this) + 1, pattern.num_entries());
-  supernodal::ListUpdates(tree, num_threads, *this);
+  supernodal::ListPanels(tree, *this);
+  first_entry.assign(supernodal::NumberChunks(*this) + 1, pattern.num_entries());
+  supernodal::ListUpdates(num_threads, *this);
   const std::vector<int> first_of_column = supernodal::SortEntries(pattern, num_threads, *this);
   std::vector<supernodal::EntryPlacer> placers(num_threads);
   const int64_t grain = 1 + SizeOf(panels) * (1 << 15) / (1 + SizeOf(entries) + work_size);
   ParallelRanges(num_threads, SizeOf(panels), grain, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t p = begin; p < end; ++p) placers[thread].Place(panels[p], first_of_column, *this);
   });
-  schedule = supernodal::SchedulePanels(panels, num_threads);
+  supernodal::SchedulePanels(num_threads, *this);
 }
 
 int64_t SupernodalPlan::bytes() const {
   const auto of = [](const auto& table) { return SizeOf(table) * int64_t{sizeof(table[0])}; };
   return of(panels) + of(wide_fronts) + of(first_update) + of(updates) + of(first_entry) +
-         of(entries) + of(schedule.tasks);
+         of(entries) + of(schedule.tasks) + of(schedule.top_of_lane);
 }
 
 int SupernodalPlan::CountLevels() const {

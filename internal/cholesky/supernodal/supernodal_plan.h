@@ -45,7 +45,9 @@ struct SupernodalPlan {
   int64_t num_values = 0;
   // See Panel::work.
   int64_t work_size = 0;
-  // By the panel that is updated, and then by the earlier one.
+  // The most that ChunkSums takes for any chunk.
+  int largest_sums = 0;
+  // By the panel that is updated, and then in the order in which the earlier ones are finished.
   std::vector<int64_t> first_update;
   Buffer<supernodal::Update> updates;
   // By chunk.
