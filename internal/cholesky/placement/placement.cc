@@ -39,9 +39,9 @@ class Placer {
   std::unique_ptr<Placement<T>> OnHost() {
     auto placement = Try(HostStructure(), {kHost}, {1});
     if (!placement) Fail(StatusCode::kOutOfMemory, shortage());
-    // What the analysis has freed stays in a heap for each thread, where the factor cannot use it.
-    if (options_.num_threads > 1 && input_.pattern().num_entries() >= kEntriesWorthTrimming)
-      malloc_trim(0);
+    host_structure_.reset();
+    // What the analysis has freed stays in the heaps, in pieces that are too small for the factor.
+    if (input_.pattern().num_entries() >= kEntriesWorthTrimming) malloc_trim(0);
     return placement;
   }
 

@@ -152,8 +152,27 @@ class ChunkEliminator {
 
   void Assemble() {
     std::fill_n(sums_, panel_.width * stride_, 0.0);
-    for (const Entry& entry : elimination_.plan.entries_of(panel_.first_chunk + chunk_)) {
-      column(entry.column())[entry.position() - begin_] = elimination_.lower[entry.source];
+    const int number = panel_.first_chunk + chunk_;
+
+    for (const EntryRun& run : elimination_.plan.runs_of(number)) {
+      const EntryRun::Place place = run.place;
+      const int64_t step = place.shape.is_along_row ? stride_ : 1;
+      const int length = place.shape.is_along_row
+                             ? place.shape.length
+                             : std::min<int>(place.shape.length, shape_.rows - place.row);
+      double* to = column(place.column) + place.row;
+      const double* from = elimination_.lower + run.source;
+#pragma GCC unroll 1
+      for (int k = 0; k < length; ++k, to += step) *to = from[k];
+    }
+    if (chunk_ > 0) {
+      const Span<const EntryRun> earlier = elimination_.plan.runs_of(number - 1);
+      const int num_rows = begin_ - panel_.chunk_begin(chunk_ - 1);
+      for (int64_t k = earlier.size() - 1; k >= 0 && earlier[k].place.end_row() > num_rows; --k) {
+        const EntryRun::Place place = earlier[k].place;
+        std::copy_n(elimination_.lower + earlier[k].source + (num_rows - place.row),
+                    place.end_row() - num_rows, column(place.column));
+      }
     }
     if (chunk_ == 0 && elimination_.diagonal != nullptr) {
       for (int j = 0; j < panel_.width; ++j)

@@ -95,16 +95,32 @@ struct Update {
   int end;
 };
 
-// An entry of A.
-struct Entry {
-  static constexpr int kColumnBits = 7;
+// Consecutive values of A's pattern that are next to each other in a panel, down a column or along
+// a row. A matrix of blocks has far fewer of these than entries.
+struct EntryRun {
+  // Only a panel's first and last chunk can have fewer rows, so a run is in two chunks at most.
+  static constexpr int kMaxLength = 3 * kBlockRows;
 
-  int position() const { return place >> kColumnBits; }
-  int column() const { return place & ((1 << kColumnBits) - 1); }
+  struct Shape {
+    uint8_t length : 7;
+    bool is_along_row : 1;
+  };
+  // Within the chunk in which it starts.
+  struct Place {
+    int end_row() const { return row + (shape.is_along_row ? 1 : shape.length); }
 
-  // Its index among the values of the pattern.
+    uint8_t row;
+    uint8_t column;
+    Shape shape;
+  };
+
+  // The index of its first value.
   int source;
-  int place;
+  union {
+    // While the plan is being made.
+    int row_of_factor;
+    Place place;
+  };
 };
 
 }  // namespace occator::internal::supernodal

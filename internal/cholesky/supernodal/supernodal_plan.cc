@@ -102,55 +102,88 @@ void ListUpdates(int num_threads, SupernodalPlan& plan) {
       by_target.PlaceItems([&](int64_t slot, Update update) { plan.updates[slot] = update; });
 }
 
-// Sorts the entries by their column of L, with their row of L as their place. Returns where each
-// column starts.
-std::vector<int> SortEntries(const LowerPattern& pattern, int num_threads, SupernodalPlan& plan) {
+// Beside the plan's runs, while they are by their first column of L.
+struct SortedRuns {
+  std::vector<int> first_of_column;
+  Buffer<EntryRun::Shape> shapes;
+};
+
+SortedRuns SortRuns(const LowerPattern& pattern, int num_threads, SupernodalPlan& plan) {
   Buffer<int> renamed(plan.num_rows());
   ParallelFor(num_threads, plan.num_rows(), 1 << 16,
               [&](int64_t k) { renamed[plan.order[k]] = static_cast<int>(k); });
+  std::vector<bool> starts_panel(plan.num_rows());
+  for (const Panel& panel : plan.panels) starts_panel[panel.first_column] = true;
   const auto list = [&](int64_t begin, int64_t end, const auto& emit) {
     const std::vector<int>& first = pattern.offsets;
-    int64_t j = std::upper_bound(first.begin(), first.end(), begin) - first.begin() - 1;
-    for (auto k = static_cast<int>(begin); k < end; ++k) {
-      if (k == first[j + 1]) ++j;
-      const auto [column, row] = std::minmax(renamed[j], renamed[pattern.rows[k]]);
-      emit(column, Entry{k, row});
+    const int* const rows = pattern.rows.data();
+    for (auto j = std::lower_bound(first.begin(), first.end(), begin) - first.begin();
+         first[j] < end; ++j) {
+      const int own = renamed[j];
+      for (int k = first[j], length = 0; k < first[j + 1]; k += length) {
+        const int other = renamed[rows[k]];
+        const bool is_along_row = other < own;
+        const int most = std::min(EntryRun::kMaxLength, first[j + 1] - k);
+        length = 1;
+        while (length < most && renamed[rows[k + length]] == other + length &&
+               !(is_along_row && starts_panel[other + length]))
+          ++length;
+        emit(std::min(own, other), k, std::max(own, other),
+             EntryRun::Shape{static_cast<uint8_t>(length), is_along_row});
+      }
     }
   };
   auto by_column = CountByKey<int>(plan.num_rows(), pattern.num_entries(), num_threads, list);
-  plan.entries.resize(by_column.num_items());
-  return by_column.PlaceItems([&](int slot, Entry entry) { plan.entries[slot] = entry; });
+  SortedRuns sorted;
+  plan.runs.resize(by_column.num_items());
+  sorted.shapes.resize(by_column.num_items());
+  sorted.first_of_column =
+      by_column.PlaceItems([runs = plan.runs.data(), shapes = sorted.shapes.data()](
+                               int slot, int source, int row, EntryRun::Shape shape) {
+        runs[slot] = {source, {row}};
+        shapes[slot] = shape;
+      });
+  return sorted;
 }
 
-// What one thread needs to give the entries of a panel their places, and sort them by chunk.
-class EntryPlacer {
+// What one thread needs to give the runs of a panel their places, and sort them by chunk.
+class RunPlacer {
  public:
-  void Place(const Panel& panel, const std::vector<int>& first_of_column, SupernodalPlan& plan) {
+  void Place(const Panel& panel, const SortedRuns& sorted, SupernodalPlan& plan) {
     if (positions_.empty()) positions_.resize(plan.num_rows());
     for (int k = 0; k < panel.height; ++k) positions_[panel.row(k)] = k;
-    const int* first = &first_of_column[panel.first_column];
+    const int* first = &sorted.first_of_column[panel.first_column];
+    const int num_chunks = panel.num_chunks();
+    keys_.clear();
     for (int column = 0; column < panel.width; ++column) {
       for (int k = first[column]; k < first[column + 1]; ++k) {
-        int& place = plan.entries[k].place;
-        place = positions_[place] << Entry::kColumnBits | column;
+        const int position = positions_[plan.runs[k].row_of_factor];
+        const int chunk = panel.ChunkOf(position);
+        const int begin = panel.chunk_begin(chunk);
+        const EntryRun::Place place = {static_cast<uint8_t>(position - begin),
+                                       static_cast<uint8_t>(column), sorted.shapes[k]};
+        plan.runs[k].place = place;
+        if (num_chunks > 1)
+          keys_.push_back(2 * chunk + (begin + place.end_row() > panel.chunk_end(chunk)));
       }
     }
-    plan.first_entry[panel.first_chunk] = first[0];
-    if (panel.num_chunks() == 1) return;
-    unsorted_.assign(plan.entries.begin() + first[0], plan.entries.begin() + first[panel.width]);
-    next_.assign(panel.num_chunks() + 1, 0);
+    plan.first_run[panel.first_chunk] = first[0];
+    if (num_chunks == 1) return;
+    unsorted_.assign(plan.runs.begin() + first[0], plan.runs.begin() + first[panel.width]);
+    next_.assign(2 * num_chunks + 1, 0);
     next_[0] = first[0];
-    for (const Entry& entry : unsorted_) ++next_[panel.ChunkOf(entry.position()) + 1];
+    for (const int key : keys_) ++next_[key + 1];
     std::partial_sum(next_.begin(), next_.end(), next_.begin());
-    std::copy_n(next_.begin(), panel.num_chunks(), &plan.first_entry[panel.first_chunk]);
-    for (const Entry& entry : unsorted_)
-      plan.entries[next_[panel.ChunkOf(entry.position())]++] = entry;
+    for (int chunk = 1; chunk < num_chunks; ++chunk)
+      plan.first_run[panel.first_chunk + chunk] = next_[2 * chunk];
+    for (size_t k = 0; k < keys_.size(); ++k) plan.runs[next_[keys_[k]]++] = unsorted_[k];
   }
 
  private:
   // Of each row of L in the front.
   Buffer<int> positions_;
-  Buffer<Entry> unsorted_;
+  Buffer<EntryRun> unsorted_;
+  std::vector<int> keys_;
   std::vector<int> next_;
 };
 
@@ -169,21 +202,22 @@ SupernodalPlan::SupernodalPlan(const LowerPattern& pattern, const SupernodalTree
                                int num_threads)
     : order(tree.order) {
   supernodal::ListPanels(tree, *this);
-  first_entry.assign(supernodal::NumberChunks(*this) + 1, pattern.num_entries());
+  const int num_chunks = supernodal::NumberChunks(*this);
   supernodal::ListUpdates(num_threads, *this);
-  const std::vector<int> first_of_column = supernodal::SortEntries(pattern, num_threads, *this);
-  std::vector<supernodal::EntryPlacer> placers(num_threads);
-  const int64_t grain = 1 + SizeOf(panels) * (1 << 15) / (1 + SizeOf(entries) + work_size);
+  const supernodal::SortedRuns sorted = supernodal::SortRuns(pattern, num_threads, *this);
+  first_run.assign(num_chunks + 1, sorted.first_of_column.back());
+  std::vector<supernodal::RunPlacer> placers(num_threads);
+  const int64_t grain = 1 + SizeOf(panels) * (1 << 15) / (1 + SizeOf(runs) + work_size);
   ParallelRanges(num_threads, SizeOf(panels), grain, [&](int64_t begin, int64_t end, int thread) {
-    for (int64_t p = begin; p < end; ++p) placers[thread].Place(panels[p], first_of_column, *this);
+    for (int64_t p = begin; p < end; ++p) placers[thread].Place(panels[p], sorted, *this);
   });
   supernodal::SchedulePanels(num_threads, *this);
 }
 
 int64_t SupernodalPlan::bytes() const {
   const auto of = [](const auto& table) { return SizeOf(table) * int64_t{sizeof(table[0])}; };
-  return of(panels) + of(wide_fronts) + of(first_update) + of(updates) + of(first_entry) +
-         of(entries) + of(schedule.tasks) + of(schedule.top_of_lane);
+  return of(panels) + of(wide_fronts) + of(first_update) + of(updates) + of(first_run) + of(runs) +
+         of(schedule.tasks) + of(schedule.top_of_lane);
 }
 
 int SupernodalPlan::CountLevels() const {

@@ -32,8 +32,8 @@ struct SupernodalPlan {
   Span<const supernodal::Update> updates_of(int panel) const {
     return {updates.data() + first_update[panel], first_update[panel + 1] - first_update[panel]};
   }
-  Span<const supernodal::Entry> entries_of(int chunk) const {
-    return {entries.data() + first_entry[chunk], first_entry[chunk + 1] - first_entry[chunk]};
+  Span<const supernodal::EntryRun> runs_of(int chunk) const {
+    return {runs.data() + first_run[chunk], first_run[chunk + 1] - first_run[chunk]};
   }
 
   // Row k of L is row order[k] of A.
@@ -50,9 +50,9 @@ struct SupernodalPlan {
   // By the panel that is updated, and then in the order in which the earlier ones are finished.
   std::vector<int64_t> first_update;
   Buffer<supernodal::Update> updates;
-  // By chunk.
-  std::vector<int> first_entry;
-  Buffer<supernodal::Entry> entries;
+  // By the chunk in which they start. Those that go on into the next come last.
+  std::vector<int> first_run;
+  Buffer<supernodal::EntryRun> runs;
   supernodal::PanelSchedule schedule;
 };
 

@@ -1,6 +1,7 @@
 #include "internal/sparse/input/value_gatherer.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <iomanip>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/integers.h"
+#include "internal/base/parallel.h"
 #include "internal/sparse/operands.h"
 
 namespace occator::internal {
@@ -37,6 +39,37 @@ std::string EntryName(int row, int column) { return Concat("entry (", row, ", ",
        ", too large for float; scale the matrix or use double precision");
 }
 
+// The same as gather(entry) for a range. Entries that are plainly in order skip its checks, whose
+// branches would keep the CPU from having many loads under way.
+template <typename V>
+void GatherRange(const GatherValues<V>& gather, int begin, int end) {
+  const V* const values = gather.values;
+  const int* const sources = gather.tables.sources;
+  const int* const first = gather.tables.first_source;
+  double* const lower = gather.lower;
+  const double limit = gather.must_fit_float ? FLT_MAX : DBL_MAX;
+  const auto value_of = [=](int source) -> double { return values[source < 0 ? ~source : source]; };
+  // Adding 0 is what the kernel's sums do to -0.
+  if (first == nullptr && gather.tables.rows == nullptr) {
+    int num_faults = 0;
+    for (int entry = begin; entry < end; ++entry) {
+      lower[entry] = value_of(sources != nullptr ? sources[entry] : entry) + 0;
+      num_faults += !(std::abs(lower[entry]) <= limit);
+    }
+    for (int entry = begin; entry < end && num_faults > 0; ++entry) gather(entry);
+    return;
+  }
+  for (int entry = begin; entry < end; ++entry) {
+    if (first != nullptr && first[entry + 1] - first[entry] == 2) {
+      const int* pair = sources + first[entry];
+      const double value = lower[entry] = value_of(pair[0]) + 0;
+      const bool are_mirrored = (pair[0] < 0) != (pair[1] < 0);
+      if (are_mirrored && value == value_of(pair[1]) && std::abs(value) <= limit) continue;
+    }
+    gather(entry);
+  }
+}
+
 }  // namespace
 
 int64_t ValueGatherer::Bytes(const SymmetricInput& input, bool values_on_that_gpu) {
@@ -57,7 +90,14 @@ void ValueGatherer::Gather(const Queue& queue, Span<const V> values, bool must_f
   if (report_.size() == 0) Prepare(queue);
   const GatherValues<V> gather = {tables_, OnDevice(queue, values, lower), must_fit_float, lower,
                                   first_fault_.data()};
-  ForEach(queue, input_.pattern().num_entries(), gather);
+  if (queue.device().is_host()) {
+    ParallelRanges(queue.num_threads(), input_.pattern().num_entries(), 1 << 13,
+                   [&](int64_t begin, int64_t end, int /*thread*/) {
+                     GatherRange(gather, static_cast<int>(begin), static_cast<int>(end));
+                   });
+  } else {
+    ForEach(queue, input_.pattern().num_entries(), gather);
+  }
   ForEach(queue, 1, ReportFirstFault<V>{gather, report_.data()});
 }
 
