@@ -11,18 +11,18 @@ FactorLayout LayOutFactor(SupernodalTree tree, std::vector<int> owner, int num_s
   constexpr int kSector = 8;
   constexpr int kLongColumn = 96;
   FactorLayout layout;
-  layout.offset.resize(tree.size());
-  layout.stride.resize(tree.size());
-  layout.share_size.assign(num_shares, 0);
-  for (int s = 0; s < tree.size(); ++s) {
-    const int alignment = tree.height(s) >= kLongColumn ? kSector : 2;
-    int64_t& end = layout.share_size[owner[s]];
-    layout.stride[s] = RoundUp(tree.height(s), alignment);
-    layout.offset[s] = RoundUp(end, alignment);
-    end = layout.offset[s] + int64_t{layout.stride[s]} * tree.width(s);
-  }
   layout.tree = std::move(tree);
   layout.owner = std::move(owner);
+  layout.offset.resize(layout.tree.size());
+  layout.stride.resize(layout.tree.size());
+  layout.share_size.assign(num_shares, 0);
+  for (int s = 0; s < layout.tree.size(); ++s) {
+    const int alignment = layout.tree.height(s) >= kLongColumn ? kSector : 2;
+    int64_t& end = layout.share_size[layout.owner[s]];
+    layout.stride[s] = RoundUp(layout.tree.height(s), alignment);
+    layout.offset[s] = RoundUp(end, alignment);
+    end = layout.offset[s] + layout.block_size(s);
+  }
   return layout;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "internal/analysis/stored_columns.h"
 #include "internal/base/buffer.h"
 #include "occator/views.h"
 
@@ -21,7 +22,10 @@ struct SupernodalTree {
   int width(int s) const { return first_column[s + 1] - first_column[s]; }
   int num_below(int s) const { return static_cast<int>(first_below[s + 1] - first_below[s]); }
   int height(int s) const { return width(s) + num_below(s); }
-  int64_t num_entries(int s) const { return int64_t{height(s)} * width(s); }
+  // Of its block in a FactorLayout, without the padding.
+  int64_t num_entries(int s) const {
+    return StoredColumns{height(s), height(s)}.offset(width(s) - 1) + height(s);
+  }
   // Ascending.
   Span<const int> below(int s) const { return {rows_below.data() + first_below[s], num_below(s)}; }
 

@@ -218,7 +218,7 @@ std::string FlawOf(const SupernodalTree& tree, const LowerPattern& pattern) {
 int64_t StoredEntries(const SupernodalTree& tree) {
   int64_t entries = 0;
   for (int s = 0; s < tree.size(); ++s) {
-    entries += tree.num_entries(s) - int64_t{tree.width(s)} * (tree.width(s) - 1) / 2;
+    entries += int64_t{tree.width(s)} * (tree.height(s) + tree.num_below(s) + 1) / 2;
   }
   return entries;
 }

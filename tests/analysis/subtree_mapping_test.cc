@@ -48,7 +48,7 @@ TEST(SubtreeMappingTest, KeepTheFactorAndGiveEachSupernodeItsOwnPlace) {
       std::vector<int64_t> end(capacities.size(), 0);
       for (int s = 0; s < layout.tree.size(); ++s) {
         ASSERT_GE(layout.offset[s], end.at(layout.owner[s]));
-        end[layout.owner[s]] = layout.offset[s] + int64_t{layout.stride[s]} * layout.tree.width(s);
+        end[layout.owner[s]] = layout.offset[s] + layout.block_size(s);
       }
       EXPECT_EQ(end, layout.share_size);
     }

@@ -51,12 +51,13 @@ Shares<double> Invert(const Rows& lower, const FactorLayout& layout) {
     const int first = layout.tree.first_column[s];
     const int width = layout.tree.width(s);
     for (int i = 0; i < layout.tree.height(s); ++i) {
-      double* row = &shares[layout.owner[s]][layout.offset[s] + i];
-      const int64_t stride = layout.stride[s];
-      for (int j = width - 1; j >= 0; --j) {
+      double* row = &shares[layout.owner[s]][i];
+      const int end = std::min(width, i + 1);
+      for (int j = end - 1; j >= 0; --j) {
         double sum = i < width ? i == j : -lower[layout.tree.below(s)[i - width]][first + j];
-        for (int k = j + 1; k < width; ++k) sum -= row[k * stride] * lower[first + k][first + j];
-        row[j * stride] = sum / lower[first + j][first + j];
+        for (int k = j + 1; k < end; ++k)
+          sum -= row[layout.column(s, k)] * lower[first + k][first + j];
+        row[layout.column(s, j)] = sum / lower[first + j][first + j];
       }
     }
   }

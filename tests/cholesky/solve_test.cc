@@ -215,8 +215,8 @@ TEST_P(SolveTest, DescribesTheFactor) {
   ASSERT_EQ(summary.shares.size(), 1);
   const SparseCholeskySummary::Share& share = summary.shares[0];
   EXPECT_EQ(share.device, device_id());
-  // The CPU stores a triangle.
-  EXPECT_EQ(share.factor_bytes, (device_id() == kHost ? 40 * 41 / 2 : 40 * 40) * 8);
+  // The CPU stores a triangle, and a GPU also one zero in each pair of columns.
+  EXPECT_EQ(share.factor_bytes, (40 * 41 / 2 + (device_id() == kHost ? 0 : 20)) * 8);
   EXPECT_EQ(share.solve_flops, 4 * 40 * 41 / 2);
   EXPECT_EQ(share.factorization_flops, 40 * 41 * 81 / 6);
   EXPECT_LT(share.factor_bytes, share.solve_bytes);

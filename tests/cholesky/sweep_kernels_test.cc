@@ -42,7 +42,7 @@ void ForEntriesOf(const FactorLayout& layout, int s, const Visit& visit) {
     for (int i = j; i < tree.height(s); ++i) {
       const int row =
           i < tree.width(s) ? tree.first_column[s] + i : tree.below(s)[i - tree.width(s)];
-      visit(row, tree.first_column[s] + j, layout.offset[s] + int64_t{j} * layout.stride[s] + i);
+      visit(row, tree.first_column[s] + j, layout.column(s, j) + i);
     }
   }
 }

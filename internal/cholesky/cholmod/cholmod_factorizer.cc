@@ -40,7 +40,7 @@ std::vector<Chunk> CutIntoChunks(const FactorLayout& layout) {
   std::vector<Chunk> chunks;
   std::vector<int> open_chunk(layout.num_shares(), -1);
   for (int s = 0; s < layout.tree.size(); ++s) {
-    const int64_t end = layout.offset[s] + int64_t{layout.stride[s]} * layout.tree.width(s);
+    const int64_t end = layout.offset[s] + layout.block_size(s);
     int& open = open_chunk[layout.owner[s]];
     if (open < 0 || end - chunks[open].begin > kChunkEntries) {
       open = static_cast<int>(chunks.size());
@@ -169,8 +169,11 @@ class CholmodFactorizer final : public NumericFactorizer {
       }
     }
     SolveTriangularFromRight(count, num_columns, lower, height, rows.data(), count);
-    for (int64_t j = 0; j < num_columns; ++j) {
-      std::copy_n(rows.data() + j * count, count, inverse + j * layout_.stride[s] + first);
+    const StoredColumns columns = layout_.columns(s);
+    for (int j = 0; j < num_columns; ++j) {
+      const int skipped = std::max(columns.first_row(j) - first, 0);
+      std::copy_n(rows.data() + int64_t{j} * count + skipped, count - skipped,
+                  inverse + columns.offset(j) + first + skipped);
     }
   }
 

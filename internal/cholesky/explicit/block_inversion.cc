@@ -25,9 +25,9 @@ void InvertRows(const FactorLayout& layout, int s, int first_row, const F* from,
   const int rows = std::min(kTile, layout.tree.height(s) - first_row);
   const int padded_rows = multifrontal::WholeVectors(rows);
   const int columns = std::min(width, first_row + rows);
-  const int64_t stride = layout.stride[s];
+  const StoredColumns block = layout.columns(s);
   from += layout.offset[s];
-  to += layout.offset[s] + first_row;
+  to += layout.offset[s];
   work->resize(std::max<int64_t>(SizeOf(*work), int64_t{columns} * (kTile + kStep)));
   const auto y = [&](int j) { return work->data() + int64_t{j} * kTile; };
   double* const packed = y(columns);
@@ -36,14 +36,14 @@ void InvertRows(const FactorLayout& layout, int s, int first_row, const F* from,
     std::fill_n(y(j), padded_rows, 0.0);
     if (j >= first_row) y(j)[j - first_row] = 1;
     for (int i = std::max(width - first_row, 0); i < rows; ++i) {
-      y(j)[i] = -from[j * stride + first_row + i];
+      y(j)[i] = -from[block.offset(j) + first_row + i];
     }
   }
   for (int end = columns; end > 0; end -= kStep) {
     const int first = std::max(end - kStep, 0);
     for (int j = first; j < end; ++j) {
       for (int k = end; k < columns; ++k)
-        packed[(k - end) * kStep + j - first] = from[j * stride + k];
+        packed[(k - end) * kStep + j - first] = from[block.offset(j) + k];
     }
     if (end < columns) {
       multifrontal::TileProduct<double>{y(first),      end - first, 0,      rows,
@@ -53,17 +53,19 @@ void InvertRows(const FactorLayout& layout, int s, int first_row, const F* from,
     for (int j = end - 1; j >= first; --j) {
       double* const column = y(j);
       for (int k = j + 1; k < end; ++k) {
-        const double entry = from[j * stride + k];
+        const double entry = from[block.offset(j) + k];
 #pragma omp simd
         for (int i = 0; i < rows; ++i) column[i] -= y(k)[i] * entry;
       }
-      const double pivot = from[j * stride + j];
+      const double pivot = from[block.offset(j) + j];
 #pragma omp simd
       for (int i = 0; i < rows; ++i) column[i] /= pivot;
     }
   }
   for (int j = 0; j < width; ++j) {
-    for (int i = 0; i < rows; ++i) to[j * stride + i] = j < columns ? y(j)[i] : 0;
+    for (int i = std::max(block.first_row(j) - first_row, 0); i < rows; ++i) {
+      to[block.offset(j) + first_row + i] = j < columns ? y(j)[i] : 0;
+    }
   }
 }
 

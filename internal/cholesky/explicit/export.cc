@@ -34,12 +34,11 @@ CscMatrix<T> ExportFactor(const LowerPattern& matrix, const FactorLayout& layout
     ParallelFor(num_threads, tree.size(), 16, [&](int64_t index) {
       const auto s = static_cast<int>(index);
       if (layout.owner[s] != k) return;
-      const double* column = blocks.data() + layout.offset[s];
       for (int j = tree.first_column[s]; j < tree.first_column[s + 1]; ++j) {
+        const double* column = blocks.data() + layout.column(s, j - tree.first_column[s]);
         LocateInFront(tree, s, pattern.column(j), [&](int64_t i, int row) {
           values[pattern.offsets[j] + i] = static_cast<T>(column[row]);
         });
-        column += layout.stride[s];
       }
     });
   }

@@ -92,7 +92,7 @@ class DoubleDoubleInverter {
     // Rounding these changes L by no more than its own rounding did.
     std::vector<double> multipliers(height);
     for (int j = tree_.width(s) - 1; j >= 0; --j) {
-      const int64_t column = ColumnOffset(s, j);
+      const int64_t column = layout_.column(s, j);
       const double pivot = l_[column + j];
       for (int i = j + 1; i < height; ++i) multipliers[i] = -l_[column + i] / pivot;
       constexpr int kEntriesWorthAThread = 1 << 14;
@@ -113,8 +113,6 @@ class DoubleDoubleInverter {
   }
 
  private:
-  int64_t ColumnOffset(int s, int64_t j) const { return layout_.offset[s] + j * layout_.stride[s]; }
-
   void GatherBelow(int s, WholeFront* front) const {
     const Span<const int> below = tree_.below(s);
     const int width = tree_.width(s);
@@ -128,7 +126,7 @@ class DoubleDoubleInverter {
         LocateInFront(tree_, ancestor, {below.data() + j, below.size() - j},
                       [&](int64_t i, int position) { positions[j + i] = position; });
       }
-      const int64_t column = ColumnOffset(ancestor, positions[j]);
+      const int64_t column = layout_.column(ancestor, positions[j]);
       for (int i = j; i < below.size(); ++i) {
         front->Set(width + i, width + j,
                    {high_[column + positions[i]], low_.data()[column + positions[i]]});

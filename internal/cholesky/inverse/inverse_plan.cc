@@ -169,10 +169,10 @@ class Planner {
         LocateInFront(tree_, ancestor, rows, note);
       }
       for (int64_t j = first; j < end; ++j) {
-        const int64_t column = positions[j - first];
+        const int column = positions[j - first];
         const int64_t start = ancestor == kNoParent
                                   ? plan_.halos[h].to + PackedColumn(plan_.halos[h].size, column)
-                                  : layout_.offset[ancestor] + column * layout_.stride[ancestor];
+                                  : layout_.column(ancestor, column);
         share.columns[first_column + j] = {start, list - first};
       }
       list += rows.size();
@@ -239,10 +239,10 @@ class Planner {
       const int width = tree_.width(s);
       for (int j = 0; j < width; ++j) {
         if (j % kTileSize == 0) {
-          share.column_tasks.push_back(
-              {layout_.offset[s] + int64_t{j} * layout_.stride[s] + width, first_column_[s],
-               static_cast<int>(share.diagonal_entries.size()), std::min(kTileSize, width - j),
-               layout_.stride[s], tree_.num_below(s)});
+          share.column_tasks.push_back({layout_.column(s, j) + width, first_column_[s],
+                                        static_cast<int>(share.diagonal_entries.size()),
+                                        std::min(kTileSize, width - j), layout_.columns(s),
+                                        tree_.num_below(s)});
         }
         share.diagonal_entries.push_back(pattern.offsets[tree_.order[tree_.first_column[s] + j]]);
       }
@@ -275,8 +275,7 @@ class EntryLocator {
     const int row = std::max(position_[i], position_[j]);
     const int column = std::min(position_[i], position_[j]);
     const int s = supernode_of_[column];
-    int64_t entry =
-        layout_.offset[s] + int64_t{column - layout_.tree.first_column[s]} * layout_.stride[s];
+    int64_t entry = layout_.column(s, column - layout_.tree.first_column[s]);
     LocateInFront(layout_.tree, s, {&row, 1}, [&](int64_t /*i*/, int below) { entry += below; });
     return entry * layout_.num_shares() + layout_.owner[s];
   }

@@ -19,6 +19,7 @@
 
 #include <cstdint>
 
+#include "internal/analysis/stored_columns.h"
 #include "internal/device/for_each.h"
 #include "internal/device/kernel_flag.h"
 #include "internal/device/queue.h"
@@ -27,6 +28,8 @@
 namespace occator::internal::inverse {
 
 inline constexpr int kTileSize = 64;
+// So the columns of any tile are spaced like the first of its block.
+static_assert(kMostPackedRows <= kTileSize);
 
 // Where a column of a Z22 is: its row i, on or below the diagonal, is
 // z[start + positions[list + i]]. The columns that one ancestor holds have the same list.
@@ -39,6 +42,7 @@ struct alignas(16) GatherColumn {
 struct alignas(16) TileTask {
   OCCATOR_HOST_DEVICE int first_row() const { return row_tile * kTileSize; }
   OCCATOR_HOST_DEVICE int first_column() const { return column_tile * kTileSize; }
+  OCCATOR_HOST_DEVICE StoredColumns block() const { return {stride, height}; }
 
   // Of its blocks of M and of Z.
   int64_t offset;
@@ -105,7 +109,7 @@ struct ColumnTask {
   // The place of its first column among the share's.
   int first_column;
   int num_columns;
-  int stride;
+  StoredColumns block;
   int num_below;
 };
 
@@ -114,9 +118,9 @@ template <typename F>
 struct FindAmplification {
   OCCATOR_HOST_DEVICE void operator()(int64_t index) const {
     const ColumnTask task = tasks[index / kTileSize];
-    const int64_t j = index % kTileSize;
+    const auto j = static_cast<int>(index % kTileSize);
     if (j >= task.num_columns) return;
-    const F* m = factor + task.offset + j * task.stride;
+    const F* m = factor + task.offset + task.block.offset(j);
     double sum = 0;
 #ifdef __CUDA_ARCH__
 #pragma unroll 8

@@ -24,28 +24,35 @@ __device__ __forceinline__ int WarpIndex() { return threadIdx.x / kWarpSize; }
 __device__ __forceinline__ int LaneGroup() { return threadIdx.x % kWarpSize / 4; }
 __device__ __forceinline__ int LaneInGroup() { return threadIdx.x % 4; }
 
-// Slices of the transpose of a block that is stored by columns. Its rows before `split` are read
-// from `top`, and the others from `bottom`.
+// Slices of the transpose of some columns of a block. Its rows before `split` are read from `top`,
+// and the others from `bottom`.
 template <typename Top, typename Bottom>
 class TransposedOperand {
  public:
   __device__ __forceinline__ TransposedOperand(const Top* top, const Bottom* bottom, int split,
-                                               int stride, int num_columns)
-      : top_(top), bottom_(bottom), split_(split), stride_(stride), last_(num_columns - 1) {}
+                                               StoredColumns block, int num_columns,
+                                               int first_row = 0)
+      : top_(top),
+        bottom_(bottom),
+        split_(split),
+        block_(block),
+        last_(num_columns - 1),
+        first_row_(first_row) {}
 
   __device__ __forceinline__ void Load(int first, int end) {
-    const int k = min(first + Depth(), end - 1);
-    if (k < split_) {
-      LoadRow(top_ + k);
+    row_ = min(first + Depth(), end - 1);
+    if (row_ < split_) {
+      LoadRow(top_ + row_);
     } else {
-      LoadRow(bottom_ + k);
+      LoadRow(bottom_ + row_);
     }
   }
 
   __device__ __forceinline__ void Store(int depth, double* slice) const {
 #pragma unroll
     for (int n = 0; n < kThreadEntries; ++n) {
-      slice[Column(n) * kSlicePitch + Depth()] = Depth() < depth ? entries_[n] : 0;
+      const bool is_stored = Depth() < depth && first_row_ + row_ >= block_.first_row(Column(n));
+      slice[Column(n) * kSlicePitch + Depth()] = is_stored ? entries_[n] : 0;
     }
   }
 
@@ -58,14 +65,19 @@ class TransposedOperand {
   template <typename Real>
   __device__ __forceinline__ void LoadRow(const Real* row) {
 #pragma unroll
-    for (int n = 0; n < kThreadEntries; ++n) entries_[n] = row[min(Column(n), last_) * stride_];
+    for (int n = 0; n < kThreadEntries; ++n) {
+      entries_[n] = row[static_cast<int>(block_.offset(min(Column(n), last_)))];
+    }
   }
 
   const Top* top_;
   const Bottom* bottom_;
   int split_;
-  int stride_;
+  StoredColumns block_;
   int last_;
+  // The row of the block that `top` and `bottom` point to.
+  int first_row_;
+  int row_ = 0;
   double entries_[kThreadEntries];
 };
 
@@ -117,12 +129,12 @@ class GatheredOperand {
   double entries_[kThreadEntries];
 };
 
-// Stores the sum of left(i, k) right(j, k), over k in [first, end), at to[j * stride + i]. With
-// `is_triangle`, only for i >= j.
+// Stores the sum of left(i, k) right(j, k), over k in [first, end), at to[block.offset(j) + i].
+// With `is_triangle`, only for i >= j.
 template <typename Left, typename Right>
 __device__ __forceinline__ void MultiplyTile(Left left, Right right, int first, int end, int rows,
                                              int columns, bool is_triangle, double* to,
-                                             int stride) {
+                                             StoredColumns block) {
   __shared__ double a[kTileSize * kSlicePitch];
   __shared__ double b[kTileSize * kSlicePitch];
   const int warp_row = WarpIndex() % 2 * kQuarter;
@@ -167,7 +179,7 @@ __device__ __forceinline__ void MultiplyTile(Left left, Right right, int first, 
     const int i = warp_row + 16 * m + entry % 4 / 2 * 8 + LaneGroup();
     const int j = warp_column + 8 * n + 2 * LaneInGroup() + entry % 2;
     if (i < rows && j < columns && (!is_triangle || i >= j)) {
-      to[j * stride + i] = sums[m][n][entry % 4];
+      to[static_cast<int>(block.offset(j)) + i] = sums[m][n][entry % 4];
     }
   }
 }
@@ -178,13 +190,13 @@ __global__ void __launch_bounds__(kBlockThreads, 3) BelowKernel(TileLaunch<F> la
   const TileTask task = launch.tasks[blockIdx.x];
   const int num_below = task.height - task.width;
   const int columns = task.width - task.first_column();
-  const int64_t corner = task.offset + int64_t{task.first_column()} * task.stride + task.width;
+  const int64_t corner = task.offset + task.block().offset(task.first_column()) + task.width;
   WaitForPreviousKernel();
   const F* m = launch.factor + corner;
   MultiplyTile(GatheredOperand(launch.share, task.columns, task.first_row(), num_below),
-               TransposedOperand<F, F>(m, m, 0, task.stride, columns), 0, num_below,
+               TransposedOperand<F, F>(m, m, 0, task.block(), columns, task.width), 0, num_below,
                num_below - task.first_row(), columns, /*is_triangle=*/false,
-               launch.share.z + corner + task.first_row(), task.stride);
+               launch.share.z + corner + task.first_row(), task.block());
 }
 
 // Z11 = Mᵀ [M11; Z21].
@@ -194,15 +206,15 @@ __global__ void __launch_bounds__(kBlockThreads, 3) DiagonalKernel(TileLaunch<F>
   const TileTask task = launch.tasks[blockIdx.x];
   const int rows = task.width - task.first_row();
   const int columns = task.width - task.first_column();
-  const int64_t right = task.offset + int64_t{task.first_column()} * task.stride;
+  const int64_t right = task.offset + task.block().offset(task.first_column());
   WaitForPreviousKernel();
-  const F* left = launch.factor + task.offset + int64_t{task.first_row()} * task.stride;
+  const F* left = launch.factor + task.offset + task.block().offset(task.first_row());
   double* z = launch.share.z + right;
   MultiplyTile(
-      TransposedOperand<F, F>(left, left, 0, task.stride, rows),
-      TransposedOperand<F, double>(launch.factor + right, z, task.width, task.stride, columns),
+      TransposedOperand<F, F>(left, left, 0, task.block(), rows),
+      TransposedOperand<F, double>(launch.factor + right, z, task.width, task.block(), columns),
       task.first_row(), task.height, rows, columns, task.row_tile == task.column_tile,
-      z + task.first_row(), task.stride);
+      z + task.first_row(), task.block());
 }
 
 }  // namespace

@@ -63,21 +63,21 @@ void GatherBlock(const ShareOfZ& share, const GatherColumn* columns, int first_r
 template <typename F>
 void ComputeBelow(const TileLaunch<F>& launch, const TileTask& task) {
   const int num_below = task.height - task.width;
-  const int64_t stride = task.stride;
-  const int64_t corner = task.offset + task.first_column() * stride + task.width;
+  const StoredColumns block = task.block();
+  const int64_t corner = task.offset + block.offset(task.first_column()) + task.width;
   HostTile tile(num_below - task.first_row(), task.width - task.first_column());
   for (int first = 0; first < num_below; first += kTileSize) {
     const int depth = std::min(kTileSize, num_below - first);
     GatherBlock(launch.share, launch.share.columns + task.columns, task.first_row(), first, depth,
                 &tile);
     for (int j = 0; j < tile.columns(); ++j) {
-      const F* m = launch.factor + corner + j * stride + first;
+      const F* m = launch.factor + corner + block.offset(j) + first;
       for (int k = 0; k < depth; ++k) tile.b(j, k) = m[k];
     }
     tile.AddProduct(depth);
   }
   for (int j = 0; j < tile.columns(); ++j) {
-    double* z = launch.share.z + corner + j * stride + task.first_row();
+    double* z = launch.share.z + corner + block.offset(j) + task.first_row();
     for (int i = 0; i < tile.rows(); ++i) z[i] = tile.sum(i, j);
   }
 }
@@ -85,26 +85,28 @@ void ComputeBelow(const TileLaunch<F>& launch, const TileTask& task) {
 // Z11 = Mᵀ [M11; Z21].
 template <typename F>
 void ComputeDiagonal(const TileLaunch<F>& launch, const TileTask& task) {
-  const int64_t stride = task.stride;
-  const int64_t left = task.offset + task.first_row() * stride;
-  const int64_t right = task.offset + task.first_column() * stride;
+  const StoredColumns block = task.block();
+  const int64_t left = task.offset + block.offset(task.first_row());
+  const int64_t right = task.offset + block.offset(task.first_column());
   HostTile tile(task.width - task.first_row(), task.width - task.first_column());
   for (int first = task.first_row(); first < task.height; first += kTileSize) {
     const int depth = std::min(kTileSize, task.height - first);
     const int pivots = std::clamp(task.width - first, 0, depth);
     for (int i = 0; i < tile.rows(); ++i) {
-      const F* m = launch.factor + left + i * stride + first;
-      for (int k = 0; k < depth; ++k) tile.a(i, k) = m[k];
+      const F* m = launch.factor + left + block.offset(i) + first;
+      for (int k = 0; k < depth; ++k) tile.a(i, k) = k < block.first_row(i) ? 0 : m[k];
     }
     for (int j = 0; j < tile.columns(); ++j) {
-      const int64_t start = right + j * stride + first;
-      for (int k = 0; k < pivots; ++k) tile.b(j, k) = launch.factor[start + k];
+      const int64_t start = right + block.offset(j) + first;
+      for (int k = 0; k < pivots; ++k) {
+        tile.b(j, k) = k < block.first_row(j) ? 0 : launch.factor[start + k];
+      }
       for (int k = pivots; k < depth; ++k) tile.b(j, k) = launch.share.z[start + k];
     }
     tile.AddProduct(depth);
   }
   for (int j = 0; j < tile.columns(); ++j) {
-    double* z = launch.share.z + right + j * stride + task.first_row();
+    double* z = launch.share.z + right + block.offset(j) + task.first_row();
     for (int i = task.row_tile == task.column_tile ? j : 0; i < tile.rows(); ++i) {
       z[i] = tile.sum(i, j);
     }

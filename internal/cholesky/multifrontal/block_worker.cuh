@@ -242,6 +242,26 @@ class BlockWorker {
               (to.columns + 1 - j) / 2);
   }
 
+  template <typename T>
+  __device__ __forceinline__ void StorePacked(int width, int height, T* to) {
+    constexpr int kAtOnce = 4;
+    const int i = WarpRow() + Lane() % kStrip;
+    const int end = i < height ? min(width, (i | 1) + 1) : 0;
+    const Real* last = result() + (width - 1) * kPitch + i;
+#pragma unroll 1
+    for (int first = Lane() / kStrip; first < end; first += 2 * kAtOnce) {
+      Real loaded[kAtOnce];
+#pragma unroll
+      for (int n = 0; n < kAtOnce; ++n) loaded[n] = last[-min(first + 2 * n, width - 1) * kPitch];
+#pragma unroll
+      for (int n = 0; n < kAtOnce; ++n) {
+        const int j = first + 2 * n;
+        StoreIf(j < end, to + (PackedColumnOffset(RoundUp(height, 2), j) + i),
+                static_cast<T>(loaded[n]));
+      }
+    }
+  }
+
   // The block has been synchronized since the result was written. A warp moves patches of 4 x 8:
   // four rows fill a sector of global memory, and the patch has no bank conflict in shared memory.
   __device__ __forceinline__ void StoreTransposed(const Rectangle<Real>& to) {

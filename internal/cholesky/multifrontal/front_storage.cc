@@ -125,20 +125,20 @@ std::vector<Download> FrontStorage::Downloads() const {
                            workspaces_[share].bundle_size(bundle),
                            {}});
     }
-    downloads[found->second].blocks.push_back({offset * entries_in_one(), layout_.offset[s],
-                                               int64_t{layout_.stride[s]} * layout_.tree.width(s)});
+    downloads[found->second].blocks.push_back(
+        {offset * entries_in_one(), layout_.offset[s], layout_.block_size(s)});
   }
   return downloads;
 }
 
 int64_t FrontStorage::DownloadSize(int s) const {
   if (!is_downloaded(s)) return 0;
-  return int64_t{layout_.stride[s]} * layout_.tree.width(s) / entries_in_one();
+  return layout_.block_size(s) / entries_in_one();
 }
 
 int64_t FrontStorage::PanelSize(int s) const {
   if (ShapeOf(layout_.tree, s).is_one_tile()) return 0;
-  return int64_t{layout_.stride[s]} * layout_.tree.width(s);
+  return layout_.block_size(s);
 }
 
 int64_t FrontStorage::UpperSize(int s) const {

@@ -64,8 +64,10 @@ class InversionTask {
   OCCATOR_ON_WORKER void InvertWholeFront() {
     const auto [width, height] = tiles_.shape();
     worker_.Invert(width, height);
-    tiles_.RoundsFactor() ? worker_.Store(tiles_.template Inverse<float>(0, height, 0))
-                          : worker_.Store(tiles_.template Inverse<Real>(0, height, 0));
+    void* const factor = tiles_.data.factor;
+    const int64_t offset = tiles_.front.inverse;
+    tiles_.RoundsFactor() ? worker_.StorePacked(width, height, static_cast<float*>(factor) + offset)
+                          : worker_.StorePacked(width, height, static_cast<Real*>(factor) + offset);
     GrowthMeter<Real, Worker>(tiles_, worker_).MeasureInverse(0, 0);
   }
 

@@ -143,6 +143,15 @@ class HostWorker {
   void Store(const Rectangle<T>& to) {
     for (int j = 0; j < to.columns; ++j) std::copy_n(&result(0, j), to.rows, &to(0, j));
   }
+  template <typename T>
+  void StorePacked(int width, int height, T* to) {
+    const int stride = RoundUp(height, 2);
+    for (int j = 0; j < width; ++j) {
+      const int first = j & ~1;
+      std::copy_n(&result(first, width - 1 - j), height - first,
+                  to + PackedColumnOffset(stride, j) + first);
+    }
+  }
   void StoreTransposed(const Rectangle<Real>& to) {
     for (int j = 0; j < to.columns; ++j) {
       for (int i = 0; i < to.rows; ++i) to(i, j) = result(j, to.rows - 1 - i);

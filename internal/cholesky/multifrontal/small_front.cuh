@@ -309,8 +309,8 @@ class SmallFront {
       for (int r = 0; r < kRows; ++r) {
         const int i = rows[r];
         if (i < height_) group[c * pitch + i] = sums[r][c];
-        const bool is_stored = first + c < width_ && i < front.stride;
-        const int64_t index = front.inverse + ((first + c) * front.stride + i);
+        const bool is_stored = first + c < width_ && i >= first + (c & ~1) && i < front.stride;
+        const int64_t index = front.inverse + (PackedColumnOffset(front.stride, first + c) + i);
         void* const factor = tiles_.data.factor;
         tiles_.RoundsFactor() ? StoreIf(is_stored, static_cast<float*>(factor) + index,
                                         static_cast<float>(sums[r][c]))

@@ -17,12 +17,15 @@
 
 #include <cstdint>
 
+#include "internal/analysis/stored_columns.h"
 #include "internal/base/integers.h"
 
 namespace occator::internal::multifrontal {
 
 // Fronts are cut into square tiles of this size. A front no higher than that is one tile.
 inline constexpr int kTile = 64;
+// Only a front of one tile has no need of its block of M as a place for L.
+static_assert(kTile == kMostPackedRows);
 // The columns of a tile that are eliminated, loaded or published to other tasks at a time.
 inline constexpr int kStrip = 16;
 // The most rows of a small front, which a single warp can take.

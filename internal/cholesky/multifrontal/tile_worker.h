@@ -22,6 +22,7 @@
 // For a front of one tile, after Factorize
 //   StoreComplement(width, block)   stores the Schur complement of the first `width` columns
 //   Invert(width, height)     result = M, with its columns reversed
+//   StorePacked(width, height, block)   stores that M
 //
 // Stores
 //   Store(rectangle)            of result

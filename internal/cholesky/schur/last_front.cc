@@ -175,7 +175,7 @@ void SubtractLastFront(const PartitionedMatrix& matrix, std::vector<int> order, 
       if (row >= n) border.emplace_back(p, row - n);
     }
     for (int c = 0; c < width; ++c) {
-      const double* column = blocks.data() + layout.offset[node] + int64_t{c} * layout.stride[node];
+      const double* column = blocks.data() + layout.column(node, c);
       const int j = tree.order[first + c] - n;
       for (const auto& [p, i] : border) {
         if (p <= c) continue;

@@ -94,14 +94,13 @@ class SimplicialFactor final : public TriangularFactor {
     const SupernodalTree& tree = layout.tree;
     ParallelFor(num_threads_, tree.size(), 1 << 10, [&](int64_t index) {
       const auto s = static_cast<int>(index);
-      double* column = blocks + layout.offset[s];
       for (int j = tree.first_column[s]; j < tree.first_column[s + 1]; ++j) {
+        double* column = blocks + layout.column(s, j - tree.first_column[s]);
         const int first = plan_.column_offsets[j];
         const double pivot = 1 / std::sqrt(reciprocals_[j]);
         column[j - tree.first_column[s]] = pivot;
         LocateInFront(tree, s, {plan_.rows.data() + first, plan_.column_offsets[j + 1] - first},
                       [&](int64_t i, int row) { column[row] = values_.data()[first + i] * pivot; });
-        column += layout.stride[s];
       }
     });
   }

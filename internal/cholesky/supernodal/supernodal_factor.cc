@@ -62,11 +62,11 @@ class SupernodalFactor final : public TriangularFactor {
     ParallelFor(plan_.schedule.num_threads, SizeOf(plan_.panels), grain, [&](int64_t index) {
       const Panel& panel = plan_.panels[index];
       const std::vector<int>& starts = layout.tree.first_column;
-      const int64_t s =
-          std::upper_bound(starts.begin(), starts.end(), panel.first_column) - starts.begin() - 1;
-      const int64_t skipped = panel.first_column - starts[s];
+      const auto after = std::upper_bound(starts.begin(), starts.end(), panel.first_column);
+      const int s = static_cast<int>(after - starts.begin()) - 1;
+      const int skipped = panel.first_column - starts[s];
       for (int j = 0; j < panel.width; ++j) {
-        double* column = blocks + layout.offset[s] + (skipped + j) * layout.stride[s] + skipped;
+        double* column = blocks + layout.column(s, skipped + j) + skipped;
         column[j] = 1 / EntryOf(panel, j, j);
         for (int i = j + 1; i < panel.height; ++i) column[i] = EntryOf(panel, i, j);
       }

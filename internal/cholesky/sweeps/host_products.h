@@ -7,7 +7,9 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
+#include "internal/analysis/stored_columns.h"
 #include "internal/base/integers.h"
 #include "internal/base/simd.h"
 #include "internal/cholesky/sweeps/tile_shapes.h"
@@ -29,6 +31,22 @@ struct HostProduct {
   int diagonal_row;
   int num_outputs;
   int num_inputs;
+  const T* inputs;
+  T* outputs;
+};
+
+// Some rows and columns of a packed block, and the vectors beside those. Both ranges start at an
+// even number, and the vector beside the rows has room for whole pairs.
+template <typename T>
+struct PackedProduct {
+  const T* Column(int j) const { return block + PackedColumnOffset(stride, j); }
+
+  const T* block;
+  int stride;
+  int first_row;
+  int end_row;
+  int first_column;
+  int end_column;
   const T* inputs;
   T* outputs;
 };
@@ -57,6 +75,17 @@ class HostProducts {
     int j = 0;
     for (; j + kColumns <= p.num_outputs; j += kColumns) DotColumns<kColumns>(p, j);
     for (; j < p.num_outputs; ++j) DotColumns<1>(p, j);
+  }
+
+  static void MultiplyVector(const PackedProduct<T>& p) {
+    int j = p.first_column;
+    for (; j + kColumns <= p.end_column; j += kColumns) AddPackedColumns<kColumns>(p, j);
+    for (; j < p.end_column; ++j) AddPackedColumns<1>(p, j);
+  }
+  static void MultiplyVectorTransposed(const PackedProduct<T>& p) {
+    int j = p.first_column;
+    for (; j + kColumns <= p.end_column; j += kColumns) DotPackedColumns<kColumns>(p, j);
+    for (; j < p.end_column; ++j) DotPackedColumns<1>(p, j);
   }
 
   // Eight outputs by four right-hand sides stay in registers.
@@ -154,6 +183,47 @@ class HostProducts {
       for (int lane = 0; lane < kLanes; lane += 2) rest[k] += Two{sums[k][lane], sums[k][lane + 1]};
       p.outputs[j + k] += rest[k][0] + rest[k][1];
     }
+  }
+
+  // Calls visit(row, number of columns) for each pair of rows of the kCount columns from j on.
+  template <int kCount, typename Visit>
+  static void ForPairsOfRows(const PackedProduct<T>& p, int j, const Visit& visit) {
+    int i = std::max(j & ~1, p.first_row);
+    if (kCount > 2 && i == j && i < p.end_row) {
+      visit(i, std::integral_constant<int, std::min(kCount, 2)>());
+      i += 2;
+    }
+    for (; i < p.end_row; i += 2) visit(i, std::integral_constant<int, kCount>());
+  }
+
+  template <int kCount>
+  static void AddPackedColumns(const PackedProduct<T>& p, int j) {
+    std::array<const T*, kCount> columns;
+    std::array<T, kCount> x;
+    for (int k = 0; k < kCount; ++k) columns[k] = p.Column(j + k);
+    std::copy_n(p.inputs + (j - p.first_column), kCount, x.begin());
+    T* const outputs = p.outputs;
+    const int first_row = p.first_row;
+    ForPairsOfRows<kCount>(p, j, [&](int i, auto count) {
+      Two sum = {};
+#pragma GCC unroll 4
+      for (int k = 0; k < count.value; ++k) AddProduct(columns[k] + i, x[k], &sum);
+      AddTo(outputs + (i - first_row), sum);
+    });
+  }
+
+  template <int kCount>
+  static void DotPackedColumns(const PackedProduct<T>& p, int j) {
+    std::array<const T*, kCount> columns;
+    for (int k = 0; k < kCount; ++k) columns[k] = p.Column(j + k);
+    Two sums[kCount] = {};
+    ForPairsOfRows<kCount>(p, j, [&](int i, auto count) {
+      Two x;
+      std::memcpy(&x, p.inputs + (i - p.first_row), sizeof(x));
+#pragma GCC unroll 4
+      for (int k = 0; k < count.value; ++k) AddProduct(columns[k] + i, x, &sums[k]);
+    });
+    for (int k = 0; k < kCount; ++k) p.outputs[j + k - p.first_column] += sums[k][0] + sums[k][1];
   }
 
   template <int kCount>

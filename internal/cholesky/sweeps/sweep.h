@@ -16,6 +16,7 @@
 
 #include <cstdint>
 
+#include "internal/analysis/stored_columns.h"
 #include "internal/cholesky/sweeps/tile_shapes.h"
 #include "internal/device/for_each.h"
 #include "internal/device/kernel_flag.h"
@@ -33,6 +34,7 @@ inline constexpr int kMaxPitch = 32;
 // One warp's part of a strip of outputs of one supernode. The `group` consecutive warps that share
 // the strip take tiles in turn, and the one of rank 0 adds up and writes.
 struct alignas(16) SweepTask {
+  OCCATOR_HOST_DEVICE StoredColumns block() const { return {stride, height}; }
   // The inputs that can meet an entry on or below the diagonal.
   OCCATOR_HOST_DEVICE int first_input(Direction direction) const {
     return direction == Direction::kForward ? 0 : first_output;

@@ -28,9 +28,7 @@ class Strip {
       const int count = std::min(kInputs, end_input - j);
       Copy(WorkRow(task_.pivots + j), count, inputs_.data());
       AddUpdates(j, j + count, inputs_.data());
-      const HostProduct<T> product = Piece(first, j, end - first, count);
-      kPitch == 1 ? HostProducts<T>::MultiplyVector(product)
-                  : HostProducts<T>::MultiplyMatrix(product, Direction::kForward, pitch());
+      Multiply<Direction::kForward>(first, end, j, j + count);
     }
     if (first < first_below)
       Copy(Output(0), first_below - first, WorkRow(level_.num_pivots + task_.pivots + first));
@@ -53,9 +51,7 @@ class Strip {
         Copy(WorkRow(rows_of_x[i + k - task_.width]), 1, inputs_.data() + k * pitch());
       }
       inputs_[count * pitch()] = 0;
-      const HostProduct<T> product = Piece(i, first, end - first, count);
-      kPitch == 1 ? HostProducts<T>::MultiplyVectorTransposed(product)
-                  : HostProducts<T>::MultiplyMatrix(product, Direction::kBackward, pitch());
+      Multiply<Direction::kBackward>(i, i + count, first, end);
     }
     Copy(Output(0), end - first, WorkRow(task_.pivots + first));
   }
@@ -74,15 +70,43 @@ class Strip {
     for (int64_t k = 0; k < rows * pitch(); ++k) to[k] = from[k];
   }
 
-  // The piece of M from that row and column on.
-  HostProduct<T> Piece(int row, int column, int num_outputs, int num_inputs) {
-    return {level_.factor + task_.values + int64_t{column} * task_.stride + row,
-            task_.stride,
-            column - row,
-            num_outputs,
-            num_inputs,
-            inputs_.data(),
-            outputs_.data()};
+  // Adds the product of those rows and columns of M to the outputs.
+  template <Direction kDirection>
+  void Multiply(int row, int end_row, int column, int end_column) {
+    constexpr bool kForward = kDirection == Direction::kForward;
+    const auto with_vector = [](const auto& product) {
+      kForward ? HostProducts<T>::MultiplyVector(product)
+               : HostProducts<T>::MultiplyVectorTransposed(product);
+    };
+    const T* const block = level_.factor + task_.values;
+    const int rows = end_row - row;
+    const int columns = end_column - column;
+    HostProduct<T> product = {block + task_.block().offset(column) + row,
+                              task_.stride,
+                              column - row,
+                              kForward ? rows : columns,
+                              kForward ? columns : rows,
+                              inputs_.data(),
+                              outputs_.data()};
+    if (IsPacked(task_.height)) {
+      const PackedProduct<T> packed = {
+          block, task_.stride, row, end_row, column, end_column, inputs_.data(), outputs_.data()};
+      if (kPitch == 1) return with_vector(packed);
+      Unpack(packed);
+      product.entries = unpacked_.data();
+      product.stride = rows;
+    }
+    kPitch == 1 ? with_vector(product)
+                : HostProducts<T>::MultiplyMatrix(product, kDirection, pitch());
+  }
+
+  void Unpack(const PackedProduct<T>& packed) {
+    T* to = unpacked_.data();
+    for (int j = packed.first_column; j < packed.end_column; ++j) {
+      const int first = std::clamp(j, packed.first_row, packed.end_row);
+      to = std::fill_n(to, first - packed.first_row, T{0});
+      to = std::copy(packed.Column(j) + first, packed.Column(j) + packed.end_row, to);
+    }
   }
 
   // Adds the children's updates of the rows [begin, end) of the front.
@@ -103,6 +127,7 @@ class Strip {
   const SweepTask& task_;
   alignas(kSimdBytes) std::array<T, kInputs * kColumns + 1> inputs_;
   alignas(kSimdBytes) std::array<T, kHostTile.outputs * kColumns> outputs_;
+  std::array<T, kPitch == 1 ? 0 : kMostPackedRows * kMostPackedRows> unpacked_;
 };
 
 // The warp of rank 0 does the work of its whole group.

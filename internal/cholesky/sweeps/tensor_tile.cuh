@@ -27,13 +27,14 @@ class TensorTile {
   __device__ void Load(const SweepTask& task, const double* factor, int first_input) {
     const int row = kForward ? task.first_output + lane_ / 4 * 2 : first_input + lane_ % 4 * 2;
     const int column = kForward ? first_input + lane_ % 4 : task.first_output + lane_ / 4;
-    const double* entry = factor + task.values + int64_t{column} * task.stride + row;
+    const EntriesFrom<double> from(task, factor, row, column);
 #pragma unroll
     for (int j = 0; j < kAcross; ++j) {
 #pragma unroll
       for (int i = 0; i < kDown; ++i) {
-        const bool wanted = row + i * kRows < task.height && column + j * kColumns < task.width;
-        entries_[i][j] = LoadPair(wanted, entry + j * kColumns * task.stride + i * kRows);
+        const bool wanted = row + i * kRows < task.height && column + j * kColumns < task.width &&
+                            row + i * kRows + 1 >= column + j * kColumns;
+        entries_[i][j] = LoadPair(wanted, from.At(i * kRows, j * kColumns));
       }
     }
   }

@@ -33,6 +33,26 @@ __device__ Pair<T> LoadPair(bool wanted, const T* address) {
   return pair;
 }
 
+// Finds the entries of a block in the rows and columns from some entry on.
+template <typename T>
+class EntriesFrom {
+ public:
+  __device__ EntriesFrom(const SweepTask& task, const T* factor, int row, int column)
+      : first_(factor + task.values + task.block().offset(column) + row),
+        stride_(IsPacked(task.height) ? task.stride - column : task.stride),
+        curvature_(IsPacked(task.height) ? 1 : 0) {}
+
+  // `across` is even.
+  __device__ const T* At(int down, int across) const {
+    return first_ + (across * stride_ - across * across / 2 * curvature_ + down);
+  }
+
+ private:
+  const T* first_;
+  int stride_;
+  int curvature_;
+};
+
 // kOutputs rows by kInputs columns, for kColumns right-hand sides.
 template <typename T, int kOutputs, int kInputs, int kColumns>
 class ForwardTile {
@@ -43,10 +63,10 @@ class ForwardTile {
     const int row = task.first_output + row_;
     const int column = first_input + part_;
     const int count = (row < task.height ? min(task.width, row + 2) : 0) - column;
-    const T* entry = factor + task.values + int64_t{column} * task.stride + row;
+    const EntriesFrom<T> from(task, factor, row, column);
 #pragma unroll
     for (int k = 0; k < kLoads; ++k) {
-      entries_[k] = LoadPair(k * kParts < count, entry + k * kParts * task.stride);
+      entries_[k] = LoadPair(k * kParts < count, from.At(0, k * kParts));
     }
   }
 
@@ -98,13 +118,14 @@ class BackwardTile {
   __device__ void Load(const SweepTask& task, const T* factor, int first_input) {
     const int row = first_input + row_;
     const int column = task.first_output + part_;
-    const T* entry = factor + task.values + int64_t{column} * task.stride + row;
+    const EntriesFrom<T> from(task, factor, row, column);
 #pragma unroll
     for (int j = 0; j < kWidth; ++j) {
       const int count = column + j * kParts < task.width ? task.height - row : 0;
 #pragma unroll
       for (int k = 0; k < kDepth; ++k) {
-        entries_[j][k] = LoadPair(k * kRows < count, entry + j * kParts * task.stride + k * kRows);
+        const bool wanted = k * kRows < count && row + k * kRows + 1 >= column + j * kParts;
+        entries_[j][k] = LoadPair(wanted, from.At(k * kRows, j * kParts));
       }
     }
   }
