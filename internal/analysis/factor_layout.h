@@ -21,7 +21,7 @@ struct FactorLayout {
   StoredColumns columns(int s) const { return {stride[s], tree.height(s)}; }
   // Entry (i, j) of supernode s is at column(s, j) + i, for i from columns(s).first_row(j) on.
   int64_t column(int s, int j) const { return offset[s] + columns(s).offset(j); }
-  int64_t block_size(int s) const { return columns(s).offset(tree.width(s) - 1) + stride[s]; }
+  int64_t block_size(int s) const { return columns(s).size(tree.width(s)); }
 
   SupernodalTree tree;
   std::vector<int> owner;

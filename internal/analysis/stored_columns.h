@@ -25,6 +25,7 @@ struct StoredColumns {
     const int packed = IsPacked(height) ? j : 0;
     return int64_t{j} * stride - (packed * packed >> 1);
   }
+  constexpr int64_t size(int width) const { return offset(width - 1) + stride; }
 
   int stride;
   int height;

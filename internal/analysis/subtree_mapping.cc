@@ -147,12 +147,15 @@ Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_s
     }
     int share = largest_child[s] < 0 ? 0 : last_owner[largest_child[s]];
     for (int done = 0; is_top && !is_dealt && done < tree.width(s);) {
-      const double height = tree.height(s) - done;
+      const int height = tree.height(s) - done;
       int width = tree.width(s) - done;
-      if (height * width > room[share]) {
+      const auto size = [&] {
+        return static_cast<double>(StoredColumns{height, height}.size(width));
+      };
+      if (size() > room[share]) {
         share = static_cast<int>(std::max_element(room.begin(), room.end()) - room.begin());
       }
-      if (height * width > room[share]) {
+      if (size() > room[share]) {
         const int fitting = static_cast<int>(room[share] / height) / kPanelMultiple;
         if (fitting > 0 && room[share] >= kSmallestPanel * quota[share]) {
           width = fitting * kPanelMultiple;
@@ -162,7 +165,7 @@ Panels PlaceTop(const SupernodalTree& tree, const std::vector<double>& subtree_s
       }
       panels.first_column.push_back(tree.first_column[s] + done);
       panels.owner.push_back(share);
-      room[share] -= height * width;
+      room[share] -= size();
       done += width;
     }
     last_owner[s] = panels.owner.back();

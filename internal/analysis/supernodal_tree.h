@@ -23,9 +23,7 @@ struct SupernodalTree {
   int num_below(int s) const { return static_cast<int>(first_below[s + 1] - first_below[s]); }
   int height(int s) const { return width(s) + num_below(s); }
   // Of its block in a FactorLayout, without the padding.
-  int64_t num_entries(int s) const {
-    return StoredColumns{height(s), height(s)}.offset(width(s) - 1) + height(s);
-  }
+  int64_t num_entries(int s) const { return StoredColumns{height(s), height(s)}.size(width(s)); }
   // Ascending.
   Span<const int> below(int s) const { return {rows_below.data() + first_below[s], num_below(s)}; }
 
