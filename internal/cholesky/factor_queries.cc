@@ -12,7 +12,6 @@
 #include "internal/cholesky/accuracy/tolerances.h"
 #include "internal/cholesky/explicit/block_inversion.h"
 #include "internal/cholesky/explicit/export.h"
-#include "internal/cholesky/inverse/double_double.h"
 #include "internal/cholesky/storage/dense.h"
 
 namespace occator::internal {
@@ -30,15 +29,6 @@ std::optional<double> AmplificationLimit(std::optional<double> least_eigenvalue)
   if (!least_eigenvalue) return std::nullopt;
   constexpr double kLimit = 1000 * (kPromisedError<T> / kPromisedError<double>);
   return kLimit / std::max(std::numeric_limits<double>::epsilon(), *least_eigenvalue);
-}
-
-// Computes Z, and tells whether it is accurate.
-template <typename Inverse, typename F>
-bool InvertStably(Inverse& inverse, const Queue& origin, std::optional<double> limit,
-                  Factor<F>& factor) {
-  inverse.Invert(origin);
-  return !limit ||
-         inverse.IsAmplificationWithin(origin, *limit, factor.values_queue(), factor.values());
 }
 
 // Runs `use` as one use of the factor.
@@ -83,27 +73,11 @@ void SolveHalfOnHost(TriangularFactor& factor, bool is_transposed, DenseView<con
 }  // namespace
 
 template <typename T>
-struct FactorQueries<T>::HostInverse {
-  HostInverse(const SymmetricInput& input, const FactorLayout& layout, const Queue& host)
-      : layout(layout),
-        values(host.device(), layout.share_size[0]),
-        spare({host.device().FreeBytes() - values.bytes()}),
-        selected(input, layout, {{host, values.data()}}, spare) {}
-
-  const FactorLayout& layout;
-  Array<double> values;
-  SpareMemory spare;
-  inverse::SelectedInverse<T, double> selected;
-};
-
-template <typename T>
 FactorQueries<T>::FactorQueries(MixedPrecisionFactor<T>& factor)
     : factor_(factor),
       input_(factor.analysis()->input),
-      host_(GetDevice(kHost), nullptr, factor.analysis()->options.num_threads) {}
-
-template <typename T>
-FactorQueries<T>::~FactorQueries() = default;
+      host_(GetDevice(kHost), nullptr, factor.analysis()->options.num_threads),
+      host_inverse_(input_, host_.num_threads()) {}
 
 template <typename T>
 void FactorQueries<T>::ForgetValues() {
@@ -155,7 +129,10 @@ typename FactorQueries<T>::Outcome FactorQueries<T>::InvertWithOwnFactor(Factor<
     const Queue& origin = is_direct ? request.callers : factor.queue(0);
     Outcome outcome = Outcome::kUnstable;
     UseFactor(factor, origin, [&] {
-      if (!InvertStably(*selected, origin, request.limit, factor)) return;
+      selected->Invert(origin);
+      if (request.limit && !selected->IsAmplificationWithin(origin, *request.limit,
+                                                            factor.values_queue(), factor.values()))
+        return;
       const auto select = [&](T* to) { selected->Select(origin, request.selection, to); };
       is_direct ? select(request.results.data())
                 : FillThroughHost(request.callers, request.results, select);
@@ -171,31 +148,18 @@ void FactorQueries<T>::InvertOnHost(Factor<F>& factor, const Request& request, b
   const bool is_own = factor.triangular() != nullptr;
   const TriangularFactor& l = is_own ? *factor.triangular() : UpdateHostFactor(factor);
   const FactorLayout& layout = is_own ? factor.placement().layout : host_factor_->layout();
-  if (!host_inverse_ || &host_inverse_->layout != &layout) {
-    host_inverse_.reset();
-    host_inverse_ = std::make_unique<HostInverse>(input_, layout, host_);
-  }
-  inverse::SelectedInverse<T, double>& selected = host_inverse_->selected;
-  selected.Prepare(request.selection, kHost);
-  double* const values = host_inverse_->values.data();
-  const auto write_l = [&](double* blocks) {
-    std::fill_n(blocks, layout.share_size[0], 0.0);
-    l.WriteBlocks(layout, blocks);
-  };
-  if (!is_unstable) {
-    write_l(selected.z(0));
-    InvertBlocks<double>(layout, 0, {host_, selected.z(0)}, values);
-    is_unstable = !InvertStably(selected, host_, request.limit, factor);
-  }
-  if (is_unstable) {
+  const bool has_values = factor.values_queue().device().is_host();
+  std::vector<double> copy;
+  if (!has_values) copy = factor.values().Download(factor.values_queue());
+  FillThroughHost(request.callers, request.results, [&](T* to) {
+    const double* lower = has_values ? factor.values().data() : copy.data();
+    if (!is_unstable && host_inverse_.Invert(l, lower, request.limit, request.selection, to))
+      return;
     warnings_.emplace(
         "the selected inverse is computed on the CPU with twice the digits of double, since it "
         "would lose too many");
-    write_l(values);
-    inverse::InvertInDoubleDouble(layout, values, selected.z(0), host_.num_threads());
-  }
-  FillThroughHost(request.callers, request.results,
-                  [&](T* to) { selected.Select(host_, request.selection, to); });
+    host_inverse_.InvertWithMoreDigits(l, layout, request.selection, to);
+  });
 }
 
 template <typename T>
@@ -274,7 +238,7 @@ void FactorQueries<T>::Summarize(SparseCholeskySummary* summary) const {
     peak += (with_double_ ? with_double_->bytes(k) : 0) + (with_float_ ? with_float_->bytes(k) : 0);
     if (summary->shares[k].device != kHost) continue;
     if (host_factor_) peak += host_factor_->layout().share_size[0] * int64_t{sizeof(double)};
-    if (host_inverse_) peak += host_inverse_->values.bytes() + host_inverse_->selected.bytes(0);
+    peak += host_inverse_.peak_bytes();
   }
   summary->warnings.insert(summary->warnings.end(), warnings_.begin(), warnings_.end());
 }

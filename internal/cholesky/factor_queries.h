@@ -1,13 +1,13 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_FACTOR_QUERIES_H_
 #define OCCATOR_INTERNAL_CHOLESKY_FACTOR_QUERIES_H_
 
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "internal/cholesky/accuracy/mixed_precision_factor.h"
 #include "internal/cholesky/explicit/host_factor.h"
+#include "internal/cholesky/inverse/host_inverse.h"
 #include "internal/cholesky/inverse/selected_inverse.h"
 #include "occator/sparse_cholesky.h"
 
@@ -26,7 +26,6 @@ class FactorQueries {
  public:
   // The factor must outlive it.
   explicit FactorQueries(MixedPrecisionFactor<T>& factor);
-  ~FactorQueries();
 
   // Call it before each factorization.
   void ForgetValues();
@@ -40,9 +39,6 @@ class FactorQueries {
   void Summarize(SparseCholeskySummary* summary) const;
 
  private:
-  // The partitioned inverse of a TriangularFactor.
-  struct HostInverse;
-
   // What a call of Invert is to compute.
   struct Request {
     inverse::Selection selection;
@@ -72,7 +68,7 @@ class FactorQueries {
   std::optional<inverse::SelectedInverse<float, float>> with_float_;
   std::optional<HostFactor> host_factor_;
   bool is_host_factor_current_ = false;
-  std::unique_ptr<HostInverse> host_inverse_;
+  inverse::HostInverse<T> host_inverse_;
   std::set<std::string> warnings_;
 };
 

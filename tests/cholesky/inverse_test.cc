@@ -162,6 +162,30 @@ TEST_P(InverseTest, RefusesWrongArraysAndAMissingFactor) {
 
 OCCATOR_ON_EVERY_BACKEND(InverseTest);
 
+// It has panels that several threads share, and ancestors of every width.
+TEST(InverseOnCpuTest, MatchesSolvesWithTheSameBitsOnAnyNumberOfThreads) {
+  const Triplets a = BlockDiagonal({Grid(16, 15, 14), RandomMatrix(900, 5, 1)});
+  std::vector<double> first;
+  for (const int num_threads : {1, 5}) {
+    SparseCholeskyOptions options = On({kHost}, Factorizer::kSupernodal);
+    options.num_threads = num_threads;
+    SparseCholesky<double> solver(options);
+    ASSERT_OK(solver.Factorize(a.view()));
+    const int64_t peak = solver.summary().shares[0].peak_bytes;
+    std::vector<double> values(a.values.size());
+    ASSERT_OK(solver.SelectedInverse(values));
+    EXPECT_LT(solver.summary().shares[0].peak_bytes, 2 * peak);
+    if (first.empty()) first = values;
+    EXPECT_TRUE(values == first);
+    for (size_t k = num_threads; k < values.size(); k += values.size() / 20) {
+      std::vector<double> x(a.size, 0);
+      x[a.columns[k]] = 1;
+      ASSERT_OK(solver.Solve(x, x));
+      EXPECT_NEAR(values[k], x[a.rows[k]], 1e-13);
+    }
+  }
+}
+
 TEST(InverseOnFakeGpusTest, ExchangesHalosBetweenGpus) {
   for (const Triplets& a : {Grid(24, 20), DenseMatrix(100), Arrow(300, 10)}) {
     const DenseInverse z(a);

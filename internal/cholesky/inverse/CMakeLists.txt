@@ -1,2 +1,3 @@
 occator_sources(occator
-  double_double.cc inverse_plan.cc kernels_cuda.cu kernels_host.cc selected_inverse.cc)
+  double_double.cc host_inverse.cc inverse_plan.cc kernels_cuda.cu kernels_host.cc
+  selected_inverse.cc)

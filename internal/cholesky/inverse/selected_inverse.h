@@ -44,9 +44,6 @@ class SelectedInverse {
   // waits.
   void Select(const Queue& origin, Selection selection, T* results);
 
-  // The share's Z, for use as scratch space or to be filled in place of Invert.
-  double* z(int share) { return shares_[share].z.data(); }
-
  private:
   struct Selected {
     Array<int64_t> sources;

@@ -51,6 +51,47 @@ std::vector<int> FindIndependentParts(const SimplicialPlan& plan) {
   return starts;
 }
 
+// Takahashi's recurrence, for the columns of a part. Z has the layout of L, and then its diagonal.
+double InvertColumns(const SimplicialPlan& plan, const double* values, const double* reciprocals,
+                     int begin, int end, const HostInversion& inversion) {
+  const int* const offsets = plan.column_offsets.data();
+  const int* const rows = plan.rows.data();
+  double* const z = inversion.z;
+  double* const diagonal = z + plan.rows.size();
+  double amplification = 0;
+  for (int j = end - 1; j >= begin; --j) {
+    const int last = offsets[j + 1];
+    std::fill(z + offsets[j], z + last, 0.0);
+    CompensatedAccumulator own = {reciprocals[j]};
+    double squares = 0;
+    for (int p = offsets[j]; p < last; ++p) {
+      const int k = rows[p];
+      const double entry = values[p];
+      double sum = diagonal[k] * entry;
+      squares += sum * entry;
+      LocateInList({rows + offsets[k], offsets[k + 1] - offsets[k]}, {rows + p + 1, last - p - 1},
+                   [&](int64_t i, int place) {
+                     sum += z[offsets[k] + place] * values[p + 1 + i];
+                     z[p + 1 + i] -= z[offsets[k] + place] * entry;
+                   });
+      own.Subtract((z[p] -= sum) * entry);
+    }
+    diagonal[j] = own.value();
+    amplification = inversion.Larger(amplification, squares, plan.order[j]);
+  }
+  // Where the search goes on in each column.
+  Buffer<int> next(offsets + begin, offsets + end);
+  for (int k = begin; k < end; ++k) {
+    for (int index = plan.first_entry[k]; index < plan.first_entry[k + 1]; ++index) {
+      const auto [j, source] = plan.entries[index];
+      int& p = next[j - begin];
+      while (j < k && rows[p] != k) ++p;
+      inversion.entries[source] = j < k ? z[p++] : diagonal[k];
+    }
+  }
+  return amplification;
+}
+
 template <typename Accumulator>
 class SimplicialFactor final : public TriangularFactor {
  public:
@@ -104,6 +145,16 @@ class SimplicialFactor final : public TriangularFactor {
       }
     });
   }
+
+  double Invert(const HostInversion& inversion) const override {
+    std::vector<double> largest(parts_.size() - 1);
+    ParallelFor(num_threads_, SizeOf(largest), 1, [&](int64_t part) {
+      largest[part] = InvertColumns(plan_, values_.data(), reciprocals_.data(), parts_[part],
+                                    parts_[part + 1], inversion);
+    });
+    return *std::max_element(largest.begin(), largest.end());
+  }
+  int64_t inverse_size() const override { return values_.size() + plan_.num_rows(); }
 
  private:
   // Row k of L D is the solution of a triangular system with the rows above it.

@@ -1,11 +1,32 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_STORAGE_TRIANGULAR_FACTOR_H_
 #define OCCATOR_INTERNAL_CHOLESKY_STORAGE_TRIANGULAR_FACTOR_H_
 
+#include <algorithm>
+#include <cmath>
+
 #include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
+#include "internal/sparse/input/lower_pattern.h"
 #include "occator/views.h"
 
 namespace occator::internal {
+
+// The arrays of a selected inversion with L.
+struct HostInversion {
+  // The larger of an amplification (inverse/kernels.h) and that of a column with this sum, which is
+  // that row of A. NaN counts as infinite.
+  double Larger(double amplification, double sum, int row) const {
+    const double own = std::abs(sum) * lower[pattern.offsets[row]];
+    return std::isnan(own) ? INFINITY : std::max(amplification, own);
+  }
+
+  const LowerPattern& pattern;
+  // The values of the pattern: those of A, and room for those of A⁻¹.
+  const double* lower;
+  double* entries;
+  // Room for inverse_size() more.
+  double* z;
+};
 
 // L itself, in double and on the host, with its factorization and its solve by substitution. It
 // stands in for a partitioned inverse where inverting would not pay.
@@ -22,6 +43,9 @@ class TriangularFactor {
   // Writes L where a layout of its tree, in one share, has the partitioned inverse. The array
   // starts as zeros.
   virtual void WriteBlocks(const FactorLayout& layout, double* blocks) const = 0;
+  // Selected inversion. Returns the largest amplification of rounding errors.
+  virtual double Invert(const HostInversion& inversion) const = 0;
+  virtual int64_t inverse_size() const = 0;
   // What it has kept for several right-hand sides.
   virtual int64_t wide_bytes() const { return 0; }
 

@@ -1,3 +1,3 @@
 occator_sources(occator
-  elimination.cc panel_schedule.cc progress.cc substitution.cc supernodal_factor.cc
-  supernodal_plan.cc)
+  elimination.cc inversion.cc inversion_kernels.cc panel_schedule.cc progress.cc substitution.cc
+  supernodal_factor.cc supernodal_plan.cc)

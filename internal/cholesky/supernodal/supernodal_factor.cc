@@ -8,6 +8,7 @@
 #include "internal/cholesky/storage/dense.h"
 #include "internal/cholesky/storage/log_product.h"
 #include "internal/cholesky/supernodal/elimination.h"
+#include "internal/cholesky/supernodal/inversion.h"
 #include "internal/cholesky/supernodal/substitution.h"
 #include "internal/device/array.h"
 #include "internal/primitives/two_sum.h"
@@ -72,6 +73,11 @@ class SupernodalFactor final : public TriangularFactor {
       }
     });
   }
+
+  double Invert(const HostInversion& inversion) const override {
+    return InvertPanels(plan_, values_.data(), inversion);
+  }
+  int64_t inverse_size() const override { return InverseSize(plan_); }
 
   int64_t wide_bytes() const override {
     return work_.bytes() - Substitution::WorkSize(plan_, 1) * int64_t{sizeof(double)};
