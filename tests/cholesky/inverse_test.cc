@@ -186,6 +186,21 @@ TEST(InverseOnCpuTest, MatchesSolvesWithTheSameBitsOnAnyNumberOfThreads) {
   }
 }
 
+// I + c 1 1ᵀ has the inverse I − c / (1 + n c) 1 1ᵀ.
+TEST(InverseOnCpuTest, AddsManyEqualTermsAccurately) {
+  for (const double c : {1.03e-8, 3e-7, 1e-5}) {
+    Triplets a = {700};
+    for (int i = 0; i < a.size; ++i) {
+      for (int j = 0; j <= i; ++j) a.Add(i, j, i == j ? 1 + c : c);
+    }
+    SparseCholesky<double> solver(On({kHost}, Factorizer::kSupernodal));
+    ASSERT_OK(solver.Factorize(a.view()));
+    std::vector<double> diagonal(a.size);
+    ASSERT_OK(solver.InverseDiagonal(diagonal));
+    EXPECT_THAT(diagonal, ::testing::Each(::testing::DoubleNear(1 - c / (1 + a.size * c), 3e-15)));
+  }
+}
+
 TEST(InverseOnFakeGpusTest, ExchangesHalosBetweenGpus) {
   for (const Triplets& a : {Grid(24, 20), DenseMatrix(100), Arrow(300, 10)}) {
     const DenseInverse z(a);

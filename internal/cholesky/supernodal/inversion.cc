@@ -179,18 +179,21 @@ class alignas(64) PanelInverter {
     for (int k = 0; k < std::min(kDepth, panel_.height - begin); ++k) steps[k] = k * stride;
     double* const sums = z11_ + begin * stride_;
     std::fill_n(sums, (end - begin) * stride, 0.0);
-    for (int k = begin; k < panel_.height; k += kDepth) {
-      IndexedProduct{m_ + k * stride_ + begin,
+    const auto add = [&](int first, int last) {
+      IndexedProduct{m_ + first * stride_ + begin,
                      kColumns.data(),
                      end - begin,
                      steps.data(),
-                     std::min(kDepth, panel_.height - k),
-                     y_ + k * stride_,
+                     last - first,
+                     y_ + first * stride_,
                      sums,
                      stride,
                      std::min(stride, begin + kBlockRows)}
           .Add();
-    }
+    };
+    // The diagonal's own term comes last, since many small ones would each be rounded to its size.
+    for (int k = end; k < panel_.height; k += kDepth) add(k, std::min(k + kDepth, panel_.height));
+    add(begin, end);
     for (int i = begin; i < end; ++i) {
       for (int j = 0; j <= i; ++j)
         z_[i * panel_.width + j] = z_[j * panel_.width + i] = z11_[i * stride + j];
