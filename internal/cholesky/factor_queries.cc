@@ -88,10 +88,10 @@ void FactorQueries<T>::ForgetValues() {
 template <typename T>
 void FactorQueries<T>::Invert(inverse::Selection selection, Span<T> results, Stream stream) {
   factor_.WithFactor([&](auto& guarded) {
-    const Request request = {selection, results,
-                             guarded.factor().QueueFor(DeviceOf(results.data()), stream),
-                             AmplificationLimit<T>(guarded.least_eigenvalue())};
-    RefuseCapture(request.callers, "a selected inverse");
+    const Queue callers = guarded.factor().QueueFor(DeviceOf(results.data()), stream);
+    RefuseCapture(callers, "a selected inverse");
+    const Request request = {selection, results, callers,
+                             AmplificationLimit<T>(guarded.EstimateLeastEigenvalue())};
     const Outcome outcome = InvertWithOwnFactor(guarded.factor(), request);
     if (outcome != Outcome::kDone)
       InvertOnHost(guarded.factor(), request, outcome == Outcome::kUnstable);

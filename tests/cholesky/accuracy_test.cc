@@ -29,7 +29,7 @@ std::vector<int> NaturalOrder(int size) {
 }
 
 // Right-hand sides whose solutions are small, which suffer most: random, constant, smooth,
-// alternating and single rows. The last is itself random.
+// alternating in runs of several lengths, and single rows. The last is itself random.
 std::vector<double> HardRightHandSides(const Triplets& a, uint64_t seed) {
   std::vector<double> x = RandomVector(int64_t{2} * a.size, seed);
   for (const double constant : {1.0, x[0], x[1]}) x.insert(x.end(), a.size, constant);
@@ -37,7 +37,9 @@ std::vector<double> HardRightHandSides(const Triplets& a, uint64_t seed) {
     for (int i = 0; i < a.size; ++i) x.push_back(std::cos(3.0 * wave * i / a.size));
   }
   for (int i = 0; i < a.size; ++i) x.push_back(x[i] < 0 ? -1 : 1);
-  for (int i = 0; i < a.size; ++i) x.push_back(i % 2 == 0 ? x[0] : -x[0]);
+  for (const int run : {1, 2, 16, (a.size + 2) / 3}) {
+    for (int i = 0; i < a.size; ++i) x.push_back(i / run % 2 == 0 ? x[0] : -x[0]);
+  }
   for (const int row : {0, a.size / 2, a.size - 1}) {
     for (int i = 0; i < a.size; ++i) x.push_back(i == row ? 1 : 0);
   }
@@ -59,9 +61,26 @@ class AccuracyTest : public SolverTest {
     const std::vector<double> b = HardRightHandSides(a, seed);
     double worst = ErrorFor(solver, a, b);
     // The kernels for one column add in another order.
-    for (const int64_t column : {0, 2, 3, 5, 6, 11, 12}) {
+    for (const int64_t column : {0, 2, 3, 5, 6, 11, 12, 14}) {
       const auto first = b.begin() + column * a.size;
       worst = std::max(worst, ErrorFor(solver, a, {first, first + a.size}));
+    }
+    return worst;
+  }
+
+  // Climbs towards the x of ±c that suffers most. The errors of the factor make the residual a
+  // symmetric linear map of x, so this is a power iteration on its signs.
+  template <typename T>
+  double ClimbToWorstError(SparseCholesky<T>& solver, const Triplets& a, uint64_t seed) const {
+    std::vector<double> x = RandomVector(a.size, seed);
+    double worst = 0;
+    for (const double size : RandomVector(4, seed)) {
+      for (double& entry : x) entry = std::copysign(1.5 + size, entry);
+      const std::vector<double> b = Multiply(a, x);
+      const std::vector<double> solution = SolveOn(queue(), solver, b);
+      worst = std::max(worst, BackwardError(a, b, solution));
+      for (int i = 0; i < a.size; ++i) x[i] -= solution[i];
+      x = Multiply(a, x);
     }
     return worst;
   }
@@ -71,7 +90,7 @@ class AccuracyTest : public SolverTest {
                          uint64_t seed) const {
     SparseCholesky<T> solver(chosen);
     ASSERT_OK(solver.Factorize(a.view()));
-    const double worst = WorstError(solver, a, seed);
+    const double worst = std::max(WorstError(solver, a, seed), ClimbToWorstError(solver, a, seed));
     EXPECT_LT(worst, kTolerance<T>)
         << sizeof(T) << " bytes, in float: " << chosen.factorize_in_float;
     EXPECT_THAT(solver.summary().warnings, ::testing::Not(Contains(HasSubstr("backward error"))));
@@ -97,8 +116,8 @@ class AccuracyTest : public SolverTest {
 // OCCATOR_ACCURACY_SEEDS makes the search longer.
 TEST_P(AccuracyTest, HoldsInASeededSearch) {
   const char* given = std::getenv("OCCATOR_ACCURACY_SEEDS");
-  const int64_t count =
-      given != nullptr ? std::strtoll(given, nullptr, 10) : (GetParam() == Backend::kFake ? 8 : 32);
+  const int64_t count = given != nullptr ? std::strtoll(given, nullptr, 10)
+                                         : (GetParam() == Backend::kFake ? 11 : 33);
   for (int64_t seed = 0; seed < count; ++seed) {
     const auto [kind, a] = RandomHardMatrix(seed);
     std::mt19937 random(seed);
@@ -145,7 +164,7 @@ TEST_P(AccuracyTest, HoldsOnAStarOfAMillionNodes) {
 // The last pivots have a modest growth, in rows of L11⁻¹ whose entries all have one sign.
 TEST_P(AccuracyTest, HoldsOnNearlySingularBipartiteGraphs) {
   SparseCholeskyOptions chosen = On({device_id()}, Factorizer::kMultifrontal);
-  for (const auto& [size, hubs] : {std::pair(64, 30), {90, 40}, {185, 72}, {282, 74}}) {
+  for (const auto& [size, hubs] : {std::pair(58, 27), {64, 30}, {90, 40}, {185, 72}, {282, 74}}) {
     for (const double weight : {0.1, 0.7, 1.3}) {
       SCOPED_TRACE(testing::Message() << size << " rows, weight " << weight);
       ExpectPromiseKept<double>(
@@ -161,6 +180,20 @@ TEST_P(AccuracyTest, HoldsOnAPlate) {
   ASSERT_OK(solver.Factorize(a.view()));
   EXPECT_LE(solver.summary().refinement_steps, 1);
   EXPECT_LT(WorstError(solver, a), 1e-14);
+}
+
+// Only a few pivots grow, but their rows of L11⁻¹ are long and of one sign.
+TEST_P(AccuracyTest, RefinesABarelyShiftedLaplacianInWideSupernodes) {
+  const Triplets a = Polyharmonic(40, 1, 1e-8);
+  SparseCholeskyOptions chosen = On({device_id()}, Factorizer::kMultifrontal);
+  chosen.permutation = NaturalOrder(a.size);
+  // Explicit zeros make the last rows one supernode.
+  Triplets wide = a;
+  for (int i = a.size - 400; i < a.size; ++i) wide.Add(i, a.size - 401, 0);
+  SparseCholesky<double> solver(chosen);
+  ASSERT_OK(solver.Factorize(wide.view()));
+  EXPECT_EQ(solver.summary().refinement_steps, 1);
+  EXPECT_LT(WorstError(solver, a), 1e-15);
 }
 
 // Rounding this b to float leaves its solution small.
@@ -214,8 +247,56 @@ TEST_P(AccuracyTest, NeverPlainlySucceedsOnTheLaplacianOfAMeshInFloat) {
   }
 }
 
+// After harmless values only the forward sweep probes, and the null vector has random signs.
+TEST_P(AccuracyTest, FindsASingularMatrixAfterWellConditionedOnes) {
+  constexpr int kSide = 9;
+  const auto laplacian = [](uint64_t seed, double shift) {
+    Triplets a = {kSide * kSide};
+    const std::vector<double> null = RandomVector(a.size, seed);
+    for (const auto& [i, j] : GridEdges(kSide, kSide, 1)) {
+      a.Add(i, j, -null[i] * null[j]);
+      a.Add(i, i, null[j] * null[j] + shift);
+      a.Add(j, j, null[i] * null[i] + shift);
+    }
+    return a;
+  };
+  std::vector<SparseCholeskyOptions> paths = EveryPath();
+  paths.push_back(options());
+  for (const SparseCholeskyOptions& path : paths) {
+    SparseCholesky<double> solver(path);
+    int warnings = 0;
+    for (int seed = 0; seed < 16; ++seed) {
+      for (int again = 0; again < 2; ++again) {
+        ASSERT_OK(solver.Factorize(laplacian(seed, 0.1).view()));
+        EXPECT_FALSE(solver.summary().nearly_singular);
+      }
+      const Status status = solver.Refactorize(laplacian(seed, 0).values);
+      if (status.code() == StatusCode::kNotPositiveDefinite) continue;
+      ASSERT_OK(status);
+      EXPECT_TRUE(solver.summary().nearly_singular) << seed;
+      ++warnings;
+    }
+    EXPECT_GT(warnings, 0);
+  }
+}
+
+// The promise is for the norm of A, in which this block does not show.
+TEST_P(AccuracyTest, RefinesAHarmfulBlockOfTinyEntries) {
+  const Triplets kernel = GaussianKernel(80, 0.02, 1e-11);
+  Triplets tiny = kernel;
+  for (double& value : tiny.values) value *= 0x1p-80;
+  const Triplets a = BlockDiagonal({tiny, Grid(10, 10)});
+  SparseCholesky<double> solver(On({device_id()}, Factorizer::kMultifrontal));
+  ASSERT_OK(solver.Factorize(a.view()));
+  std::vector<double> b = Multiply(a, std::vector<double>(a.size, 1));
+  std::vector<double> x = SolveOn(queue(), solver, b);
+  b.resize(tiny.size);
+  x.resize(tiny.size);
+  EXPECT_LT(BackwardError(tiny, b, x), 1e-14);
+}
+
 TEST_P(AccuracyTest, DoesNotRefineAnIllConditionedMatrixWhoseBlocksAreHarmless) {
-  for (const Triplets& a : {Polyharmonic(60, 1, 1e-11), Grid(3000)}) {
+  for (const Triplets& a : {Polyharmonic(20, 1, 1e-11), Polyharmonic(60, 1, 1e-4), Grid(3000)}) {
     SparseCholesky<double> solver(options());
     ASSERT_OK(solver.Factorize(a.view()));
     EXPECT_EQ(solver.summary().refinement_steps, 0);
@@ -226,13 +307,15 @@ TEST_P(AccuracyTest, DoesNotRefineAnIllConditionedMatrixWhoseBlocksAreHarmless) 
 // Test solves need the matrix by rows, so they would show in the peak.
 TEST_P(AccuracyTest, TakesNoTestSolveOnIllConditionedData) {
   OCCATOR_SKIP_WITHOUT_DATA();
-  for (const char* name : {"mtx/nos7.mtx.xz", "mtx/1138_bus.mtx.xz", "mtx/bcsstk17.mtx.xz"}) {
+  for (const char* name :
+       {"mtx/nos7.mtx.xz", "mtx/1138_bus.mtx.xz", "mtx/bcsstk17.mtx.xz", "mtx/ex15.mtx.xz"}) {
     const Triplets a = ReadTriplets(name);
     SparseCholesky<double> solver(On({device_id()}, Factorizer::kMultifrontal));
     ASSERT_OK(solver.Analyze(a.view().pattern));
     const int64_t peak = solver.summary().shares[0].peak_bytes;
     ASSERT_OK(solver.Refactorize(a.values));
     EXPECT_EQ(solver.summary().shares[0].peak_bytes, peak) << name;
+    EXPECT_EQ(solver.summary().refinement_steps, 0) << name;
     EXPECT_LT(ErrorOf(solver, a), 1e-14);
   }
 }

@@ -111,7 +111,7 @@ void FactorizerRig<T>::Upload(const std::vector<double>& values) {
 
 template <typename T>
 internal::FactorizationResult FactorizerRig<T>::Factorize() {
-  factorizer_->Start(values_.data(), {/*growth=*/true, /*equal_terms=*/true});
+  factorizer_->Start(values_.data(), {/*growth=*/true, /*hubs=*/true, /*equal_terms=*/true});
   queues_[0].Synchronize();
   return factorizer_->Finish();
 }

@@ -3,27 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <random>
 #include <utility>
 #include <vector>
 
+#include "tests/cholesky/dice.h"
+
 namespace occator::test {
 namespace {
-
-class Dice {
- public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
-
-  double Uniform() { return static_cast<double>(engine_() >> 11) * 0x1p-53; }
-  int Between(int low, int high) { return low + static_cast<int>(engine_() % (high - low + 1)); }
-  bool OneIn(int count) { return Between(1, count) == 1; }
-  double PowerOfTen(double low, double high) {
-    return std::pow(10, low + (high - low) * Uniform());
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 // entry(i, j) for i >= j, plus shift · I.
 Triplets DenseOf(int size, double shift, const std::function<double(int, int)>& entry) {
@@ -116,6 +102,15 @@ Triplets RandomHubs(Dice& dice) {
                       [&] { return scale * dice.PowerOfTen(-spread, 0); });
 }
 
+// Small and nearly singular, so that the last rows of L11⁻¹ have equal terms.
+Triplets RandomBipartite(Dice& dice) {
+  const int num_hubs = dice.Between(4, 80);
+  const int size = num_hubs + dice.Between(4, 80);
+  const double weight = dice.PowerOfTen(-1, 1);
+  const bool has_rim = dice.OneIn(3);
+  return HubLaplacian(size, num_hubs, has_rim, dice.PowerOfTen(-6, 1), [=] { return weight; });
+}
+
 // Scales the rows and columns, smoothly or at random.
 void Grade(Dice& dice, Triplets* a) {
   const double digits = 12 * dice.Uniform() - 6;
@@ -181,7 +176,7 @@ Triplets Polyharmonic(int side, int power, double shift) {
 HardMatrix RandomHardMatrix(uint64_t seed) {
   Dice dice(seed);
   HardMatrix matrix;
-  switch (seed % 8) {
+  switch (seed % 11) {
     case 0:
     case 1:
       matrix = {"kernel", RandomKernel(dice)};
@@ -200,6 +195,13 @@ HardMatrix RandomHardMatrix(uint64_t seed) {
     }
     case 5:
       matrix = {"equal terms", RandomEqualTerms(dice)};
+      break;
+    case 6:
+    case 7:
+      matrix = RandomStructure(~seed, dice.PowerOfTen(2, 3.3));
+      break;
+    case 8:
+      matrix = {"bipartite", RandomBipartite(dice)};
       break;
     default:
       matrix = {"hubs", RandomHubs(dice)};

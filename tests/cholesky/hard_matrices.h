@@ -27,6 +27,10 @@ struct HardMatrix {
   Triplets a;
 };
 
+// The stiffness matrix of a solid, a Timoshenko beam or a shallow Mindlin shell, with about that
+// many rows. It may be thin, nearly incompressible, barely held, or of very different materials.
+HardMatrix RandomStructure(uint64_t seed, double rows);
+
 // Ill-conditioned, graded or hub-shaped, but positive definite in double.
 HardMatrix RandomHardMatrix(uint64_t seed);
 

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "internal/base/buffer.h"
 #include "internal/cholesky/accuracy/probe_kernels.h"
+#include "internal/cholesky/placement/factor.h"
 #include "internal/cholesky/storage/device_table.h"
 #include "internal/device/array.h"
 #include "internal/primitives/reduce.h"
@@ -12,33 +14,51 @@
 
 namespace occator::internal {
 
-// Estimates the least eigenvalue of a matrix by one step of inverse iteration: small pivots do not
-// reveal every singular matrix. The steps are Start, a solve of vector() in place, Measure, a wait
-// for the queue, and result().
+// Looks for a small eigenvalue of Â (probe_kernels.h), since small pivots do not reveal every
+// singular matrix. The forward sweep alone gives the quadratic form vᵀ Â⁻¹ v, which rules one out
+// for most matrices. Both sweeps are a step of inverse iteration, and estimate the eigenvalue.
 template <typename T>
 class ConditionProbe {
  public:
-  static int64_t Bytes(int num_rows);
+  // What it allocates at first. That is less beside a TriangularFactor, which takes the forward
+  // sweep by itself.
+  static int64_t Bytes(int num_rows, bool is_triangular = false);
 
-  // The arguments must outlive it. `lower` has the values of the pattern, on the queue's device.
-  ConditionProbe(const Queue& queue, const LowerPattern& pattern,
-                 const std::vector<int>& row_lengths, const double* lower);
+  // The arguments must outlive it.
+  ConditionProbe(Factor<T>& factor, const LowerPattern& pattern,
+                 const std::vector<int>& row_lengths);
 
+  // Call these before and after Factor::Start. Both sweeps are queued if the last factorization's
+  // eigenvalue was asked for, which spares a series of such matrices a second wait.
+  void Prepare();
   void Start();
-  Span<T> vector() { return {vector_.data(), vector_.size()}; }
-  void Measure();
-  const Conditioning& result() const { return *result_.data(); }
+
+  // These two are for after Factor::Finish. The second may take a solve, and wait for it.
+  double quadratic_form() const { return result_.data()->quadratic_form; }
+  const Conditioning& Estimate();
+
+  // What it has allocated since, on the host.
+  int64_t later_bytes() const {
+    return factor_.triangular() != nullptr ? scales_.bytes() + vector_.bytes() : 0;
+  }
 
  private:
+  void AllocateVectors();
+  void Sweep();
+
+  Factor<T>& factor_;
   Queue queue_;
-  const double* lower_;
   ProbeVector v_;
+  // For a TriangularFactor.
+  Buffer<float> permuted_v_;
   DeviceTable<int> offsets_;
   DeviceTable<int> row_lengths_;
   Array<T> scales_;
   Array<T> vector_;
   Reducer reducer_;
   Array<Conditioning> result_;
+  bool has_estimate_ = false;
+  bool wants_estimate_;
 };
 
 }  // namespace occator::internal

@@ -23,7 +23,7 @@ GuardedFactor<T, F>::GuardedFactor(const SymmetricInput& input, const Placement<
   const Queue& queue = factor_.values_queue();
   if (options.check_factor && summary_.num_rows > 0) {
     lengths_ = CountSumLengths(pattern_, placement.layout.tree, options.num_threads);
-    probe_.emplace(queue, pattern_, lengths_.rows, factor_.values().data());
+    probe_.emplace(factor_, pattern_, lengths_.rows);
   }
   if (!queue.device().is_host()) values_ready_ = Event(queue.device());
 }
@@ -45,14 +45,11 @@ void GuardedFactor<T, F>::Factorize(Span<const V> values, Stream stream) {
     factor_.BeginUse(queue);
     Gather(values, stream);
     if (on_host) gatherer_.CheckGathered();
-    factor_.Start({/*growth=*/probe_.has_value(), /*equal_terms=*/MayHaveEqualTerms(lengths_)});
+    if (probe_) probe_->Prepare();
+    factor_.Start(probe_ ? WhatToMeasure(lengths_) : Measurements());
     FactorizationResult result;
     if (on_host) result = CheckResult();
-    if (probe_) {
-      probe_->Start();
-      factor_.Solve(queue, probe_->vector(), probe_->vector());
-      probe_->Measure();
-    }
+    if (probe_) probe_->Start();
     if (!on_host) result = CheckResult();
     if (probe_) Judge(result, std::numeric_limits<V>::epsilon());
   } catch (...) {
@@ -105,14 +102,14 @@ void GuardedFactor<T, F>::Judge(const FactorizationResult& result, double input_
       input_epsilon,
       options_.factorize_in_float ? kFactorEpsilon : std::numeric_limits<double>::epsilon(),
       kFactorEpsilon, std::numeric_limits<T>::epsilon(), kPromisedError<T>};
-  const Conditioning conditioning = probe_->result();
-  summary_.nearly_singular = IsNearlySingular(conditioning, precisions);
+  summary_.nearly_singular = MayBeNearlySingular(probe_->quadratic_form(), lengths_, precisions) &&
+                             IsNearlySingular(probe_->Estimate(), precisions);
   if (summary_.nearly_singular) {
     summary_.warnings.emplace_back(
         "the matrix is nearly singular, so solutions may have no correct digit");
   }
-  const Remedy remedy =
-      ChooseRemedy(result, conditioning, lengths_, summary_.factorizer, precisions);
+  const Remedy remedy = ChooseRemedy(
+      result, [&] { return probe_->Estimate(); }, lengths_, summary_.factorizer, precisions);
   // A captured solve keeps its steps, whose residuals must be those of the new values.
   if (remedy == Remedy::kNone && std::is_same_v<T, F> && captured_steps_.value_or(0) == 0) return;
 
@@ -178,7 +175,7 @@ SparseCholeskySummary GuardedFactor<T, F>::summary() const {
     const int64_t wide = factor_.wide_bytes(static_cast<int>(k));
     const int64_t refinement = refinement_ ? refinement_->bytes(static_cast<int>(k)) : 0;
     share.solve_bytes += wide + (UsesRefinement() ? refinement : 0);
-    share.peak_bytes += wide + refinement;
+    share.peak_bytes += wide + refinement + (probe_ ? probe_->later_bytes() : 0);
   }
   return summary;
 }

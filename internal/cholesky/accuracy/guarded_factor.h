@@ -33,9 +33,10 @@ class GuardedFactor {
   void Factorize(Span<const V> values, Stream stream);
   // After that: whether solves have the promised backward error. If not, there is a warning.
   bool keeps_promise() const { return keeps_promise_; }
-  // An estimate from above, for A scaled to a unit diagonal. Empty without check_factor.
-  std::optional<double> least_eigenvalue() const {
-    return probe_ ? std::optional(probe_->result().smallest_eigenvalue) : std::nullopt;
+  // An estimate from above, for A scaled to a unit diagonal. Empty without check_factor. It may
+  // take a solve, and wait for it.
+  std::optional<double> EstimateLeastEigenvalue() {
+    return probe_ ? std::optional(probe_->Estimate().smallest_eigenvalue) : std::nullopt;
   }
   // `stream` is of the device of b, or of x if b is on the host.
   void Solve(DenseView<const T> b, DenseView<T> x, Stream stream);

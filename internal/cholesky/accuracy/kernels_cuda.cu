@@ -54,6 +54,8 @@ OCCATOR_FOR_EACH_ON_CUDA(FindColumnMaxima<double>);
 OCCATOR_FOR_EACH_ON_CUDA(FindColumnScales);
 OCCATOR_FOR_EACH_ON_CUDA(ConvertColumns<float, double>);
 OCCATOR_FOR_EACH_ON_CUDA(ConvertColumns<double, float>);
+OCCATOR_REDUCE_ON_CUDA(MeasureForwardProbe<float>);
+OCCATOR_REDUCE_ON_CUDA(MeasureForwardProbe<double>);
 OCCATOR_REDUCE_ON_CUDA(MeasureProbe<float>);
 OCCATOR_REDUCE_ON_CUDA(MeasureProbe<double>);
 

@@ -1,11 +1,16 @@
 #include "internal/cholesky/accuracy/policy.h"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace occator::internal {
 namespace {
 
 constexpr double kDoubleEpsilon = std::numeric_limits<double>::epsilon();
+
+constexpr int kLongRow = 64;
+constexpr int kHighFront = 4096;
 
 // A sum of n equal terms can lose n / 4 ε, and one of random terms about √n / 4 ε. The multifrontal
 // factorization compensates its sums over a front's children, but not those along a chain of
@@ -14,57 +19,70 @@ constexpr double kDoubleEpsilon = std::numeric_limits<double>::epsilon();
 bool HasLongSums(const FactorizationResult& result, const SumLengths& lengths,
                  Factorizer factorizer) {
   if (factorizer == Factorizer::kSimplicial || factorizer == Factorizer::kSupernodal) return false;
-  constexpr int kLongRow = 128;
+  constexpr int kVeryLongRow = 128;
   constexpr int kLongChain = 64;
   constexpr int kVeryLongChain = 2048;
   constexpr int kVeryHighFront = 8000;
-  if (lengths.longest_chain >= kVeryLongChain || lengths.highest_front >= kVeryHighFront)
+  // Half a tile may be part of a longer run, and each front of a chain may add as many.
+  constexpr int kEqualInATile = 32;
+  constexpr int kEqualInAChain = 256;
+  if (lengths.longest_chain >= kVeryLongChain || result.equal_terms >= kEqualInATile ||
+      result.equal_terms * lengths.longest_chain >= kEqualInAChain)
     return true;
-  return lengths.longest_row > kLongRow &&
-         (factorizer == Factorizer::kCholmod || result.has_equal_terms ||
-          lengths.longest_chain >= kLongChain);
+  return lengths.longest_row > kVeryLongRow &&
+         (factorizer == Factorizer::kCholmod || lengths.longest_chain >= kLongChain ||
+          lengths.highest_front >= kVeryHighFront);
 }
 
-// The backward error of the worst right-hand side, in units of the growth times ε, as searches over
-// hard matrices find it. The errors of many pivots add up, and more so those of equal terms.
-double WorstCaseFactor(const FactorizationResult& result, const SumLengths& lengths) {
-  if (result.has_equal_terms) return 12;
-  if (result.num_growing >= 128) return 7;
-  return result.num_growing >= 64 || MayHaveEqualTerms(lengths) ? 3.5 : 1.5;
+// What rounding can make of an eigenvalue of zero. The diagonal of a Laplacian is the sum of its
+// row. The caller rounds that sum, and the factorization rounds it again as it takes the terms
+// away.
+double RoundedZero(double row_length, const Precisions& precisions) {
+  const double long_sum = row_length / 4;
+  return 10 * precisions.arithmetic + long_sum * kDoubleEpsilon + (1 + long_sum) * precisions.input;
 }
 
 }  // namespace
 
-bool MayHaveEqualTerms(const SumLengths& lengths) {
-  constexpr int kShortRow = 32;
-  return lengths.longest_row > kShortRow;
+Measurements WhatToMeasure(const SumLengths& lengths) {
+  constexpr int kShortRow = 16;
+  return {/*growth=*/true, /*hubs=*/lengths.longest_row > kShortRow,
+          /*equal_terms=*/lengths.longest_row > kLongRow || lengths.highest_front >= kHighFront};
+}
+
+bool MayBeNearlySingular(double quadratic_form, const SumLengths& lengths,
+                         const Precisions& precisions) {
+  // An eigenvalue λ adds c² / λ to the form, where c is the component of v along its vector. That
+  // is normal with variance 1/3. A singular matrix has a λ of a tenth of RoundedZero or less, so it
+  // passes only if c² < 1e-8, which has a chance of 1.4e-4. A second null vector makes that 1.5e-8.
+  constexpr double kSmallSquare = 1e-7;
+  return !(std::abs(quadratic_form) * RoundedZero(lengths.longest_row, precisions) < kSmallSquare);
 }
 
 bool IsNearlySingular(const Conditioning& conditioning, const Precisions& precisions) {
-  // The diagonal of a Laplacian is the sum of its row. The caller rounds that sum, and the
-  // factorization rounds it again as it takes the terms away.
-  const double long_sum = conditioning.row_length / 4;
-  const double rounding =
-      10 * precisions.arithmetic + long_sum * kDoubleEpsilon + (1 + long_sum) * precisions.input;
-  return !(conditioning.smallest_eigenvalue >= rounding);
+  return !(conditioning.smallest_eigenvalue >= RoundedZero(conditioning.row_length, precisions));
 }
 
-Remedy ChooseRemedy(const FactorizationResult& result, const Conditioning& conditioning,
-                    const SumLengths& lengths, Factorizer factorizer,
-                    const Precisions& precisions) {
+Remedy ChooseRemedy(const FactorizationResult& result,
+                    const std::function<Conditioning()>& estimate, const SumLengths& lengths,
+                    Factorizer factorizer, const Precisions& precisions) {
   if (precisions.factor > precisions.solution) return Remedy::kTestAndRefine;
   if (precisions.factor < precisions.solution) {
-    return result.growth * precisions.factor < precisions.solution ? Remedy::kNone
-                                                                   : Remedy::kTestAndRefine;
+    return std::max(result.growth, result.local_growth) * precisions.factor < precisions.solution
+               ? Remedy::kNone
+               : Remedy::kTestAndRefine;
   }
 
   // Test solves could not narrow this bound down: on a plate, an x of alternating signs does 20
-  // times worse than noise.
-  const double error = result.growth * precisions.factor;
-  if (WorstCaseFactor(result, lengths) * error <= precisions.promise) {
+  // times worse than noise. Parts of A that are too small to show in its norm get some more room.
+  constexpr double kRoomForSmallParts = 20;
+  const double error = result.local_growth * precisions.factor;
+  if (result.growth * precisions.factor <= precisions.promise &&
+      error <= kRoomForSmallParts * precisions.promise) {
     return HasLongSums(result, lengths, factorizer) ? Remedy::kTestSums : Remedy::kNone;
   }
 
+  const Conditioning conditioning = estimate();
   // Beyond this, rounding b to float changes x so much that a test is not the hard case that it was
   // made to be, and a step of refinement can do harm.
   const double eigenvalue = conditioning.smallest_eigenvalue;

@@ -3,6 +3,8 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_ACCURACY_POLICY_H_
 #define OCCATOR_INTERNAL_CHOLESKY_ACCURACY_POLICY_H_
 
+#include <functional>
+
 #include "internal/cholesky/accuracy/probe_kernels.h"
 #include "internal/cholesky/accuracy/sum_lengths.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
@@ -22,9 +24,11 @@ struct Precisions {
   double promise;
 };
 
-// Whether the factorization should look for equal terms.
-bool MayHaveEqualTerms(const SumLengths& lengths);
+Measurements WhatToMeasure(const SumLengths& lengths);
 
+// Whether vᵀ Â⁻¹ v is large enough to need the next test.
+bool MayBeNearlySingular(double quadratic_form, const SumLengths& lengths,
+                         const Precisions& precisions);
 // Whether the least eigenvalue is no more than rounding could have made of zero.
 bool IsNearlySingular(const Conditioning& conditioning, const Precisions& precisions);
 
@@ -40,8 +44,10 @@ enum class Remedy {
   kFactorInDouble,
 };
 
-Remedy ChooseRemedy(const FactorizationResult& result, const Conditioning& conditioning,
-                    const SumLengths& lengths, Factorizer factorizer, const Precisions& precisions);
+// Calls `estimate` only if it needs the eigenvalue.
+Remedy ChooseRemedy(const FactorizationResult& result,
+                    const std::function<Conditioning()>& estimate, const SumLengths& lengths,
+                    Factorizer factorizer, const Precisions& precisions);
 
 }  // namespace occator::internal
 

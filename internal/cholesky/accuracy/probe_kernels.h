@@ -34,12 +34,12 @@ struct ProbeVector {
   double constant;
 };
 
-// b = S v. S is kept, since the diagonal is spread over all of A.
+// b = S v. S is kept unless `scales` is null, since the diagonal is spread over all of A.
 template <typename T>
 struct ScaleProbe {
   OCCATOR_HOST_DEVICE void operator()(int64_t i) const {
     const double scale = diagonal.Scale(i);
-    scales[i] = static_cast<T>(scale);
+    if (scales != nullptr) scales[i] = static_cast<T>(scale);
     b[i] = static_cast<T>(scale * v[i]);
   }
 
@@ -49,12 +49,30 @@ struct ScaleProbe {
   T* b;
 };
 
-// Of Â. Both are NaN if the solve overflowed.
+// Of Â. Each may be NaN if the solve overflowed.
 struct Conditioning {
   // An estimate from above: the Rayleigh quotient of w = Â⁻¹ v.
   double smallest_eigenvalue = 1;
   // The mean number of entries in a row of A, weighted by the squares of w.
   double row_length = 1;
+  // vᵀ Â⁻¹ v.
+  double quadratic_form = 0;
+};
+
+// A Reducer's body, for y = L⁻¹ b. It finds only the quadratic form.
+template <typename T>
+struct MeasureForwardProbe {
+  static constexpr int kNumSums = 1;
+
+  OCCATOR_HOST_DEVICE bool Begin() const { return true; }
+  OCCATOR_HOST_DEVICE void operator()(int64_t i, double* sums) const {
+    sums[0] += static_cast<double>(y[i]) * y[i];
+  }
+  OCCATOR_HOST_DEVICE void Finish(const double* sums) const { result->quadratic_form = sums[0]; }
+
+  const T* y;
+  // Pinned.
+  Conditioning* result;
 };
 
 // A Reducer's body, for x = A⁻¹ b and so w = S x.
@@ -70,8 +88,7 @@ struct MeasureProbe {
     sums[2] += w * w * row_lengths[i];
   }
   OCCATOR_HOST_DEVICE void Finish(const double* sums) const {
-    result->smallest_eigenvalue = sums[0] / sums[1];
-    result->row_length = sums[2] / sums[1];
+    *result = {sums[0] / sums[1], sums[2] / sums[1], sums[0]};
   }
 
   const T* scales;

@@ -184,9 +184,11 @@ void Refinement<T, F>::Solve(const Queue& origin, int steps, DenseView<const T> 
       return DenseView<T>::RowMajor(data, part.num_rows, part.num_columns);
     };
     if (source.device().is_host()) transfer.Signal(origin, home);
-    // x may be b.
-    const DenseView<T> kept = rows_at(vectors.b.data());
-    transfer.Fetch(source, Columns(b, first, pitch), home, kept.data);
+    DenseView<const T> kept = Columns(b, first, pitch);
+    if (kept.data == part.data || &source.device() != &home.device()) {
+      transfer.Fetch(source, kept, home, vectors.b.data());
+      kept = rows_at(vectors.b.data());
+    }
     const DenseView<T> solution = delivers ? rows_at(transfer.BufferOn(home)) : part;
     SolveOnce(home, vectors, kept, solution);
     for (int step = 0; step < steps; ++step) {

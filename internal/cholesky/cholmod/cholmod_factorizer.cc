@@ -71,8 +71,8 @@ class CholmodFactorizer final : public NumericFactorizer {
   void Start(const double* lower, Measurements wanted) override {
     result_ = factor_.Factorize(lower);
     if (result_.failed_column >= 0) return;
-    measures_growth_ = wanted.growth;
-    if (measures_growth_) MeasureFactor();
+    wanted_ = wanted;
+    if (wanted_.growth) MeasureFactor();
     const Queue& first = shares_[0].queue;
     for (size_t i = 1; i < shares_.size(); ++i) OrderQueues(first, events_[0], shares_[i].queue);
     for (const Chunk& chunk : chunks_) Store(chunk);
@@ -80,23 +80,15 @@ class CholmodFactorizer final : public NumericFactorizer {
   }
 
   FactorizationResult Finish() override {
-    result_.num_growing = 0;
-    for (const Growth& growth : growth_) {
-      result_.growth = std::max(result_.growth, std::sqrt(growth.largest_square));
-      result_.num_growing += growth.count;
-    }
+    result_.growth = growth_.growth();
+    result_.local_growth = growth_.local_growth();
     return result_;
   }
 
  private:
-  struct Growth {
-    double largest_square = 0;
-    int64_t count = 0;
-  };
-
   void MeasureFactor() {
     const SupernodalTree& tree = layout_.tree;
-    growth_.assign(num_threads_, {});
+    growth_ = {};
     scales_.assign(tree.num_rows(), 0);
     column_norms_.assign(tree.num_rows(), 0);
     ParallelFor(num_threads_, tree.size(), DivideUp(tree.size() + 1, 1024), [&](int64_t index) {
@@ -108,29 +100,26 @@ class CholmodFactorizer final : public NumericFactorizer {
         column_norms_[first + j] =
             std::inner_product(column + j, column + tree.height(s), column + j, 0.0);
       }
+      for (int i = first; i < first + tree.width(s); ++i) scales_[i] = std::sqrt(scales_[i]);
     });
   }
 
   // `rows` has the block's rows of M, by columns.
-  void MeasureInverse(const RowBlock& block, const std::vector<double>& rows,
-                      Growth* growth) const {
+  void MeasureInverse(const RowBlock& block, const std::vector<double>& rows) {
     const auto [s, first] = block;
     const int width = layout_.tree.width(s);
     const int count = std::min(kRowsAtOnce, layout_.tree.height(s) - first);
     const int end = std::min(width, first + count);
     const double* scales = &scales_[layout_.tree.first_column[s]];
     const double* columns = &column_norms_[layout_.tree.first_column[s]];
-    for (int i = first; i < end; ++i) {
-      double sum = 0;
-      for (int64_t j = 0; j <= i; ++j) {
-        const double entry = rows[j * count + i - first];
-        sum += entry * scales[j] * entry;
-      }
-      if (sum < kLeastSquaredGrowth) continue;
-      const double square = SquaredGrowth(sum, columns[i], scales, i, width);
-      if (square >= kLeastSquaredGrowth)
-        *growth = {std::max(growth->largest_square, square), growth->count + 1};
-    }
+    const auto of_row = [&](int i) {
+      PivotNorms<double> pivot = {{}, i + 1, columns[i], scales[i]};
+      const double* row = rows.data() + (i - block.first_row);
+      pivot.row.Add(i + 1, [&](int64_t j) { return row[j * count] * scales[j]; });
+      return pivot;
+    };
+    ForPivotGroups<double>(first, end, of_row,
+                           [&](const auto& group) { growth_.Add(group, wanted_.hubs); });
   }
 
   void Store(const Chunk& chunk) {
@@ -150,7 +139,7 @@ class CholmodFactorizer final : public NumericFactorizer {
                        const RowBlock& block = chunk.blocks[i];
                        T* inverse = to + (layout_.offset[block.supernode] - chunk.begin);
                        InvertRows(block, rows_[thread], inverse);
-                       if (measures_growth_) MeasureInverse(block, rows_[thread], &growth_[thread]);
+                       if (wanted_.growth) MeasureInverse(block, rows_[thread]);
                      }
                    });
   }
@@ -185,12 +174,11 @@ class CholmodFactorizer final : public NumericFactorizer {
   std::vector<Event> events_;
   // One block of rows in double, for each thread.
   std::vector<std::vector<double>> rows_;
-  // What each thread has seen, and the squared norms of the rows of L11 and the columns
-  // of L. See growth.h.
-  std::vector<Growth> growth_;
+  GrowthRecord growth_;
+  // The norms of the rows of L11, and the squared norms of the columns of L.
   std::vector<double> scales_;
   std::vector<double> column_norms_;
-  bool measures_growth_ = false;
+  Measurements wanted_;
   std::vector<T> staging_;
   FactorizationResult result_;
 };

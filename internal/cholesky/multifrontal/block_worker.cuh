@@ -7,6 +7,7 @@
 #include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/tile_algebra.cuh"
 #include "internal/cholesky/multifrontal/tile_traffic.cuh"
+#include "internal/cholesky/multifrontal/warp_of_pivots.cuh"
 #include "internal/primitives/two_sum.h"
 
 namespace occator::internal::multifrontal {
@@ -290,6 +291,19 @@ class BlockWorker {
     } else if (line < rows) {
       of_row(line);
     }
+    __syncwarp();
+  }
+
+  template <typename OfRow, typename OfGroup>
+  __device__ __forceinline__ void ForPivots(int rows, const OfRow& of_row,
+                                            const OfGroup& of_group) {
+    __syncthreads();
+    const int line = threadIdx.x % kTile;
+    if (threadIdx.x < kTile || line - Lane() >= rows) return;
+    WarpOfPivots<Real> group;
+    if (line < rows) group.own = of_row(line);
+    __syncwarp();
+    of_group(group);
     __syncwarp();
   }
 

@@ -86,12 +86,16 @@ class EliminationTask {
   }
   // Returns whether the task goes on with the diagonal tile to its right.
   OCCATOR_ON_WORKER bool FinishSolve() {
-    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureFactor(i_, j_);
+    GrowthMeter<Real, Worker> meter(tiles_, worker_);
+    meter.MeasureFactor(i_, j_);
     worker_.Advance(tiles_.Eliminated(i_));
-    if (!tiles_.IsPivotBlock(i_)) return false;
-    IsOnCriticalPath() ? worker_.StartDiagonal(tiles_.PanelTile(i_, i_))
-                       : worker_.Advance(tiles_.Finished());
-    return IsOnCriticalPath();
+    if (IsOnCriticalPath()) {
+      worker_.StartDiagonal(tiles_.PanelTile(i_, i_));
+      return true;
+    }
+    if (tiles_.IsPivotBlock(i_)) worker_.Advance(tiles_.Finished());
+    meter.FindEqualTerms(i_, j_);
+    return false;
   }
 
   // Tile (i, i), or the whole front.
@@ -110,8 +114,10 @@ class EliminationTask {
     }
     // The parent of a whole front need not wait for its measurements, but the inversion does.
     if (is_whole && front_.num_finishing > 0) worker_.Advance(tiles_.Finished());
-    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureFactor(i_, i_);
+    GrowthMeter<Real, Worker> meter(tiles_, worker_);
+    meter.MeasureFactor(i_, i_);
     if (!is_whole) worker_.Advance(tiles_.Finished());
+    meter.FindEqualTerms(i_, i_);
     worker_.RecordPivots(width, front_.first_column + i_ * kTile);
   }
 

@@ -121,25 +121,21 @@ class MultifrontalFactorizer final : public NumericFactorizer {
 
   FactorizationResult Finish() override {
     std::vector<PivotRecord> of_ranks;
-    if (channel_ != nullptr) {
-      Communicator& ranks = channel_->ranks();
-      of_ranks = ranks.AllGather(*shares_[ranks.rank()].report.data());
-    }
+    if (channel_ != nullptr) of_ranks = GatherReports();
     PivotRecord total;
     for (int index = 0; index < SizeOf(shares_); ++index) {
       const PivotRecord& report =
           of_ranks.empty() ? *shares_[index].report.data() : of_ranks[index];
       total.coarse += report.coarse;
       total.fine += report.fine;
-      total.squared_growth = std::max(total.squared_growth, report.squared_growth);
-      total.num_growing += report.num_growing;
-      total.has_equal_terms |= report.has_equal_terms;
+      total.growth.Merge(report.growth);
+      total.equal_terms = std::max(total.equal_terms, report.equal_terms);
       total.first_failure = std::min(total.first_failure, report.first_failure);
     }
     if (total.first_failure != PivotRecord().first_failure)
       return {static_cast<int>(total.first_failure)};
-    return {-1, total.log_determinant(), std::sqrt(static_cast<double>(total.squared_growth)),
-            static_cast<int64_t>(total.num_growing), total.has_equal_terms != 0};
+    return {-1, total.log_determinant(), total.growth.growth(), total.growth.local_growth(),
+            static_cast<int>(total.equal_terms)};
   }
 
  private:
@@ -168,6 +164,18 @@ class MultifrontalFactorizer final : public NumericFactorizer {
     ShareData<Real> data = {};
     bool follows_launch = false;
   };
+
+  std::vector<PivotRecord> GatherReports() const {
+    Communicator& ranks = channel_->ranks();
+    const PivotRecord* own = shares_[ranks.rank()].report.data();
+    std::vector<PivotRecord> reports(shares_.size());
+    std::vector<Communicator::Incoming> receives;
+    receives.reserve(reports.size());
+    for (PivotRecord& report : reports) receives.push_back({&report, sizeof(report)});
+    ranks.AllToAll(std::vector<Communicator::Outgoing>(reports.size(), {own, sizeof(*own)}),
+                   receives);
+    return reports;
+  }
 
   void AddShare(int index, const FactorShare<T>& given) {
     const SharePlan& plan = plan_.shares[index];

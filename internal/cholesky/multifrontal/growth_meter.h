@@ -6,14 +6,14 @@
 
 namespace occator::internal::multifrontal {
 
-// The sum of weight(k) entry(k)² for k in [0, count). It lies on the critical path of a front, so
-// it keeps several loads in flight, and tests nothing between them.
-template <typename Real, typename Entry, typename Weight>
-OCCATOR_ON_WORKER Real SumOfSquares(int count, const Entry& entry, const Weight& weight) {
+// The sum of entry(k)² for k in [0, count). It lies on the critical path of a front, so it keeps
+// several loads in flight, and tests nothing between them.
+template <typename Real, typename Entry>
+OCCATOR_ON_WORKER Real SumOfSquares(int count, const Entry& entry) {
   constexpr int kAtOnce = 8;
   const auto add = [&](int k, Real& sum) {
     const Real value = entry(k);
-    sum += value * weight(k) * value;
+    sum += value * value;
   };
   Real even = 0;
   Real odd = 0;
@@ -26,11 +26,6 @@ OCCATOR_ON_WORKER Real SumOfSquares(int count, const Entry& entry, const Weight&
     if (first + k < count) add(first + k, k % 2 == 0 ? even : odd);
   }
   return even + odd;
-}
-
-template <typename Real, typename Entry>
-OCCATOR_ON_WORKER Real SumOfSquares(int count, const Entry& entry) {
-  return SumOfSquares<Real>(count, entry, [](int /*k*/) { return Real{1}; });
 }
 
 // Measures the growth of a front (see growth.h) from the tiles of L and of M while a worker holds
@@ -49,7 +44,6 @@ class GrowthMeter {
     const int rows = shape_.is_one_tile() ? shape_.height : shape_.num_rows(i);
     const int columns = shape_.num_rows(j);
     const int pivot_rows = tiles_.IsPivotBlock(i) ? shape_.num_rows(i) : 0;
-    const bool finds_equal_terms = FindsEqualTerms(columns);
     const Rectangle<Real> l = worker_.result_tile();
     const auto squared_pivot = [&](int k) {
       const Real pivot = i == j ? 1 / l(k, k) : 0;
@@ -61,14 +55,22 @@ class GrowthMeter {
     };
     const auto of_row = [&](int k) {
       const int length = i == j ? Least(k, columns) : columns;
-      if (finds_equal_terms) FindEqualTerms(l, k, length);
-      if (k >= pivot_rows) return;
       Real& total = Scales()[i * kTile + k];
       const Real earlier = j > 0 ? total : 0;
       const Real sum = SumOfSquares<Real>(length, [&](int n) { return l(k, n); });
       total = earlier + (squared_pivot(k) + sum);
     };
-    worker_.ForLines(columns, of_column, finds_equal_terms ? rows : pivot_rows, of_row);
+    worker_.ForLines(columns, of_column, pivot_rows, of_row);
+  }
+
+  // Of the same tile. Nothing has to wait for this.
+  OCCATOR_ON_WORKER void FindEqualTerms(int i, int j) {
+    const int columns = shape_.num_rows(j);
+    if (!FindsEqualTerms(columns)) return;
+    const Rectangle<Real> l = worker_.result_tile();
+    worker_.ForLines(
+        0, [](int /*column*/) {}, shape_.is_one_tile() ? shape_.height : shape_.num_rows(i),
+        [&](int k) { CountEqualTerms(l, k, i == j ? Least(k, columns) : columns); });
   }
 
   // The result is tile (i, j) of M, with its columns reversed. Tile (i, 0) is the last of its row.
@@ -76,74 +78,81 @@ class GrowthMeter {
     if (!IsWanted() || !tiles_.IsPivotBlock(i)) return;
     const int columns = shape_.num_rows(j);
     Real* const scales = worker_.norms();
-    const auto nothing = [](int /*line*/) {};
     if (i > j) worker_.Await(tiles_.Measured(i), i - j);
-    if (!shape_.is_one_tile()) {
-      worker_.ForLines(
-          columns, [&](int k) { scales[k] = Scales()[j * kTile + k]; }, 0, nothing);
-    }
+    worker_.ForLines(
+        columns, [&](int k) { scales[k] = std::sqrt(Scales()[j * kTile + k]); }, 0,
+        [](int /*row*/) {});
     const Rectangle<Real> x = worker_.result_tile();
-    worker_.ForLines(0, nothing, shape_.num_rows(i), [&](int k) {
+    const bool ends_row = j == 0;
+    const auto of_row = [&](int k) {
       const int row = i * kTile + k;
-      const Real earlier = i > j ? InverseRows()[row] : 0;
-      const Real sum =
-          earlier + SumOfSquares<Real>(
-                        i == j ? k + 1 : columns, [&](int n) { return x(k, columns - 1 - n); },
-                        [&](int n) { return scales[n]; });
-      if (j > 0) {
-        InverseRows()[row] = sum;
-      } else {
-        Record(row, sum);
+      PivotNorms<Real> pivot;
+      if (ends_row) {
+        pivot = {{}, row + 1, ColumnSquares(row), i == j ? scales[k] : std::sqrt(Scales()[row])};
       }
+      if (i > j) pivot.row = InverseRows()[row];
+      pivot.row.Add(i == j ? k + 1 : columns,
+                    [&](int n) { return x(k, columns - 1 - n) * scales[n]; });
+      if (!ends_row) InverseRows()[row] = pivot.row;
+      return pivot;
+    };
+    worker_.ForPivots(shape_.num_rows(i), of_row, [&](const auto& group) {
+      if (ends_row) Record(group);
     });
-    if (j > 0) worker_.Advance(tiles_.Measured(i));
+    if (!ends_row) worker_.Advance(tiles_.Measured(i));
   }
 
   // The rest also serves a worker that takes the norms of a front of one tile by itself.
   OCCATOR_ON_WORKER bool IsWanted() const { return tiles_.data.wanted.growth && shape_.width > 1; }
   OCCATOR_ON_WORKER bool FindsEqualTerms(int columns) const {
-    return tiles_.data.wanted.equal_terms && columns > kSamples;
+    return tiles_.data.wanted.equal_terms && columns > kFewTerms;
   }
 
-  // For each pivot, the squared norm of its row of L11, of its row of X D so far, and of its column
-  // of L within one block of rows.
+  // For each pivot, the squared norms of its row of L11, and of its column of L within one block of
+  // rows. For a front of one tile the first becomes D in place.
   OCCATOR_ON_WORKER Real* Scales() const {
     if (shape_.is_one_tile()) return worker_.norms();
     return tiles_.data.At(tiles_.front.upper) + UpperSize(shape_);
   }
-  OCCATOR_ON_WORKER Real* InverseRows() const { return Scales() + shape_.width; }
   OCCATOR_ON_WORKER Real* Columns(int block) const {
-    return Scales() + int64_t{2 + block} * shape_.width;
+    return Scales() + int64_t{1 + block} * shape_.width;
   }
 
-  OCCATOR_ON_WORKER void Record(int row, Real inverse_row) const {
-    if (!(inverse_row >= kLeastSquaredGrowth)) return;
-    const int end = shape_.is_one_tile() ? 1 : shape_.num_blocks();
-    Real column = 0;
-    OCCATOR_UNROLL_TWICE
-    for (int block = row / kTile; block < end; ++block) column += Columns(block)[row];
-    const Real growth = SquaredGrowth(inverse_row, column, Scales(), row, shape_.width);
-    if (growth >= kLeastSquaredGrowth) tiles_.data.pivots->AddSquaredGrowth(growth);
+  template <typename Group>
+  OCCATOR_ON_WORKER void Record(const Group& group) const {
+    tiles_.data.pivots->growth.Add(group, tiles_.data.wanted.hubs);
   }
 
-  // Compares a few pairs of neighbors, spread over the first `length` entries of the row.
+  // Among the first `length` entries of the row. A few samples spare most rows the count.
   template <typename Tile>
-  OCCATOR_ON_WORKER void FindEqualTerms(const Tile& l, int row, int length) const {
-    if (length <= kSamples) return;
-    int equal = 0;
-    OCCATOR_UNROLL_TWICE
-    for (int sample = 0; sample < kSamples; ++sample) {
-      const int column = sample * (length - 1) / kSamples;
-      const Real left = l(row, column) * l(row, column);
-      const Real right = l(row, column + 1) * l(row, column + 1);
-      const Real margin = left * Real(1e-5);
-      equal += right > left - margin && right < left + margin ? 1 : 0;
-    }
-    if (2 * equal >= kSamples) AtomicMax(&tiles_.data.pivots->has_equal_terms, 1);
+  OCCATOR_ON_WORKER void CountEqualTerms(const Tile& l, int row, int length) const {
+    if (length <= kFewTerms) return;
+    const auto repeats = [&](int column) {
+      return AreEqualTerms(std::fabs(l(row, column + kEqualTermsLag)), std::fabs(l(row, column)));
+    };
+    const int pairs = length - kEqualTermsLag;
+    if (!repeats(pairs / 6) && !repeats(pairs / 2) && !repeats(pairs * 5 / 6)) return;
+    AtomicWord count = kEqualTermsLag;
+    OCCATOR_DO_NOT_UNROLL
+    for (int column = 0; column < pairs; ++column) count += repeats(column) ? 1 : 0;
+    if (count > kFewTerms) AtomicMax(&tiles_.data.pivots->equal_terms, count);
   }
 
  private:
-  static constexpr int kSamples = 8;
+  static constexpr int kFewTerms = 8;
+
+  // Those of the rows of X D so far, in a front of several tiles.
+  OCCATOR_ON_WORKER RowNorms<Real>* InverseRows() const {
+    return reinterpret_cast<RowNorms<Real>*>(Columns(shape_.num_blocks()));
+  }
+
+  OCCATOR_ON_WORKER Real ColumnSquares(int pivot) const {
+    const int end = shape_.is_one_tile() ? 1 : shape_.num_blocks();
+    Real sum = 0;
+    OCCATOR_UNROLL_TWICE
+    for (int block = pivot / kTile; block < end; ++block) sum += Columns(block)[pivot];
+    return sum;
+  }
 
   const FrontTiles<Real>& tiles_;
   const FrontShape& shape_;

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "internal/cholesky/multifrontal/tables.h"
+#include "internal/cholesky/storage/growth.h"
 #include "internal/cholesky/storage/numeric_factorizer.h"
 #include "internal/device/for_each.h"
 #include "internal/device/kernel_flag.h"
@@ -31,11 +32,6 @@ struct PivotRecord {
     AtomicMin(&first_failure, static_cast<AtomicWord>(column));
   }
 
-  OCCATOR_HOST_DEVICE void AddSquaredGrowth(double value) {
-    AtomicMax(&squared_growth, static_cast<AtomicWord>(value < 1e18 ? value : 1e18));
-    AtomicAdd(&num_growing, 1);
-  }
-
   double log_determinant() const {
     return 2 * (static_cast<double>(static_cast<int64_t>(coarse)) * kCoarseUnit +
                 static_cast<double>(static_cast<int64_t>(fine)) * kFineUnit);
@@ -45,9 +41,8 @@ struct PivotRecord {
   AtomicWord fine = 0;
   AtomicWord first_failure = ~AtomicWord{0};
   // See FactorizationResult.
-  AtomicWord squared_growth = 0;
-  AtomicWord num_growing = 0;
-  AtomicWord has_equal_terms = 0;
+  GrowthRecord growth;
+  AtomicWord equal_terms = 0;
 };
 
 // The tables and arrays of one share, on its device. Real is the type of the arithmetic.

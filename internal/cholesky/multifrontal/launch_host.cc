@@ -166,6 +166,10 @@ class HostWorker {
     for (int j = 0; j < columns; ++j) of_column(j);
     for (int i = 0; i < rows; ++i) of_row(i);
   }
+  template <typename OfRow, typename OfGroup>
+  void ForPivots(int rows, const OfRow& of_row, const OfGroup& of_group) {
+    ForPivotGroups<Real>(0, rows, of_row, of_group);
+  }
   Real ColumnSquares(int j, int first, int end) {
     const Real* column = &result(0, j);
     Real total = 0;

@@ -9,6 +9,7 @@
 
 #include "internal/cholesky/multifrontal/growth_meter.h"
 #include "internal/cholesky/multifrontal/tile_traffic.cuh"
+#include "internal/cholesky/multifrontal/warp_of_pivots.cuh"
 
 namespace occator::internal::multifrontal {
 
@@ -65,10 +66,7 @@ class SmallFront {
     const Meter meter(tiles_, *this);
     if (meter.IsWanted()) {
       // The squared norm of a row of L11 is its entry on the front's diagonal.
-      for (int j = Lane(); j < width_; j += kWarpSize) {
-        meter.Scales()[j] = matrix_(j, j);
-        meter.InverseRows()[j] = 0;
-      }
+      for (int j = Lane(); j < width_; j += kWarpSize) meter.Scales()[j] = matrix_(j, j);
     }
 #pragma unroll 1
     for (int first = 0; first < height_; first += kGroup) {
@@ -80,12 +78,9 @@ class SmallFront {
 
 #pragma unroll 1
     for (int first = (width_ - 1) & -kGroup; first >= 0; first -= kGroup) {
-      height_ - first > kWarpSize ? Invert<2>(first, meter) : Invert<1>(first, meter);
+      height_ - first > kWarpSize ? Invert<2>(first) : Invert<1>(first);
     }
-#pragma unroll 1
-    for (int j = Lane(); j < width_ && meter.IsWanted(); j += kWarpSize) {
-      meter.Record(j, meter.InverseRows()[j]);
-    }
+    if (meter.IsWanted()) MeasureInverse(meter);
   }
 
   __device__ __forceinline__ Real* norms() const { return matrix_.data + PackedFront<Real>::kSize; }
@@ -178,11 +173,27 @@ class SmallFront {
 #pragma unroll 1
     for (int j = Lane(); j < width_; j += kWarpSize) {
       const Real* below = &matrix_(j + 1, j);
+      meter.Scales()[j] *= ReciprocalRoot(meter.Scales()[j]);
       meter.Columns(0)[j] += SumOfSquares<Real>(height_ - j - 1, [&](int i) { return below[i]; });
     }
 #pragma unroll 1
     for (int i = Lane(); i < height_ && meter.FindsEqualTerms(width_); i += kWarpSize) {
-      meter.FindEqualTerms(matrix_, i, min(i, width_));
+      meter.CountEqualTerms(matrix_, i, min(i, width_));
+    }
+  }
+
+  __device__ __forceinline__ void MeasureInverse(const Meter& meter) const {
+    const Real* const scales = meter.Scales();
+#pragma unroll 1
+    for (int first = 0; first < width_; first += kWarpSize) {
+      const int i = first + Lane();
+      WarpOfPivots<Real> group;
+      if (i < width_) {
+        group.own = {{}, i + 1, meter.Columns(0)[i], scales[i]};
+        group.own.row.Add(i + 1, [&](int j) { return matrix_(i, j) * scales[j]; });
+      }
+      __syncwarp();
+      meter.Record(group);
     }
   }
 
@@ -252,7 +263,7 @@ class SmallFront {
   // Overwrites the group of columns from `first` on with those of M, as inversion_task.h describes,
   // and stores them.
   template <int kRows>
-  __device__ __forceinline__ void Invert(int first, const Meter& meter) {
+  __device__ __forceinline__ void Invert(int first) {
     int rows[kRows];
     Real sums[kRows][kGroup];
     Real* const group = &matrix_(0, first);
@@ -316,16 +327,6 @@ class SmallFront {
                                         static_cast<float>(sums[r][c]))
                               : StoreIf(is_stored, static_cast<Real*>(factor) + index, sums[r][c]);
       }
-    }
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      if (rows[r] >= width_ || !meter.IsWanted()) continue;
-      Real sum = meter.InverseRows()[rows[r]];
-#pragma unroll
-      for (int c = 0; c < kGroup; ++c) {
-        if (first + c < width_) sum += sums[r][c] * meter.Scales()[first + c] * sums[r][c];
-      }
-      meter.InverseRows()[rows[r]] = sum;
     }
     __syncwarp();
   }

@@ -80,10 +80,10 @@ constexpr int64_t UpperSize(const FrontShape& shape) {
   return UpperOffset(shape, last) + int64_t{shape.num_rows(last)} * UpperStride(shape);
 }
 
-// The squared norms that the GrowthMeter keeps of a front of several tiles. They follow the copy of
+// The norms that the GrowthMeter keeps of a front of several tiles. They follow the copy of
 // L11ᵀ, in arrays with one entry for each pivot.
 constexpr int64_t NormsSize(const FrontShape& shape) {
-  return int64_t{2 + shape.num_blocks()} * shape.width;
+  return int64_t{4 + shape.num_blocks()} * shape.width;
 }
 
 // Tasks wait for each other through the counters of their front, which are:

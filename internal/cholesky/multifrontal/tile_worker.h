@@ -32,6 +32,7 @@
 //   result_tile()             as a Rectangle
 //   ForLines(columns, of_column, rows, of_row)   calls of_column(j) and of_row(i), side by side
 //   ColumnSquares(j, first, end)   for of_column: the sum of the squares of those rows of column j
+//   ForPivots(rows, of_row, of_group)   gives of_group the PivotNorms of_row(i), a group at a time
 //   norms()                   room for 3 · kTile numbers
 //
 // Synchronization between tasks

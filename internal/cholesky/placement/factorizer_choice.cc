@@ -105,7 +105,7 @@ class FactorizerChooser {
     std::vector<SparseCholeskySummary::Share> shares = summary_.shares;
     shares[0].factor_bytes = nonzeros * int64_t{sizeof(double)};
     shares[0].solve_bytes = SimplicialPlan::Bytes(input_.pattern(), nonzeros);
-    shares[0].peak_bytes = shares[0].solve_bytes + InputBytes();
+    shares[0].peak_bytes = shares[0].solve_bytes + InputBytes(/*is_triangular=*/true);
     if (!budget_.Fits(shares, /*is_lower_bound=*/false)) return false;
     placement_.simplicial =
         std::make_unique<SimplicialPlan>(input_.pattern(), placement_.layout.tree.order);
@@ -124,7 +124,8 @@ class FactorizerChooser {
     if (!budget_.Fits(summary_.shares, /*is_lower_bound=*/true)) return false;
     auto plan = std::make_unique<SupernodalPlan>(input_.pattern(), tree, options_.num_threads);
     share.solve_bytes = share.factor_bytes + plan->bytes() + SupernodalSolveBytes(*plan);
-    share.peak_bytes = share.solve_bytes + SupernodalWorkspaceBytes(*plan) + InputBytes();
+    share.peak_bytes =
+        share.solve_bytes + SupernodalWorkspaceBytes(*plan) + InputBytes(/*is_triangular=*/true);
     summary_.factorizer = Factorizer::kSupernodal;
     summary_.num_levels = plan->CountLevels();
     placement_.supernodal = std::move(plan);
@@ -167,14 +168,15 @@ class FactorizerChooser {
       if (!multifrontal) cholmod_bytes += layout.share_size[k] * int64_t{sizeof(double)};
     }
     const bool on_host = placement_.devices[0] == kHost;
-    if (multifrontal || on_host) summary_.shares[0].peak_bytes += InputBytes();
+    if (multifrontal || on_host)
+      summary_.shares[0].peak_bytes += InputBytes(/*is_triangular=*/false);
     if (on_host) summary_.shares[0].peak_bytes += cholmod_bytes;
     return budget_.Fits(summary_.shares, /*is_lower_bound=*/false) &&
            (multifrontal || budget_.FitsCholmod(cholmod_bytes));
   }
 
   // A's values, and what gathers and probes them. On the host, also the pattern and the tree.
-  int64_t InputBytes() const {
+  int64_t InputBytes(bool is_triangular) const {
     const LowerPattern& pattern = input_.pattern();
     // Values are expected where their pattern is, but a limit must hold wherever they come from.
     const bool on_host = placement_.devices[0] == kHost;
@@ -187,7 +189,8 @@ class FactorizerChooser {
     return (on_host ? indices * int64_t{sizeof(int)} : 0) +
            pattern.num_entries() * int64_t{sizeof(double)} +
            ValueGatherer::Bytes(input_, on_host || values_on_that_gpu) +
-           (options_.check_factor ? ConditionProbe<T>::Bytes(pattern.num_rows()) : 0);
+           (options_.check_factor ? ConditionProbe<T>::Bytes(pattern.num_rows(), is_triangular)
+                                  : 0);
   }
 
   const SymmetricInput& input_;

@@ -23,7 +23,8 @@ struct FactorShare {
 // What a factorization measures beside its work, for the accuracy guard.
 struct Measurements {
   bool growth = false;
-  // Only together with the growth.
+  // These two only together with the growth. See GrowthRecord::Add for the first.
+  bool hubs = false;
   bool equal_terms = false;
 };
 
@@ -31,13 +32,12 @@ struct FactorizationResult {
   // The first column of L whose pivot was not positive, or -1.
   int failed_column = -1;
   double log_determinant = 0;
-  // The largest of any supernode, as growth.h defines it.
+  // See GrowthRecord.
   double growth = 0;
-  // The pivots whose own growth is large enough to be reported.
-  int64_t num_growing = 0;
-  // Whether a row of L has many nearly equal entries in a row. The rounding errors of a sum of
-  // equal terms add up instead of cancelling.
-  bool has_equal_terms = false;
+  double local_growth = 0;
+  // The most nearly equal entries in one row of a tile of L. The rounding errors of a sum of equal
+  // terms add up instead of cancelling.
+  int equal_terms = 0;
 };
 
 // Computes one partitioned inverse from the values of a matrix, any number of times.

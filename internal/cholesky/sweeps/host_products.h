@@ -54,10 +54,7 @@ struct PackedProduct {
 template <typename T>
 class HostProducts {
  public:
-  // Columns are summed in groups, apart from the outputs. The partial sums of one long row can be
-  // far larger than its total, and each term would be rounded to their size.
   static void MultiplyVector(const HostProduct<T>& p) {
-    constexpr int kGroup = 32;
     if (p.num_inputs <= kGroup) return AddAllColumns(p);
     alignas(kSimdBytes) std::array<T, kHostTile.outputs> sums;
     const int count = RoundUp(p.num_outputs, 2);
@@ -98,6 +95,9 @@ class HostProducts {
 
  private:
   static constexpr int kColumns = 4;
+  // Inputs are summed in groups, apart from the outputs. The partial sums of one long row can be
+  // far larger than its total, and each term would be rounded to their size.
+  static constexpr int kGroup = 32;
   static constexpr int kLanes = kSimdBytes / sizeof(T);
   // NOLINTBEGIN(modernize-use-using): GCC drops the attribute from a dependent alias.
   typedef T Vector __attribute__((vector_size(kSimdBytes)));
@@ -231,15 +231,17 @@ class HostProducts {
     const int64_t output_step = direction == Direction::kForward ? 1 : p.stride;
     const int64_t input_step = direction == Direction::kForward ? p.stride : 1;
     for (int column = 0; column < pitch; column += 4) {
-      Four sums[kCount] = {};
-      for (int j = 0; j < p.num_inputs; ++j) {
-        const T* m = p.entries + first * output_step + j * input_step;
+      for (int group = 0; group < p.num_inputs; group += kGroup) {
+        Four sums[kCount] = {};
+        for (int j = group; j < std::min(group + kGroup, p.num_inputs); ++j) {
+          const T* m = p.entries + first * output_step + j * input_step;
 #pragma GCC unroll 8
-        for (int i = 0; i < kCount; ++i)
-          AddProduct(p.inputs + j * pitch + column, m[i * output_step], &sums[i]);
+          for (int i = 0; i < kCount; ++i)
+            AddProduct(p.inputs + j * pitch + column, m[i * output_step], &sums[i]);
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < kCount; ++i) AddTo(p.outputs + (first + i) * pitch + column, sums[i]);
       }
-#pragma GCC unroll 8
-      for (int i = 0; i < kCount; ++i) AddTo(p.outputs + (first + i) * pitch + column, sums[i]);
     }
   }
 };

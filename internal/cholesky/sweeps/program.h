@@ -12,8 +12,8 @@ namespace occator::internal {
 inline constexpr int kHostSide = -1;
 
 // The sweeps of a solve. Both solve with A, in its numbering. One alone solves with L or with Lᵀ,
-// in L's numbering.
-enum class Sweeps { kBoth, kForward, kBackward };
+// in L's numbering, except that kForwardInA permutes its vectors as a whole solve does.
+enum class Sweeps { kBoth, kForward, kBackward, kForwardInA };
 
 // One solve, as launches, copies and waits. Each share takes its own steps in order, and a message
 // is sent earlier in the list than it is waited for.

@@ -20,6 +20,11 @@ bool IsSameView(const DenseView<T>& a, const DenseView<T>& b) {
          a.column_stride == b.column_stride;
 }
 
+bool IsInL(Sweeps sweeps) { return sweeps == Sweeps::kForward || sweeps == Sweeps::kBackward; }
+Sweeps Directions(Sweeps sweeps) {
+  return sweeps == Sweeps::kForwardInA ? Sweeps::kForward : sweeps;
+}
+
 // compute-sanitizer's initcheck reports the rows that a graph copies between shares as unwritten,
 // though the graph's kernels write them first. So on a GPU they start as zeros.
 template <typename T>
@@ -156,7 +161,7 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
   const int64_t num_rows = layout_.tree.num_rows();
   for (const int side : {source, sink}) {
     if (!IsHere(channel_, side)) continue;
-    if (sweeps != Sweeps::kBoth) AddPositionInL(side);
+    if (IsInL(sweeps)) AddPositionInL(side);
     if (side == kHostSide) {
       if (work.host_halo.size() > 0) continue;
       work.host_halo = Array<T>::Pinned(queue(0).device(), num_rows * work.pitch);
@@ -168,11 +173,12 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
       shares_[side].position = std::move(position);
     }
     Array<T>& halo = work.shares[side].halo;
-    if (halo.size() == 0)
+    if (halo.size() == 0 && NumHaloRows(plan_.sweeps) > 0)
       halo = NewWorkRows<T>(queue(side), NumHaloRows(plan_.sweeps) * work.pitch);
   }
-  Route route = {
-      source, sink, sweeps, WriteSweepProgram(layout_, plan_.sweeps, source, sink, sweeps), {}, {}};
+  Route route = {source, sink,
+                 sweeps, WriteSweepProgram(layout_, plan_.sweeps, source, sink, Directions(sweeps)),
+                 {},     {}};
   for (const SweepProgram::Message& message : route.program.messages) {
     const RankPath path = {channel_, message.from.share, message.to.share,
                            static_cast<int>(route.links.size()), /*copies=*/true};
@@ -323,8 +329,8 @@ void SweepSolver<T>::WithPermute(int side, const Pass& pass, DenseView<U> view, 
   Buffers& work = pass.work;
   const bool has_both = side != kHostSide && pass.route.source == pass.route.sink;
   DenseView<T>* x_slot = has_both ? shares_[side].x_slot.data() : nullptr;
-  const Sweeps sweeps = pass.route.sweeps;
-  const bool in_l = sweeps != Sweeps::kBoth;
+  const Sweeps sweeps = Directions(pass.route.sweeps);
+  const bool in_l = IsInL(pass.route.sweeps);
   PermutedRows<T> rows = {in_l ? position_in_l_.data() : plan_.sweeps.position.data(), 0, 0,
                           nullptr, work.host_halo.data()};
   if (side != kHostSide) {
