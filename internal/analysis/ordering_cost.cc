@@ -37,12 +37,35 @@ double HubSeconds(const Graph& graph) {
   return 1e-9 * steps;
 }
 
-// Whether the factor is worth several threads of the CPU, but leaves all its work to one. Threads
-// share the rows of higher columns, and the simplicial factorization of lower ones has one anyway.
-bool IsLongChain(const FactorSize& size) {
-  const double height = static_cast<double>(size.nonzeros) / std::max(size.columns, 1);
-  return size.nonzeros >= 1 << 20 && size.path_columns > size.columns / 2 && height >= 8 &&
-         height < 100;
+// The choice must not depend on the threads, so it weighs the CPU's time on one thread and on many
+// alike, by their geometric mean. This is the most that a single one may lose by that. Dissection
+// gives a chain of blocks 5/3 of the entries, and a band twice as many or more.
+constexpr double kMostPriceOfWaiting = 1.75;
+
+// Whether several of the CPU's threads would factorize it. Lower columns go to the simplicial
+// factorization, which has one.
+bool IsForSeveralThreads(const FactorSize& size, const SymbolicOptions& options) {
+  return !options.on_gpu && size.nonzeros >= std::max<int64_t>(1 << 17, int64_t{8} * size.columns);
+}
+
+// The factor by which waiting along the longest path raises that mean.
+double PriceOfWaiting(const FactorSize& size) {
+  constexpr double kManyThreads = 16;
+  return std::sqrt(1 + kManyThreads * size.path_entries / static_cast<double>(size.nonzeros));
+}
+
+// The time of the factorizations and solves that the workload stands for, on the CPU by one thread.
+double WorkSeconds(const FactorSize& size, const SymbolicOptions& options) {
+  const Rates& rates = options.on_gpu ? kGpuRates : kCpuRates;
+  const auto entries = static_cast<double>(size.nonzeros);
+  const double factorization = rates.seconds_per_flop * size.flops +
+                               rates.seconds_per_entry_factorized * entries +
+                               rates.seconds_per_path_column * size.path_columns;
+  const double solve =
+      rates.seconds_per_entry_solved * entries + rates.seconds_per_level * size.levels;
+  // Few solves for each factor are the mark of a loop that refactorizes.
+  return options.workload == Workload::kFewSolves ? 15 * (factorization + solve)
+                                                  : factorization + 100 * solve;
 }
 
 }  // namespace
@@ -55,9 +78,12 @@ double FactorizationFlops(int width, int num_below) {
 FactorSize MeasureFactor(const EliminationTree& tree) {
   // A chain of narrow supernodes makes one level for about this many columns.
   constexpr float kAmalgamatedWidth = 32;
+  // The CPU's threads share the rows of a higher column.
+  constexpr int kRowsOfOneThread = 128;
   struct Path {
     int columns = 0;
     float levels = 0;
+    double entries = 0;
   };
   FactorSize size;
   size.columns = tree.first_column.back();
@@ -72,13 +98,17 @@ FactorSize MeasureFactor(const EliminationTree& tree) {
       waiting.pop_back();
     }
     path.columns += tree.width(s);
+    path.entries += tree.width(s) * std::min<double>(tree.num_below[s] + (tree.width(s) + 1) / 2.0,
+                                                     kRowsOfOneThread);
     path.levels += std::min(1.0F, static_cast<float>(tree.width(s)) / kAmalgamatedWidth);
     if (waiting.back().first != tree.parent[s]) waiting.emplace_back(tree.parent[s], path);
     Path& longest = waiting.back().second;
-    longest = {std::max(longest.columns, path.columns), std::max(longest.levels, path.levels)};
+    longest = {std::max(longest.columns, path.columns), std::max(longest.levels, path.levels),
+               std::max(longest.entries, path.entries)};
   }
   size.path_columns = waiting[0].second.columns;
   size.levels = waiting[0].second.levels;
+  size.path_entries = waiting[0].second.entries;
   return size;
 }
 
@@ -103,20 +133,17 @@ double OrderingSeconds(const Graph& graph, Ordering ordering) {
 }
 
 double JobSeconds(const FactorSize& size, const SymbolicOptions& options) {
-  const Rates& rates = options.on_gpu ? kGpuRates : kCpuRates;
-  const auto entries = static_cast<double>(size.nonzeros);
-  const double factorization = rates.seconds_per_flop * size.flops +
-                               rates.seconds_per_entry_factorized * entries +
-                               rates.seconds_per_path_column * size.path_columns;
-  const double solve =
-      rates.seconds_per_entry_solved * entries + rates.seconds_per_level * size.levels;
-  // Few solves for each factor are the mark of a loop that refactorizes.
-  const double seconds = options.workload == Workload::kFewSolves ? 15 * (factorization + solve)
-                                                                  : factorization + 100 * solve;
-  // The choice must not depend on the threads, so this is also the most that a single one loses by
-  // it. Dissection gives a chain of blocks 5/3 of the entries, and a band twice as many or more.
-  constexpr double kPriceOfAChain = 1.75;
-  return !options.on_gpu && IsLongChain(size) ? kPriceOfAChain * seconds : seconds;
+  const double price = IsForSeveralThreads(size, options) ? PriceOfWaiting(size) : 1;
+  return std::min(price, kMostPriceOfWaiting) * WorkSeconds(size, options);
+}
+
+bool IsCheaper(const FactorSize& a, const FactorSize& b, const SymbolicOptions& options) {
+  double price = 1;
+  if (IsForSeveralThreads(a, options) && IsForSeveralThreads(b, options)) {
+    price = std::clamp(PriceOfWaiting(a) / PriceOfWaiting(b), 1 / kMostPriceOfWaiting,
+                       kMostPriceOfWaiting);
+  }
+  return price * WorkSeconds(a, options) < WorkSeconds(b, options);
 }
 
 }  // namespace occator::internal

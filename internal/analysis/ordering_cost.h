@@ -21,6 +21,8 @@ struct FactorSize {
   // are amalgamated.
   int path_columns = 0;
   double levels = 0;
+  // The most entries on a path that the CPU's threads cannot share.
+  double path_entries = 0;
 };
 
 FactorSize MeasureFactor(const EliminationTree& tree);
@@ -38,6 +40,9 @@ bool HasCostlyHubs(const Graph& graph);
 double OrderingSeconds(const Graph& graph, Ordering ordering);
 // The time of the factorizations and solves that the workload stands for.
 double JobSeconds(const FactorSize& size, const SymbolicOptions& options);
+
+// Whether the first is the better factor of one matrix for that job.
+bool IsCheaper(const FactorSize& a, const FactorSize& b, const SymbolicOptions& options);
 
 }  // namespace occator::internal
 

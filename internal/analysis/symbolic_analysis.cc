@@ -69,7 +69,7 @@ class Orderer {
     const double likely_saving = (dissects_first ? 0.03 : 0.2) * JobSeconds(chosen.size, options_);
     if (likely_saving > OrderingSeconds(graph(), second)) {
       Candidate other = Try(second);
-      if (JobSeconds(other.size, options_) < JobSeconds(chosen.size, options_)) return other;
+      if (IsCheaper(other.size, chosen.size, options_)) return other;
     }
     return chosen;
   }

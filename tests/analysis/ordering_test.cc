@@ -271,6 +271,12 @@ TEST(AutomaticOrderingTest, DissectsOnTheCpuOnlyWhereThatPays) {
   const auto chain = [](int size) { return Blocked(Grid(size, 1), std::vector<int>(size, 9)); };
   EXPECT_EQ(choice(chain(10'000)), Ordering::kNestedDissection);
   EXPECT_EQ(choice(chain(500)), Ordering::kMinimumDegree);
+  // A shallow tree is worth some fill in a beam, but not the double that a full band would have.
+  EXPECT_EQ(choice(Blocked(Grid(300, 4, 3), std::vector<int>(3600, 3))),
+            Ordering::kNestedDissection);
+  Edges band;
+  for (int k = 0; k < 30 * 9000; ++k) band.emplace_back(k / 30, k / 30 + 1 + k % 30);
+  EXPECT_EQ(choice(PatternOf(9030, band)), Ordering::kMinimumDegree);
 }
 
 TEST(AutomaticOrderingTest, AvoidsMinimumDegreeWhereHubsMakeItQuadratic) {

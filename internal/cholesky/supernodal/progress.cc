@@ -24,6 +24,14 @@ void Turn::AwaitOthers(const Panel& panel, int begin, int end) const {
     progress_.Await(panel.first_task + chunk, pass_, *this);
 }
 
+bool Turn::PrefetchSome() const {
+  for (int lines = 0; lines < 8; ++lines, next_to_prefetch_ += kBlockRows) {
+    if (next_to_prefetch_ == end_of_prefetch_) return false;
+    __builtin_prefetch(next_to_prefetch_, 0, 2);
+  }
+  return true;
+}
+
 void Turn::Publish() {
   if (!is_published_) progress_.finished_[index_].last_pass.store(pass_, std::memory_order_release);
   is_published_ = true;
@@ -122,6 +130,7 @@ void Progress::Await(int task, uint64_t pass, const Turn& turn) {
   // Most waits are shorter than a system call. A longer one may be for a thread without a core.
   constexpr int kPatience = 1 << 9;
   const std::atomic<uint64_t>& last_pass = finished_[task].last_pass;
+  while (last_pass.load(std::memory_order_acquire) < pass && turn.PrefetchSome()) continue;
   int seen = kNoStep;
   for (int64_t polls = 1; last_pass.load(std::memory_order_acquire) < pass; ++polls) {
     bool& is_standing_in = lanes_[turn.thread_].is_standing_in;

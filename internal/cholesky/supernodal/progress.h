@@ -24,6 +24,11 @@ class Turn {
   void Await(const Panel& panel, int begin, int end) const {
     if (panel.first_task != own_subtrees_) AwaitOthers(panel, begin, end);
   }
+  // Time spent in waiting brings these into the cache.
+  void PrefetchWhileWaiting(const double* begin, const double* end) {
+    next_to_prefetch_ = begin;
+    end_of_prefetch_ = end;
+  }
   // Lets other tasks go on, if what remains of this one is nothing that they read.
   void Publish();
 
@@ -44,6 +49,8 @@ class Turn {
 
   Turn(Progress& progress, int step, int thread);
   void AwaitOthers(const Panel& panel, int begin, int end) const;
+  // False if nothing is left.
+  bool PrefetchSome() const;
 
   Progress& progress_;
   int step_;
@@ -55,6 +62,8 @@ class Turn {
   int own_subtrees_;
   uint64_t pass_;
   bool is_published_ = false;
+  mutable const double* next_to_prefetch_ = nullptr;
+  const double* end_of_prefetch_ = nullptr;
 };
 
 // Runs the tasks of a schedule, with no barrier: upwards, each after those of its descendants, and

@@ -258,6 +258,13 @@ class TaskSweep {
   void Run() {
     const bool is_forward = turn_.is_upwards();
     if (is_forward || !solve_.forward) Load();
+    if (const PanelSchedule::Task& task = turn_.task(); task.chunk != PanelSchedule::kAllChunks) {
+      const Panel& panel = solve_.plan.panels[task.first_panel];
+      const double* values = solve_.values + panel.values;
+      turn_.PrefetchWhileWaiting(
+          values + panel.BlockOffset(panel.chunk_begin(task.chunk)),
+          values + panel.BlockOffset(RoundUp(panel.chunk_end(task.chunk), kBlockRows)));
+    }
     // A chunk stays in the cache from one group to the next.
     turn_.ForEachChunk(solve_.plan.panels, [&](int panel, int chunk) {
       for (int64_t first = 0; first < solve_.b.num_columns; first += kColumns) {
