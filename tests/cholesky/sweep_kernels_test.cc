@@ -10,6 +10,7 @@
 #include "internal/analysis/amalgamation.h"
 #include "internal/analysis/subtree_mapping.h"
 #include "internal/analysis/symbolic_analysis.h"
+#include "internal/cholesky/sweeps/dataflow_share.h"
 #include "internal/cholesky/sweeps/tiling.h"
 #include "internal/sparse/input/symmetric_input.h"
 #include "tests/cholesky/far_offsets.h"
@@ -24,7 +25,8 @@ using internal::FactorLayout;
 
 // A forest with leaves, a chain to fuse, rows with many updates, and a supernode of many tiles.
 FactorLayout LayoutOfEveryKind() {
-  const Triplets a = BlockDiagonal({Grid(7, 6, 5), Grid(150), Arrow(90, 3), DenseMatrix(301)});
+  const Triplets a =
+      BlockDiagonal({Grid(7, 6, 5), Grid(150), Arrow(90, 3), DenseMatrix(301), DenseMatrix(63)});
   const internal::SymmetricInput input(a.view().pattern, nullptr, 1);
   internal::SymbolicOptions options;
   options.ordering = Ordering::kMinimumDegree;
@@ -82,21 +84,52 @@ class SweepKernelsTest : public BackendTest {
     for (const int pitch : {1, 4, 8, 16, 32}) {
       const std::vector<double> b = RandomVector(int64_t{layout_.tree.num_rows()} * pitch, 2);
       const std::vector<double> expected = SweepByEntries(layout_, m, b, pitch);
+      const auto is_right = [&](const std::vector<T>& x) {
+        return std::equal(expected.begin(), expected.end(), x.begin(), [](double want, double got) {
+          return std::abs(got - want) <= 1000 * std::numeric_limits<T>::epsilon();
+        });
+      };
+      if (pitch == 1 && !device().is_host()) {
+        // On one multiprocessor, a warp takes several pieces of a strip.
+        for (const int multiprocessors : {1, 1000}) {
+          EXPECT_TRUE(is_right(RunDataflow(multiprocessors, m, b))) << multiprocessors;
+        }
+        continue;
+      }
       const internal::TileChoices all = internal::TileChoicesOf(device(), sizeof(T), pitch);
       for (size_t k = 0; k < std::max(all.shapes[0].size(), all.shapes[1].size()); ++k) {
         internal::TileChoices one = all;
         for (auto& shapes : one.shapes) shapes = {shapes[k % shapes.size()]};
-        const std::vector<T> x = RunSweeps(one, m, b, pitch);
-        const auto is_near = [](double want, double got) {
-          return std::abs(got - want) <= 1000 * std::numeric_limits<T>::epsilon();
-        };
-        EXPECT_TRUE(std::equal(expected.begin(), expected.end(), x.begin(), is_near))
+        EXPECT_TRUE(is_right(RunSweeps(one, m, b, pitch)))
             << "shape " << k << " with " << pitch << " right-hand sides";
       }
     }
   }
 
  private:
+  template <typename T>
+  std::vector<T> RunDataflow(int num_multiprocessors, const std::vector<T>& m,
+                             const std::vector<double>& b) const {
+    const internal::SweepPlan sweeps = PlanSweeps(layout_, internal::FusionLimitsOf(device()), 1);
+    const internal::SweepPlan::Share& share = sweeps.shares[0];
+    const internal::dataflow::Plan plan = internal::dataflow::PlanShare(
+        MovedFar(layout_), sweeps, 0, sizeof(T), num_multiprocessors, 1);
+    std::vector<T> rows(share.num_work_rows, 0);
+    rows.insert(rows.end(), b.begin(), b.end());
+
+    const internal::Queue q(device(), nullptr, 1);
+    const Array<T> factor(q, m);
+    const Array<int> table(q, share.table);
+    const Array<int> sources(q, share.sum_sources);
+    Array<T> work(q, rows);
+    internal::DataflowShare<T> flow(
+        q, plan, share, {},
+        {StartOfFarArray(factor.data()), table.data(), sources.data(), work.data()});
+    flow.Start(q, internal::Sweeps::kBoth, {});
+    flow.RunStages(q, internal::Sweeps::kBoth, 0, 2 * sweeps.schedule.num_levels, {});
+    return work.Download(q);
+  }
+
   template <typename T>
   std::vector<T> RunSweeps(const internal::TileChoices& choices, const std::vector<T>& m,
                            const std::vector<double>& b, int pitch) const {

@@ -1,3 +1,3 @@
 occator_sources(occator
-  program.cc rows_cuda.cu solve_plan.cc sweep_cuda.cu sweep_host.cc sweep_plan.cc sweep_solver.cc
-  tiling.cc)
+  dataflow_cuda.cu dataflow_host.cc dataflow_plan.cc program.cc rows_cuda.cu solve_plan.cc
+  sweep_cuda.cu sweep_host.cc sweep_plan.cc sweep_solver.cc tiling.cc)

@@ -7,12 +7,26 @@ namespace occator::internal {
 
 SolvePlan PlanSolve(const FactorLayout& layout, const std::vector<int>& devices, int scalar_bytes,
                     int num_threads) {
-  SolvePlan plan = {PlanSweeps(layout, FusionLimitsOf(GetDevice(devices[0])), num_threads), {}};
+  SolvePlan plan;
+  plan.sweeps = PlanSweeps(layout, FusionLimitsOf(GetDevice(devices[0])), num_threads);
   for (int k = 0; k < layout.num_shares(); ++k) {
-    const TileChoices choices = TileChoicesOf(GetDevice(devices[k]), scalar_bytes, 1);
-    plan.tilings.push_back(TileShare(layout, plan.sweeps, k, choices, num_threads));
+    PlanShareOfSolve(layout, k, GetDevice(devices[k]), scalar_bytes, num_threads, &plan);
   }
   return plan;
+}
+
+void PlanShareOfSolve(const FactorLayout& layout, int share, const Device& device, int scalar_bytes,
+                      int num_threads, SolvePlan* plan) {
+  plan->tilings.resize(layout.num_shares());
+  plan->dataflows.resize(layout.num_shares());
+  if (device.is_host()) {
+    const TileChoices choices = TileChoicesOf(device, scalar_bytes, /*pitch=*/1);
+    plan->tilings[share] = TileShare(layout, plan->sweeps, share, choices, num_threads);
+  } else {
+    plan->dataflows[share] =
+        dataflow::PlanShare(layout, plan->sweeps, share, scalar_bytes,
+                            device.properties().num_multiprocessors, num_threads);
+  }
 }
 
 int64_t NumHaloRows(const SweepPlan& sweeps) {
@@ -29,7 +43,14 @@ int64_t SolveBytes(const SolvePlan& plan, int share, int scalar_bytes) {
   const SweepPlan::Share& tables = plan.sweeps.shares[share];
   const int64_t indices = SizeOf(tables.table) + SizeOf(tables.sum_offsets) +
                           SizeOf(tables.sum_sources) + SizeOf(plan.sweeps.position);
+  const dataflow::Plan& flow = plan.dataflows[share];
+  // Its tasks, its rows of b, the order of the caller's rows and its ticket.
+  const int64_t for_dataflow =
+      SizeOf(flow.tasks) * int64_t{sizeof(dataflow::Task)} +
+      int64_t{tables.num_pivots} * scalar_bytes +
+      ((plan.sweeps.num_shares() == 1 ? tables.num_pivots : 0) + 1) * int64_t{sizeof(int)};
   return indices * int64_t{sizeof(int)} + int64_t{sizeof(DenseView<double>)} +
+         (flow.empty() ? 0 : for_dataflow) +
          SweepBufferBytes(plan.sweeps, share, plan.tilings[share], 1, scalar_bytes);
 }
 

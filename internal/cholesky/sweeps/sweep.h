@@ -1,4 +1,5 @@
-// The kernels of the triangular solve. With M as in FactorLayout, a supernode's forward step is
+// The kernels of the triangular solve, a level at a time. A GPU takes one right-hand side by
+// dataflow.h instead. With M as in FactorLayout, a supernode's forward step is
 //
 //   [y; update] = M f1 + [0; f2],   where [f1; f2] = [b; 0] + the updates of its children,
 //
@@ -85,7 +86,7 @@ struct SweepLevel {
   const T* factor;
   const int* table;
   T* work;
-  // 1, or a power of two from 4 to kMaxPitch.
+  // A power of two from 4 to kMaxPitch or, on the host, 1.
   int pitch;
   // The distance from a row of b to the same row of y.
   int num_pivots;

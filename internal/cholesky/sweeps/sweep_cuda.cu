@@ -111,7 +111,6 @@ void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
 
 template <typename T, Direction kDirection>
 void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
-  if (level.pitch == 1) return LaunchLevel<T, kDirection, 1>(queue, level);
   if (level.pitch == 4) return LaunchLevel<T, kDirection, 4>(queue, level);
   if (level.pitch == 8) return LaunchLevel<T, kDirection, 8>(queue, level);
   LaunchLevel<T, kDirection, ColumnsPerBlock<T>(kMaxPitch)>(queue, level);

@@ -5,9 +5,13 @@
 #include <vector>
 
 #include "internal/analysis/factor_layout.h"
+#include "internal/analysis/grouping.h"
 #include "internal/analysis/level_schedule.h"
 
 namespace occator::internal {
+
+// The most rows in one list of a sum.
+inline constexpr int kLongestSum = 32;
 
 // Where each vector of the sweeps is kept, and where each row of a front comes from. None of it
 // depends on the number of right-hand sides. sweep.h says how kernels read the tables.
@@ -27,6 +31,9 @@ struct SweepPlan {
     int first_pivot = 0;
     int num_pivots = 0;
     int num_work_rows = 0;
+    // The work rows of its messages.
+    int first_message_row = 0;
+    int end_message_row = 0;
     std::vector<int> table;
     // The lists of rows that its launches of SumRows add up.
     std::vector<int> sum_offsets = {0};
@@ -73,6 +80,8 @@ struct SweepPlan {
 
 // `limits` must keep supernodes with more than kMaxFanIn children from being fused.
 SweepPlan PlanSweeps(const FactorLayout& layout, const FusionLimits& limits, int num_threads);
+
+Grouping SupernodesByLevel(const FactorLayout& layout, const SweepPlan& plan, int share);
 
 }  // namespace occator::internal
 

@@ -20,11 +20,6 @@ bool IsSameView(const DenseView<T>& a, const DenseView<T>& b) {
          a.column_stride == b.column_stride;
 }
 
-bool IsInL(Sweeps sweeps) { return sweeps == Sweeps::kForward || sweeps == Sweeps::kBackward; }
-Sweeps Directions(Sweeps sweeps) {
-  return sweeps == Sweeps::kForwardInA ? Sweeps::kForward : sweeps;
-}
-
 // compute-sanitizer's initcheck reports the rows that a graph copies between shares as unwritten,
 // though the graph's kernels write them first. So on a GPU they start as zeros.
 template <typename T>
@@ -133,6 +128,16 @@ void SweepSolver<T>::AddBuffers(int pitch) {
     if (!IsHere(channel_, k)) continue;
     const Queue& q = queue(k);
     ShareBuffers& share = work.shares[k];
+    const SweepPlan::Share& rows = plan_.sweeps.shares[k];
+    if (pitch == 1 && !plan_.dataflows[k].empty()) {
+      share.rows = NewWorkRows<T>(q, int64_t{rows.num_work_rows} + rows.num_pivots);
+      share.dataflow.emplace(
+          q, plan_.dataflows[k], rows,
+          layout_.num_shares() == 1 ? Span<const int>(layout_.tree.order) : Span<const int>(),
+          typename DataflowShare<T>::Arrays{factor_.values(k), shares_[k].table.data(),
+                                            shares_[k].sum_sources.data(), share.rows.data()});
+      continue;
+    }
     if (pitch > 1) {
       share.tiling = TileShare(layout_, plan_.sweeps, k,
                                TileChoicesOf(q.device(), sizeof(T), pitch), num_threads_);
@@ -143,7 +148,7 @@ void SweepSolver<T>::AddBuffers(int pitch) {
     }
     share.tasks = DeviceTable<SweepTask>(q, (pitch > 1 ? share.tiling : plan_.tilings[k]).tasks);
     if (!q.device().is_host()) share.tiling.tasks = std::vector<SweepTask>();
-    share.rows = NewWorkRows<T>(q, int64_t{plan_.sweeps.shares[k].num_work_rows} * pitch);
+    share.rows = NewWorkRows<T>(q, int64_t{rows.num_work_rows} * pitch);
   }
   buffers_.emplace(pitch, std::move(work));
   for (int k = 0; k < SizeOf(shares_); ++k) {
@@ -159,9 +164,13 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
     return found->second;
   }
   const int64_t num_rows = layout_.tree.num_rows();
+  std::vector<bool> by_dataflow;
+  for (const ShareBuffers& share : work.shares) by_dataflow.push_back(share.dataflow.has_value());
+  SweepProgram program =
+      WriteSweepProgram(layout_, plan_.sweeps, by_dataflow, source, sink, Directions(sweeps));
   for (const int side : {source, sink}) {
     if (!IsHere(channel_, side)) continue;
-    if (IsInL(sweeps)) AddPositionInL(side);
+    if (IsInL(sweeps) && !program.is_direct) AddPositionInL(side);
     if (side == kHostSide) {
       if (work.host_halo.size() > 0) continue;
       work.host_halo = Array<T>::Pinned(queue(0).device(), num_rows * work.pitch);
@@ -176,9 +185,7 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
     if (halo.size() == 0 && NumHaloRows(plan_.sweeps) > 0)
       halo = NewWorkRows<T>(queue(side), NumHaloRows(plan_.sweeps) * work.pitch);
   }
-  Route route = {source, sink,
-                 sweeps, WriteSweepProgram(layout_, plan_.sweeps, source, sink, Directions(sweeps)),
-                 {},     {}};
+  Route route = {source, sink, sweeps, std::move(program), {}, {}};
   for (const SweepProgram::Message& message : route.program.messages) {
     const RankPath path = {channel_, message.from.share, message.to.share,
                            static_cast<int>(route.links.size()), /*copies=*/true};
@@ -215,8 +222,9 @@ void SweepSolver<T>::Run(const Queue& origin, const Pass& pass) {
   if (route.source == kHostSide) PermuteOn(host, kHostSide, pass, pass.b);
 
   // Retarget can change only launches on the graph's own GPU, so with x on another there is no
-  // graph. Nor can one hold the steps of the host.
-  if (has_host_share_ || (route.sink != kHostSide && route.sink != route.program.origin)) {
+  // graph. Nor can one hold the steps of the host, and two launches are quicker without one.
+  if (has_host_share_ || route.program.is_direct ||
+      (route.sink != kHostSide && route.sink != route.program.origin)) {
     enqueue(origin);
   } else {
     if (route.launches.WouldReplay(origin)) Retarget(origin, pass);
@@ -304,6 +312,12 @@ void SweepSolver<T>::Enqueue(const Queue& origin, const Pass& pass,
                                    rows.num_pivots};
       return Dispatch(q, [&](const auto& typed) { Sweep(typed, level); });
     }
+    case Action::kStartDataflow:
+      return work.dataflow->Start(q, pass.route.sweeps,
+                                  program.is_direct ? pass.b : DenseView<const T>());
+    case Action::kDataflow:
+      return work.dataflow->RunStages(q, pass.route.sweeps, step.index, step.end,
+                                      program.is_direct ? pass.x : DenseView<T>());
     case Action::kSum: {
       const SweepPlan::Sum& sum = program.sums[step.index];
       return ForEach(q, int64_t{sum.count} * pitch,
@@ -335,10 +349,12 @@ void SweepSolver<T>::WithPermute(int side, const Pass& pass, DenseView<U> view, 
                           nullptr, work.host_halo.data()};
   if (side != kHostSide) {
     const SweepPlan::Share& own = plan_.sweeps.shares[side];
-    const bool is_y = sweeps == (std::is_const_v<U> ? Sweeps::kBackward : Sweeps::kForward);
+    const int first = std::is_const_v<U>
+                          ? InputRow(own, work.shares[side].dataflow.has_value(), sweeps)
+                          : OutputRow(own, sweeps);
     rows = {in_l ? shares_[side].position_in_l.data() : shares_[side].position.data(),
             own.first_pivot, own.num_pivots,
-            work.shares[side].rows.data() + (is_y ? int64_t{own.num_pivots} * work.pitch : 0),
+            work.shares[side].rows.data() + int64_t{first} * work.pitch,
             work.shares[side].halo.data()};
   }
   if (work.pitch == 1) return use(view.num_rows, Permute<U, 1>{view, rows, 0, x_slot, pass.x});

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "internal/cholesky/storage/device_table.h"
 #include "internal/cholesky/storage/partitioned_inverse.h"
 #include "internal/cholesky/storage/spare_memory.h"
+#include "internal/cholesky/sweeps/dataflow_share.h"
 #include "internal/cholesky/sweeps/program.h"
 #include "internal/cholesky/sweeps/solve_plan.h"
 #include "internal/device/array.h"
@@ -62,6 +64,8 @@ class SweepSolver {
   struct ShareBuffers {
     SweepTiling tiling;
     DeviceTable<SweepTask> tasks;
+    // In place of those two, on a GPU and for one right-hand side.
+    std::optional<DataflowShare<T>> dataflow;
     Array<T> rows;
     Array<T> halo;
   };

@@ -16,9 +16,8 @@ namespace {
 
 template <typename T, int kColumns = ColumnsPerBlock<T>(kMaxPitch)>
 std::array<std::vector<TileShape>, 2> GpuShapes(int pitch) {
-  if constexpr (kColumns > 1) {
-    constexpr int kFewerColumns = kColumns == 4 ? 1 : kColumns / 2;
-    if (pitch < kColumns) return GpuShapes<T, kFewerColumns>(pitch);
+  if constexpr (kColumns > 4) {
+    if (pitch < kColumns) return GpuShapes<T, kColumns / 2>(pitch);
   }
   constexpr auto kForward = GpuTileShapes<T, Direction::kForward, kColumns>();
   constexpr auto kBackward = GpuTileShapes<T, Direction::kBackward, kColumns>();
@@ -232,11 +231,7 @@ FusionLimits FusionLimitsOf(const Device& device) {
 SweepTiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
                       const TileChoices& choices, int num_threads) {
   const int num_levels = plan.schedule.num_levels;
-  std::vector<int> level = plan.schedule.level;
-  for (int s = 0; s < layout.tree.size(); ++s) {
-    if (layout.owner[s] != share) level[s] = -1;
-  }
-  const Grouping supernodes(level, num_levels);
+  const Grouping supernodes = SupernodesByLevel(layout, plan, share);
 
   SweepTiling tiling;
   for (auto& launches : tiling.launches) launches.resize(num_levels);
