@@ -140,7 +140,7 @@ class GrowthRecord {
     using Pivot = PivotNorms<Real>;
     // Errors that are independent of each other, and those of 32 pivots that meet in one row.
     constexpr Real kIndependent = 2;
-    constexpr Real kMeeting = 0.8;
+    constexpr Real kMeeting = 1;
     // Partial sums can be far larger than their terms, the more so if those are of one size. And
     // the rounding errors of equal terms have one sign.
     constexpr Real kPartialSums = 0.3;
