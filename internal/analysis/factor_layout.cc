@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "internal/analysis/panels.h"
 #include "internal/base/integers.h"
 
 namespace occator::internal {
@@ -17,7 +18,11 @@ FactorLayout LayOutFactor(SupernodalTree tree, std::vector<int> owner, int num_s
   layout.stride.resize(layout.tree.size());
   layout.share_size.assign(num_shares, 0);
   for (int s = 0; s < layout.tree.size(); ++s) {
-    const int alignment = layout.tree.height(s) >= kLongColumn ? kSector : 2;
+    // The panels of a front have one alignment, so that their strides fall evenly.
+    const int height = layout.tree.height(s);
+    const bool is_long =
+        height >= kLongColumn || (!IsPacked(height) && ContinuesFront(layout.tree, s));
+    const int alignment = is_long ? kSector : 2;
     int64_t& end = layout.share_size[layout.owner[s]];
     layout.stride[s] = RoundUp(layout.tree.height(s), alignment);
     layout.offset[s] = RoundUp(end, alignment);

@@ -1,6 +1,7 @@
 #include "internal/analysis/panels.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "internal/base/integers.h"
@@ -15,16 +16,25 @@ SupernodalTree CutIntoPanels(SupernodalTree tree, std::vector<int> first_column)
     first_panel[s] = panel;
   }
   SupernodalTree result;
+  int64_t num_rows_below = 0;
+  for (int s = 0; s < tree.size(); ++s) {
+    for (int next = first_panel[s] + 1; next <= first_panel[s + 1]; ++next) {
+      num_rows_below += tree.first_column[s + 1] - first_column[next] + tree.num_below(s);
+    }
+  }
+  result.rows_below.resize(num_rows_below);
+  result.parent.reserve(first_column.size());
+  result.first_below.reserve(first_column.size());
   for (int s = 0; s < tree.size(); ++s) {
     const int parent = tree.parent[s] == kNoParent ? kNoParent : first_panel[tree.parent[s]];
     const Span<const int> below = tree.below(s);
     for (int next = first_panel[s] + 1; next <= first_panel[s + 1]; ++next) {
       result.parent.push_back(next < first_panel[s + 1] ? next : parent);
-      for (int row = first_column[next]; row < tree.first_column[s + 1]; ++row) {
-        result.rows_below.push_back(row);
-      }
-      result.rows_below.insert(result.rows_below.end(), below.begin(), below.end());
-      result.first_below.push_back(SizeOf(result.rows_below));
+      int* const rows = result.rows_below.data() + result.first_below.back();
+      int* const rows_end = rows + (tree.first_column[s + 1] - first_column[next]);
+      std::iota(rows, rows_end, first_column[next]);
+      result.first_below.push_back(std::copy(below.begin(), below.end(), rows_end) -
+                                   result.rows_below.data());
     }
   }
   result.order = std::move(tree.order);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -75,16 +76,16 @@ LowerMatrix ManyOf(const LowerMatrix& one) {
 class MultifrontalTest : public BackendTest {
  protected:
   void ExpectToMatchCholmod(const LowerMatrix& matrix, const LayoutOptions& options,
-                            int64_t least_workspace = 1 << 22) const {
+                            int64_t least_workspace = 1 << 22, bool in_pairs = false) const {
     const FactorLayout layout = MakeLayout(matrix, options);
     const CholmodsFactor expected = ByCholmod(matrix, layout);
     const std::vector<int> devices(options.num_shares, device_id());
-    ExpectToMatch(Multifrontal<double>(matrix, layout, devices, {false, 2, least_workspace}),
-                  matrix, expected, 1e-14);
-    ExpectToMatch(Multifrontal<float>(matrix, layout, devices, {false, 2, least_workspace}), matrix,
-                  expected, 6e-8);
-    ExpectToMatch(Multifrontal<float>(matrix, layout, devices, {true, 2, least_workspace}), matrix,
-                  expected, 5e-6);
+    MultifrontalOptions how = {false, 2, least_workspace};
+    if (in_pairs) how.least_work_for_pairs = 0;
+    ExpectToMatch(Multifrontal<double>(matrix, layout, devices, how), matrix, expected, 1e-14);
+    ExpectToMatch(Multifrontal<float>(matrix, layout, devices, how), matrix, expected, 6e-8);
+    how.in_float = true;
+    ExpectToMatch(Multifrontal<float>(matrix, layout, devices, how), matrix, expected, 5e-6);
   }
 };
 
@@ -154,6 +155,49 @@ TEST_P(MultifrontalTest, MatchesCholmodOnPanels) {
     ExpectToMatchCholmod(OneFront(290, 75), {true, 0, max_width});
     ExpectToMatchCholmod(GridMatrix(12, 11, 10), {false, 3000, max_width});
   }
+}
+
+TEST_P(MultifrontalTest, MatchesCholmodWithTilesInPairs) {
+  const auto check = [&](const LowerMatrix& matrix, const LayoutOptions& options) {
+    ExpectToMatchCholmod(matrix, options, 1 << 22, /*in_pairs=*/true);
+  };
+  check(OneFront(451, 203), {true, 0, /*max_width=*/192});
+  check(OneFront(451, 203), {true, 0, /*max_width=*/64, /*num_shares=*/2});
+  check(GridMatrix(15, 14, 14), {false, 3000});
+  check(ArrowMatrix(3000, 400), {/*keep_order=*/true, /*amalgamation=*/0});
+}
+
+// The first share joins three panels, and sends them to the second.
+TEST_P(MultifrontalTest, MatchesCholmodWhereJoinedPanelsTravel) {
+  const LowerMatrix matrix = OneFront(570, 140);
+  const internal::SupernodalTree tree = MakeLayout(matrix, {true, 0, /*max_width=*/128}).tree;
+  std::vector<int> owners(tree.size(), 1);
+  std::fill_n(owners.begin(), 3, 0);
+  const FactorLayout layout = LayOutFactor(tree, owners, 2);
+  const CholmodsFactor expected = ByCholmod(matrix, layout);
+  for (const int64_t least_work_for_pairs : {0, 1 << 30}) {
+    ExpectToMatch(Multifrontal<double>(matrix, layout, {device_id(), device_id()},
+                                       {false, 2, 0, 0, least_work_for_pairs}),
+                  matrix, expected, 1e-14);
+  }
+}
+
+TEST_P(MultifrontalTest, MeasuresTheGrowthOfEachPanelAsCholmodDoes) {
+  constexpr int kSize = 330;
+  LowerMatrix matrix = BandMatrix(kSize, kSize);
+  for (int j = 0; j < kSize; ++j) {
+    for (int i = j; i < kSize; ++i) {
+      matrix.values[matrix.pattern.offsets[j] + i - j] = std::exp(-(i - j) * (i - j) / 6.0);
+    }
+  }
+  const FactorLayout layout = MakeLayout(matrix, {true, 0, /*max_width=*/128});
+  FactorizerRig cholmod(internal::PlanCholmod<double>(matrix.pattern, layout, 1), layout, {kHost},
+                        /*takes_host_values=*/true);
+  const internal::FactorizationResult expected = cholmod.Factorize(matrix.values);
+  const auto result = Multifrontal<double>(matrix, layout, {device_id()}).Factorize(matrix.values);
+  EXPECT_GT(expected.growth, 10);
+  EXPECT_NEAR(result.growth, expected.growth, 1e-3 * expected.growth);
+  EXPECT_NEAR(result.local_growth, expected.local_growth, 1e-3 * expected.local_growth);
 }
 
 TEST_P(MultifrontalTest, MatchesCholmodOnSeveralSharesByBothRoutes) {
@@ -252,9 +296,10 @@ OCCATOR_ON_EVERY_BACKEND(MultifrontalTest);
 // Only a GPU has so many tasks in flight that they wait for each other all the time.
 TEST(MultifrontalOnCudaTest, GivesTheSameBitsOnLargeFronts) {
   OCCATOR_SKIP_WITHOUT_GPU();
-  for (const LowerMatrix& matrix : {GridMatrix(30, 29, 28), OneFront(1301, 900)}) {
-    const FactorLayout layout = MakeLayout(matrix);
-    auto rig = Multifrontal<double>(matrix, layout, {0});
+  for (const LowerMatrix& matrix : {GridMatrix(30, 29, 28), OneFront(2301, 900)}) {
+    const FactorLayout layout = MakeLayout(matrix, {false, 300, /*max_width=*/512});
+    auto rig = Multifrontal<double>(matrix, layout, {0},
+                                    {false, 2, 1 << 23, 0, /*least_work_for_pairs=*/2000});
     rig.Factorize(matrix.values);
     const Shares<double> factor = rig.Download();
     EXPECT_LT(RelativeDifference(factor, ByCholmod(matrix, layout).factor), 1e-14);

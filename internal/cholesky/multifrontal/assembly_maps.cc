@@ -22,7 +22,7 @@ struct RowInTile {
 // Finds rows of L in one front, most quickly when they come one after another.
 class RowFinder {
  public:
-  RowFinder(const SupernodalTree& tree, int s)
+  RowFinder(const FrontTree& tree, int s)
       : shape_(ShapeOf(tree, s)), first_column_(tree.first_column[s]), below_(tree.below(s)) {}
 
   RowInTile operator()(int row) {
@@ -59,7 +59,7 @@ struct Pivot {
   int supernode;
 };
 
-Buffer<Pivot> FindPivots(const SupernodalTree& tree, int num_threads) {
+Buffer<Pivot> FindPivots(const FrontTree& tree, int num_threads) {
   Buffer<Pivot> pivots(tree.num_rows());
   ParallelFor(num_threads, tree.size(), 2 * kGrain * tree.size() / (tree.num_rows() + 1) + 1,
               [&](int64_t s) {
@@ -76,9 +76,8 @@ struct LocatedRun {
 };
 
 // `runs` has room for one an entry. Returns how many there are.
-int LocateEntries(const LowerPattern& pattern, const SupernodalTree& tree,
-                  const Buffer<Pivot>& pivots, const TileNumbering& tiles, IndexRange entries,
-                  LocatedRun* runs) {
+int LocateEntries(const LowerPattern& pattern, const FrontTree& tree, const Buffer<Pivot>& pivots,
+                  const TileNumbering& tiles, IndexRange entries, LocatedRun* runs) {
   const std::vector<int>& offsets = pattern.offsets;
   int64_t j = std::upper_bound(offsets.begin(), offsets.end(), entries.begin) - offsets.begin() - 1;
   int count = 0;
@@ -123,7 +122,7 @@ struct ExtendAdd {
 
 // The children of each node in turn, in the order in which they are likely to finish: by the length
 // of the longest chain of columns that ends in them.
-std::vector<int> ByReadiness(const SupernodalTree& tree, const AssemblyTree& nodes) {
+std::vector<int> ByReadiness(const FrontTree& tree, const AssemblyTree& nodes) {
   std::vector<int> chain(nodes.size());
   std::vector<int> order;
   order.reserve(nodes.size());
@@ -139,7 +138,7 @@ std::vector<int> ByReadiness(const SupernodalTree& tree, const AssemblyTree& nod
   return order;
 }
 
-std::vector<ExtendAdd> ListExtendAdds(const SupernodalTree& tree, const AssemblyTree& nodes,
+std::vector<ExtendAdd> ListExtendAdds(const FrontTree& tree, const AssemblyTree& nodes,
                                       const UpdateSlabs& slabs) {
   std::vector<ExtendAdd> extend_adds;
   extend_adds.reserve(nodes.size());
@@ -159,7 +158,7 @@ struct RowRun {
   uint64_t rows;
 };
 
-void FindRuns(const SupernodalTree& tree, const ExtendAdd& extend_add, std::vector<RowRun>& runs) {
+void FindRuns(const FrontTree& tree, const ExtendAdd& extend_add, std::vector<RowRun>& runs) {
   const Span<const int> rows = tree.below(extend_add.child);
   RowFinder find(tree, extend_add.panel);
   runs.clear();
@@ -172,7 +171,7 @@ void FindRuns(const SupernodalTree& tree, const ExtendAdd& extend_add, std::vect
 
 }  // namespace
 
-TileNumbering::TileNumbering(const FactorLayout& layout, const AssemblyTree& nodes,
+TileNumbering::TileNumbering(const FrontLayout& layout, const AssemblyTree& nodes,
                              const UpdateSlabs& slabs)
     : tree_(layout.tree),
       slabs_(slabs),
@@ -206,7 +205,7 @@ TileNumbering::TileNumbering(const FactorLayout& layout, const AssemblyTree& nod
   }
 }
 
-TileEntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
+TileEntryMap MapEntries(const LowerPattern& pattern, const FrontTree& tree,
                         const TileNumbering& tiles, int num_threads) {
   const Buffer<Pivot> pivots = FindPivots(tree, num_threads);
   const int num_parts = DivideUp(pattern.num_entries(), kGrain);
@@ -233,7 +232,7 @@ TileEntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
   return map;
 }
 
-ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,
+ContributionMap MapContributions(const FrontLayout& layout, const AssemblyTree& nodes,
                                  const FrontStorage& storage, const TileNumbering& tiles,
                                  int num_threads) {
   const std::vector<ExtendAdd> extend_adds = ListExtendAdds(layout.tree, nodes, storage.slabs());

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "internal/analysis/factor_layout.h"
 #include "internal/base/buffer.h"
 #include "internal/cholesky/multifrontal/assembly_tree.h"
+#include "internal/cholesky/multifrontal/front_layout.h"
 #include "internal/cholesky/multifrontal/front_storage.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/sparse/input/lower_pattern.h"
@@ -18,7 +18,7 @@ namespace occator::internal::multifrontal {
 // Numbers the tiles that are assembled: share by share, piece by piece, and by columns.
 class TileNumbering {
  public:
-  TileNumbering(const FactorLayout& layout, const AssemblyTree& nodes, const UpdateSlabs& slabs);
+  TileNumbering(const FrontLayout& layout, const AssemblyTree& nodes, const UpdateSlabs& slabs);
 
   int size() const { return first_of_share_.back(); }
   int first_of_share(int share) const { return first_of_share_[share]; }
@@ -29,7 +29,7 @@ class TileNumbering {
   }
 
  private:
-  const SupernodalTree& tree_;
+  const FrontTree& tree_;
   const UpdateSlabs& slabs_;
   // For a slab, the number that tile (0, 0) of its front would have.
   std::vector<int> first_of_piece_;
@@ -42,7 +42,7 @@ struct TileEntryMap {
   Buffer<EntryRun> runs;
 };
 
-TileEntryMap MapEntries(const LowerPattern& pattern, const SupernodalTree& tree,
+TileEntryMap MapEntries(const LowerPattern& pattern, const FrontTree& tree,
                         const TileNumbering& tiles, int num_threads);
 
 // The children's contributions, tile by tile, each tile's in the order in which they should be
@@ -52,7 +52,7 @@ struct ContributionMap {
   Buffer<Contribution> contributions;
 };
 
-ContributionMap MapContributions(const FactorLayout& layout, const AssemblyTree& nodes,
+ContributionMap MapContributions(const FrontLayout& layout, const AssemblyTree& nodes,
                                  const FrontStorage& storage, const TileNumbering& tiles,
                                  int num_threads);
 

@@ -4,14 +4,14 @@ namespace occator::internal::multifrontal {
 namespace {
 
 // A front of one tile is cheaper to assemble anew than to share.
-bool SharesFrontWithNext(const SupernodalTree& tree, int s) {
+bool SharesFrontWithNext(const FrontTree& tree, int s) {
   return tree.parent[s] == s + 1 && tree.num_below(s) == tree.height(s + 1) &&
          !ShapeOf(tree, s + 1).is_one_tile();
 }
 
 }  // namespace
 
-AssemblyTree::AssemblyTree(const SupernodalTree& tree) {
+AssemblyTree::AssemblyTree(const FrontTree& tree) {
   std::vector<int> node_of(tree.size());
   for (int s = 0; s < tree.size(); ++s) {
     node_of[s] = size();

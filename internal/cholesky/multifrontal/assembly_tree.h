@@ -4,22 +4,18 @@
 #include <vector>
 
 #include "internal/analysis/grouping.h"
-#include "internal/analysis/supernodal_tree.h"
+#include "internal/cholesky/multifrontal/front_layout.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "occator/views.h"
 
 namespace occator::internal::multifrontal {
-
-inline FrontShape ShapeOf(const SupernodalTree& tree, int s) {
-  return {tree.width(s), tree.height(s)};
-}
 
 // The supernodal tree with the panels of each wide supernode joined again. The panels of a node
 // share one front, and the last of them holds its update matrix. Most nodes have one panel.
 // Children come before their parents.
 class AssemblyTree {
  public:
-  explicit AssemblyTree(const SupernodalTree& tree);
+  explicit AssemblyTree(const FrontTree& tree);
 
   int size() const { return static_cast<int>(parent_.size()); }
   int parent(int node) const { return parent_[node]; }

@@ -3,6 +3,7 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_BLOCK_WORKER_CUH_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_BLOCK_WORKER_CUH_
 
+#include "internal/cholesky/multifrontal/block_waiter.cuh"
 #include "internal/cholesky/multifrontal/growth_meter.h"
 #include "internal/cholesky/multifrontal/launch.h"
 #include "internal/cholesky/multifrontal/tile_algebra.cuh"
@@ -15,18 +16,13 @@ namespace occator::internal::multifrontal {
 // The strips of each operand that a product holds in shared memory.
 inline constexpr int kStages = 3;
 
-// An asynchronous copy takes 1.5 times as long unless both of its ends start on a memory sector.
-extern __shared__ __align__(128) double2 shared_memory[];
-
 // A warp writes only its own rows of the result.
-//
-// Blocks draw their tasks in order from a counter, and a task waits only for earlier ones. So what
-// it waits for is running or done.
 template <typename Real>
-class BlockWorker {
+class BlockWorker : public BlockWaiter {
  public:
-  __device__ BlockWorker(const ShareData<Real>& data, TaskKind kind, Real* norms)
-      : data_(data), norms_(norms), releaser_(kind == TaskKind::kWholeFront ? kThreads - 1 : 0) {}
+  __device__ BlockWorker(const ShareData<Real>& data, const Task& task, Real* norms,
+                         AsideSums<Real>& aside)
+      : data_(data), task_(task), norms_(norms), aside_(aside) {}
 
   // No launch writes A's values, so they can be loaded while the previous launch still runs.
   __device__ __forceinline__ void Start(IndexRange runs, int ones) {
@@ -40,13 +36,13 @@ class BlockWorker {
     const auto run_at = [&](int index) {
       return index < runs.end - runs.begin ? data_.runs[runs.begin + index] : EntryRun{};
     };
-    EntryRun next = run_at(threadIdx.x);
+    EntryRun next = run_at(Thread());
 #pragma unroll
     for (int i = 0; i < kTile * kPitch / 2; i += kThreads) {
-      reinterpret_cast<Pair<Real>*>(result())[i + threadIdx.x] = {0, 0};
+      reinterpret_cast<Pair<Real>*>(result())[i + Thread()] = {0, 0};
     }
     __syncthreads();
-    for (int index = threadIdx.x; next.length > 0;) {
+    for (int index = Thread(); next.length > 0;) {
       const EntryRun run = next;
       next = run_at(index += kThreads);
       SetEntries(run, data_.values, result());
@@ -87,6 +83,15 @@ class BlockWorker {
     StoreScattered(sums_, to);
   }
 
+  __device__ __forceinline__ void SetAside() {
+    sums_.ForStrips(0, kWarps, [&](StripSums<Real>& sums, int s) { aside_(0, s) = sums; });
+    sums_.Clear();
+  }
+  __device__ __forceinline__ void AddAside(int place) {
+    sums_.ForStrips(0, kWarps,
+                    [&](StripSums<Real>& sums, int s) { sums.Add(aside_(place, s), 1); });
+  }
+
   // Each thread keeps to the entries of the result that match its sums.
   __device__ __forceinline__ void Carry(bool is_first) {
     sums_.ForStrips(0, kWarps, [&](StripSums<Real>& sums, int s) {
@@ -110,6 +115,7 @@ class BlockWorker {
                                                   const Rectangle<Real>& b) {
     constexpr int kAhead = (kStages - 1) * kStrip;
     const int num_strips = a.data == b.data ? Warp() + 1 : DivideUp(b.rows, kStrip);
+
     StripFetcher<Real> left(a, result());
     StripFetcher<Real> right(b, result() + kStripSize);
     int stage = 0;
@@ -144,9 +150,10 @@ class BlockWorker {
     for (int s = 0, fetched = 0; s < num_strips; ++s) {
       if (s == fetched) {
         const int* progress = solve.progress;
-        fetched = progress == nullptr
-                      ? num_strips
-                      : AwaitBoth(progress, progress, solve.first_strip + s) - solve.first_strip;
+        fetched =
+            progress == nullptr
+                ? num_strips
+                : AwaitAll(progress, progress, progress, solve.first_strip + s) - solve.first_strip;
         FetchTriangle(solve.lower, s, fetched, triangle());
         if (solve.prepared != nullptr) {
           SubtractSquares(s, solve.to.rows);
@@ -156,7 +163,7 @@ class BlockWorker {
         __syncthreads();
       }
       if (WarpRow() >= solve.to.rows) continue;
-      SolveStrip(result(), triangle(), s);
+      SolveStrip(result(), triangle(), s, solve.lower.columns);
       StoreStrip(result(), s * kStrip, solve.to, solve.transposed);
     }
     if (solve.prepared == nullptr) return;
@@ -231,7 +238,7 @@ class BlockWorker {
     }
     __syncwarp();
 #pragma unroll 1
-    for (int s = 0; s * kStrip < width; ++s) SolveStrip(result(), triangle(), s);
+    for (int s = 0; s * kStrip < width; ++s) SolveStrip(result(), triangle(), s, width);
   }
 
   template <typename T>
@@ -285,8 +292,8 @@ class BlockWorker {
                                            const OfRow& of_row) {
     static_assert(kThreads == 2 * kTile);
     __syncthreads();
-    const int line = threadIdx.x % kTile;
-    if (threadIdx.x < kTile) {
+    const int line = Thread() % kTile;
+    if (Thread() < kTile) {
       if (line < columns) of_column(line);
     } else if (line < rows) {
       of_row(line);
@@ -298,8 +305,8 @@ class BlockWorker {
   __device__ __forceinline__ void ForPivots(int rows, const OfRow& of_row,
                                             const OfGroup& of_group) {
     __syncthreads();
-    const int line = threadIdx.x % kTile;
-    if (threadIdx.x < kTile || line - Lane() >= rows) return;
+    const int line = Thread() % kTile;
+    if (Thread() < kTile || line - Lane() >= rows) return;
     WarpOfPivots<Real> group;
     if (line < rows) group.own = of_row(line);
     __syncwarp();
@@ -320,37 +327,15 @@ class BlockWorker {
     return sum + SumOfSquares<Real>(end - start, [&](int i) { return column[i]; });
   }
 
-  __device__ __forceinline__ void AwaitEarlierLaunches() { WaitForPreviousKernel(); }
-
-  __device__ __forceinline__ void Await(const int* counter, int count) {
-    while (LoadAcquire(counter) < count) {
-    }
-    __syncwarp();
-  }
-
-  // Polling by all of them would delay the tasks that advance the counters next to it.
-  __device__ __forceinline__ void AwaitLong(const int* counter, int count) {
-    while (threadIdx.x == 0 && LoadAcquire(counter) < count) __nanosleep(400);
+  __device__ __forceinline__ void Advance(int* counter, int count = 1) {
     __syncthreads();
-  }
-
-  __device__ __forceinline__ int AwaitBoth(const int* a, const int* b, int done) {
-    int ready = 0;
-    while (Warp() == 0 && ready <= done) {
-      ready = LoadAcquire(Lane() % 2 == 0 ? a : b);
-      ready = min(ready, __shfl_xor_sync(kWholeWarp, ready, 1));
-      ready = __shfl_sync(kWholeWarp, ready, 0);
-    }
-    return done + __syncthreads_count(done + Lane() < ready);
-  }
-
-  __device__ __forceinline__ void Advance(int* counter) {
-    __syncthreads();
-    if (threadIdx.x == releaser_) AddAndRelease(counter);
+    // That thread stalls until the block's stores are visible. Its warp has the least to do next.
+    if (Thread() == (task_.kind == TaskKind::kWholeFront ? kThreads - 1 : 0))
+      AddAndRelease(counter, count);
   }
 
  private:
-  __device__ __forceinline__ Real* result() const { return reinterpret_cast<Real*>(shared_memory); }
+  __device__ __forceinline__ Real* result() const { return SharedMemory<Real>(); }
   __device__ __forceinline__ Triangle<Real> triangle() const { return {result() + kTile * kPitch}; }
 
   // Subtracts result resultᵀ, over those strips before `end` that it has not had yet.
@@ -363,10 +348,9 @@ class BlockWorker {
   }
 
   const ShareData<Real>& data_;
+  const Task& task_;
   Real* norms_;
-  // The thread that advances counters, which stalls until the block's stores are visible. It is in
-  // the warp that has the least to do next.
-  int releaser_;
+  AsideSums<Real>& aside_;
   int num_squared_ = 0;
   WarpSums<Real> sums_;
 };

@@ -39,23 +39,43 @@ class EliminationTask {
     return BlockOf(worker_.AwaitContribution(task_.contributions, index));
   }
 
-  // Product k is that of tiles (i, k) and (j, k). Product −1 is that of the earlier panel.
-  OCCATOR_ON_WORKER int first_product() const { return Resumes() ? -1 : 0; }
-  OCCATOR_ON_WORKER int end_product() const {
-    if (!front_.eliminate || IsPartialSum()) return 0;
-    return Least(OnlyPrepares() ? j_ - 1 : j_, front_.shape.num_pivot_blocks());
+  // Product k is that of tiles (i, k) and (j, k). Those of Front::earlier have negative numbers.
+  OCCATOR_ON_WORKER int first_product() const { return -front_.earlier_shape.num_pivot_blocks(); }
+  OCCATOR_ON_WORKER int end_product() const { return EndProduct(OnlyPrepares() ? j_ - 1 : j_); }
+  OCCATOR_ON_WORKER bool IsPaired() const {
+    return task_.kind == TaskKind::kFirstOfPair || task_.kind == TaskKind::kSecondOfPair;
+  }
+  OCCATOR_ON_WORKER int place_in_pair() const {
+    return task_.kind == TaskKind::kSecondOfPair ? 1 : 0;
+  }
+  // The first that was not summed for both tiles of a pair.
+  OCCATOR_ON_WORKER int first_own_product() const {
+    return IsPaired() ? EndProduct(j_ - place_in_pair()) : first_product();
   }
   // Hundreds of small terms would each be rounded to the size of the entry, so such a sum starts
-  // from zero, and is added to the entry at the end.
-  OCCATOR_ON_WORKER bool SumsProductsApart() const {
-    constexpr int kLongSum = 512;
-    return front_.earlier_width + end_product() * kTile >= kLongSum;
+  // from zero, and is added to the entry at its end. Thousands are summed in several parts.
+  OCCATOR_ON_WORKER static bool IsLongSum(int num_products) { return num_products >= 8; }
+  OCCATOR_ON_WORKER static int EndOfSum(int done, int end) {
+    constexpr int kLongest = 32;
+    return Least(done < 0 ? kLongest : done + kLongest, end);
   }
-  OCCATOR_ON_WORKER TileOperands<Real> AwaitOperands(int done, int end) {
-    if (done < 0) return {tiles_.EarlierPanel(i_), tiles_.EarlierPanel(j_), 0};
-    const int next =
-        Least(worker_.AwaitBoth(tiles_.Eliminated(i_), tiles_.Eliminated(j_), done), end);
-    return {tiles_.Panel(i_, done, next), tiles_.Panel(j_, done, next), next};
+  // For the first of a pair, `b` has the rows of both tiles' columns.
+  OCCATOR_ON_WORKER TileOperands<Real> AwaitOperands(int done, int end, bool of_pair = false) {
+    TileOperands<Real> operands;
+    if (done < 0) {
+      const int block = done - first_product();
+      operands = {tiles_.EarlierPanel(i_, block), tiles_.EarlierPanel(j_, block),
+                  Least(done + front_.earlier_shape.panel_blocks, 0)};
+    } else {
+      if (ready_ <= done) {
+        ready_ = worker_.AwaitAll(tiles_.Eliminated(i_), tiles_.Eliminated(j_),
+                                  tiles_.Eliminated(of_pair ? j_ + 1 : j_), done);
+      }
+      const int next = Least(Least(ready_, end), front_.shape.panel_end(done));
+      operands = {tiles_.Panel(i_, done, next), tiles_.Panel(j_, done, next), next};
+    }
+    if (of_pair) operands.b.rows += front_.shape.num_rows(j_ + 1);
+    return operands;
   }
 
   // Whether the sums are all that the task computes.
@@ -71,7 +91,8 @@ class EliminationTask {
       counter = tiles_.data.counters + sum.counter;
     }
     worker_.StoreSums(to);
-    if (front_.eliminate || IsPartialSum()) worker_.Advance(counter);
+    if (task_.kind == TaskKind::kFirstOfPair) return;
+    if (front_.eliminate || IsPartialSum()) worker_.Advance(counter, 1 + place_in_pair());
   }
 
   // Below the diagonal: L(i, j) = sums L(j, j)⁻ᵀ.
@@ -80,7 +101,7 @@ class EliminationTask {
             tiles_.Eliminated(j_),
             j_,
             tiles_.PanelTile(i_, j_),
-            tiles_.IsPivotBlock(i_) ? tiles_.Upper(j_, i_, i_ + 1) : Rectangle<Real>{},
+            tiles_.IsInPanel(i_, j_) ? tiles_.Upper(j_, i_, i_ + 1) : Rectangle<Real>{},
             IsOnCriticalPath() ? tiles_.Prepared(i_) : nullptr,
             tiles_.PanelTile(i_, i_)};
   }
@@ -126,7 +147,11 @@ class EliminationTask {
     return {tiles_.data.At(part.first), part.stride, true, i_ == j_, part.rows, part.columns};
   }
   OCCATOR_ON_WORKER bool IsPartialSum() const { return task_.kind == TaskKind::kPartialSum; }
-  OCCATOR_ON_WORKER bool Resumes() const { return front_.earlier_width > 0; }
+  OCCATOR_ON_WORKER bool Resumes() const { return front_.earlier_shape.width > 0; }
+  OCCATOR_ON_WORKER int EndProduct(int block_column) const {
+    if (!front_.eliminate || IsPartialSum()) return 0;
+    return Least(block_column, front_.shape.num_pivot_blocks());
+  }
   OCCATOR_ON_WORKER bool OnlyPrepares() const {
     return i_ == j_ && j_ > 0 && tiles_.IsPivotBlock(j_);
   }
@@ -140,6 +165,8 @@ class EliminationTask {
   Worker& worker_;
   int i_;
   int j_;
+  // The products whose operands are known to be finished.
+  int ready_ = 0;
 };
 
 }  // namespace occator::internal::multifrontal

@@ -46,15 +46,12 @@ std::vector<int64_t> WorkspaceBudgets(const LowerPattern& pattern, const FactorL
 Plan PlanInOrOutOfCore(const LowerPattern& pattern, const FactorLayout& layout, bool in_place,
                        const MultifrontalOptions& options) {
   if (options.out_of_core_workspace == 0) {
-    return MakePlan(pattern, layout, in_place, WorkspaceBudgets(pattern, layout, options),
-                    options.num_threads);
+    return MakePlan(pattern, JoinPanels(layout, layout.owner), in_place,
+                    WorkspaceBudgets(pattern, layout, options), options);
   }
-  FactorLayout work = layout;
-  work.owner = OutOfCoreWorkers(layout);
-  std::vector<bool> downloaded(layout.tree.size());
-  for (int s = 0; s < layout.tree.size(); ++s) downloaded[s] = work.owner[s] != layout.owner[s];
   const std::vector<int64_t> budgets(layout.num_shares(), options.out_of_core_workspace);
-  return MakePlan(pattern, work, in_place, budgets, options.num_threads, downloaded);
+  return MakePlan(pattern, JoinPanels(layout, OutOfCoreWorkers(layout)), in_place, budgets,
+                  options);
 }
 
 // The size of a share's buffer for values of A. The first share reads A in place, and gathers in

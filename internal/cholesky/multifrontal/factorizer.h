@@ -21,6 +21,9 @@ struct MultifrontalOptions {
   // If not 0, the last share is the host's, and only stores. The GPUs compute its supernodes, and
   // each aims at this many entries of workspace.
   int64_t out_of_core_workspace = 0;
+  // Tasks take two tiles each in a round with this many products of tiles. In a shorter one the
+  // chains of tasks decide the time, and pairs would lengthen those.
+  int64_t least_work_for_pairs = 30'000;
 };
 
 // The share that computes each supernode, out of core: that of its nearest ancestor on a GPU.

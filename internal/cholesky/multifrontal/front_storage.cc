@@ -13,13 +13,12 @@ constexpr int kGoesToHost = -2;
 
 }  // namespace
 
-FrontStorage::FrontStorage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_place,
-                           const std::vector<int64_t>& budgets, const std::vector<bool>& downloaded)
+FrontStorage::FrontStorage(const FrontLayout& layout, const AssemblyTree& nodes, bool in_place,
+                           const std::vector<int64_t>& budgets)
     : layout_(layout),
       nodes_(nodes),
       slabs_(layout, nodes),
       in_place_(in_place),
-      downloaded_(downloaded),
       rounds_(layout.tree.size()),
       parts_(layout.tree.size()),
       updates_(slabs_.num_pieces()),
@@ -112,8 +111,8 @@ std::vector<Message> FrontStorage::Messages() const {
 std::vector<Download> FrontStorage::Downloads() const {
   std::vector<Download> downloads;
   std::map<std::pair<int, int>, int64_t> of_bundle;
-  for (int s = 0; s < SizeOf(downloaded_); ++s) {
-    if (!downloaded_[s]) continue;
+  for (int s = 0; s < layout_.tree.size(); ++s) {
+    if (!is_downloaded(s)) continue;
     const int share = layout_.owner[s];
     const auto [bundle, offset] = parts_[s].inverse;
     const auto [found, is_new] = of_bundle.try_emplace({share, bundle}, SizeOf(downloads));

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/multifrontal/assembly_tree.h"
 #include "internal/cholesky/multifrontal/downloads.h"
+#include "internal/cholesky/multifrontal/front_layout.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/cholesky/multifrontal/update_slabs.h"
 #include "internal/cholesky/multifrontal/workspace_layout.h"
@@ -42,10 +42,9 @@ struct Rounds {
 class FrontStorage {
  public:
   // `in_place` is whether the pivot columns are factorized where M will be. A share's workspace
-  // stays near its budget, in entries, if the tree allows that. `downloaded` is empty, or flags the
-  // supernodes that the host stores, at their offsets in the layout.
-  FrontStorage(const FactorLayout& layout, const AssemblyTree& nodes, bool in_place,
-               const std::vector<int64_t>& budgets, const std::vector<bool>& downloaded);
+  // stays near its budget, in entries, if the tree allows that.
+  FrontStorage(const FrontLayout& layout, const AssemblyTree& nodes, bool in_place,
+               const std::vector<int64_t>& budgets);
 
   const UpdateSlabs& slabs() const { return slabs_; }
   int num_launches() const { return launch_of_round_.empty() ? 0 : launch_of_round_.back() + 1; }
@@ -61,7 +60,7 @@ class FrontStorage {
   int AwaitedTasks(int s) const;
   // As seen from a share that owns or reads it.
   Location panel(int s, int share) const;
-  bool is_downloaded(int s) const { return !downloaded_.empty() && downloaded_[s]; }
+  bool is_downloaded(int s) const { return layout_.is_downloaded[s]; }
   // The offset of M, in entries of its type: in the factor, or in the workspace if it is
   // downloaded.
   int64_t inverse(int s) const;
@@ -115,11 +114,10 @@ class FrontStorage {
     return workspaces_[share].OffsetOf(reservation);
   }
 
-  const FactorLayout& layout_;
+  const FrontLayout& layout_;
   const AssemblyTree& nodes_;
   UpdateSlabs slabs_;
   bool in_place_;
-  const std::vector<bool>& downloaded_;
   int num_rounds_ = 0;
   std::vector<int> launch_of_round_;
   std::vector<Rounds> rounds_;

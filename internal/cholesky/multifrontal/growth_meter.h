@@ -43,7 +43,7 @@ class GrowthMeter {
     if (!IsWanted()) return;
     const int rows = shape_.is_one_tile() ? shape_.height : shape_.num_rows(i);
     const int columns = shape_.num_rows(j);
-    const int pivot_rows = tiles_.IsPivotBlock(i) ? shape_.num_rows(i) : 0;
+    const int pivot_rows = tiles_.IsInPanel(i, j) ? shape_.num_rows(i) : 0;
     const Rectangle<Real> l = worker_.result_tile();
     const auto squared_pivot = [&](int k) {
       const Real pivot = i == j ? 1 / l(k, k) : 0;
@@ -56,7 +56,7 @@ class GrowthMeter {
     const auto of_row = [&](int k) {
       const int length = i == j ? Least(k, columns) : columns;
       Real& total = Scales()[i * kTile + k];
-      const Real earlier = j > 0 ? total : 0;
+      const Real earlier = tiles_.StartsPanel(j) ? 0 : total;
       const Real sum = SumOfSquares<Real>(length, [&](int n) { return l(k, n); });
       total = earlier + (squared_pivot(k) + sum);
     };
@@ -73,9 +73,9 @@ class GrowthMeter {
         [&](int k) { CountEqualTerms(l, k, i == j ? Least(k, columns) : columns); });
   }
 
-  // The result is tile (i, j) of M, with its columns reversed. Tile (i, 0) is the last of its row.
+  // The result is tile (i, j) of M, with its columns reversed. A row ends where its panel starts.
   OCCATOR_ON_WORKER void MeasureInverse(int i, int j) {
-    if (!IsWanted() || !tiles_.IsPivotBlock(i)) return;
+    if (!IsWanted() || !tiles_.IsInPanel(i, j)) return;
     const int columns = shape_.num_rows(j);
     Real* const scales = worker_.norms();
     if (i > j) worker_.Await(tiles_.Measured(i), i - j);
@@ -83,12 +83,15 @@ class GrowthMeter {
         columns, [&](int k) { scales[k] = std::sqrt(Scales()[j * kTile + k]); }, 0,
         [](int /*row*/) {});
     const Rectangle<Real> x = worker_.result_tile();
-    const bool ends_row = j == 0;
+    const bool ends_row = tiles_.StartsPanel(j);
     const auto of_row = [&](int k) {
       const int row = i * kTile + k;
       PivotNorms<Real> pivot;
       if (ends_row) {
-        pivot = {{}, row + 1, ColumnSquares(row), i == j ? scales[k] : std::sqrt(Scales()[row])};
+        pivot = {{},
+                 row + 1 - j * kTile,
+                 ColumnSquares(row),
+                 i == j ? scales[k] : std::sqrt(Scales()[row])};
       }
       if (i > j) pivot.row = InverseRows()[row];
       pivot.row.Add(i == j ? k + 1 : columns,

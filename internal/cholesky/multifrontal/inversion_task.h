@@ -1,4 +1,4 @@
-// Overwrites a front's columns of L with those of M = [L11⁻¹; −L21 L11⁻¹], by solving
+// Overwrites a panel's columns of L with those of M = [L11⁻¹; −L21 L11⁻¹], by solving
 // M L11 = [I; −L21]. Each block of rows is solved by itself, from the last tile to the first. With
 // the order of the columns reversed, that is the same triangular solve as in the elimination.
 //
@@ -25,19 +25,20 @@ class InversionTask {
   OCCATOR_ON_WORKER void AwaitElimination() {
     worker_.AwaitLong(tiles_.Finished(), tiles_.front.num_finishing);
   }
-  OCCATOR_ON_WORKER int num_addends() const { return tiles_.IsPivotBlock(i_) ? 0 : 1; }
+  OCCATOR_ON_WORKER int num_addends() const { return tiles_.IsInPanel(i_, j_) ? 0 : 1; }
   OCCATOR_ON_WORKER ScatteredBlock<Real> Addend() const {
     return tiles_.Block(i_, j_, /*reversed=*/true);
   }
 
   // The products are M(i, k) L(k, j), from the last k down to j + 1.
-  OCCATOR_ON_WORKER int end_product() const { return NumTilesInRow() - j_ - 1; }
+  OCCATOR_ON_WORKER int end_product() const { return EndOfRow() - j_ - 1; }
   OCCATOR_ON_WORKER TileOperands<Real> AwaitOperands(int done, int end) {
-    const int ready = worker_.AwaitBoth(tiles_.Inverted(i_), tiles_.Inverted(i_), done);
-    // The last tile of the row may be narrow. It is a product of its own, so that the order of the
-    // additions does not depend on how many other tiles happen to be ready.
-    const int next = done == 0 ? 1 : Least(ready, end);
-    const int last = NumTilesInRow();
+    const int* inverted = tiles_.Inverted(i_, j_);
+    const int ready = worker_.AwaitAll(inverted, inverted, inverted, done);
+    // The last tile of the row may be narrow. It is then a product of its own, so that the order of
+    // the additions does not depend on how many other tiles happen to be ready.
+    const int last = EndOfRow();
+    const int next = done == 0 && tiles_.shape().num_rows(last - 1) < kTile ? 1 : Least(ready, end);
     return {tiles_.Panel(i_, last - next, last - done).Reversed(),
             tiles_.Upper(j_, last - next, last - done).Reversed(), next};
   }
@@ -53,7 +54,7 @@ class InversionTask {
             {}};
   }
   OCCATOR_ON_WORKER void FinishSolve() {
-    if (j_ > 0) worker_.Advance(tiles_.Inverted(i_));
+    if (!tiles_.StartsPanel(j_)) worker_.Advance(tiles_.Inverted(i_, j_));
     GrowthMeter<Real, Worker>(tiles_, worker_).MeasureInverse(i_, j_);
     if (!tiles_.RoundsFactor()) return;
     const FrontShape& shape = tiles_.shape();
@@ -62,7 +63,8 @@ class InversionTask {
 
   // All of the above for a front of one tile, whose L the worker still holds.
   OCCATOR_ON_WORKER void InvertWholeFront() {
-    const auto [width, height] = tiles_.shape();
+    const int width = tiles_.shape().width;
+    const int height = tiles_.shape().height;
     worker_.Invert(width, height);
     void* const factor = tiles_.data.factor;
     const int64_t offset = tiles_.front.inverse;
@@ -72,9 +74,7 @@ class InversionTask {
   }
 
  private:
-  OCCATOR_ON_WORKER int NumTilesInRow() const {
-    return Least(i_ + 1, tiles_.shape().num_pivot_blocks());
-  }
+  OCCATOR_ON_WORKER int EndOfRow() const { return Least(i_ + 1, tiles_.shape().panel_end(j_)); }
 
   const FrontTiles<Real>& tiles_;
   Worker& worker_;

@@ -2,7 +2,9 @@
 
 #include "internal/cholesky/multifrontal/block_worker.cuh"
 #include "internal/cholesky/multifrontal/launch.h"
+#include "internal/cholesky/multifrontal/pair_worker.cuh"
 #include "internal/cholesky/multifrontal/small_front.cuh"
+#include "internal/cholesky/multifrontal/ticket.cuh"
 #include "internal/cholesky/multifrontal/tile_tasks.h"
 #include "internal/device/launch.cuh"
 
@@ -16,37 +18,16 @@ template <typename Real>
 constexpr int kSharedBytes = sizeof(Real) * std::max(kTile* kPitch + Triangle<Real>::kSize,
                                                      kWarps* SmallFront<Real>::kSize);
 constexpr int kBlocksAtOnce = 3;
-constexpr int kTasksAhead = 256;
-
-// A task starts with a chain of five dependent loads. One warp of an earlier task brings them into
-// the L2 cache.
-template <typename Real>
-__device__ __forceinline__ void PrefetchTask(const ShareData<Real>& data, const Task& task) {
-  if (Lane() < 2) {
-    Prefetch(reinterpret_cast<const char*>(data.fronts + task.front + Lane()) - Lane());
-  }
-  if (Lane() < task.contributions.end - task.contributions.begin) {
-    Prefetch(&data.contribution(task.contributions.begin + Lane()));
-  }
-  constexpr int kRunsOfLane = 4;
-  int sources[kRunsOfLane];
-#pragma unroll
-  for (int i = 0; i < kRunsOfLane; ++i) {
-    const int index = Lane() + i * kWarpSize;
-    sources[i] =
-        index < task.runs.end - task.runs.begin ? data.runs[task.runs.begin + index].source : 0;
-  }
-#pragma unroll
-  for (const int source : sources) Prefetch(data.values + source);
-}
 
 template <typename Real>
 __device__ __forceinline__ void RunSmallFronts(const ShareData<Real>& data, IndexRange members) {
   static_assert(kSmallFrontsInTask == kWarps);
-  if (members.begin + Warp() >= members.end) return;
-  const Task task = data.tasks[members.begin + Warp()];
+  // This way the compiler knows that the lanes take the same branches.
+  const int warp = __shfl_sync(kWholeWarp, Warp(), 0);
+  if (members.begin + warp >= members.end) return;
+  const Task task = data.tasks[members.begin + warp];
   const Front front = data.fronts[task.front];
-  Real* const memory = reinterpret_cast<Real*>(shared_memory) + Warp() * SmallFront<Real>::kSize;
+  Real* const memory = SharedMemory<Real>() + warp * SmallFront<Real>::kSize;
   SmallFront<Real>(data, front, memory).Run(task);
 }
 
@@ -56,23 +37,32 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
   __shared__ Task task;
   __shared__ Front front;
   __shared__ Real norms[3 * kTile];
+  __shared__ int index;
+  AsideSums<Real> aside;
   LetNextKernelStart();
-  if (threadIdx.x == 0) {
-    // Blocks may start in any order, but they draw their tasks in the order in which they start.
-    const int64_t index = launch.tasks.first + atomicAdd(data.counters + launch.index, 1);
-    const Task drawn = data.tasks[index];
-    if (drawn.kind != TaskKind::kSmallFronts) front = data.fronts[drawn.front];
-    task = drawn;
-  }
-  if (Warp() == 1 && blockIdx.x + kTasksAhead < launch.tasks.count) {
-    const Task ahead = data.tasks[launch.tasks.first + blockIdx.x + kTasksAhead];
-    if (ahead.kind != TaskKind::kSmallFronts) PrefetchTask(data, ahead);
-  }
-  __syncthreads();
-  if (task.kind == TaskKind::kSmallFronts) {
-    RunSmallFronts(data, task.runs);
-  } else {
-    BlockWorker<Real> worker(data, task.kind, norms);
+  for (bool is_first = true;; is_first = false) {
+    // This warp has the least to do at the end of a task.
+    constexpr int kDrawer = 1;
+    const bool goes_on = !is_first && task.kind == TaskKind::kFirstOfPair;
+    Ticket ticket;
+    if (Warp() == kDrawer && !goes_on) ticket.Draw(data, launch);
+    __syncthreads();
+    if (Warp() == kDrawer && !goes_on) ticket.Publish(index, task, front);
+    if (Thread() == 0 && goes_on) task = task.SecondOfPair();
+    __syncthreads();
+    if (index >= launch.tasks.count) return;
+
+    if (task.kind == TaskKind::kSmallFronts) {
+      RunSmallFronts(data, task.runs);
+      continue;
+    }
+    if (task.kind == TaskKind::kFirstOfPair) {
+      PairWorker<Real> worker(aside);
+      SumProductsOfPair(data, task, front, worker);
+      if (Thread() < 8)
+        PrefetchTables(data, task.front, task.next_runs, task.next_contributions, Lane());
+    }
+    BlockWorker<Real> worker(data, task, norms, aside);
     RunTileTask(data, task, front, worker);
   }
 }
@@ -87,7 +77,9 @@ void LaunchTileTasks(const CudaQueue& queue, const ShareData<Real>& data,
                                    cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes<Real>),
               "preparing the factorization's kernel");
   }
-  const unsigned blocks = launch.tasks.count;
+  // Each block takes one task after another.
+  const unsigned blocks =
+      std::min(launch.tasks.count, kBlocksAtOnce * queue.device().properties().num_multiprocessors);
   Launch(queue, {blocks, kThreads, kSharedBytes<Real>, /*overlap=*/launch.follows_launch != 0},
          TileTaskKernel<Real>, data, launch);
 }

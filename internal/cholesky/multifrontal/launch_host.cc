@@ -15,12 +15,17 @@
 namespace occator::internal::multifrontal {
 namespace {
 
-// See tile_worker.h.
+template <typename Real>
+using HostTile = std::array<Real, size_t{kTile} * kTile>;
+
+// The Worker and the PairWorker of tile_worker.h.
 template <typename Real>
 class HostWorker {
  public:
-  HostWorker(const ShareData<Real>& data, const Task& task, const FrontShape& shape)
+  HostWorker(const ShareData<Real>& data, const Task& task, const FrontShape& shape,
+             std::array<HostTile<Real>, 2>& aside)
       : data_(data),
+        aside_(aside),
         rows_(WholeVectors(shape.is_one_tile() ? shape.height : shape.num_rows(task.block_row))),
         columns_(shape.is_one_tile() ? shape.height : shape.num_rows(task.block_column)) {}
 
@@ -57,6 +62,32 @@ class HostWorker {
     }
   }
 
+  void SetAside() {
+    aside_[0] = sums_;
+    Start({0, 0}, 0);
+  }
+  void AddAside(int place) {
+    for (int j = 0; j < columns_; ++j) {
+      for (int i = 0; i < rows_; ++i) sum(i, j) += aside_[place][j * kTile + i];
+    }
+  }
+
+  // The pair is held negated, in the sums and the result.
+  void StartPair() {
+    sums_.fill(0);
+    result_.fill(0);
+  }
+  void AddProductOfPair(const Rectangle<Real>& a, const Rectangle<Real>& b) {
+    SubtractProduct(a, b);
+  }
+  void SetPairAside(bool is_first) {
+    if (is_first) aside_ = {};
+    for (size_t k = 0; k < sums_.size(); ++k) {
+      aside_[0][k] += sums_[k];
+      aside_[1][k] += result_[k];
+    }
+  }
+
   void SubtractProduct(const Rectangle<Real>& a, const Rectangle<Real>& b) {
     // Contiguous copies stay in the cache whatever the strides, and are padded to whole vectors.
     alignas(64) Tile left;
@@ -66,10 +97,15 @@ class HostWorker {
     for (int first = 0; first < a.columns; first += kTile) {
       const int depth = std::min(kTile, a.columns - first);
       CopyColumns(a, first, depth, left.data(), kTile);
-      CopyColumns(b, first, depth, right.data(), kRightStride);
-      TileProduct<Real>{sums_.data(), b.rows,       0,           a.rows, depth,
-                        left.data(),  right.data(), kRightStride}
-          .Subtract();
+      for (int row = 0; row < b.rows; row += kTile) {
+        const Rectangle<Real> part = {b.data + row, b.stride, Least(b.rows - row, kTile),
+                                      b.columns};
+        CopyColumns(part, first, depth, right.data(), kRightStride);
+        Tile& target = row == 0 ? sums_ : result_;
+        TileProduct<Real>{target.data(), part.rows,    0,           a.rows, depth,
+                          left.data(),   right.data(), kRightStride}
+            .Subtract();
+      }
     }
   }
 
@@ -184,22 +220,25 @@ class HostWorker {
     if (part.count > 0) Await(data_.counters + part.counter, part.count);
     return part;
   }
-  void Await(const int* counter, int count) { AwaitBoth(counter, counter, count - 1); }
+  void Await(const int* counter, int count) { AwaitAll(counter, counter, counter, count - 1); }
   void AwaitLong(const int* counter, int count) { Await(counter, count); }
 
   // Tasks are handed out in order, so what this waits for is running on another thread.
-  int AwaitBoth(const int* a, const int* b, int done) {
+  int AwaitAll(const int* a, const int* b, const int* c, int done) {
     for (;; std::this_thread::yield()) {
       const int least =
-          std::min(__atomic_load_n(a, __ATOMIC_ACQUIRE), __atomic_load_n(b, __ATOMIC_ACQUIRE));
+          std::min({__atomic_load_n(a, __ATOMIC_ACQUIRE), __atomic_load_n(b, __ATOMIC_ACQUIRE),
+                    __atomic_load_n(c, __ATOMIC_ACQUIRE)});
       if (least > done) return least;
     }
   }
   // NOLINTNEXTLINE(readability-non-const-parameter): the built-in function writes through it.
-  void Advance(int* counter) { __atomic_fetch_add(counter, 1, __ATOMIC_RELEASE); }
+  void Advance(int* counter, int count = 1) {
+    __atomic_fetch_add(counter, count, __ATOMIC_RELEASE);
+  }
 
  private:
-  using Tile = std::array<Real, size_t{kTile} * kTile>;
+  using Tile = HostTile<Real>;
   static constexpr int kColumnsAtOnce = 4;
   static constexpr int kLine = 64 / sizeof(Real);
   // The columns of a tile are too short and too far apart for the CPU to fetch them ahead itself.
@@ -286,6 +325,7 @@ class HostWorker {
   }
 
   const ShareData<Real>& data_;
+  std::array<Tile, 2>& aside_;
   // The part of a tile that the task assembles.
   int rows_;
   int columns_;
@@ -293,6 +333,18 @@ class HostWorker {
   alignas(64) Tile sums_;
   alignas(64) Tile result_;
 };
+
+template <typename Real>
+void RunOnHost(const ShareData<Real>& data, Task task) {
+  const Front& front = data.fronts[task.front];
+  std::array<HostTile<Real>, 2> aside;
+  for (;; task = task.SecondOfPair()) {
+    HostWorker<Real> worker(data, task, front.shape, aside);
+    if (task.kind == TaskKind::kFirstOfPair) SumProductsOfPair(data, task, front, worker);
+    RunTileTask(data, task, front, worker);
+    if (task.kind != TaskKind::kFirstOfPair) return;
+  }
+}
 
 }  // namespace
 
@@ -306,11 +358,7 @@ void LaunchTileTasks(const HostQueue& queue, const ShareData<Real>& data,
           drawn.kind == TaskKind::kSmallFronts
               ? Span<const Task>(data.tasks + drawn.runs.begin, drawn.runs.end - drawn.runs.begin)
               : Span<const Task>(&drawn, 1);
-      for (const Task& task : members) {
-        const Front& front = data.fronts[task.front];
-        HostWorker<Real> worker(data, task, front.shape);
-        RunTileTask(data, task, front, worker);
-      }
+      for (const Task& task : members) RunOnHost(data, task);
     });
   });
 }

@@ -1,6 +1,7 @@
 #include "internal/cholesky/multifrontal/plan.h"
 
 #include <algorithm>
+#include <climits>
 #include <numeric>
 
 #include "internal/base/parallel.h"
@@ -20,17 +21,22 @@ struct Visit {
   bool eliminate;
   bool has_update;
   bool is_small;
+  int round;
   int launch;
   // The length of the longest chain of work from its start to the end of its launch (its bottom
   // level), in steps. A step is a column of tiles, or an update matrix.
   int lead;
+  // Whether tasks take two tiles each, of those that only get products.
+  bool pairs_updates = false;
+  // The same for a pivot column of tiles, if it has this many products.
+  int least_for_pairs = INT_MAX;
 };
 
 int NumSteps(const FrontShape& shape) {
   return shape.is_one_tile() ? 1 : shape.num_pivot_blocks() + 1;
 }
 
-Front FrontOf(const FactorLayout& layout, const FrontStorage& storage, int s, bool has_update) {
+Front FrontOf(const FrontLayout& layout, const FrontStorage& storage, int s, bool has_update) {
   Front front = {};
   front.shape = ShapeOf(layout.tree, s);
   front.first_column = layout.tree.first_column[s];
@@ -45,18 +51,19 @@ Front FrontOf(const FactorLayout& layout, const FrontStorage& storage, int s, bo
   return front;
 }
 
-// Makes the front subtract the product of an earlier panel of its node. `s` is its own supernode.
-void SetEarlierPanel(const FactorLayout& layout, const FrontStorage& storage, int earlier, int s,
+// Makes the front subtract the product of an earlier supernode of its node. `s` is its own.
+void SetEarlierPanel(const FrontLayout& layout, const FrontStorage& storage, int earlier, int s,
                      int share, Front& front) {
-  const SupernodalTree& tree = layout.tree;
-  front.earlier = storage.panel(earlier, share) + tree.first_column[s] - tree.first_column[earlier];
-  front.earlier_width = tree.width(earlier);
+  const FrontTree& tree = layout.tree;
+  front.earlier =
+      storage.panel(earlier, share) + tree.first_column[s] - tree.first_column[earlier + 1];
+  front.earlier_shape = ShapeOf(tree, earlier);
   front.earlier_stride = layout.stride[earlier];
 }
 
 // A slab is worked on as the update matrix of a front that is never eliminated: that of the last
 // panel, with the columns before the slab counted among the pivots.
-void ListSlabFronts(const FactorLayout& layout, const FrontStorage& storage, int first_panel,
+void ListSlabFronts(const FrontLayout& layout, const FrontStorage& storage, int first_panel,
                     int piece, SharePlan& share, std::vector<Visit>& visits) {
   const auto& [last, owner, columns] = storage.slabs().slab(piece);
   Front front = {};
@@ -68,14 +75,14 @@ void ListSlabFronts(const FactorLayout& layout, const FrontStorage& storage, int
     if (!assemble) SetEarlierPanel(layout, storage, earlier, last, owner, front);
     const int round = storage.rounds(last).assemble + earlier + 1 - first_panel;
     visits.push_back({static_cast<int>(share.fronts.size()), piece, front.shape, assemble,
-                      /*eliminate=*/false, /*has_update=*/true, /*is_small=*/false,
+                      /*eliminate=*/false, /*has_update=*/true, /*is_small=*/false, round,
                       storage.launch(round), /*lead=*/1});
     share.fronts.push_back(front);
   }
 }
 
 // Adds each supernode's fronts to its share, and returns the visits by share.
-std::vector<std::vector<Visit>> ListFronts(const FactorLayout& layout, const AssemblyTree& nodes,
+std::vector<std::vector<Visit>> ListFronts(const FrontLayout& layout, const AssemblyTree& nodes,
                                            const FrontStorage& storage,
                                            std::vector<SharePlan>& shares) {
   const UpdateSlabs& slabs = storage.slabs();
@@ -111,13 +118,46 @@ std::vector<std::vector<Visit>> ListFronts(const FactorLayout& layout, const Ass
           shares[owner].downloaded_fronts.push_back(static_cast<int>(fronts.size()));
         const bool is_small = IsSmall(front.shape, nodes.children(node).size());
         visits[owner].push_back({static_cast<int>(fronts.size()), s, front.shape, assemble,
-                                 front.eliminate, has_update, is_small, storage.launch(round),
-                                 lead});
+                                 front.eliminate, has_update, is_small, round,
+                                 storage.launch(round), lead});
         fronts.push_back(front);
       }
     }
   }
   return visits;
+}
+
+// About how many products of two tiles a visit computes.
+int64_t NumProducts(const Visit& visit, const Front& front) {
+  const int64_t pivots = visit.shape.num_pivot_blocks();
+  const int64_t below = visit.shape.num_blocks() - pivots;
+  const int64_t update = visit.has_update ? TriangleSize(below) : 0;
+  const int64_t own = pivots * (pivots * pivots / 6 + (pivots - 1) * below / 2 + update);
+  return (visit.eliminate ? own : 0) +
+         front.earlier_shape.num_pivot_blocks() * (TriangleSize(pivots) + pivots * below + update);
+}
+
+// A pair of tiles takes a quarter fewer loads than two single ones, but twice as long as one.
+void ChoosePairs(const std::vector<Front>& fronts, int64_t least_work, std::vector<Visit>& visits) {
+  // Each column of tiles waits for the last, so the round must have enough to do meanwhile.
+  const int64_t least_in_column = least_work / 15;
+  // With fewer terms, assembling the tiles takes most of the time.
+  constexpr int kShortestUpdate = 3 * kTile;
+  std::vector<int64_t> work;
+  for (const Visit& visit : visits) {
+    if (visit.shape.is_one_tile()) continue;
+    if (visit.round >= SizeOf(work)) work.resize(visit.round + 1);
+    work[visit.round] += NumProducts(visit, fronts[visit.front]);
+  }
+  for (Visit& visit : visits) {
+    if (visit.shape.is_one_tile() || work[visit.round] < least_work) continue;
+    const int depth =
+        fronts[visit.front].earlier_shape.width + (visit.eliminate ? visit.shape.width : 0);
+    visit.pairs_updates = depth >= kShortestUpdate;
+    const int64_t own = NumProducts(visit, fronts[visit.front]);
+    visit.least_for_pairs =
+        static_cast<int>(least_in_column * own / std::max<int64_t>(work[visit.round], 1));
+  }
 }
 
 // Ranks the tasks of a share. Tasks start in the order of their ranks, which is that of the latest
@@ -137,7 +177,7 @@ class TaskOrder {
       steps = std::max(steps, longest_lead_[visit.launch]);
       if (!IsInverted(visit)) continue;
       int& to_invert = first_step_[InversionLaunch(visit) + 1];
-      to_invert = std::max(to_invert, InversionStep(visit) + visit.shape.num_pivot_blocks());
+      to_invert = std::max(to_invert, InversionStep(visit) + visit.shape.panel_blocks);
     }
     std::partial_sum(first_step_.begin(), first_step_.end(), first_step_.begin());
   }
@@ -155,11 +195,18 @@ class TaskOrder {
     const int pivots = visit.shape.num_pivot_blocks();
     const int blocks = visit.shape.num_blocks();
     if (visit.eliminate) emit(rank + kCriticalPath, TaskKind::kEliminate, 0, 0);
+    const auto starts_pair = [&](int j) {
+      // Assembling and solving a tile take about as long as four products.
+      return j > 0 && j % 2 == 0 && (j + 2) * kTile <= visit.shape.width &&
+             int64_t{blocks - j} * (j + 4) >= visit.least_for_pairs;
+    };
     for (int j = 0; j < pivots && visit.eliminate; ++j, rank += kRanksInStep) {
       if (j + 1 < pivots) emit(rank + kCriticalPath, TaskKind::kEliminate, j + 1, j + 1);
-      for (int i = j + 1; i < blocks; ++i) {
-        emit(rank + (i == j + 1 && i < pivots ? kCriticalPath : kOther), TaskKind::kEliminate, i,
-             j);
+      // The tiles that the next diagonal tile needs stay single.
+      const int end_single = starts_pair(j) ? j + 3 : starts_pair(j - 1) ? j + 2 : blocks;
+      for (int i = j + 1; i < (starts_pair(j - 1) ? std::min(end_single, blocks) : blocks); ++i) {
+        emit(rank + (i == j + 1 && i < pivots ? kCriticalPath : kOther),
+             i < end_single ? TaskKind::kEliminate : TaskKind::kFirstOfPair, i, j);
       }
     }
     // The other tiles only get products. They go by bands of columns, so that those in progress
@@ -172,17 +219,24 @@ class TaskOrder {
             : IndexRange{visit.eliminate ? pivots : 0, visit.has_update ? blocks : pivots};
     for (int band = begin; band < end; band += kBand) {
       for (int i = band; i < blocks; ++i) {
-        for (int j = band; j < std::min({band + kBand, i + 1, end}); ++j) {
-          emit(rank + kOther, TaskKind::kEliminate, i, j);
+        const int stop = std::min({band + kBand, i + 1, end});
+        for (int j = band; j < stop; ++j) {
+          const bool pairs =
+              visit.pairs_updates && j + 1 < stop && visit.shape.num_rows(j) == kTile;
+          emit(rank + kOther, pairs ? TaskKind::kFirstOfPair : TaskKind::kEliminate, i, j);
+          if (pairs) ++j;
         }
       }
     }
     if (!IsInverted(visit)) return;
     // Each block of rows is solved from right to left, and all take their steps side by side.
     rank = first_rank(InversionLaunch(visit)) + kRanksInStep * InversionStep(visit) + kInversion;
-    for (int step = 0; step < pivots; ++step, rank += kRanksInStep) {
-      for (int i = step; i < blocks; ++i)
-        emit(rank, TaskKind::kInvert, i, std::min(i, pivots - 1) - step);
+    for (int step = 0; step < visit.shape.panel_blocks; ++step, rank += kRanksInStep) {
+      for (int first = 0; first + step < pivots; first += visit.shape.panel_blocks) {
+        const int last = visit.shape.panel_end(first) - 1;
+        for (int i = first + step; i < blocks; ++i)
+          emit(rank, TaskKind::kInvert, i, std::min(i, last) - step);
+      }
     }
   }
 
@@ -237,11 +291,16 @@ void WriteTasks(const Plan& plan, const FrontStorage& storage, const TileNumberi
   share.tasks.resize(by_rank.num_items());
   std::vector<int64_t> first_of_rank =
       by_rank.PlaceItems([&](int64_t slot, const Visit* visit, TaskKind kind, int i, int j) {
-        Task& task = share.tasks[slot] = {kind, visit->front, i, j, {0, 0}, {0, 0}};
+        Task& task = share.tasks[slot] = {kind, visit->front, i, j, {}, {}, {}, {}};
         if (kind == TaskKind::kInvert || !visit->assemble) return;
         const int tile = tiles.tile(visit->piece, i, j);
         task.runs = ItemsOf(tile, plan.entries.first_of_tile, share.runs);
         task.contributions = ItemsOf(tile, plan.contributions.first_of_tile, share.contributions);
+        if (kind != TaskKind::kFirstOfPair) return;
+        const int next = tiles.tile(visit->piece, i, j + 1);
+        task.next_runs = ItemsOf(next, plan.entries.first_of_tile, share.runs);
+        task.next_contributions =
+            ItemsOf(next, plan.contributions.first_of_tile, share.contributions);
       });
   SplitLongAssemblies(share, first_of_rank);
   GroupSmallFronts(share, first_of_rank);
@@ -264,11 +323,11 @@ void PlanGathering(Buffer<EntryRun>& runs, SharePlan& share) {
 
 }  // namespace
 
-Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_place,
-              const std::vector<int64_t>& budgets, int num_threads,
-              const std::vector<bool>& downloaded) {
+Plan MakePlan(const LowerPattern& pattern, const FrontLayout& layout, bool in_place,
+              const std::vector<int64_t>& budgets, const MultifrontalOptions& options) {
+  const int num_threads = options.num_threads;
   const AssemblyTree nodes(layout.tree);
-  const FrontStorage storage(layout, nodes, in_place, budgets, downloaded);
+  const FrontStorage storage(layout, nodes, in_place, budgets);
   const TileNumbering tiles(layout, nodes, storage.slabs());
   Plan plan{
       std::vector<SharePlan>(layout.num_shares()), {}, {}, storage.Messages(), storage.Downloads()};
@@ -296,6 +355,7 @@ Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_p
     share.workspace_size = storage.workspace_size(index);
   }
   for (int index = 0; index < layout.num_shares(); ++index) {
+    ChoosePairs(plan.shares[index].fronts, options.least_work_for_pairs, visits[index]);
     WriteTasks(plan, storage, tiles, visits[index], num_threads, plan.shares[index]);
   }
   return plan;

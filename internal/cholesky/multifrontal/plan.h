@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "internal/analysis/factor_layout.h"
 #include "internal/base/buffer.h"
 #include "internal/cholesky/multifrontal/assembly_maps.h"
+#include "internal/cholesky/multifrontal/factorizer.h"
+#include "internal/cholesky/multifrontal/front_layout.h"
 #include "internal/cholesky/multifrontal/front_storage.h"
 #include "internal/cholesky/multifrontal/tables.h"
 #include "internal/sparse/input/lower_pattern.h"
@@ -46,10 +47,9 @@ struct Plan {
 };
 
 // `in_place` is whether the factor is stored in the precision of the arithmetic. `budgets` has the
-// entries of workspace that each share should not exceed. `downloaded` is as in FrontStorage.
-Plan MakePlan(const LowerPattern& pattern, const FactorLayout& layout, bool in_place,
-              const std::vector<int64_t>& budgets, int num_threads,
-              const std::vector<bool>& downloaded = {});
+// entries of workspace that each share should not exceed.
+Plan MakePlan(const LowerPattern& pattern, const FrontLayout& layout, bool in_place,
+              const std::vector<int64_t>& budgets, const MultifrontalOptions& options);
 
 }  // namespace occator::internal::multifrontal
 

@@ -13,7 +13,7 @@ constexpr int kSeveralShares = -1;
 constexpr int kMostHalvings = 6;
 
 // The share that owns all of each node's subtree, or kSeveralShares.
-std::vector<int> SubtreeOwners(const FactorLayout& layout, const AssemblyTree& nodes) {
+std::vector<int> SubtreeOwners(const FrontLayout& layout, const AssemblyTree& nodes) {
   std::vector<int> owners(nodes.size());
   for (int node = 0; node < nodes.size(); ++node) {
     const int owner = layout.owner[nodes.first_panel(node)];
@@ -160,7 +160,7 @@ class Scheduler {
 
 }  // namespace
 
-std::vector<int> ScheduleNodes(const FactorLayout& layout, const AssemblyTree& nodes,
+std::vector<int> ScheduleNodes(const FrontLayout& layout, const AssemblyTree& nodes,
                                const UpdateSlabs& slabs, const std::vector<int64_t>& weights,
                                const std::vector<int64_t>& budgets) {
   std::vector<int> owners = SubtreeOwners(layout, nodes);

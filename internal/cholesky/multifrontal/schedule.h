@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/multifrontal/assembly_tree.h"
+#include "internal/cholesky/multifrontal/front_layout.h"
 #include "internal/cholesky/multifrontal/update_slabs.h"
 
 namespace occator::internal::multifrontal {
@@ -16,7 +16,7 @@ namespace occator::internal::multifrontal {
 // A round holds the nodes at one depth, so that an update matrix lives for two rounds. Where that
 // would take more than a share's budget, its subtrees run in batches, one after another. `weights`
 // has the workspace of each node on one share. A budget that cannot be met is exceeded.
-std::vector<int> ScheduleNodes(const FactorLayout& layout, const AssemblyTree& nodes,
+std::vector<int> ScheduleNodes(const FrontLayout& layout, const AssemblyTree& nodes,
                                const UpdateSlabs& slabs, const std::vector<int64_t>& weights,
                                const std::vector<int64_t>& budgets);
 

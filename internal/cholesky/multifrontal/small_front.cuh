@@ -1,39 +1,18 @@
 // Assembles, factorizes and inverts a small front with one warp, in shared memory. A thread block
 // would spend most of its time on such a front waiting, so four warps take four fronts instead.
 //
-// It takes a group of four columns at a time. From their diagonal down, a lane has rows `lane` and
-// `lane + 32`.
+// It takes a group of eight columns at a time. The tensor cores apply the other groups to it, and
+// then each lane takes a row or two through its columns.
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_SMALL_FRONT_CUH_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_SMALL_FRONT_CUH_
 
 #include "internal/cholesky/multifrontal/growth_meter.h"
+#include "internal/cholesky/multifrontal/packed_front.cuh"
 #include "internal/cholesky/multifrontal/tile_traffic.cuh"
 #include "internal/cholesky/multifrontal/warp_of_pivots.cuh"
 
 namespace occator::internal::multifrontal {
-
-// A lower triangle by groups of four columns, each from its diagonal block down.
-template <typename Real>
-struct PackedFront {
-  static constexpr int kGroup = 4;
-  static constexpr int kSize = kSmallFront * (kSmallFront + kGroup) / 2;
-
-  // Between the columns of the group that starts at `first`.
-  __device__ __forceinline__ int pitch(int first) const { return rows - first; }
-  // Of row 0 of that column, were it stored.
-  __device__ __forceinline__ int offset(int column) const {
-    const int first = column & -kGroup;
-    return column * (rows - first) + first * (first + 2) / 2;
-  }
-  __device__ __forceinline__ Real& operator()(int row, int column) const {
-    return data[offset(column) + row];
-  }
-
-  Real* data;
-  // A multiple of kGroup.
-  int rows;
-};
 
 template <typename Real>
 class SmallFront {
@@ -45,9 +24,10 @@ class SmallFront {
       : tiles_{data, front},
         width_(front.shape.width),
         height_(front.shape.height),
-        matrix_{memory, RoundUp(height_, kGroup)} {}
+        matrix_(memory, height_) {}
 
   __device__ __forceinline__ void Run(const Task& task) {
+    __builtin_assume(tiles_.shape().is_one_tile());
     const ShareData<Real>& data = tiles_.data;
     Contribution own = {};
     const int num_children = task.contributions.end - task.contributions.begin;
@@ -69,16 +49,20 @@ class SmallFront {
       for (int j = Lane(); j < width_; j += kWarpSize) meter.Scales()[j] = matrix_(j, j);
     }
 #pragma unroll 1
-    for (int first = 0; first < height_; first += kGroup) {
+    for (int first = 0; first < width_; first += kGroup) {
+      if (first > 0) SubtractEarlierGroups(first);
       height_ - first > kWarpSize ? Eliminate<2>(first, meter) : Eliminate<1>(first, meter);
     }
-    RecordTilePivots(matrix_, width_, tiles_.front.first_column, data.pivots);
+    StoreUpdate();
     if (Lane() == 0 && tiles_.front.num_finishing > 0) AddAndRelease(tiles_.Finished());
+    RecordTilePivots(matrix_, width_, tiles_.front.first_column, data.pivots);
     if (meter.IsWanted()) MeasureFactor(meter);
+    __syncwarp();
 
 #pragma unroll 1
     for (int first = (width_ - 1) & -kGroup; first >= 0; first -= kGroup) {
-      height_ - first > kWarpSize ? Invert<2>(first) : Invert<1>(first);
+      if (first + kGroup < width_) AddLaterGroups(first);
+      Invert(first);
     }
     if (meter.IsWanted()) MeasureInverse(meter);
   }
@@ -89,20 +73,11 @@ class SmallFront {
   using Meter = GrowthMeter<Real, SmallFront>;
   static constexpr int kGroup = PackedFront<Real>::kGroup;
 
-  __device__ __forceinline__ static void LoadGroup(const Real* from, Real (&to)[kGroup]) {
-#pragma unroll
-    for (int k = 0; k < kGroup; k += 2) {
-      const auto pair = *reinterpret_cast<const Pair<Real>*>(from + k);
-      to[k] = pair.first;
-      to[k + 1] = pair.second;
-    }
-  }
-
   __device__ __forceinline__ void SetEntries(IndexRange runs) {
     const ShareData<Real>& data = tiles_.data;
     const auto run_at = [&](int index) { return index < runs.end ? data.runs[index] : EntryRun{}; };
     EntryRun next = run_at(runs.begin + Lane());
-    for (int k = Lane(); k < matrix_.rows * (matrix_.rows + kGroup) / 4; k += kWarpSize) {
+    for (int k = Lane(); k < matrix_.size() / 2; k += kWarpSize) {
       reinterpret_cast<Pair<Real>*>(matrix_.data)[k] = {0, 0};
     }
     __syncwarp();
@@ -197,138 +172,177 @@ class SmallFront {
     }
   }
 
-  // Makes the group of columns from `first` on into columns of L, or of the update matrix.
-  template <int kRows>
-  __device__ __forceinline__ void Eliminate(int first, const Meter& meter) {
-    int rows[kRows];
-    Real sums[kRows][kGroup];
+  // Adds L(row.., :depth) L(column.., :depth)ᵀ.
+  __device__ __forceinline__ void AddProductOfRows(int row, int column, int depth,
+                                                   BlockSums<Real>& sums) const {
+    const Real* group = matrix_.data;
+#pragma unroll 1
+    for (int pitch = matrix_.rows; depth > 0; depth -= kGroup, pitch -= kGroup) {
+      sums.Add(group + row, pitch, group + column, pitch, 1, depth);
+      group += kGroup * (pitch - 1);
+    }
+  }
+
+  __device__ __forceinline__ void SubtractEarlierGroups(int first) {
+    __builtin_assume(first % kGroup == 0);
     Real* const group = &matrix_(0, first);
     const int pitch = matrix_.pitch(first);
+#pragma unroll 1
+    for (int row = first; row < height_; row += kStrip) {
+      BlockSums<Real> sums;
+      sums.ForEach(row, 0, [&](Real& sum, int i, int c) { sum = -group[c * pitch + i]; });
+      AddProductOfRows(row, first, first, sums);
+      __syncwarp();
+      sums.ForEach(row, 0, [&](Real sum, int i, int c) {
+        if (i < height_ && first + c < width_) group[c * pitch + i] = -sum;
+      });
+      __syncwarp();
+    }
+  }
+
+  // Makes the group's pivot columns into those of L. From their diagonal down, a lane has rows
+  // `lane` and `lane + 32`.
+  template <int kRows>
+  __device__ __forceinline__ void Eliminate(int first, const Meter& meter) {
+    const int lane = Lane();
+    const int pitch = matrix_.pitch(first);
+    const int depth = width_ - first;
+    Real* column = &matrix_(first, first);
+    Real sums[kRows][kGroup];
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
-      rows[r] = min(first + Lane() + r * kWarpSize, matrix_.rows - 1);
 #pragma unroll
-      for (int c = 0; c < kGroup; ++c) sums[r][c] = group[c * pitch + rows[r]];
+      for (int c = 0; c < kGroup; ++c) sums[r][c] = column[c * pitch + lane + r * kWarpSize];
     }
-    const Real* column = matrix_.data;
-#pragma unroll 1
-    for (int left = 0; left < min(first, width_); left += kGroup, column -= kGroup) {
+    Real pivot = __shfl_sync(kWholeWarp, sums[0][0], 0);
 #pragma unroll
-      for (int k = 0; k < kGroup; ++k, column += matrix_.pitch(left)) {
-        Real factors[kGroup];
-        LoadGroup(column + first, factors);
-#pragma unroll
-        for (int r = 0; r < kRows; ++r) {
-          const Real entry = left + k < width_ ? column[rows[r]] : 0;
-#pragma unroll
-          for (int c = 0; c < kGroup; ++c) sums[r][c] -= entry * factors[c];
-        }
-      }
-    }
-
-#pragma unroll
-    for (int c = 0; c < kGroup; ++c) {
-      if (first + c >= width_) break;
-      Real block[kGroup];
-#pragma unroll
-      for (int k = c; k < kGroup; ++k) block[k] = __shfl_sync(kWholeWarp, sums[0][c], k);
-      const Real reciprocal = ReciprocalRoot(block[c]);
+    for (int c = 0; c < kGroup; ++c, column += pitch) {
+      if (c % 4 == 0 && c >= depth) break;
+      const Real reciprocal = ReciprocalRoot(pivot);
+      __syncwarp();
+      if (lane == 0 && c < depth) meter.Columns(0)[first + c] = pivot;
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
         sums[r][c] *= reciprocal;
-#pragma unroll
-        for (int k = c + 1; k < kGroup; ++k) sums[r][k] -= sums[r][c] * (block[k] * reciprocal);
+        const int i = lane + r * kWarpSize;
+        const Real entry = r > 0 || i > c ? sums[r][c] : i == c ? reciprocal : 0;
+        if (c < depth && first + i < height_) column[i] = entry;
       }
-      if (Lane() == c) meter.Columns(0)[first + c] = block[c];
-      if (Lane() <= c) sums[0][c] = Lane() == c ? reciprocal : 0;
-    }
-
-    __syncwarp();
-    const int size = height_ - width_;
-    Real* const update = tiles_.data.At(tiles_.front.update);
+      if (c + 1 == kGroup) break;
+      // The next pivot does not wait for the entries of other rows.
+      pivot = __shfl_sync(kWholeWarp, sums[0][c + 1] - sums[0][c] * sums[0][c], c + 1);
+      __syncwarp();
 #pragma unroll
-    for (int c = 0; c < kGroup; ++c) {
-      const int j = first + c - width_;
+      for (int k = (c + 1) & ~1; k < kGroup; k += 2) {
+        const auto factors = *reinterpret_cast<const Pair<Real>*>(column + k);
 #pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-        const int i = first + Lane() + r * kWarpSize;
-        if (j < 0 && i < height_) group[c * pitch + i] = sums[r][c];
-        StoreIf(j >= 0 && i >= first + c && i < height_,
-                update + (j * size - j * (j + 1) / 2 + i - width_), sums[r][c]);
+        for (int r = 0; r < kRows; ++r) {
+          if (k > c) sums[r][k] -= sums[r][c] * factors.first;
+          sums[r][k + 1] -= sums[r][c] * factors.second;
+        }
       }
     }
     __syncwarp();
   }
 
-  // Overwrites the group of columns from `first` on with those of M, as inversion_task.h describes,
-  // and stores them.
-  template <int kRows>
-  __device__ __forceinline__ void Invert(int first) {
-    int rows[kRows];
-    Real sums[kRows][kGroup];
+  __device__ __forceinline__ void StoreUpdate() const {
+    const int size = height_ - width_;
+    Real* const update = tiles_.data.At(tiles_.front.update) - width_;
+#pragma unroll 1
+    for (int column = width_; column < height_; column += kGroup) {
+#pragma unroll 1
+      for (int row = column; row < height_; row += kStrip) {
+        BlockSums<Real> sums;
+        sums.ForEach(row, column,
+                     [&](Real& sum, int i, int j) { sum = -matrix_(i, min(j, height_ - 1)); });
+        AddProductOfRows(row, column, width_, sums);
+        sums.ForEach(row, column, [&](Real sum, int i, int j) {
+          const int k = j - width_;
+          StoreIf(j <= i && i < height_, update + (k * size - (k * (k + 1) >> 1) + i), -sum);
+        });
+      }
+    }
+    __syncwarp();
+  }
+
+  // Below the group's diagonal block, sets it to [0; L21] + M(:, later) L(later, group). Rows of M
+  // end at the diagonal, so from the bottom up no step reads the part of L that an earlier one
+  // overwrote.
+  __device__ __forceinline__ void AddLaterGroups(int first) {
     Real* const group = &matrix_(0, first);
     const int pitch = matrix_.pitch(first);
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      const int i = rows[r] = first + Lane() + r * kWarpSize;
-#pragma unroll
-      for (int c = 0; c < kGroup; ++c) {
-        sums[r][c] = i >= width_ && i < height_ ? -group[c * pitch + i] : Real(i == first + c);
-        if (first + c >= width_) sums[r][c] = 0;
-      }
-    }
-    const Real* column = &matrix_(0, first + kGroup);
+    const int begin = first + kGroup;
 #pragma unroll 1
-    for (int right = first + kGroup; right < width_; right += kGroup, column -= kGroup) {
-      Real entries[kRows][kGroup];
-#pragma unroll
-      for (int k = 0; k < kGroup; ++k, column += matrix_.pitch(right)) {
-#pragma unroll
-        for (int r = 0; r < kRows; ++r) {
-          const bool is_there = rows[r] >= right && rows[r] < height_ && right + k < width_;
-          entries[r][k] = is_there ? column[rows[r]] : 0;
-        }
+    for (int row = begin + ((height_ - 1 - begin) & -kStrip); row >= begin; row -= kStrip) {
+      BlockSums<Real> sums;
+      sums.ForEach(row, 0, [&](Real& sum, int i, int c) {
+        sum = i >= width_ && i < height_ ? group[c * pitch + i] : 0;
+      });
+      const Real* later = group + kGroup * (pitch - 1);
+#pragma unroll 1
+      for (int k = begin; k < min(width_, row + kStrip); k += kGroup) {
+        sums.Add(later + row, matrix_.pitch(k), group + k, 1, pitch, width_ - k, k <= row);
+        later += kGroup * (matrix_.pitch(k) - 1);
       }
-#pragma unroll
-      for (int c = 0; c < kGroup; ++c) {
-        Real factors[kGroup];
-        LoadGroup(group + c * pitch + right, factors);
-#pragma unroll
-        for (int r = 0; r < kRows; ++r) {
-#pragma unroll
-          for (int k = 0; k < kGroup; ++k) sums[r][c] -= entries[r][k] * factors[k];
-        }
-      }
+      __syncwarp();
+      sums.ForEach(row, 0, [&](Real sum, int i, int c) {
+        if (i < height_) group[c * pitch + i] = sum;
+      });
     }
-#pragma unroll
-    for (int c = kGroup - 1; c >= 0; --c) {
-      Real factors[kGroup];
-      LoadGroup(group + c * pitch + first, factors);
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-#pragma unroll
-        for (int k = kGroup - 1; k > c; --k) sums[r][c] -= sums[r][k] * factors[k];
-        if (first + c < width_) sums[r][c] *= factors[c];
-      }
-    }
-
     __syncwarp();
-    const Front& front = tiles_.front;
+  }
+
+  // Overwrites the group with its columns of M, as inversion_task.h describes, and stores them.
+  __device__ __forceinline__ void Invert(int first) {
+    Real* const group = &matrix_(0, first);
+    const int pitch = matrix_.pitch(first);
+    const int depth = min(width_ - first, kGroup);
+    // The diagonal block by columns, with zeros for those that are not pivots.
+    Real block[kGroup][kGroup];
 #pragma unroll
     for (int c = 0; c < kGroup; ++c) {
 #pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-        const int i = rows[r];
-        if (i < height_) group[c * pitch + i] = sums[r][c];
-        const bool is_stored = first + c < width_ && i >= first + (c & ~1) && i < front.stride;
-        const int64_t index = front.inverse + (PackedColumnOffset(front.stride, first + c) + i);
-        void* const factor = tiles_.data.factor;
-        tiles_.RoundsFactor() ? StoreIf(is_stored, static_cast<float*>(factor) + index,
-                                        static_cast<float>(sums[r][c]))
-                              : StoreIf(is_stored, static_cast<Real*>(factor) + index, sums[r][c]);
+      for (int k = c & ~1; k < kGroup; k += 2) {
+        const auto* from = reinterpret_cast<const Pair<Real>*>(group + c * pitch + first + k);
+        const Pair<Real> pair = k < depth ? *from : Pair<Real>{};
+        block[c][k] = c < depth ? pair.first : 0;
+        block[c][k + 1] = c < depth ? pair.second : 0;
       }
     }
     __syncwarp();
+#pragma unroll 1
+    for (int i = first + Lane(); i < height_; i += kWarpSize) {
+      Real sums[kGroup];
+#pragma unroll
+      for (int c = 0; c < kGroup; ++c) {
+        sums[c] = i == first + c ? 1 : 0;
+        if (i >= first + depth) sums[c] = -group[c * pitch + i];
+      }
+#pragma unroll
+      for (int c = kGroup - 1; c >= 0; --c) {
+#pragma unroll
+        for (int k = kGroup - 1; k > c; --k) sums[c] -= sums[k] * block[c][k];
+        sums[c] *= block[c][c];
+        group[c * pitch + i] = sums[c];
+      }
+      void* const factor = tiles_.data.factor;
+      tiles_.RoundsFactor() ? StoreRow(sums, i, first, static_cast<float*>(factor))
+                            : StoreRow(sums, i, first, static_cast<Real*>(factor));
+    }
+    __syncwarp();
+  }
+
+  template <typename T>
+  __device__ __forceinline__ void StoreRow(const Real (&row)[kGroup], int i, int first,
+                                           T* factor) const {
+    const Front& front = tiles_.front;
+    factor += front.inverse + (PackedColumnOffset(front.stride, first) + i);
+    const int end = min(width_, (i | 1) + 1) - first;
+#pragma unroll
+    for (int c = 0; c < kGroup; ++c) {
+      StoreIf(c < end, factor + PackedColumnOffset(front.stride - first, c),
+              static_cast<T>(row[c]));
+    }
   }
 
   const FrontTiles<Real> tiles_;

@@ -2,12 +2,14 @@
 //
 // A supernode's front is the dense matrix [F11 F21ᵀ; F21 F22] of its pivots and the rows below
 // them. It is assembled from entries of A and from the update matrices (contribution blocks) of its
-// children. Elimination turns F11 and F21, its panel, into L11 and L21, and F22 into its own update
-// matrix. Inversion then overwrites the panel with M, as in FactorLayout.
+// children. Elimination turns F11 and F21 into L11 and L21, and F22 into its own update matrix.
+// Inversion then overwrites L11 and L21 with M, as in FactorLayout.
 //
 // The words of this folder:
 //   share   one device's part of the factor
-//   node    a supernode before a wide one was cut into panels, which are then supernodes themselves
+//   panel   consecutive columns of a wide supernode, which are inverted by themselves. The plan
+//           joins those that follow each other on one share: see FrontLayout
+//   node    a supernode before it was cut into panels
 //   task    the work on one tile, for one thread block or CPU thread
 //   round   a step of the memory plan: the nodes at one depth of the tree, or a batch of them
 //   launch  consecutive rounds that run as one kernel, in which tasks wait through counters
@@ -49,7 +51,17 @@ constexpr int64_t TriangleIndex(int size, int row, int column) {
 
 // How the rows of a front are cut into blocks of kTile: first the pivots, then the rows below. Tile
 // (i, j) has the rows of block i and the columns of block j.
+//
+// The pivot blocks make up panels of `panel_blocks` each, and fewer in the last. A panel is stored
+// from its own first row down, right after the one before it.
 struct FrontShape {
+  FrontShape() = default;
+  constexpr FrontShape(int pivots, int rows, int blocks_in_panel)
+      : width(pivots),
+        height(rows),
+        panel_blocks(blocks_in_panel),
+        panel_reciprocal((1U << 31) / blocks_in_panel + 1) {}
+
   constexpr bool is_one_tile() const { return height <= kTile; }
   constexpr int num_pivot_blocks() const { return DivideUp(width, kTile); }
   constexpr int num_blocks() const { return num_pivot_blocks() + DivideUp(height - width, kTile); }
@@ -62,17 +74,54 @@ struct FrontShape {
     return left < kTile ? left : kTile;
   }
 
+  // These take a pivot block, and return its panel and the range of that panel's blocks.
+  constexpr int panel(int block) const {
+    return static_cast<int>(static_cast<uint32_t>(block) * uint64_t{panel_reciprocal} >> 31);
+  }
+  constexpr int panel_begin(int block) const { return panel(block) * panel_blocks; }
+  constexpr int panel_end(int block) const {
+    const int end = panel_begin(block) + panel_blocks;
+    return end < num_pivot_blocks() ? end : num_pivot_blocks();
+  }
+  constexpr int num_panels() const { return panel(num_pivot_blocks() - 1) + 1; }
+
+  // Given the stride of the first panel: that of a pivot block, and where row 0 of its first column
+  // would be.
+  constexpr int BlockStride(int stride, int block) const {
+    return stride - panel_begin(block) * kTile;
+  }
+  constexpr int64_t BlockOffset(int stride, int block) const {
+    const int first = panel_begin(block) * kTile;
+    return int64_t{block * kTile} * (stride - first) +
+           int64_t{first} * ((first + panel_blocks * kTile) / 2 - 1);
+  }
+  constexpr int64_t StoredSize(int stride) const {
+    if (is_one_tile()) return PackedColumnOffset(stride, width - 1) + stride;
+    const int last = num_pivot_blocks() - 1;
+    return BlockOffset(stride, last) + panel_begin(last) * kTile +
+           int64_t{num_rows(last)} * BlockStride(stride, last);
+  }
+
   int width;
   int height;
+  int panel_blocks;
+  // Spares the kernel a division.
+  uint32_t panel_reciprocal;
 };
 
-// Inversion overwrites L11 while it still needs it, so elimination also stores a copy of L11ᵀ, the
-// "upper" factor. Each block of rows of the copy is a matrix of its own, from the diagonal tile on,
-// with its rows reversed. The diagonal holds the reciprocals of L's.
-// The stride is even, so that kernels can load entries in pairs.
+// Inversion overwrites a panel's L11 while it still needs it, so elimination also stores a copy of
+// that L11ᵀ, the "upper" factor. Each block of rows of the copy is a matrix of its own, from the
+// diagonal tile to the end of the panel, with its rows reversed. The diagonal holds the reciprocals
+// of L's. The stride is even, so that kernels can load entries in pairs.
 constexpr int UpperStride(const FrontShape& shape) { return RoundUp(shape.num_rows(0), 2); }
 constexpr int64_t UpperOffset(const FrontShape& shape, int block) {
-  return (int64_t{block} * shape.width - TriangleSize(block - 1) * kTile) * UpperStride(shape);
+  const int first = shape.panel_begin(block);
+  const int left = shape.width - first * kTile;
+  const int columns = left < shape.panel_blocks * kTile ? left : shape.panel_blocks * kTile;
+  const int before = block - first;
+  return (int64_t{first} * (shape.panel_blocks + 1) * (kTile / 2) +
+          int64_t{before} * (columns - (before - 1) * (kTile / 2))) *
+         UpperStride(shape);
 }
 
 constexpr int64_t UpperSize(const FrontShape& shape) {
@@ -90,11 +139,12 @@ constexpr int64_t NormsSize(const FrontShape& shape) {
 //   Finished        the finishing tasks that are done
 // and, unless the front is one tile, for each block of rows:
 //   Eliminated      its finished tiles of L, and then the finished strips of its diagonal tile
-//   Inverted        its finished tiles of M
+//   Inverted        for each panel: its finished tiles of M
 //   Prepared        for a pivot block: 1 once its diagonal tile lacks only the last product
 //   Measured        for a pivot block: its tiles of M that the GrowthMeter has added up
 constexpr int NumCounters(const FrontShape& shape) {
-  return 1 + (shape.is_one_tile() ? 0 : 2 * (shape.num_blocks() + shape.num_pivot_blocks()));
+  if (shape.is_one_tile()) return 1;
+  return 1 + (1 + shape.num_panels()) * shape.num_blocks() + 2 * shape.num_pivot_blocks();
 }
 
 // The tasks that finish tiles of L11 or of the update matrix. The parent and the inversion wait for
@@ -106,8 +156,8 @@ constexpr int NumFinishingTasks(const FrontShape& shape, bool has_update) {
                           (has_update ? TriangleSize(shape.num_blocks() - pivots) : 0));
 }
 
-// A supernode's front, as one launch sees it. Where a wide supernode was cut into panels, each
-// panel is a supernode, and has one of these for each launch that updates it.
+// A supernode's front, as one launch sees it. Where a node has several supernodes, each has one of
+// these for each launch that updates it.
 struct Front {
   FrontShape shape;
   int first_column;
@@ -120,11 +170,10 @@ struct Front {
   Location update;
   // The copy of L11ᵀ.
   Location upper;
-  // The earlier panel of the same supernode that the previous launch finished, from this front's
-  // first row on. Its product is subtracted now. Its width is 0 in the launch that assembles the
-  // front.
+  // The pivot columns of the node's supernode that the previous launch finished. Their product is
+  // subtracted now. Their width is 0 in the launch that assembles the front.
   Location earlier;
-  int earlier_width;
+  FrontShape earlier_shape;
   int earlier_stride;
   // The index of its first counter.
   int counters;
@@ -179,6 +228,11 @@ enum class TaskKind : int {
   kWholeFront,
   // A tile of L or of the update matrix.
   kEliminate,
+  // A kEliminate task that first sums the products of its own tile and of the next in its row,
+  // which
+  // share an operand. It goes on as the task of that next tile, whose kind is kSecondOfPair.
+  kFirstOfPair,
+  kSecondOfPair,
   // A tile of M.
   kInvert,
   // Several kWholeFront tasks of small fronts, one for each warp of a block. They lie
@@ -188,7 +242,12 @@ enum class TaskKind : int {
   kPartialSum,
 };
 
-struct Task {
+struct alignas(16) Task {
+  constexpr Task SecondOfPair() const {
+    return {TaskKind::kSecondOfPair, front, block_row, block_column + 1, next_runs,
+            next_contributions,      {},    {}};
+  }
+
   TaskKind kind;
   int front;
   int block_row;
@@ -196,6 +255,9 @@ struct Task {
   // What is assembled into the tile.
   IndexRange runs;
   IndexRange contributions;
+  // The same for the second tile of a pair.
+  IndexRange next_runs;
+  IndexRange next_contributions;
 };
 
 // The tasks of one launch, in an order in which each comes after all that it waits for.

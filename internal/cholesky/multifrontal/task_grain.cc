@@ -30,27 +30,38 @@ void SplitLongAssemblies(SharePlan& share, std::vector<int64_t>& first_of_rank) 
   const int length =
       std::max(kShortestPart, (share.contributions.end - share.contributions.begin) / kParts);
   const auto is_long = [&](const Task& task) { return NumContributions(task) > 2 * length; };
-  if (std::none_of(share.tasks.begin(), share.tasks.end(), is_long)) return;
+  const auto has_long = [&](const Task& task) {
+    return is_long(task) || is_long(task.SecondOfPair());
+  };
+  if (std::none_of(share.tasks.begin(), share.tasks.end(), has_long)) return;
 
   Buffer<Task> tasks;
+  // Returns the contributions that remain for the task itself.
+  const auto split = [&](const Task& task) {
+    const IndexRange all = task.contributions;
+    if (!is_long(task)) return all;
+    const int end = -static_cast<int>(share.partial_sums.size());
+    int own = end;
+    for (int begin = all.begin; begin < all.end; begin = tasks.back().contributions.end) {
+      share.partial_sums.push_back(NewPartialSum(task, share));
+      --own;
+      tasks.push_back({TaskKind::kPartialSum,
+                       task.front,
+                       task.block_row,
+                       task.block_column,
+                       {own, own},
+                       {begin, begin + std::min(length, all.end - begin)},
+                       {},
+                       {}});
+    }
+    return IndexRange{own, end};
+  };
   int64_t next = 0;
   for (int64_t& first : first_of_rank) {
     for (; next < first; ++next) {
       Task task = share.tasks[next];
-      if (is_long(task)) {
-        const IndexRange all = task.contributions;
-        task.contributions.end = -static_cast<int>(share.partial_sums.size());
-        for (int begin = all.begin; begin < all.end; begin = tasks.back().contributions.end) {
-          share.partial_sums.push_back(NewPartialSum(task, share));
-          const int own = task.contributions.begin = -static_cast<int>(share.partial_sums.size());
-          tasks.push_back({TaskKind::kPartialSum,
-                           task.front,
-                           task.block_row,
-                           task.block_column,
-                           {own, own},
-                           {begin, begin + std::min(length, all.end - begin)}});
-        }
-      }
+      task.contributions = split(task);
+      task.next_contributions = split(task.SecondOfPair());
       tasks.push_back(task);
     }
     first = SizeOf(tasks);
@@ -89,7 +100,7 @@ void GroupSmallFronts(SharePlan& share, std::vector<int64_t>& first_of_rank) {
     std::copy_n(first, count, tasks.data() + next);
     for (int k = 0; k < count && is_grouped[rank]; k += kSmallFrontsInTask) {
       const IndexRange members = {next + k, next + std::min(k + kSmallFrontsInTask, count)};
-      tasks[drawn++] = {TaskKind::kSmallFronts, 0, 0, 0, members, {0, 0}};
+      tasks[drawn++] = {TaskKind::kSmallFronts, 0, 0, 0, members, {}, {}, {}};
     }
     next += count;
   }

@@ -117,42 +117,61 @@ __device__ __forceinline__ void FactorizeTile(Real* tile, int width, int height,
   if (Warp() == (width - 1) / kStrip) done(WarpRow());
 }
 
-// Strip s of tile = tile L⁻ᵀ, in this warp's rows. It substitutes: multiplying by an inverse would
-// lose the digits that an ill-conditioned matrix needs to stay definite.
+// Takes a row through 8 columns, whose diagonal block of L is at `block`.
 template <typename Real>
-__device__ __forceinline__ void SolveStrip(Real* tile, Triangle<Real> lower, int s) {
-  Real* strip = tile + s * kStripSize;
-  if (s > 0) {
-    StripSums<Real> sums;
-    sums.Read(strip);
-#pragma unroll 1
-    for (int left = 0; left < s; ++left) {
-      sums.Subtract(LeftStrip<Real>(tile + left * kStripSize), lower.origin(left) + s * kStrip,
-                    lower.pitch(left));
-    }
-    sums.Write(strip);
-  }
-  __syncwarp();
-  if (Lane() < kStrip) {
-    const int pitch = lower.pitch(s);
-    const Real* block = lower.origin(s) + s * kStrip;
-    Real* own = strip + WarpRow() + Lane();
-    Real row[kStrip];
-    Real columns[2][kStrip];
-    LoadColumn(block, 0, columns[0]);
+__device__ __forceinline__ void Substitute(Real* own, const Real* block, int pitch) {
+  constexpr int kColumns = kStrip / 2;
+  Real row[kColumns];
+  Pair<Real> columns[kColumns][kColumns / 2];
 #pragma unroll
-    for (int j = 0; j < kStrip; ++j) row[j] = own[j * kPitch];
+  for (int k = 0; k < kColumns; ++k) {
+    row[k] = own[k * kPitch];
 #pragma unroll
-    for (int k = 0; k < kStrip; ++k) {
-      if (k + 1 < kStrip) LoadColumn(block + (k + 1) * pitch, k + 1, columns[(k + 1) % 2]);
-      own[k * kPitch] = row[k] *= columns[k % 2][k];
-#pragma unroll
-      for (int j = k + 1; j < kStrip; ++j) row[j] -= row[k] * columns[k % 2][j];
+    for (int j = k / 2; j < kColumns / 2; ++j) {
+      columns[k][j] = reinterpret_cast<const Pair<Real>*>(block + k * pitch)[j];
     }
   }
-  __syncwarp();
+#pragma unroll
+  for (int k = 0; k < kColumns; ++k) {
+    const auto entry = [&](int j) {
+      return j % 2 == 0 ? columns[k][j / 2].first : columns[k][j / 2].second;
+    };
+    row[k] *= entry(k);
+#pragma unroll
+    for (int j = k + 1; j < kColumns; ++j) row[j] -= row[k] * entry(j);
+  }
+#pragma unroll
+  for (int k = 0; k < kColumns; ++k) own[k * kPitch] = row[k];
 }
 
+// Strip s of tile = tile L⁻ᵀ, in this warp's rows, for an L of that width. It substitutes:
+// multiplying by an inverse would lose the digits that an ill-conditioned matrix needs to stay
+// definite.
+template <typename Real>
+__device__ __forceinline__ void SolveStrip(Real* tile, Triangle<Real> lower, int s, int width) {
+  constexpr int kSide = kStrip / 2;
+  Real* strip = tile + s * kStripSize;
+  StripSums<Real> sums;
+  sums.Read(strip);
+#pragma unroll 1
+  for (int left = 0; left < s; ++left) {
+    sums.Subtract(LeftStrip<Real>(tile + left * kStripSize), lower.origin(left) + s * kStrip,
+                  lower.pitch(left));
+  }
+  const int pitch = lower.pitch(s);
+  const Real* block = lower.origin(s) + s * kStrip;
+  Real* own = strip + WarpRow() + Lane();
+  sums.WriteSide(strip, 0);
+#pragma unroll 1
+  for (int side = 0;; ++side, own += kSide * kPitch, block += kSide * (pitch + 1)) {
+    __syncwarp();
+    if (Lane() < kStrip) Substitute(own, block, pitch);
+    __syncwarp();
+    if (side > 0 || s * kStrip + kSide >= width) return;
+    sums.SubtractLeftSide(strip, block + kSide, pitch);
+    sums.WriteSide(strip, 1);
+  }
+}
 // Called by one warp, for a tile with the reciprocals of L's diagonal.
 template <typename Tile>
 __device__ __forceinline__ void RecordTilePivots(const Tile& tile, int width, int first_column,

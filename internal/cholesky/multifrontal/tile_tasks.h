@@ -6,10 +6,29 @@
 
 namespace occator::internal::multifrontal {
 
-// Runs one task, on the host or a GPU. Elimination and inversion take the same three steps on
-// different operands: assemble a tile, subtract products from it, and solve with a diagonal tile.
-// Each step is called in one place, because a GPU inlines it there, and two copies would not fit
-// its instruction cache as well.
+// The start of a kFirstOfPair task.
+template <typename Real, typename PairWorker>
+OCCATOR_ON_WORKER void SumProductsOfPair(const ShareData<Real>& data, const Task& task,
+                                         const Front& front, PairWorker& worker) {
+  const FrontTiles<Real> tiles = {data, front};
+  EliminationTask<Real, PairWorker> elimination(tiles, task, worker);
+  worker.AwaitEarlierLaunches();
+  for (int done = elimination.first_product(); done < elimination.end_product();) {
+    const bool is_first = done == elimination.first_product();
+    worker.StartPair();
+    for (const int end = elimination.EndOfSum(done, elimination.end_product()); done < end;) {
+      const TileOperands<Real> product = elimination.AwaitOperands(done, end, /*of_pair=*/true);
+      worker.AddProductOfPair(product.a, product.b);
+      done = product.done;
+    }
+    worker.SetPairAside(is_first);
+  }
+}
+
+// Runs the task of one tile, on the host or a GPU. Elimination and inversion take the same three
+// steps on different operands: assemble a tile, subtract products from it, and solve with a
+// diagonal tile. Each step is called in one place, because a GPU inlines it there, and two copies
+// would not fit its instruction cache as well.
 template <typename Real, typename Worker>
 OCCATOR_ON_WORKER void RunTileTask(const ShareData<Real>& data, const Task& task,
                                    const Front& front, Worker& worker) {
@@ -32,19 +51,19 @@ OCCATOR_ON_WORKER void RunTileTask(const ShareData<Real>& data, const Task& task
   if (compensates) worker.AddCarried();
 
   if (task.kind != TaskKind::kWholeFront) {
-    const bool sums_apart = !inverts && elimination.SumsProductsApart();
-    if (sums_apart) {
-      worker.StoreSums(tiles.Block(task.block_row, task.block_column));
-      worker.Start({0, 0}, 0);
-    }
+    if (elimination.IsPaired()) worker.AddAside(elimination.place_in_pair());
     const int end = inverts ? inversion.end_product() : elimination.end_product();
-    for (int done = inverts ? 0 : elimination.first_product(); done < end;) {
-      const TileOperands<Real> product =
-          inverts ? inversion.AwaitOperands(done, end) : elimination.AwaitOperands(done, end);
-      worker.SubtractProduct(product.a, product.b);
-      done = product.done;
+    for (int done = inverts ? 0 : elimination.first_own_product(); done < end;) {
+      const bool sums_apart = !inverts && elimination.IsLongSum(end - done);
+      if (sums_apart) worker.SetAside();
+      for (const int stop = inverts ? end : elimination.EndOfSum(done, end); done < stop;) {
+        const TileOperands<Real> product =
+            inverts ? inversion.AwaitOperands(done, stop) : elimination.AwaitOperands(done, stop);
+        worker.SubtractProduct(product.a, product.b);
+        done = product.done;
+      }
+      if (sums_apart) worker.AddAside(0);
     }
-    if (sums_apart) worker.Add(tiles.Block(task.block_row, task.block_column), 1);
     if (!inverts && elimination.EndsWithSums()) return elimination.StoreSums();
 
     if (inverts || task.block_row > task.block_column) {

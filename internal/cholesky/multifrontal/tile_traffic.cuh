@@ -19,8 +19,8 @@ __device__ __forceinline__ int LoadAcquire(const int* counter) {
   return count;
 }
 
-__device__ __forceinline__ void AddAndRelease(int* counter) {
-  asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(counter) : "memory");
+__device__ __forceinline__ void AddAndRelease(int* counter, int count = 1) {
+  asm volatile("red.release.gpu.global.add.s32 [%0], %1;" : : "l"(counter), "r"(count) : "memory");
 }
 
 __device__ __forceinline__ void Prefetch(const void* address) {
@@ -97,6 +97,49 @@ class StripFetcher {
   int last_column_;
   int last_from_;
   int last_to_;
+};
+
+// Copies a rectangle of up to kRows rows, kDepth columns at a time and in pairs. The copies start
+// on a memory sector where the stride allows, so the rectangle lands up to 3 rows down.
+template <typename Real, int kRows, int kDepth>
+class OperandFetcher {
+ public:
+  __device__ __forceinline__ OperandFetcher(const Rectangle<Real>& from, Real* to)
+      : stride_(from.stride), column_(Warp()) {
+    const int alignment = from.stride % 4 == 0 ? 4 : 2;
+    shift_ = reinterpret_cast<uintptr_t>(from.data) / sizeof(Real) & (alignment - 1);
+    const int row = 2 * Lane();
+    next_ = &from(row - shift_, column_);
+    to_ = SharedAddress(to + column_ * kToPitch + row);
+    rows_left_ = from.rows + shift_ - row;
+    // Keeps the compiler from working these out again for each part.
+    asm("" : "+r"(to_), "+r"(rows_left_));
+  }
+
+  __device__ __forceinline__ int shift() const { return shift_; }
+
+  // Starts on the next part, `offset` entries into the target. Columns from `depth` on become zero.
+  __device__ __forceinline__ void Fetch(int offset, int depth) {
+    const unsigned to = to_ + offset * sizeof(Real);
+#pragma unroll
+    for (int j = 0; j < kDepth; j += kWarps, next_ += int64_t{stride_} * kWarps) {
+#pragma unroll
+      for (int i = 0; i <= kRows; i += 2 * kWarpSize) {
+        if (i >= rows_left_) continue;
+        StartCopy(to + (j * kToPitch + i) * sizeof(Real), next_ + i, j + column_ < depth);
+      }
+    }
+  }
+
+ private:
+  static constexpr int kToPitch = kRows + kPitch - kTile;
+
+  int stride_;
+  int column_;
+  int shift_;
+  const Real* next_;
+  unsigned to_;
+  int rows_left_;
 };
 
 // The strips [first, end) of a rectangle that starts in an even row.

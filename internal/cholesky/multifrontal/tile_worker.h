@@ -10,6 +10,13 @@
 //   Carry(is_first)           result += sums, and sums = the rounding error of that addition. The
 //                             first call takes result to be zero
 //   AddCarried()              sums += result
+//   SetAside()                aside 0 = sums, and sums = 0
+//   AddAside(n)               sums += aside n
+//
+// A PairWorker holds the sums of two tiles side by side, and leaves them to the next two Workers
+//   StartPair()               pair = 0
+//   AddProductOfPair(a, b)    pair += a bᵀ
+//   SetPairAside(is_first)    asides 0 and 1 −= pair. The first call takes them to be zero
 //
 // Factorization. A diagonal tile of L always holds the reciprocals of its pivots.
 //   SolveTriangular(solve)    result = sums L⁻ᵀ (TRSM), which is also stored
@@ -40,8 +47,8 @@
 //   AwaitContribution(list, index)   returns it once it can be read. Takes each index in turn
 //   Await(counter, count)     until the counter reaches `count`
 //   AwaitLong(counter, count)   the same, where many tasks wait long for that counter
-//   AwaitBoth(a, b, done)     until both counters exceed `done`. Returns a count that both reached
-//   Advance(counter)          adds 1, after all that the task has read and stored
+//   AwaitAll(a, b, c, done)   until the counters exceed `done`. Returns a count that all reached
+//   Advance(counter, count)   adds that, or 1, after all that the task has read and stored
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TILE_WORKER_H_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_TILE_WORKER_H_

@@ -6,7 +6,7 @@
 
 namespace occator::internal::multifrontal {
 
-UpdateSlabs::UpdateSlabs(const FactorLayout& layout, const AssemblyTree& nodes)
+UpdateSlabs::UpdateSlabs(const FrontLayout& layout, const AssemblyTree& nodes)
     : layout_(layout), nodes_(nodes), first_slab_(nodes.size() + 1, layout.tree.size()) {
   for (int node = 0; node < nodes.size() && layout.num_shares() > 1; ++node) {
     if (nodes.num_panels(node) > 1) Cut(node);

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "internal/analysis/factor_layout.h"
 #include "internal/cholesky/multifrontal/assembly_tree.h"
+#include "internal/cholesky/multifrontal/front_layout.h"
 
 namespace occator::internal::multifrontal {
 
@@ -25,7 +25,7 @@ class UpdateSlabs {
     IndexRange columns;
   };
 
-  UpdateSlabs(const FactorLayout& layout, const AssemblyTree& nodes);
+  UpdateSlabs(const FrontLayout& layout, const AssemblyTree& nodes);
 
   int num_pieces() const { return first_slab_.back(); }
   // The pieces that are slabs of a node.
@@ -48,7 +48,7 @@ class UpdateSlabs {
   // node's update matrix land.
   template <typename Visit>
   void ForPiecesOfParent(int node, const Visit& visit) const {
-    const SupernodalTree& tree = layout_.tree;
+    const FrontTree& tree = layout_.tree;
     const int parent = nodes_.parent(node);
     const int last = nodes_.last_panel(parent);
     const Span<const int> rows = tree.below(nodes_.last_panel(node));
@@ -73,7 +73,7 @@ class UpdateSlabs {
  private:
   void Cut(int node);
 
-  const FactorLayout& layout_;
+  const FrontLayout& layout_;
   const AssemblyTree& nodes_;
   std::vector<int> first_slab_;
   std::vector<Slab> slabs_;

@@ -6,13 +6,15 @@
 #include "internal/analysis/amalgamation.h"
 #include "internal/analysis/ordering_cost.h"
 #include "internal/analysis/panels.h"
+#include "internal/base/integers.h"
+#include "internal/cholesky/multifrontal/tables.h"
 
 namespace occator::internal {
 namespace {
 
 // Inverting a wide supernode takes as long as eliminating it, and its growth rises with its width.
 // Panels spare most of both, and each costs the solves a level.
-constexpr int kPanelWidth = 2048;
+constexpr int kPanelWidth = 512;
 // Each panel lists its rows. More would delay the refusal of a factor that no machine holds.
 constexpr int kMostPanels = 64;
 
@@ -41,7 +43,7 @@ SymbolicAnalysis FindStructure(const LowerPattern& pattern, const SparseCholesky
                               options.num_threads);
   int panel_width = kPanelWidth;
   for (int s = 0; s < tree.size(); ++s) {
-    panel_width = std::max(panel_width, tree.width(s) / kMostPanels);
+    panel_width = std::max(panel_width, RoundUp(tree.width(s) / kMostPanels, multifrontal::kTile));
   }
   tree = LimitWidth(std::move(tree), panel_width);
   return structure;
