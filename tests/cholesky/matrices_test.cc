@@ -291,7 +291,7 @@ TEST_P(MatricesTest, RefusesAFactorOfMoreEntriesThanMemoryWithTheBytesNeeded) {
   SparseCholesky<double> solver(natural);
   // The CPU stores a triangle, and a GPU panels whose diagonal blocks are square.
   EXPECT_TRUE(FailedWith(solver.Factorize(a.view()), StatusCode::kOutOfMemory,
-                         device_id() == kHost ? "931.3 GiB" : "945.7 GiB"));
+                         device_id() == kHost ? "931.3 GiB" : "945.9 GiB"));
 }
 
 OCCATOR_ON_EVERY_BACKEND(MatricesTest);

@@ -55,7 +55,7 @@ struct FrontTiles {
   // One block of rows, in the panel of Front::earlier that starts with `first_block`.
   OCCATOR_ON_WORKER Rectangle<Real> EarlierPanel(int block_row, int first_block) const {
     const FrontShape& earlier = front.earlier_shape;
-    const int64_t offset = earlier.BlockOffset(front.earlier_stride, first_block) + earlier.width;
+    const int64_t offset = earlier.BlockOffset(front.earlier_stride, first_block);
     return {data.At(front.earlier) + offset + shape().first_row(block_row),
             earlier.BlockStride(front.earlier_stride, first_block), shape().num_rows(block_row),
             Least(earlier.panel_blocks * kTile, earlier.width - first_block * kTile)};

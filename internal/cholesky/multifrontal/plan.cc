@@ -55,8 +55,7 @@ Front FrontOf(const FrontLayout& layout, const FrontStorage& storage, int s, boo
 void SetEarlierPanel(const FrontLayout& layout, const FrontStorage& storage, int earlier, int s,
                      int share, Front& front) {
   const FrontTree& tree = layout.tree;
-  front.earlier =
-      storage.panel(earlier, share) + tree.first_column[s] - tree.first_column[earlier + 1];
+  front.earlier = storage.panel(earlier, share) + tree.first_column[s] - tree.first_column[earlier];
   front.earlier_shape = ShapeOf(tree, earlier);
   front.earlier_stride = layout.stride[earlier];
 }

@@ -170,8 +170,9 @@ struct Front {
   Location update;
   // The copy of L11ᵀ.
   Location upper;
-  // The pivot columns of the node's supernode that the previous launch finished. Their product is
-  // subtracted now. Their width is 0 in the launch that assembles the front.
+  // The pivot columns of the node's supernode that the previous launch finished, from this front's
+  // first row on. Their product is subtracted now. Their width is 0 in the launch that assembles
+  // the front.
   Location earlier;
   FrontShape earlier_shape;
   int earlier_stride;
