@@ -137,6 +137,12 @@ double JobSeconds(const FactorSize& size, const SymbolicOptions& options) {
   return std::min(price, kMostPriceOfWaiting) * WorkSeconds(size, options);
 }
 
+double MostSaving(const FactorSize& size, int64_t num_entries, const SymbolicOptions& options) {
+  FactorSize least;
+  least.nonzeros = num_entries;
+  return JobSeconds(size, options) - WorkSeconds(least, options);
+}
+
 bool IsCheaper(const FactorSize& a, const FactorSize& b, const SymbolicOptions& options) {
   double price = 1;
   if (IsForSeveralThreads(a, options) && IsForSeveralThreads(b, options)) {

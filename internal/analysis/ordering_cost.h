@@ -34,12 +34,15 @@ bool IsLargeAndWide(const Graph& graph);
 // Whether rows of very high degree would make minimum degree slower than dissection.
 bool HasCostlyHubs(const Graph& graph);
 
-// These two are estimates from fixed rates, only good for comparing with each other.
+// These are estimates from fixed rates, only good for comparing with each other.
 //
 // The time that it takes to order the graph that way.
 double OrderingSeconds(const Graph& graph, Ordering ordering);
 // The time of the factorizations and solves that the workload stands for.
 double JobSeconds(const FactorSize& size, const SymbolicOptions& options);
+// How much of that time an order could save that had no fill and no long path. `num_entries` are
+// those of A's lower triangle.
+double MostSaving(const FactorSize& size, int64_t num_entries, const SymbolicOptions& options);
 
 // Whether the first is the better factor of one matrix for that job.
 bool IsCheaper(const FactorSize& a, const FactorSize& b, const SymbolicOptions& options);

@@ -1,5 +1,6 @@
 #include "internal/analysis/symbolic_analysis.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -61,12 +62,14 @@ class Orderer {
   }
 
   // Starts with the likely winner, and tries the other if it could save more than it costs.
-  Candidate Choose() const {
+  Candidate Choose(int num_entries) const {
     const bool dissects_first =
         options_.on_gpu || HasCostlyHubs(graph()) || IsLargeAndWide(graph());
     Candidate chosen = Try(dissects_first ? Ordering::kNestedDissection : Ordering::kMinimumDegree);
     const Ordering second = dissects_first ? Ordering::kMinimumDegree : Ordering::kNestedDissection;
-    const double likely_saving = (dissects_first ? 0.03 : 0.2) * JobSeconds(chosen.size, options_);
+    const double likely_saving =
+        std::min((dissects_first ? 0.03 : 0.2) * JobSeconds(chosen.size, options_),
+                 MostSaving(chosen.size, num_entries, options_));
     if (likely_saving > OrderingSeconds(graph(), second)) {
       Candidate other = Try(second);
       if (IsCheaper(other.size, chosen.size, options_)) return other;
@@ -111,7 +114,8 @@ SymbolicAnalysis AnalyzeSymbolically(const LowerPattern& pattern, const Symbolic
   const BlockGraph blocks =
       MakeBlockGraph(pattern, ones.empty() ? options.block_sizes : ones, options.num_threads);
   const Orderer orderer(blocks, options);
-  Candidate chosen = ordering == Ordering::kAuto ? orderer.Choose() : orderer.Try(ordering);
+  Candidate chosen =
+      ordering == Ordering::kAuto ? orderer.Choose(pattern.num_entries()) : orderer.Try(ordering);
   if (!options.on_gpu) RelaxSupernodes(options.num_threads, &chosen.tree);
   return {MakeSupernodalTree(blocks, chosen.tree, options.num_threads), chosen.ordering,
           chosen.size.nonzeros};

@@ -2,21 +2,29 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <new>
+
+#include "internal/base/page_release.h"
 
 namespace occator::internal {
 namespace {
 
 constexpr size_t kBytesOfAHugePage = 2 << 20;
 
+// A large buffer takes its last huge page whole if it fills half of it.
+size_t BytesInHugePages(size_t bytes) {
+  return (bytes + kBytesOfAHugePage / 2) / kBytesOfAHugePage * kBytesOfAHugePage;
+}
+
 }  // namespace
 
 void* AllocateBuffer(size_t bytes) {
   if (bytes < kBytesOfAHugePage) return ::operator new(bytes);
-  // The buffer starts on a huge page, after the address of its block, and takes the last page
-  // whole if it fills half of it. The rest of the block is never touched.
-  const size_t advised = (bytes + kBytesOfAHugePage / 2) / kBytesOfAHugePage * kBytesOfAHugePage;
-  const size_t needed = advised > bytes ? advised : bytes;
+  // The buffer starts on a huge page, after the address of its block. The rest of the block is
+  // never touched.
+  const size_t advised = BytesInHugePages(bytes);
+  const size_t needed = std::max(advised, bytes);
   size_t space = needed + kBytesOfAHugePage;
   auto* const block = static_cast<void**>(::operator new(sizeof(void*) + space));
   void* memory = block + 1;
@@ -27,7 +35,9 @@ void* AllocateBuffer(size_t bytes) {
 }
 
 void FreeBuffer(void* memory, size_t bytes) noexcept {
-  ::operator delete(bytes < kBytesOfAHugePage ? memory : static_cast<void**>(memory)[-1]);
+  const bool is_large = bytes >= kBytesOfAHugePage;
+  ScopedPageRelease::Offer(memory, is_large ? std::max(BytesInHugePages(bytes), bytes) : bytes);
+  ::operator delete(is_large ? static_cast<void**>(memory)[-1] : memory);
 }
 
 void AdviseHugePages(void* memory, size_t bytes) noexcept {

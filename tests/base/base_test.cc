@@ -10,6 +10,7 @@
 
 #include "internal/base/error.h"
 #include "internal/base/openmp.h"
+#include "internal/base/page_release.h"
 #include "internal/base/parallel.h"
 #include "internal/base/task_group.h"
 #include "tests/support/status.h"
@@ -126,6 +127,20 @@ TEST(OpenMpTest, ScopesThatOverlapLeaveTheProgramParallel) {
   }
   EXPECT_EQ(omp_get_max_active_levels(), levels);
   omp_set_num_threads(threads);
+}
+
+TEST(PageReleaseTest, GivesBackOnlyWholePagesAndOnlyFromWorkers) {
+  constexpr int kBytes = 1 << 20;
+  std::vector<std::vector<char>> arrays(2, std::vector<char>(kBytes, 1));
+  const ScopedPageRelease release;
+  std::atomic<int> num_inside = 0;
+  ParallelRanges(2, 2, 1, [&](int64_t /*begin*/, int64_t /*end*/, int thread) {
+    for (++num_inside; num_inside < 2;) std::this_thread::yield();
+    ScopedPageRelease::Offer(&arrays[thread][1], kBytes - 2);
+  });
+  EXPECT_EQ(arrays[0][kBytes / 2], 1);
+  EXPECT_EQ(arrays[1][kBytes / 2], 0);
+  EXPECT_EQ(arrays[1].front() + arrays[1].back(), 2);
 }
 
 TEST(NumThreadsTest, AnAbsurdNumberIsCutToOneThatCanBeStarted) {

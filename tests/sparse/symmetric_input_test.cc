@@ -172,6 +172,21 @@ TEST_P(SymmetricInputTest, NamesAnEntryWithoutItsMirrorImageAndThenTakesGoodValu
   EXPECT_EQ(Gathered(input, gatherer, {4, 4, 4, 2, 2, 0}).at({0, 1}), 2);
 }
 
+TEST_P(SymmetricInputTest, NamesAValueThatIsNotFiniteInEveryForm) {
+  for (const double bad :
+       {std::numeric_limits<double>::infinity(), std::numeric_limits<double>::quiet_NaN()}) {
+    for (const std::vector<GivenEntry>& entries :
+         {std::vector<GivenEntry>{{0, 0, 4}, {1, 0, bad}, {1, 1, 4}},
+          {{1, 1, 4}, {1, 0, bad}, {0, 0, 4}},
+          {{0, 0, 4}, {1, 0, bad}, {0, 1, bad}, {1, 1, 4}}}) {
+      EXPECT_TRUE(FailedWith(internal::CatchAsStatus([&] {
+                               Canonical({2, entries, SparseFormat::kCoo});
+                             }),
+                             StatusCode::kInvalidInput, "is not finite"));
+    }
+  }
+}
+
 TEST_P(SymmetricInputTest, KnowsItsPatternWhereverThatLies) {
   std::mt19937 random(3);
   CallersArrays arrays(50, ListEntries(RandomLowerEntries(50, random), Sides::kBelow, true, random),

@@ -24,7 +24,10 @@ namespace {
 // same. The simplicial factorization has a thread for each tree at most.
 bool IsSimplicialQuicker(const SupernodalTree& tree, int64_t nonzeros, Workload workload) {
   const double solves = workload == Workload::kManySolves ? 20 : 2;
-  double flops = 0;
+  // A wider supernode has few explicit zeros.
+  constexpr int kNarrow = 16;
+  double wide_flops = 0;
+  double narrow_flops = 0;
   double entries = 0;
   double supernodal = 0;
   double critical_path = 0;
@@ -37,7 +40,7 @@ bool IsSimplicialQuicker(const SupernodalTree& tree, int64_t nonzeros, Workload 
     const double own_flops = FactorizationFlops(tree.width(s), tree.num_below(s));
     const double padded = tree.width(s) * (tree.height(s) + 4.0);
     const double time = 300 + 4 * padded + 0.03 * own_flops + solves * (60 + 1.2 * padded);
-    flops += own_flops;
+    (tree.width(s) > kNarrow ? wide_flops : narrow_flops) += own_flops;
     entries += tree.width(s) * (tree.height(s) - (tree.width(s) - 1.0) / 2);
     supernodal += time;
     const double path = longest_below[s] + assembly[s] + time;
@@ -52,12 +55,14 @@ bool IsSimplicialQuicker(const SupernodalTree& tree, int64_t nonzeros, Workload 
   }
   // The supernodes count their explicit zeros, which a simplicial factor does not have.
   const auto kept = static_cast<double>(nonzeros);
-  flops *= entries > 0 ? kept * kept / (entries * entries) : 0;
+  const double flops =
+      wide_flops + (entries > 0 ? narrow_flops * kept * kept / (entries * entries) : 0);
   if (nonzeros >= INT_MAX) return false;
   const double simplicial = 20.0 * tree.num_rows() + 5 * kept + 0.6 * flops +
                             solves * (3.5 * tree.num_rows() + 1.5 * kept);
-  // A thread needs some work to be worth waking.
-  constexpr double kFewThreads = 3;
+  // A thread needs some work to be worth waking. A single one loses no more than this by the
+  // choice.
+  constexpr double kFewThreads = 1.75;
   const double threads = std::clamp(kept / (1 << 16), 1.0, kFewThreads);
   const double largest_part = static_cast<double>(largest_tree) / std::max(tree.num_rows(), 1);
   return simplicial * std::max(largest_part, 1 / threads) <=
@@ -104,11 +109,17 @@ class FactorizerChooser {
             " entries, too many for Factorizer::kSimplicial");
     std::vector<SparseCholeskySummary::Share> shares = summary_.shares;
     shares[0].factor_bytes = nonzeros * int64_t{sizeof(double)};
-    shares[0].solve_bytes = SimplicialPlan::Bytes(input_.pattern(), nonzeros);
-    shares[0].peak_bytes = shares[0].solve_bytes + InputBytes(/*is_triangular=*/true);
-    if (!budget_.Fits(shares, /*is_lower_bound=*/false)) return false;
-    placement_.simplicial =
-        std::make_unique<SimplicialPlan>(input_.pattern(), placement_.layout.tree.order);
+    const auto fits = [&](bool has_long_sums) {
+      shares[0].solve_bytes = SimplicialPlan::Bytes(input_.pattern(), nonzeros, has_long_sums);
+      const int64_t probed =
+          options_.check_factor ? summary_.num_rows * int64_t{sizeof(double)} : 0;
+      shares[0].peak_bytes = shares[0].solve_bytes + probed + InputBytes(/*is_triangular=*/true);
+      return budget_.Fits(shares, /*is_lower_bound=*/false);
+    };
+    if (!fits(/*has_long_sums=*/false)) return false;
+    auto plan = std::make_unique<SimplicialPlan>(input_.pattern(), placement_.layout.tree.order);
+    if (!fits(plan->has_long_sums)) return false;
+    placement_.simplicial = std::move(plan);
     summary_.shares = std::move(shares);
     summary_.factorizer = Factorizer::kSimplicial;
     // One thread goes through the whole tree, as through a fused subtree.

@@ -1,7 +1,5 @@
 #include "internal/cholesky/placement/placement.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -10,6 +8,7 @@
 
 #include "internal/analysis/subtree_mapping.h"
 #include "internal/base/error.h"
+#include "internal/base/page_release.h"
 #include "internal/cholesky/placement/factor_structure.h"
 #include "internal/cholesky/placement/factorizer_choice.h"
 #include "internal/cholesky/placement/host_share.h"
@@ -36,12 +35,12 @@ class Placer {
         device_of_arrays_(device_of_arrays),
         budget_(options.memory_limit, is_automatic) {}
 
+  // The last attempt, if any.
   std::unique_ptr<Placement<T>> OnHost() {
-    auto placement = Try(HostStructure(), {kHost}, {1});
+    std::optional<ScopedPageRelease> release;
+    if (input_.pattern().num_entries() >= kEntriesWorthTrimming) release.emplace();
+    auto placement = Try(std::move(HostStructure()), {kHost}, {1});
     if (!placement) Fail(StatusCode::kOutOfMemory, shortage());
-    host_structure_.reset();
-    // What the analysis has freed stays in the heaps, in pieces that are too small for the factor.
-    if (input_.pattern().num_entries() >= kEntriesWorthTrimming) malloc_trim(0);
     return placement;
   }
 
@@ -73,7 +72,7 @@ class Placer {
   const std::string& shortage() const { return budget_.shortage(); }
 
  private:
-  const SymbolicAnalysis& HostStructure() {
+  SymbolicAnalysis& HostStructure() {
     gpu_structure_.reset();
     if (!host_structure_) {
       host_structure_ = FindStructure(input_.pattern(), options_, /*on_gpu=*/false);
@@ -92,11 +91,11 @@ class Placer {
     return capacities;
   }
 
-  std::unique_ptr<Placement<T>> Try(const SymbolicAnalysis& structure,
-                                    const std::vector<int>& devices,
+  std::unique_ptr<Placement<T>> Try(SymbolicAnalysis structure, const std::vector<int>& devices,
                                     const std::vector<double>& capacities) {
+    FactorLayout layout = MapSubtrees(std::move(structure.tree), capacities);
     std::unique_ptr<Placement<T>> placement =
-        StartPlacement<T>(structure, devices, MapSubtrees(structure.tree, capacities));
+        StartPlacement<T>(structure, devices, std::move(layout));
     factor_bytes_ = 0;
     for (const auto& share : placement->summary.shares) factor_bytes_ += share.factor_bytes;
     if (!ChooseFactorizer(input_, options_, device_of_arrays_, &budget_, placement.get()))

@@ -58,11 +58,11 @@ void ForEntriesOfFactor(const SimplicialPlan& plan, const Visit& visit) {
 
 }  // namespace
 
-int64_t SimplicialPlan::Bytes(const LowerPattern& pattern, int64_t nonzeros) {
+int64_t SimplicialPlan::Bytes(const LowerPattern& pattern, int64_t nonzeros, bool has_long_sums) {
   // Three offsets, a cursor, and a work vector.
-  constexpr int64_t kRowBytes = 4 * sizeof(int) + sizeof(double);
+  const int64_t row_bytes = 4 * sizeof(int) + (has_long_sums ? 2 : 1) * sizeof(double);
   const int64_t n = pattern.num_rows();
-  return n * kRowBytes + pattern.num_entries() * int64_t{sizeof(Entry)} +
+  return n * row_bytes + pattern.num_entries() * int64_t{sizeof(Entry)} +
          nonzeros * int64_t{sizeof(double)} + (nonzeros - n) * int64_t{2 * sizeof(int)};
 }
 

@@ -19,7 +19,7 @@ struct SimplicialPlan {
   };
 
   // What the plan and one factor take, for an L of `nonzeros` entries with its diagonal.
-  static int64_t Bytes(const LowerPattern& pattern, int64_t nonzeros);
+  static int64_t Bytes(const LowerPattern& pattern, int64_t nonzeros, bool has_long_sums);
 
   // Row k of L is row order[k] of A. `order` must outlive the plan, and L must have fewer than 2³¹
   // entries.

@@ -17,7 +17,7 @@ constexpr int64_t kUpdateCost = 128;
 constexpr int64_t kWorkForAThread = 1 << 15;
 // What a core's own cache holds, and how many times as much it still pays to keep with one thread.
 constexpr int64_t kCachedWork = 1 << 17;
-constexpr int64_t kCachesWorthALane = 8;
+constexpr int64_t kCachesWorthALane = 32;
 // Enough that threads end at nearly the same time.
 constexpr int kSubtreesForAThread = 8;
 // What is planned for where the real number must not matter.
@@ -192,9 +192,10 @@ bool ShareAmong(int num_threads, SupernodalPlan& plan) {
 
 void CutIntoChunks(std::vector<Panel>& panels) {
   constexpr int kShortChunkEntries = 4096;
-  // The operations that follow each other if a panel has long chunks. A share of the total that is
-  // only twice as large already leaves threads idle.
-  constexpr int kPathsInAShare = 2;
+  // Short chunks each go through all of their panel's updates, so they pay only on a path that
+  // would leave work for no more threads than this.
+  constexpr int kFewThreads = 5;
+  // The operations that follow each other if a panel has long chunks.
   const auto span = [](const Panel& panel) {
     return 3.0F * static_cast<float>(panel.width * panel.width *
                                      std::min(panel.height - panel.width / 2, kChunkRows));
@@ -212,7 +213,7 @@ void CutIntoChunks(std::vector<Panel>& panels) {
   for (int64_t s = SizeOf(panels) - 1; s >= 0; --s) {
     Panel& panel = panels[s];
     const float above = panel.parent == kNoParent ? 0 : path[panel.parent];
-    const bool is_critical = above + path[s] > total / (kPathsInAShare * kManyThreads);
+    const bool is_critical = above + path[s] > total / kFewThreads;
     path[s] = above + span(panel);
     // The matrix product takes three blocks at a time.
     const int short_rows = RoundUp(DivideUp(kShortChunkEntries, panel.width), 3 * kBlockRows);
