@@ -127,6 +127,31 @@ TEST_P(MultifrontalTest, MeasuresTheSameGrowthInOneSmallFrontAsInMany) {
   EXPECT_NEAR(result.growth, expected.growth, 1e-3 * expected.growth);
 }
 
+// CHOLMOD's growth comes from the finished L, and not from tiles.
+TEST_P(MultifrontalTest, MeasuresTheSameGrowthAsCholmod) {
+  for (const auto& [width, below] : {std::pair(40, 20), {64, 64}, {100, 70}, {200, 30}}) {
+    LowerMatrix matrix = OneFront(width, below);
+    const internal::LowerPattern& pattern = matrix.pattern;
+    for (int j = 0; j < pattern.num_rows(); ++j) {
+      for (int k = pattern.offsets[j]; k < pattern.offsets[j + 1]; ++k) {
+        const int i = pattern.rows[k];
+        // The rows below have the larger scale, so they decide the columns of L.
+        const double scale = (i < width ? 1 : 30) * (j < width ? 1 : 30);
+        matrix.values[k] = scale * std::exp(-(i - j) * (i - j) / 6.0);
+      }
+    }
+    const FactorLayout layout = MakeLayout(matrix, {/*keep_order=*/true, /*amalgamation=*/0});
+    const internal::FactorizationResult expected =
+        FactorizerRig(internal::PlanCholmod<double>(pattern, layout, 1), layout, {kHost}, true)
+            .Factorize(matrix.values);
+    const internal::FactorizationResult result =
+        Multifrontal<double>(matrix, layout, {device_id()}).Factorize(matrix.values);
+    EXPECT_GT(expected.local_growth, 10) << width;
+    EXPECT_NEAR(result.growth, expected.growth, 1e-3 * expected.growth) << width;
+    EXPECT_NEAR(result.local_growth, expected.local_growth, 1e-3 * expected.local_growth) << width;
+  }
+}
+
 // Every kind of task, in few enough for a race checker.
 TEST_P(MultifrontalTest, MatchesCholmodOnASmallTreeAndALongSum) {
   ExpectToMatchCholmod(GridMatrix(8, 7, 6), {false, /*amalgamation=*/1000});

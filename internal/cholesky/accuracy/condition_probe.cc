@@ -1,6 +1,7 @@
 #include "internal/cholesky/accuracy/condition_probe.h"
 
 #include <cmath>
+#include <type_traits>
 #include <utility>
 
 #include "internal/base/parallel.h"
@@ -41,14 +42,22 @@ void ConditionProbe<T>::Prepare() {
   // One sweep over several shares would need links of its own.
   has_estimate_ = std::exchange(wants_estimate_, false) || factor_.num_shares() > 1 ||
                   factor_.placement().team != nullptr;
-  if (TriangularFactor* const triangular = factor_.triangular())
-    triangular->SetProbe(has_estimate_ ? nullptr : permuted_v_.data());
+  if constexpr (std::is_same_v<T, double>) {
+    if (TriangularFactor* const triangular = factor_.triangular())
+      triangular->SetProbe(permuted_v_.data(), has_estimate_ ? scales_.data() : nullptr);
+  }
 }
 
 template <typename T>
 void ConditionProbe<T>::Start() {
-  if (has_estimate_ || factor_.triangular() == nullptr) return Sweep();
-  result_.data()->quadratic_form = factor_.triangular()->probe_norm();
+  TriangularFactor* const triangular = factor_.triangular();
+  if (triangular == nullptr) return Sweep();
+  Conditioning& result = *result_.data();
+  result.quadratic_form = triangular->probe_norm();
+  if (!has_estimate_) return;
+  const ProbeSquares squares = triangular->FinishProbe(row_lengths_.data());
+  result.smallest_eigenvalue = result.quadratic_form / squares.plain;
+  result.row_length = squares.weighted / squares.plain;
 }
 
 template <typename T>

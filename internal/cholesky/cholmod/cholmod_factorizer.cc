@@ -113,10 +113,10 @@ class CholmodFactorizer final : public NumericFactorizer {
     const double* scales = &scales_[layout_.tree.first_column[s]];
     const double* columns = &column_norms_[layout_.tree.first_column[s]];
     const auto of_row = [&](int i) {
-      PivotNorms<double> pivot = {{}, i + 1, columns[i], scales[i]};
       const double* row = rows.data() + (i - block.first_row);
-      pivot.row.Add(i + 1, [&](int64_t j) { return row[j * count] * scales[j]; });
-      return pivot;
+      const auto entry = [&](int64_t j) { return row[j * count] * scales[j]; };
+      return PivotNorms<double>{RowNorms::Of(i + 1, entry), i + 1, columns[i],
+                                scales[i] * scales[i]};
     };
     ForPivotGroups<double>(first, end, of_row,
                            [&](const auto& group) { growth_.Add(group, wanted_.hubs); });

@@ -20,6 +20,8 @@ inline constexpr int kStages = 3;
 template <typename Real>
 class BlockWorker : public BlockWaiter {
  public:
+  static constexpr int kMostPivots = kTile;
+
   __device__ BlockWorker(const ShareData<Real>& data, const Task& task, Real* norms,
                          AsideSums<Real>& aside)
       : data_(data), task_(task), norms_(norms), aside_(aside) {}
@@ -286,19 +288,28 @@ class BlockWorker : public BlockWaiter {
   }
   __device__ __forceinline__ Real* norms() const { return norms_; }
 
-  // Whatever next writes to the result synchronizes the block first.
-  template <typename OfColumn, typename OfRow>
-  __device__ __forceinline__ void ForLines(int columns, const OfColumn& of_column, int rows,
-                                           const OfRow& of_row) {
+  __device__ __forceinline__ void StoreDiagonal(int count, Real* to) {
+    sums_.ForStrips(Warp(), Warp() + 1, [&](StripSums<Real>& sums, int s) {
+      sums.ForEach([&](Real sum, int i, int j) {
+        if (i == s * kStrip + j && i < count) to[i] = sum;
+      });
+    });
+  }
+
+  __device__ __forceinline__ void AwaitResult() { __syncthreads(); }
+
+  // The first and the last warp may be stalled in Advance. Whatever next writes to the result
+  // synchronizes the block first.
+  template <typename OfLine>
+  __device__ __forceinline__ void ForLines(int count, const OfLine& of_line) {
     static_assert(kThreads == 2 * kTile);
-    __syncthreads();
-    const int line = Thread() % kTile;
-    if (Thread() < kTile) {
-      if (line < columns) of_column(line);
-    } else if (line < rows) {
-      of_row(line);
-    }
+    const int line = Thread() - kWarpSize;
+    if (line >= 0 && line < count) of_line(line);
     __syncwarp();
+  }
+  template <typename Factor>
+  __device__ __forceinline__ float Product(int count, const Factor& factor) const {
+    return ProductOverWarp(count, factor);
   }
 
   template <typename OfRow, typename OfGroup>

@@ -39,6 +39,11 @@ class EliminationTask {
     return BlockOf(worker_.AwaitContribution(task_.contributions, index));
   }
 
+  OCCATOR_ON_WORKER void FinishAssembly() {
+    if (i_ == j_ && tiles_.IsPivotBlock(j_) && front_.eliminate && !IsPartialSum())
+      GrowthMeter<Real, Worker>(tiles_, worker_).MeasureFront(i_);
+  }
+
   // Product k is that of tiles (i, k) and (j, k). Those of Front::earlier have negative numbers.
   OCCATOR_ON_WORKER int first_product() const { return -front_.earlier_shape.num_pivot_blocks(); }
   OCCATOR_ON_WORKER int end_product() const { return EndProduct(OnlyPrepares() ? j_ - 1 : j_); }
@@ -108,19 +113,22 @@ class EliminationTask {
   // Returns whether the task goes on with the diagonal tile to its right.
   OCCATOR_ON_WORKER bool FinishSolve() {
     GrowthMeter<Real, Worker> meter(tiles_, worker_);
+    // The inversion waits for a pivot block's Finished, so there the measuring overlaps the
+    // release.
+    const bool is_pivot_block = tiles_.IsPivotBlock(i_);
+    is_pivot_block ? worker_.Advance(tiles_.Eliminated(i_)) : worker_.AwaitResult();
     meter.MeasureFactor(i_, j_);
-    worker_.Advance(tiles_.Eliminated(i_));
     if (IsOnCriticalPath()) {
       worker_.StartDiagonal(tiles_.PanelTile(i_, i_));
       return true;
     }
-    if (tiles_.IsPivotBlock(i_)) worker_.Advance(tiles_.Finished());
+    worker_.Advance(is_pivot_block ? tiles_.Finished() : tiles_.Eliminated(i_));
     meter.FindEqualTerms(i_, j_);
     return false;
   }
 
-  // Tile (i, i), or the whole front.
-  OCCATOR_ON_WORKER void Factorize() {
+  // Tile (i, i), or the whole front. Returns whether its growth is being measured.
+  OCCATOR_ON_WORKER bool Factorize() {
     const bool is_whole = task_.kind == TaskKind::kWholeFront;
     const int width = front_.shape.num_rows(i_);
     worker_.Factorize(width, is_whole ? front_.shape.height : width, tiles_.PanelTile(i_, i_),
@@ -136,10 +144,11 @@ class EliminationTask {
     // The parent of a whole front need not wait for its measurements, but the inversion does.
     if (is_whole && front_.num_finishing > 0) worker_.Advance(tiles_.Finished());
     GrowthMeter<Real, Worker> meter(tiles_, worker_);
-    meter.MeasureFactor(i_, i_);
+    const bool is_measured = meter.MeasureFactor(i_, i_);
     if (!is_whole) worker_.Advance(tiles_.Finished());
     meter.FindEqualTerms(i_, i_);
     worker_.RecordPivots(width, front_.first_column + i_ * kTile);
+    return is_measured;
   }
 
  private:

@@ -29,38 +29,32 @@ OCCATOR_ON_WORKER Real SumOfSquares(int count, const Entry& entry) {
 }
 
 // Measures the growth of a front (see growth.h) from the tiles of L and of M while a worker holds
-// them, so that no pass over the factor is needed. The tiles of a block of rows are finished one
-// after another, so sums along rows are kept as running sums, and always have the same order.
+// them, so that no pass over the factor is needed. The tiles of M in a block of rows are finished
+// one after another, so sums along rows are kept as running sums, and always have the same order.
 template <typename Real, typename Worker>
 class GrowthMeter {
  public:
   OCCATOR_ON_WORKER GrowthMeter(const FrontTiles<Real>& tiles, Worker& worker)
       : tiles_(tiles), shape_(tiles.shape()), worker_(worker) {}
 
-  // The result is tile (i, j) of L, or the panel of a front of one tile. The task must not yet have
-  // told others that the tile is finished.
-  OCCATOR_ON_WORKER void MeasureFactor(int i, int j) {
-    if (!IsWanted()) return;
-    const int rows = shape_.is_one_tile() ? shape_.height : shape_.num_rows(i);
-    const int columns = shape_.num_rows(j);
-    const int pivot_rows = tiles_.IsInPanel(i, j) ? shape_.num_rows(i) : 0;
+  // The sums are the diagonal tile i of the assembled front. Its diagonal is D².
+  OCCATOR_ON_WORKER void MeasureFront(int i) {
+    if (IsWanted()) worker_.StoreDiagonal(shape_.num_rows(i), Scales() + i * kTile);
+  }
+
+  // The result is tile (i, j) of L, or the panel of a front of one tile, and all of it is there.
+  // Returns false if the front needs no measuring. The inversion must wait for this.
+  OCCATOR_ON_WORKER bool MeasureFactor(int i, int j) {
     const Rectangle<Real> l = worker_.result_tile();
-    const auto squared_pivot = [&](int k) {
+    if (!IsWanted() || (shape_.is_one_tile() && IsHarmless(l))) return false;
+    const int rows = shape_.is_one_tile() ? shape_.height : shape_.num_rows(i);
+    worker_.ForLines(shape_.num_rows(j), [&](int k) {
       const Real pivot = i == j ? 1 / l(k, k) : 0;
-      return pivot * pivot;
-    };
-    const auto of_column = [&](int k) {
+      if (shape_.is_one_tile()) HeldRoots()[k] = std::sqrt(HeldScales()[k]);
       Columns(i)[j * kTile + k] =
-          squared_pivot(k) + worker_.ColumnSquares(k, i == j ? k + 1 : 0, rows);
-    };
-    const auto of_row = [&](int k) {
-      const int length = i == j ? Least(k, columns) : columns;
-      Real& total = Scales()[i * kTile + k];
-      const Real earlier = tiles_.StartsPanel(j) ? 0 : total;
-      const Real sum = SumOfSquares<Real>(length, [&](int n) { return l(k, n); });
-      total = earlier + (squared_pivot(k) + sum);
-    };
-    worker_.ForLines(columns, of_column, pivot_rows, of_row);
+          pivot * pivot + worker_.ColumnSquares(k, i == j ? k + 1 : 0, rows);
+    });
+    return true;
   }
 
   // Of the same tile. Nothing has to wait for this.
@@ -68,36 +62,42 @@ class GrowthMeter {
     const int columns = shape_.num_rows(j);
     if (!FindsEqualTerms(columns)) return;
     const Rectangle<Real> l = worker_.result_tile();
-    worker_.ForLines(
-        0, [](int /*column*/) {}, shape_.is_one_tile() ? shape_.height : shape_.num_rows(i),
-        [&](int k) { CountEqualTerms(l, k, i == j ? Least(k, columns) : columns); });
+    worker_.ForLines(shape_.is_one_tile() ? shape_.height : shape_.num_rows(i),
+                     [&](int k) { CountEqualTerms(l, k, i == j ? Least(k, columns) : columns); });
+  }
+
+  // Fetches what MeasureInverse(i, j) needs of L, before the task waits for the rest of its row.
+  OCCATOR_ON_WORKER void PrepareInverse(int i, int j) {
+    if (!IsWanted() || !tiles_.IsInPanel(i, j)) return;
+    worker_.ForLines(kTile, [&](int k) {
+      const Real scale = k < shape_.num_rows(j) ? Scales()[j * kTile + k] : 1;
+      if (tiles_.StartsPanel(j) && k < shape_.num_rows(i)) {
+        const Real own = Scales()[i * kTile + k];
+        HeldColumns()[k] = ColumnSquares(i * kTile + k);
+        HeldScales()[k] = own;
+      }
+      HeldRoots()[k] = std::sqrt(scale);
+    });
   }
 
   // The result is tile (i, j) of M, with its columns reversed. A row ends where its panel starts.
   OCCATOR_ON_WORKER void MeasureInverse(int i, int j) {
     if (!IsWanted() || !tiles_.IsInPanel(i, j)) return;
     const int columns = shape_.num_rows(j);
-    Real* const scales = worker_.norms();
-    if (i > j) worker_.Await(tiles_.Measured(i), i - j);
-    worker_.ForLines(
-        columns, [&](int k) { scales[k] = std::sqrt(Scales()[j * kTile + k]); }, 0,
-        [](int /*row*/) {});
+    const Real* const roots = HeldRoots();
     const Rectangle<Real> x = worker_.result_tile();
     const bool ends_row = tiles_.StartsPanel(j);
+    if (i > j) worker_.Await(tiles_.Measured(i), i - j);
     const auto of_row = [&](int k) {
       const int row = i * kTile + k;
-      PivotNorms<Real> pivot;
-      if (ends_row) {
-        pivot = {{},
-                 row + 1 - j * kTile,
-                 ColumnSquares(row),
-                 i == j ? scales[k] : std::sqrt(Scales()[row])};
-      }
-      if (i > j) pivot.row = InverseRows()[row];
-      pivot.row.Add(i == j ? k + 1 : columns,
-                    [&](int n) { return x(k, columns - 1 - n) * scales[n]; });
-      if (!ends_row) InverseRows()[row] = pivot.row;
-      return pivot;
+      const RowNorms earlier = i > j ? InverseRows()[row] : RowNorms();
+      const RowNorms norms = earlier + RowNorms::Of(i == j ? k + 1 : columns, [&](int n) {
+                               return x(k, columns - 1 - n) * roots[n];
+                             });
+      if (ends_row)
+        return PivotNorms<Real>{norms, row + 1 - j * kTile, HeldColumns()[k], HeldScales()[k]};
+      InverseRows()[row] = norms;
+      return PivotNorms<Real>();
     };
     worker_.ForPivots(shape_.num_rows(i), of_row, [&](const auto& group) {
       if (ends_row) Record(group);
@@ -110,16 +110,19 @@ class GrowthMeter {
   OCCATOR_ON_WORKER bool FindsEqualTerms(int columns) const {
     return tiles_.data.wanted.equal_terms && columns > kFewTerms;
   }
+  // `l` is the panel of a front of one tile.
+  template <typename Tile>
+  OCCATOR_ON_WORKER bool IsHarmless(const Tile& l) const {
+    const float product = worker_.Product(shape_.width, [&](int k) {
+      return static_cast<float>(l(k, k) * HeldScales()[k] * l(k, k));
+    });
+    return internal::IsHarmless(product, shape_.width, tiles_.data.wanted.hubs);
+  }
 
-  // For each pivot, the squared norms of its row of L11, and of its column of L within one block of
-  // rows. For a front of one tile the first becomes D in place.
-  OCCATOR_ON_WORKER Real* Scales() const {
-    if (shape_.is_one_tile()) return worker_.norms();
-    return tiles_.data.At(tiles_.front.upper) + UpperSize(shape_);
-  }
-  OCCATOR_ON_WORKER Real* Columns(int block) const {
-    return Scales() + int64_t{1 + block} * shape_.width;
-  }
+  // What the worker holds for the pivots of a block: D², the squares of the columns of L, and D.
+  OCCATOR_ON_WORKER Real* HeldScales() const { return worker_.norms(); }
+  OCCATOR_ON_WORKER Real* HeldColumns() const { return HeldScales() + Worker::kMostPivots; }
+  OCCATOR_ON_WORKER Real* HeldRoots() const { return HeldColumns() + Worker::kMostPivots; }
 
   template <typename Group>
   OCCATOR_ON_WORKER void Record(const Group& group) const {
@@ -144,16 +147,31 @@ class GrowthMeter {
  private:
   static constexpr int kFewTerms = 8;
 
-  // Those of the rows of X D so far, in a front of several tiles.
-  OCCATOR_ON_WORKER RowNorms<Real>* InverseRows() const {
-    return reinterpret_cast<RowNorms<Real>*>(Columns(shape_.num_blocks()));
+  // For each pivot of the front: D², the square of its column of L within one block of rows, and
+  // the norms of its row of X D so far.
+  OCCATOR_ON_WORKER Real* Scales() const {
+    if (shape_.is_one_tile()) return HeldScales();
+    return tiles_.data.At(tiles_.front.upper) + UpperSize(shape_);
+  }
+  OCCATOR_ON_WORKER Real* Columns(int block) const {
+    return shape_.is_one_tile() ? HeldColumns() : Scales() + int64_t{1 + block} * shape_.width;
+  }
+  OCCATOR_ON_WORKER RowNorms* InverseRows() const {
+    return reinterpret_cast<RowNorms*>(Columns(shape_.num_blocks()));
   }
 
   OCCATOR_ON_WORKER Real ColumnSquares(int pivot) const {
-    const int end = shape_.is_one_tile() ? 1 : shape_.num_blocks();
+    constexpr int kAtOnce = 8;
+    const Real* column = Scales() + shape_.width + pivot;
+    const int end = shape_.num_blocks();
     Real sum = 0;
-    OCCATOR_UNROLL_TWICE
-    for (int block = pivot / kTile; block < end; ++block) sum += Columns(block)[pivot];
+    OCCATOR_DO_NOT_UNROLL
+    for (int first = pivot / kTile; first < end; first += kAtOnce) {
+      for (int block = 0; block < kAtOnce; ++block) {
+        const Real part = column[int64_t{Least(first + block, end - 1)} * shape_.width];
+        sum += first + block < end ? part : 0;
+      }
+    }
     return sum;
   }
 

@@ -24,6 +24,7 @@ class InversionTask {
   OCCATOR_ON_WORKER int identity_size() const { return i_ == j_ ? tiles_.shape().num_rows(j_) : 0; }
   OCCATOR_ON_WORKER void AwaitElimination() {
     worker_.AwaitLong(tiles_.Finished(), tiles_.front.num_finishing);
+    GrowthMeter<Real, Worker>(tiles_, worker_).PrepareInverse(i_, j_);
   }
   OCCATOR_ON_WORKER int num_addends() const { return tiles_.IsInPanel(i_, j_) ? 0 : 1; }
   OCCATOR_ON_WORKER ScatteredBlock<Real> Addend() const {
@@ -62,7 +63,7 @@ class InversionTask {
   }
 
   // All of the above for a front of one tile, whose L the worker still holds.
-  OCCATOR_ON_WORKER void InvertWholeFront() {
+  OCCATOR_ON_WORKER void InvertWholeFront(bool is_measured) {
     const int width = tiles_.shape().width;
     const int height = tiles_.shape().height;
     worker_.Invert(width, height);
@@ -70,7 +71,7 @@ class InversionTask {
     const int64_t offset = tiles_.front.inverse;
     tiles_.RoundsFactor() ? worker_.StorePacked(width, height, static_cast<float*>(factor) + offset)
                           : worker_.StorePacked(width, height, static_cast<Real*>(factor) + offset);
-    GrowthMeter<Real, Worker>(tiles_, worker_).MeasureInverse(0, 0);
+    if (is_measured) GrowthMeter<Real, Worker>(tiles_, worker_).MeasureInverse(0, 0);
   }
 
  private:

@@ -22,6 +22,8 @@ using HostTile = std::array<Real, size_t{kTile} * kTile>;
 template <typename Real>
 class HostWorker {
  public:
+  static constexpr int kMostPivots = kTile;
+
   HostWorker(const ShareData<Real>& data, const Task& task, const FrontShape& shape,
              std::array<HostTile<Real>, 2>& aside)
       : data_(data),
@@ -197,10 +199,20 @@ class HostWorker {
   Rectangle<Real> result_tile() { return {result_.data(), kTile, kTile, kTile}; }
   Real* norms() { return norms_.data(); }
 
-  template <typename OfColumn, typename OfRow>
-  void ForLines(int columns, const OfColumn& of_column, int rows, const OfRow& of_row) {
-    for (int j = 0; j < columns; ++j) of_column(j);
-    for (int i = 0; i < rows; ++i) of_row(i);
+  void StoreDiagonal(int count, Real* to) {
+    for (int k = 0; k < count; ++k) to[k] = sum(k, k);
+  }
+
+  void AwaitResult() {}
+  template <typename OfLine>
+  void ForLines(int count, const OfLine& of_line) {
+    for (int k = 0; k < count; ++k) of_line(k);
+  }
+  template <typename Factor>
+  float Product(int count, const Factor& factor) const {
+    float product = 1;
+    for (int k = 0; k < count; ++k) product *= factor(k);
+    return product;
   }
   template <typename OfRow, typename OfGroup>
   void ForPivots(int rows, const OfRow& of_row, const OfGroup& of_group) {

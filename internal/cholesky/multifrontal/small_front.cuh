@@ -17,6 +17,7 @@ namespace occator::internal::multifrontal {
 template <typename Real>
 class SmallFront {
  public:
+  static constexpr int kMostPivots = kSmallFront;
   // The entries of shared memory that it takes.
   static constexpr int kSize = PackedFront<Real>::kSize + 3 * kSmallFront;
 
@@ -46,17 +47,17 @@ class SmallFront {
     const Meter meter(tiles_, *this);
     if (meter.IsWanted()) {
       // The squared norm of a row of L11 is its entry on the front's diagonal.
-      for (int j = Lane(); j < width_; j += kWarpSize) meter.Scales()[j] = matrix_(j, j);
+      for (int j = Lane(); j < width_; j += kWarpSize) meter.HeldScales()[j] = matrix_(j, j);
     }
 #pragma unroll 1
     for (int first = 0; first < width_; first += kGroup) {
       if (first > 0) SubtractEarlierGroups(first);
-      height_ - first > kWarpSize ? Eliminate<2>(first, meter) : Eliminate<1>(first, meter);
+      height_ - first > kWarpSize ? Eliminate<2>(first) : Eliminate<1>(first);
     }
     StoreUpdate();
     if (Lane() == 0 && tiles_.front.num_finishing > 0) AddAndRelease(tiles_.Finished());
     RecordTilePivots(matrix_, width_, tiles_.front.first_column, data.pivots);
-    if (meter.IsWanted()) MeasureFactor(meter);
+    const bool is_measured = meter.IsWanted() && MeasureFactor(meter);
     __syncwarp();
 
 #pragma unroll 1
@@ -64,10 +65,14 @@ class SmallFront {
       if (first + kGroup < width_) AddLaterGroups(first);
       Invert(first);
     }
-    if (meter.IsWanted()) MeasureInverse(meter);
+    if (is_measured) MeasureInverse(meter);
   }
 
   __device__ __forceinline__ Real* norms() const { return matrix_.data + PackedFront<Real>::kSize; }
+  template <typename Factor>
+  __device__ __forceinline__ float Product(int count, const Factor& factor) const {
+    return ProductOverWarp(count, factor);
+  }
 
  private:
   using Meter = GrowthMeter<Real, SmallFront>;
@@ -144,28 +149,35 @@ class SmallFront {
     __syncwarp();
   }
 
-  __device__ __forceinline__ void MeasureFactor(const Meter& meter) const {
-#pragma unroll 1
-    for (int j = Lane(); j < width_; j += kWarpSize) {
-      const Real* below = &matrix_(j + 1, j);
-      meter.Scales()[j] *= ReciprocalRoot(meter.Scales()[j]);
-      meter.Columns(0)[j] += SumOfSquares<Real>(height_ - j - 1, [&](int i) { return below[i]; });
-    }
+  // Returns false if the front needs no more measuring.
+  __device__ __forceinline__ bool MeasureFactor(const Meter& meter) const {
 #pragma unroll 1
     for (int i = Lane(); i < height_ && meter.FindsEqualTerms(width_); i += kWarpSize) {
       meter.CountEqualTerms(matrix_, i, min(i, width_));
     }
+    __syncwarp();
+    if (meter.IsHarmless(matrix_)) return false;
+#pragma unroll 1
+    for (int j = Lane(); j < width_; j += kWarpSize) {
+      const Real* column = &matrix_(j, j);
+      const Real scale = meter.HeldScales()[j];
+      meter.HeldRoots()[j] = scale * ReciprocalRoot(scale);
+      meter.HeldColumns()[j] =
+          1 / (column[0] * column[0]) +
+          SumOfSquares<Real>(height_ - j - 1, [&](int i) { return column[i + 1]; });
+    }
+    return true;
   }
 
   __device__ __forceinline__ void MeasureInverse(const Meter& meter) const {
-    const Real* const scales = meter.Scales();
+    const Real* const roots = meter.HeldRoots();
 #pragma unroll 1
     for (int first = 0; first < width_; first += kWarpSize) {
       const int i = first + Lane();
       WarpOfPivots<Real> group;
       if (i < width_) {
-        group.own = {{}, i + 1, meter.Columns(0)[i], scales[i]};
-        group.own.row.Add(i + 1, [&](int j) { return matrix_(i, j) * scales[j]; });
+        group.own = {RowNorms::Of(i + 1, [&](int j) { return matrix_(i, j) * roots[j]; }), i + 1,
+                     meter.HeldColumns()[i], meter.HeldScales()[i]};
       }
       __syncwarp();
       meter.Record(group);
@@ -203,7 +215,7 @@ class SmallFront {
   // Makes the group's pivot columns into those of L. From their diagonal down, a lane has rows
   // `lane` and `lane + 32`.
   template <int kRows>
-  __device__ __forceinline__ void Eliminate(int first, const Meter& meter) {
+  __device__ __forceinline__ void Eliminate(int first) {
     const int lane = Lane();
     const int pitch = matrix_.pitch(first);
     const int depth = width_ - first;
@@ -220,7 +232,6 @@ class SmallFront {
       if (c % 4 == 0 && c >= depth) break;
       const Real reciprocal = ReciprocalRoot(pivot);
       __syncwarp();
-      if (lane == 0 && c < depth) meter.Columns(0)[first + c] = pivot;
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
         sums[r][c] *= reciprocal;

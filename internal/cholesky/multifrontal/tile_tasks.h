@@ -49,6 +49,7 @@ OCCATOR_ON_WORKER void RunTileTask(const ShareData<Real>& data, const Task& task
     worker.Add(inverts ? inversion.Addend() : elimination.AwaitAddend(index), inverts ? -1 : 1);
   }
   if (compensates) worker.AddCarried();
+  if (!inverts) elimination.FinishAssembly();
 
   if (task.kind != TaskKind::kWholeFront) {
     if (elimination.IsPaired()) worker.AddAside(elimination.place_in_pair());
@@ -73,8 +74,8 @@ OCCATOR_ON_WORKER void RunTileTask(const ShareData<Real>& data, const Task& task
     }
   }
 
-  elimination.Factorize();
-  if (task.kind == TaskKind::kWholeFront) inversion.InvertWholeFront();
+  const bool is_measured = elimination.Factorize();
+  if (task.kind == TaskKind::kWholeFront) inversion.InvertWholeFront(is_measured);
 }
 
 }  // namespace occator::internal::multifrontal

@@ -35,12 +35,15 @@
 //   Store(rectangle)            of result
 //   StoreTransposed(rectangle)  of resultᵀ, with its rows reversed
 //
-// Reading the result, once all of it is there
+// Measuring
+//   StoreDiagonal(count, to)  of sums
+//   AwaitResult()             until all of it is there, as it is after Factorize and Advance
 //   result_tile()             as a Rectangle
-//   ForLines(columns, of_column, rows, of_row)   calls of_column(j) and of_row(i), side by side
-//   ColumnSquares(j, first, end)   for of_column: the sum of the squares of those rows of column j
+//   ForLines(count, of_line)  calls of_line(k), side by side
+//   ColumnSquares(j, first, end)   for of_line: the sum of the squares of those rows of column j
+//   Product(count, factor)    of factor(k), for up to kTile
 //   ForPivots(rows, of_row, of_group)   gives of_group the PivotNorms of_row(i), a group at a time
-//   norms()                   room for 3 · kTile numbers
+//   norms()                   room for 3 · kMostPivots numbers
 //
 // Synchronization between tasks
 //   AwaitEarlierLaunches()
@@ -57,12 +60,10 @@
 
 #ifdef __CUDACC__
 #define OCCATOR_ON_WORKER __device__ __forceinline__
-// Before a loop that nvcc would unroll further, at the cost of the instruction cache.
-#define OCCATOR_UNROLL_TWICE _Pragma("unroll 2")
+// Before a loop that nvcc would unroll, at the cost of the instruction cache.
 #define OCCATOR_DO_NOT_UNROLL _Pragma("unroll 1")
 #else
 #define OCCATOR_ON_WORKER inline
-#define OCCATOR_UNROLL_TWICE
 #define OCCATOR_DO_NOT_UNROLL
 #endif
 

@@ -6,6 +6,18 @@
 
 namespace occator::internal::multifrontal {
 
+// The product of factor(k) for k in [0, count), at most two for each lane. All lanes get it.
+template <typename Factor>
+__device__ __forceinline__ float ProductOverWarp(int count, const Factor& factor) {
+  float product = Lane() < count ? factor(Lane()) : 1;
+  if (Lane() + kWarpSize < count) product *= factor(Lane() + kWarpSize);
+#pragma unroll
+  for (int distance = 1; distance < kWarpSize; distance *= 2) {
+    product *= __shfl_xor_sync(kWholeWarp, product, distance);
+  }
+  return product;
+}
+
 // The PivotGroup of growth.h on a GPU. All lanes make each call, and those without a pivot keep the
 // default norms.
 template <typename Real>
@@ -13,8 +25,8 @@ struct WarpOfPivots {
   static_assert(kGrowthGroup == kWarpSize);
 
   template <typename Of>
-  __device__ __forceinline__ Real Max(const Of& of) const {
-    Real largest = of(own);
+  __device__ __forceinline__ auto Max(const Of& of) const {
+    auto largest = of(own);
 #pragma unroll
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
       largest = fmax(largest, __shfl_xor_sync(kWholeWarp, largest, distance));
@@ -22,8 +34,8 @@ struct WarpOfPivots {
     return largest;
   }
   template <typename Of>
-  __device__ __forceinline__ Real Sum(const Of& of) const {
-    Real sum = of(own);
+  __device__ __forceinline__ float Sum(const Of& of) const {
+    float sum = of(own);
 #pragma unroll
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
       sum += __shfl_xor_sync(kWholeWarp, sum, distance);

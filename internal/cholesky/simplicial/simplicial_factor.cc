@@ -123,6 +123,24 @@ class SimplicialFactor final : public TriangularFactor {
     return total;
   }
 
+  ProbeSquares FinishProbe(const int* weights) override {
+    std::vector<ProbeSquares> of_parts(parts_.size() - 1);
+    ParallelFor(num_threads_, SizeOf(of_parts), 1, [&](int64_t part) {
+      ProbeSquares squares;
+      for (int j = parts_[part + 1] - 1; j >= parts_[part]; --j) {
+        Accumulator x = {probed_[j] * reciprocals_[j]};
+        for (int p = plan_.column_offsets[j + 1] - 1; p >= plan_.column_offsets[j]; --p)
+          x.Subtract(values_.data()[p] * probed_[plan_.rows[p]]);
+        probed_[j] = x.value();
+        squares.Add(probe_scales_[j] * probed_[j], weights[plan_.order[j]]);
+      }
+      of_parts[part] = squares;
+    });
+    ProbeSquares total;
+    for (const ProbeSquares& squares : of_parts) total.Add(squares);
+    return total;
+  }
+
   void Solve(DenseView<const double> b, DenseView<double> x) override {
     SolveWith<true, true>(b, x);
   }
@@ -172,7 +190,9 @@ class SimplicialFactor final : public TriangularFactor {
         x[plan_.entries[entry].column] = {lower[plan_.entries[entry].source]};
       }
       Accumulator pivot = std::exchange(x[k], {0});
-      double probed = kProbes ? std::sqrt(std::abs(pivot.value())) * probe_[k] : 0;
+      const double scale = kProbes ? std::sqrt(std::abs(pivot.value())) : 0;
+      if (kProbes && probe_scales_ != nullptr) probe_scales_[k] = scale;
+      double probed = kProbes ? scale * probe_[k] : 0;
       for (int index = plan_.row_offsets[k]; index < plan_.row_offsets[k + 1]; ++index) {
         const int j = plan_.columns[index];
         const double scaled = std::exchange(x[j], {0}).value();

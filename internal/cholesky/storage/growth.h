@@ -39,50 +39,71 @@ OCCATOR_HOST_DEVICE bool AreEqualTerms(Real a, Real b) {
   return std::fabs(a - b) < Real(1e-5) * a;
 }
 
-// Of part of a row of X D.
-template <typename Real>
+// Of part of a row of X D, which has no unit. Float has range and digits enough.
 struct RowNorms {
-  // Adds the entries entry(k) for k in [0, count), with several loads in flight.
+  // Of entry(k) for k in [0, count). Several loads are in flight, with no test between them.
   template <typename Entry>
-  OCCATOR_HOST_DEVICE void Add(int count, const Entry& entry) {
-    Real earlier[kEqualTermsLag] = {};  // NOLINT(*-avoid-c-arrays): kernels index it.
+  OCCATOR_HOST_DEVICE static RowNorms Of(int count, const Entry& entry) {
+    RowNorms norms;
+    float earlier[kEqualTermsLag] = {};  // NOLINT(*-avoid-c-arrays): kernels index it.
+    const auto add = [&](int first, int k) {
+      const float term = std::fabs(static_cast<float>(entry(first + k)));
+      norms.squares += term * term;
+      norms.sum += term;
+      if (AreEqualTerms(term, earlier[k])) norms.equal += term;
+      earlier[k] = term;
+    };
+    int first = 0;
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-    for (int first = 0; first < count; first += kEqualTermsLag) {
-      for (int k = 0; k < kEqualTermsLag; ++k) {
-        const Real loaded = entry(first + k < count ? first + k : first);
-        const Real term = first + k < count ? std::fabs(loaded) : 0;
-        squares += term * term;
-        sum += term;
-        equal += AreEqualTerms(term, earlier[k]) ? term : 0;
-        earlier[k] = term;
-      }
+    for (; first + kEqualTermsLag <= count; first += kEqualTermsLag) {
+      for (int k = 0; k < kEqualTermsLag; ++k) add(first, k);
     }
+    for (int k = 0; k < kEqualTermsLag - 1; ++k) {
+      if (first + k < count) add(first, k);
+    }
+    return norms;
+  }
+  OCCATOR_HOST_DEVICE RowNorms operator+(const RowNorms& other) const {
+    return {squares + other.squares, sum + other.sum, equal + other.equal};
   }
 
-  Real squares = 0;
+  float squares = 0;
   // Of the magnitudes of all entries, and of those that repeat an earlier one.
-  Real sum = 0;
-  Real equal = 0;
+  float sum = 0;
+  float equal = 0;
 };
 
 template <typename Real>
 struct PivotNorms {
-  RowNorms<Real> row;
+  RowNorms row;
   // The entries in that row.
   int length = 1;
-  // The square of ‖L(:, i)‖, and D(i).
+  // The squares of ‖L(:, i)‖ and of D(i).
   Real column = 0;
   Real scale = 0;
 };
+
+// Whether a supernode of up to 64 pivots needs no measuring, given the product of D(i)² / L(i, i)².
+// That is the reciprocal of the determinant of its diagonal block, scaled to a unit diagonal, so
+// ‖X D‖² is at most e times as large. That bounds all terms of the growth but the two for hubs,
+// which need a wide supernode.
+OCCATOR_HOST_DEVICE inline bool IsHarmless(float product, int width, bool has_hubs) {
+  return product <= 128 && (!has_hubs || product * static_cast<float>(width * width) <= 25'000);
+}
 
 // A maximum that any threads may raise. Magnitudes are ordered as their bits are.
 struct AtomicMaximum {
   OCCATOR_HOST_DEVICE void Raise(double magnitude) {
     AtomicWord word = 0;
     memcpy(&word, &magnitude, sizeof(word));
+    // A GPU would wait for the read with which AtomicMax starts.
+#ifdef __CUDA_ARCH__
+    atomicMax(&bits, word);
+#else
     AtomicMax(&bits, word);
+#endif
   }
   double value() const {
     double magnitude = 0;
@@ -98,14 +119,14 @@ template <typename Real>
 struct PivotGroup {
   // These take a function of one pivot's norms.
   template <typename Of>
-  Real Max(const Of& of) const {
-    Real largest = 0;
+  auto Max(const Of& of) const {
+    decltype(of(pivots[0])) largest = 0;
     for (int i = 0; i < size; ++i) largest = Larger(of(pivots[i]), largest);
     return largest;
   }
   template <typename Of>
-  Real Sum(const Of& of) const {
-    Real sum = 0;
+  float Sum(const Of& of) const {
+    float sum = 0;
     for (int i = 0; i < size; ++i) sum += of(pivots[i]);
     return sum;
   }
@@ -138,82 +159,73 @@ class GrowthRecord {
   template <typename Real, template <typename> class Group>
   OCCATOR_HOST_DEVICE void Add(const Group<Real>& group, bool has_hubs) {
     using Pivot = PivotNorms<Real>;
-    // Errors that are independent of each other, and those of 32 pivots that meet in one row.
-    constexpr Real kIndependent = 2;
-    constexpr Real kMeeting = 1;
+    // Errors that are independent of each other. Those of the group's pivots also meet in one row,
+    // with a weight of 1.
+    constexpr float kIndependent = 2;
     // Partial sums can be far larger than their terms, the more so if those are of one size. And
     // the rounding errors of equal terms have one sign.
-    constexpr Real kPartialSums = 0.3;
-    constexpr Real kEqualTerms = 4;
-    // Less than this is not reported.
-    constexpr Real kHarmless = 10;
+    constexpr float kPartialSums = 0.3F;
+    constexpr float kEqualTerms = 4;
+    // Less than this is not recorded. All that follows is in squares.
+    constexpr float kLeast = 15;
 
+    const auto of_row = [&](const Pivot& p) {
+      const RowNorms& row = p.row;
+      float linear = kPartialSums * row.sum;
+      if (has_hubs && row.sum > 0) {
+        // 1 if all terms are of one size.
+        const float evenness = row.sum / (row.squares * static_cast<float>(p.length)) * row.sum;
+        const float squared = evenness * evenness;
+        linear = Larger(Larger(squared * squared * row.sum, kEqualTerms * row.equal), linear);
+      }
+      return Larger(linear * linear, kIndependent * kIndependent * row.squares);
+    };
     const Real scale = group.Max([](const Pivot& p) { return p.scale; });
     if (group.leads()) scale_.Raise(scale);
-    const auto of_row = [&](const Pivot& p) {
-      const RowNorms<Real>& row = p.row;
-      const Real plain = Larger(kIndependent * std::sqrt(row.squares), kPartialSums * row.sum);
-      if (!has_hubs || !(row.sum > kHarmless / kEqualTerms)) return plain;
-      // 1 if all terms are of one size.
-      const Real evenness = row.sum / row.squares * row.sum / static_cast<Real>(p.length);
-      const Real squared = evenness * evenness;
-      return Larger(Larger(squared * squared * row.sum, kEqualTerms * row.equal), plain);
-    };
-    const Real squared_scale = scale * scale;
-    const auto capped = [&](const Pivot& p) {
-      return p.column < squared_scale ? p.column : squared_scale;
-    };
-    // Most groups leave here, before any root or quotient.
-    if (!group.Any([&](const Pivot& p) {
-          const Real linear = Larger((has_hubs ? 1 : kPartialSums) * p.row.sum,
-                                     has_hubs ? kEqualTerms * p.row.equal : 0);
-          const Real square =
-              Larger(kMeeting * kMeeting * kGrowthGroup / 4 * p.row.squares, linear * linear);
-          return !(square * (capped(p) / (kHarmless * kHarmless)) <= squared_scale);
-        })) {
+    const Real reciprocal = 1 / scale;
+    const auto column = [&](const Pivot& p) { return static_cast<float>(p.column * reciprocal); };
+    const auto capped = [&](const Pivot& p) { return column(p) < 1 ? column(p) : 1; };
+    if (!group.Any([&](const Pivot& p) { return !(of_row(p) * capped(p) < kLeast * kLeast); }))
       return;
-    }
 
-    const auto estimate = [&](const auto& column) {
-      const Real meeting = group.Sum([&](const Pivot& p) { return p.row.squares * column(p); });
-      return Larger(group.Max([&](const Pivot& p) { return of_row(p) * std::sqrt(column(p)); }),
-                    kMeeting * std::sqrt(meeting));
+    const auto estimate = [&](const auto& weight) {
+      return Larger(group.Max([&](const Pivot& p) { return of_row(p) * weight(p); }),
+                    group.Sum([&](const Pivot& p) { return p.row.squares * weight(p); }));
     };
-    const Real reciprocal = 1 / squared_scale;
-    const auto relative = [&](const Pivot& p) { return capped(p) * reciprocal; };
-    const Real own = estimate(relative);
-    const Real normwise = scale * estimate([&](const Pivot& p) { return p.column * reciprocal; });
-    const Real local = group.Max([&](const Pivot& p) { return p.row.squares * relative(p); });
+    const float own = estimate(capped);
+    const float uncapped = estimate(column);
+    const float local = group.Max([&](const Pivot& p) { return p.row.squares * capped(p); });
     if (!group.leads()) return;
-    // An overflow gives NaN, which is above all other magnitudes.
-    own_.Raise(std::fabs(own));
-    normwise_.Raise(std::fabs(normwise));
-    squared_local_.Raise(local);
+    // An overflow may give NaN, which is above all other magnitudes.
+    own_.Raise(own);
+    normwise_.Raise(static_cast<double>(uncapped) * scale);
+    local_.Raise(local);
   }
 
   void Merge(const GrowthRecord& other) {
     scale_.Raise(other.scale_.value());
     own_.Raise(other.own_.value());
     normwise_.Raise(other.normwise_.value());
-    squared_local_.Raise(other.squared_local_.value());
+    local_.Raise(other.local_.value());
   }
 
-  // A bound on the backward error of any solve, in units of ε, with max D over the whole matrix.
+  // A bound on the backward error of any solve, in units of ε, with max D over all groups.
   // The quotient of the column by max D counts up to 1, so each of the two is too large at times.
   double growth() const {
     const double least = std::fmin(own_.value(), normwise_.value() / scale_.value());
-    return std::isnan(least) ? INFINITY : least;
+    return std::isnan(least) ? INFINITY : std::sqrt(least);
   }
   // With the Euclidean norm, no weight, and max D over each group by itself. So it also sees parts
   // of A that are too small to show in its norm.
-  double local_growth() const { return std::sqrt(squared_local_.value()); }
+  double local_growth() const { return std::sqrt(local_.value()); }
 
  private:
+  // All are squares.
   AtomicMaximum scale_;
   // The estimate with the group's own max D, and without any.
   AtomicMaximum own_;
   AtomicMaximum normwise_;
-  AtomicMaximum squared_local_;
+  AtomicMaximum local_;
 };
 
 }  // namespace occator::internal

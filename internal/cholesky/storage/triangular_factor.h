@@ -28,6 +28,21 @@ struct HostInversion {
   double* z;
 };
 
+// The sums of w(i)², and of weights(i) w(i)².
+struct ProbeSquares {
+  void Add(double w, int weight) {
+    plain += w * w;
+    weighted += w * w * weight;
+  }
+  void Add(const ProbeSquares& other) {
+    plain += other.plain;
+    weighted += other.weighted;
+  }
+
+  double plain = 0;
+  double weighted = 0;
+};
+
 // L itself, in double and on the host, with its factorization and its solve by substitution. It
 // stands in for a partitioned inverse where inverting would not pay.
 class TriangularFactor {
@@ -51,11 +66,20 @@ class TriangularFactor {
 
   // Each later factorization also finds |L⁻¹ S v|², with S = √diag(A), while L is in the cache. v
   // is in L's numbering, and must last. Null ends this.
-  void SetProbe(const float* v) { probe_ = v; }
+  //
+  // With `scales`, which has room for each row, it keeps S there for FinishProbe.
+  void SetProbe(const float* v, double* scales = nullptr) {
+    probe_ = v;
+    probe_scales_ = scales;
+  }
   double probe_norm() const { return probe_norm_; }
+  // Right after such a factorization: takes the backward sweep, for w = S A⁻¹ S v. `weights` is in
+  // the caller's numbering.
+  virtual ProbeSquares FinishProbe(const int* weights) = 0;
 
  protected:
   const float* probe_ = nullptr;
+  double* probe_scales_ = nullptr;
   double probe_norm_ = 0;
 };
 

@@ -336,8 +336,10 @@ void Substitution::Run() const {
 
 void SubstituteChunk(const SupernodalPlan& plan, const Turn& turn, const double* values, int panel,
                      int chunk, double* work) {
-  RunWithWideVectors(
-      [&] { ChunkSweep<OneColumn>(plan, turn, values, panel, chunk, work).Forward(); });
+  RunWithWideVectors([&] {
+    ChunkSweep<OneColumn> sweep(plan, turn, values, panel, chunk, work);
+    turn.is_upwards() ? sweep.Forward() : sweep.Backward();
+  });
 }
 
 }  // namespace occator::internal::supernodal

@@ -31,8 +31,8 @@ struct Substitution {
   double* work;
 };
 
-// One chunk's step of a forward sweep with one right-hand side, which is at the start of `work`, in
-// L's numbering, and is overwritten. It may follow the chunk's elimination in the same turn.
+// One chunk's step of the turn's sweep with one right-hand side, which is at the start of `work`,
+// in L's numbering, and is overwritten. It may follow the chunk's elimination in the same turn.
 void SubstituteChunk(const SupernodalPlan& plan, const Turn& turn, const double* values, int panel,
                      int chunk, double* work);
 

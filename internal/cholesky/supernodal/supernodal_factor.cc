@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "internal/base/error.h"
@@ -22,6 +23,7 @@ struct Findings {
   // Of the product of its diagonal as it is stored.
   double logarithm;
   double probe_norm;
+  ProbeSquares probe_squares;
 };
 
 // No array is touched before the thread that uses it gets there, so pages are taken side by side.
@@ -50,6 +52,27 @@ class SupernodalFactor final : public TriangularFactor {
       probe_norm_ += findings_[panel].probe_norm;
     }
     return {-1, sum + lost};
+  }
+
+  ProbeSquares FinishProbe(const int* weights) override {
+    progress_.Sweep(/*upwards=*/false, /*downwards=*/true, [this, weights](Turn& turn) {
+      double* const x = work_.data();
+      turn.ForEachChunk(plan_.panels, [&](int panel, int chunk) {
+        SubstituteChunk(plan_, turn, values_.data(), panel, chunk, x);
+      });
+      turn.Publish();
+      ProbeSquares squares;
+      turn.ForEachChunk(plan_.panels, [&](int index, int chunk) {
+        if (chunk > 0) return;
+        const Panel& panel = plan_.panels[index];
+        for (int k = panel.first_column; k < panel.first_column + panel.width; ++k)
+          squares.Add(probe_scales_[k] * x[k], weights[plan_.order[k]]);
+        findings_[index].probe_squares = std::exchange(squares, {});
+      });
+    });
+    ProbeSquares total;
+    for (const Findings& findings : findings_) total.Add(findings.probe_squares);
+    return total;
   }
 
   void Solve(DenseView<const double> b, DenseView<double> x) override { Sweep(true, true, b, x); }
@@ -95,14 +118,18 @@ class SupernodalFactor final : public TriangularFactor {
     const int end = panel.first_column + (chunk == 0 ? panel.width : 0);
     double probe_norm = 0;
     if (y != nullptr) {
-      for (int k = panel.first_column; k < end; ++k) y[k] = std::sqrt(std::abs(y[k])) * probe_[k];
+      double* const scales = probe_scales_ != nullptr ? probe_scales_ : y;
+      for (int k = panel.first_column; k < end; ++k) {
+        scales[k] = std::sqrt(std::abs(y[k]));
+        y[k] = scales[k] * probe_[k];
+      }
       SubstituteChunk(plan_, turn, values_.data(), index, chunk, y);
       for (int k = panel.first_column; k < end; ++k) probe_norm += y[k] * y[k];
     }
     if (chunk > 0) return;
     LogProduct reciprocals;
     for (int j = 0; j < panel.width; ++j) reciprocals.Multiply(EntryOf(panel, j, j));
-    findings_[index] = {reciprocals.logarithm(), probe_norm};
+    findings_[index] = {reciprocals.logarithm(), probe_norm, {}};
   }
 
   double EntryOf(const Panel& panel, int position, int column) const {
