@@ -27,7 +27,7 @@ bool HasLongSums(const FactorizationResult& result, const SumLengths& lengths,
   constexpr int kEqualInATile = 32;
   constexpr int kEqualInAChain = 256;
   if (lengths.longest_chain >= kVeryLongChain || result.equal_terms >= kEqualInATile ||
-      result.equal_terms * lengths.longest_chain >= kEqualInAChain)
+      result.equal_terms_below * lengths.longest_chain >= kEqualInAChain)
     return true;
   return lengths.longest_row > kVeryLongRow &&
          (factorizer == Factorizer::kCholmod || lengths.longest_chain >= kLongChain ||

@@ -121,18 +121,9 @@ class MultifrontalFactorizer final : public NumericFactorizer {
     if (channel_ != nullptr) of_ranks = GatherReports();
     PivotRecord total;
     for (int index = 0; index < SizeOf(shares_); ++index) {
-      const PivotRecord& report =
-          of_ranks.empty() ? *shares_[index].report.data() : of_ranks[index];
-      total.coarse += report.coarse;
-      total.fine += report.fine;
-      total.growth.Merge(report.growth);
-      total.equal_terms = std::max(total.equal_terms, report.equal_terms);
-      total.first_failure = std::min(total.first_failure, report.first_failure);
+      total.Merge(of_ranks.empty() ? *shares_[index].report.data() : of_ranks[index]);
     }
-    if (total.first_failure != PivotRecord().first_failure)
-      return {static_cast<int>(total.first_failure)};
-    return {-1, total.log_determinant(), total.growth.growth(), total.growth.local_growth(),
-            static_cast<int>(total.equal_terms)};
+    return total.result();
   }
 
  private:

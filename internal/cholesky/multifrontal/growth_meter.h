@@ -62,8 +62,10 @@ class GrowthMeter {
     const int columns = shape_.num_rows(j);
     if (!FindsEqualTerms(columns)) return;
     const Rectangle<Real> l = worker_.result_tile();
-    worker_.ForLines(shape_.is_one_tile() ? shape_.height : shape_.num_rows(i),
-                     [&](int k) { CountEqualTerms(l, k, i == j ? Least(k, columns) : columns); });
+    worker_.ForLines(shape_.is_one_tile() ? shape_.height : shape_.num_rows(i), [&](int k) {
+      CountEqualTerms(l, k, i == j ? Least(k, columns) : columns,
+                      shape_.first_row(i) + k >= shape_.width);
+    });
   }
 
   // Fetches what MeasureInverse(i, j) needs of L, before the task waits for the rest of its row.
@@ -131,7 +133,7 @@ class GrowthMeter {
 
   // Among the first `length` entries of the row. A few samples spare most rows the count.
   template <typename Tile>
-  OCCATOR_ON_WORKER void CountEqualTerms(const Tile& l, int row, int length) const {
+  OCCATOR_ON_WORKER void CountEqualTerms(const Tile& l, int row, int length, bool is_below) const {
     if (length <= kFewTerms) return;
     const auto repeats = [&](int column) {
       return AreEqualTerms(std::fabs(l(row, column + kEqualTermsLag)), std::fabs(l(row, column)));
@@ -141,7 +143,9 @@ class GrowthMeter {
     AtomicWord count = kEqualTermsLag;
     OCCATOR_DO_NOT_UNROLL
     for (int column = 0; column < pairs; ++column) count += repeats(column) ? 1 : 0;
-    if (count > kFewTerms) AtomicMax(&tiles_.data.pivots->equal_terms, count);
+    if (count <= kFewTerms) return;
+    AtomicMax(&tiles_.data.pivots->equal_terms, count);
+    if (is_below) AtomicMax(&tiles_.data.pivots->equal_terms_below, count);
   }
 
  private:

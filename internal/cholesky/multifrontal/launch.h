@@ -3,6 +3,7 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_LAUNCH_H_
 #define OCCATOR_INTERNAL_CHOLESKY_MULTIFRONTAL_LAUNCH_H_
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -32,9 +33,24 @@ struct PivotRecord {
     AtomicMin(&first_failure, static_cast<AtomicWord>(column));
   }
 
-  double log_determinant() const {
-    return 2 * (static_cast<double>(static_cast<int64_t>(coarse)) * kCoarseUnit +
-                static_cast<double>(static_cast<int64_t>(fine)) * kFineUnit);
+  void Merge(const PivotRecord& other) {
+    coarse += other.coarse;
+    fine += other.fine;
+    first_failure = std::min(first_failure, other.first_failure);
+    growth.Merge(other.growth);
+    equal_terms = std::max(equal_terms, other.equal_terms);
+    equal_terms_below = std::max(equal_terms_below, other.equal_terms_below);
+  }
+  FactorizationResult result() const {
+    if (first_failure != PivotRecord().first_failure) return {static_cast<int>(first_failure)};
+    const double logarithms = static_cast<double>(static_cast<int64_t>(coarse)) * kCoarseUnit +
+                              static_cast<double>(static_cast<int64_t>(fine)) * kFineUnit;
+    return {-1,
+            2 * logarithms,
+            growth.growth(),
+            growth.local_growth(),
+            static_cast<int>(equal_terms),
+            static_cast<int>(equal_terms_below)};
   }
 
   AtomicWord coarse = 0;
@@ -43,6 +59,7 @@ struct PivotRecord {
   // See FactorizationResult.
   GrowthRecord growth;
   AtomicWord equal_terms = 0;
+  AtomicWord equal_terms_below = 0;
 };
 
 // The tables and arrays of one share, on its device. Real is the type of the arithmetic.

@@ -153,7 +153,7 @@ class SmallFront {
   __device__ __forceinline__ bool MeasureFactor(const Meter& meter) const {
 #pragma unroll 1
     for (int i = Lane(); i < height_ && meter.FindsEqualTerms(width_); i += kWarpSize) {
-      meter.CountEqualTerms(matrix_, i, min(i, width_));
+      meter.CountEqualTerms(matrix_, i, min(i, width_), /*is_below=*/i >= width_);
     }
     __syncwarp();
     if (meter.IsHarmless(matrix_)) return false;

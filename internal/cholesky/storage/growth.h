@@ -166,7 +166,8 @@ class GrowthRecord {
     // the rounding errors of equal terms have one sign.
     constexpr float kPartialSums = 0.3F;
     constexpr float kEqualTerms = 4;
-    // Less than this is not recorded. All that follows is in squares.
+    // A group with less than this at each pivot is not recorded: even their meeting errors stay
+    // under the promise. All that follows is in squares.
     constexpr float kLeast = 15;
 
     const auto of_row = [&](const Pivot& p) {

@@ -38,6 +38,8 @@ struct FactorizationResult {
   // The most nearly equal entries in one row of a tile of L. The rounding errors of a sum of equal
   // terms add up instead of cancelling.
   int equal_terms = 0;
+  // The same for rows below the pivots, whose sums go on in the parent.
+  int equal_terms_below = 0;
 };
 
 // Computes one partitioned inverse from the values of a matrix, any number of times.
