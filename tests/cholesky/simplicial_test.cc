@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "internal/cholesky/placement/placement.h"
 #include "tests/cholesky/hard_matrices.h"
 #include "tests/cholesky/solver_test.h"
 #include "tests/support/fake_gpus.h"
@@ -53,6 +54,34 @@ TEST(SimplicialTest, SharesSeparateSystemsAmongThreads) {
   a.Add(7000, 7000, -5);
   EXPECT_TRUE(
       FailedWith(shared.Factorize(a.view()), StatusCode::kNotPositiveDefinite, "column 7000,"));
+}
+
+TEST(SimplicialTest, SharesTheSolvesOfOneTreeWithTheSameBits) {
+  // A binary tree in which each node is also joined to its grandparent.
+  Triplets a = {30'000};
+  for (int i = 0; i < a.size; ++i) {
+    a.Add(i, i, 9 + i % 3);
+    if (i > 0) a.Add(i, (i - 1) / 2, -1);
+    if (i > 2) a.Add(i, (i - 3) / 4, 0.5);
+  }
+  const std::vector<double> b = RandomVector(a.size, 1);
+  std::vector<double> first;
+  for (const int num_threads : {1, 3}) {
+    SparseCholeskyOptions options = On({kHost}, Factorizer::kSimplicial);
+    options.num_threads = num_threads;
+    const internal::SymmetricInput input(a.view().pattern, nullptr, 1);
+    EXPECT_EQ(internal::PlaceFactor<double>(input, options, kHost)->simplicial->cut.has_value(),
+              num_threads > 1);
+    SparseCholesky<double> solver(options);
+    ASSERT_OK(solver.Factorize(a.view()));
+    std::vector<double> x = b;
+    ASSERT_OK(solver.Solve(x, x));
+    EXPECT_LT(BackwardError(a, b, x), 1e-14);
+    ASSERT_OK(solver.SolveL(x, x));
+    ASSERT_OK(solver.SolveLt(x, x));
+    if (first.empty()) first = x;
+    EXPECT_TRUE(x == first);
+  }
 }
 
 TEST(SimplicialTest, NamesABadPivotAndRecovers) {

@@ -109,16 +109,18 @@ class FactorizerChooser {
             " entries, too many for Factorizer::kSimplicial");
     std::vector<SparseCholeskySummary::Share> shares = summary_.shares;
     shares[0].factor_bytes = nonzeros * int64_t{sizeof(double)};
-    const auto fits = [&](bool has_long_sums) {
-      shares[0].solve_bytes = SimplicialPlan::Bytes(input_.pattern(), nonzeros, has_long_sums);
+    const auto fits = [&](bool has_long_sums, int64_t cut_bytes) {
+      shares[0].solve_bytes =
+          SimplicialPlan::Bytes(input_.pattern(), nonzeros, has_long_sums) + cut_bytes;
       const int64_t probed =
           options_.check_factor ? summary_.num_rows * int64_t{sizeof(double)} : 0;
       shares[0].peak_bytes = shares[0].solve_bytes + probed + InputBytes(/*is_triangular=*/true);
       return budget_.Fits(shares, /*is_lower_bound=*/false);
     };
-    if (!fits(/*has_long_sums=*/false)) return false;
-    auto plan = std::make_unique<SimplicialPlan>(input_.pattern(), placement_.layout.tree.order);
-    if (!fits(plan->has_long_sums)) return false;
+    if (!fits(/*has_long_sums=*/false, /*cut_bytes=*/0)) return false;
+    auto plan = std::make_unique<SimplicialPlan>(input_.pattern(), placement_.layout.tree.order,
+                                                 options_.num_threads);
+    if (!fits(plan->has_long_sums, plan->cut ? plan->cut->bytes() : 0)) return false;
     placement_.simplicial = std::move(plan);
     summary_.shares = std::move(shares);
     summary_.factorizer = Factorizer::kSimplicial;

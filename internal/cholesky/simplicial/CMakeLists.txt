@@ -1,2 +1,2 @@
 occator_sources(occator
-  simplicial_factor.cc simplicial_plan.cc)
+  simplicial_factor.cc simplicial_plan.cc subtree_cut.cc)

@@ -1,7 +1,6 @@
 #include "internal/cholesky/simplicial/simplicial_factor.h"
 
 #include <algorithm>
-#include <array>
 #include <cfloat>
 #include <cmath>
 #include <numeric>
@@ -11,6 +10,7 @@
 #include "internal/analysis/front_positions.h"
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
+#include "internal/cholesky/simplicial/simplicial_sweeps.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/cholesky/storage/log_product.h"
 #include "internal/device/array.h"
@@ -215,62 +215,30 @@ class SimplicialFactor final : public TriangularFactor {
     return {-1, determinant.logarithm()};
   }
 
-  // One sweep alone is with L √D, and does not permute.
   template <bool kForward, bool kBackward>
   void SolveWith(DenseView<const double> b, DenseView<double> x) {
     constexpr int kAtOnce = 4;
     if (b.num_columns == 1) {
-      return ParallelFor(num_threads_, SizeOf(parts_) - 1, 1, [&](int64_t part) {
-        SolveColumns<1, kForward, kBackward>(parts_[part], parts_[part + 1], b, x, work_.data());
-      });
+      const SimplicialSweeps<Accumulator, 1, kForward, kBackward> sweeps = {
+          plan_, values_.data(), reciprocals_.data(), b, x, work_.data()};
+      if (plan_.cut) return sweeps.Run(*plan_.cut, num_threads_);
+      return ParallelFor(num_threads_, SizeOf(parts_) - 1, 1,
+                         [&](int64_t part) { sweeps.Run(parts_[part], parts_[part + 1]); });
     }
     const bool is_worth_threads = values_.size() + plan_.num_rows() > 1 << 14;
     std::vector<Buffer<Accumulator>> work(is_worth_threads ? num_threads_ : 1);
     ParallelRanges(static_cast<int>(work.size()), b.num_columns, kAtOnce,
                    [&](int64_t first, int64_t /*end*/, int thread) {
                      work[thread].resize(int64_t{kAtOnce} * plan_.num_rows());
-                     SolveColumns<kAtOnce, kForward, kBackward>(
-                         0, plan_.num_rows(), Columns(b, first, kAtOnce),
-                         Columns(x, first, kAtOnce), work[thread].data());
+                     SimplicialSweeps<Accumulator, kAtOnce, kForward, kBackward>{
+                         plan_,
+                         values_.data(),
+                         reciprocals_.data(),
+                         Columns(b, first, kAtOnce),
+                         Columns(x, first, kAtOnce),
+                         work[thread].data()}
+                         .Run(0, plan_.num_rows());
                    });
-  }
-
-  // For whole parts, and up to kWidth columns, which lie side by side in `y`.
-  template <int kWidth, bool kForward, bool kBackward>
-  void SolveColumns(int64_t begin, int64_t end, DenseView<const double> b, DenseView<double> x,
-                    Accumulator* y) const {
-    const int* const offsets = plan_.column_offsets.data();
-    const int* const rows = plan_.rows.data();
-    const double* const values = values_.data();
-    const auto row = [y](int64_t k) { return y + k * kWidth; };
-    const auto callers_row = [&](int64_t k) { return kForward && kBackward ? plan_.order[k] : k; };
-    const auto scale = [&](int64_t j) {
-      return kForward && kBackward ? reciprocals_[j] : std::sqrt(reciprocals_[j]);
-    };
-    for (int64_t k = begin; k < end; ++k) {
-      for (int c = 0; c < kWidth; ++c)
-        row(k)[c] = {c < b.num_columns ? At(b, callers_row(k), c) : 0};
-    }
-    for (int64_t j = begin; kForward && j < end; ++j) {
-      std::array<double, kWidth> known;
-      for (int c = 0; c < kWidth; ++c) known[c] = row(j)[c].value();
-      for (int p = offsets[j]; p < offsets[j + 1]; ++p) {
-        const double entry = values[p];
-        for (int c = 0; c < kWidth; ++c) row(rows[p])[c].Subtract(entry * known[c]);
-      }
-    }
-    for (int64_t j = end - 1; j >= begin; --j) {
-      std::array<Accumulator, kWidth> sums;
-      for (int c = 0; c < kWidth; ++c) sums[c] = {row(j)[c].value() * scale(j)};
-      // The nearest row, which was solved last, comes last.
-      for (int p = offsets[j + 1] - 1; kBackward && p >= offsets[j]; --p) {
-        for (int c = 0; c < kWidth; ++c) sums[c].Subtract(values[p] * row(rows[p])[c].sum);
-      }
-      for (int c = 0; c < kWidth; ++c) {
-        row(j)[c] = {sums[c].value()};
-        if (c < x.num_columns) At(x, callers_row(j), c) = sums[c].value();
-      }
-    }
   }
 
   const SimplicialPlan& plan_;

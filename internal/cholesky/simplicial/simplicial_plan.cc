@@ -66,7 +66,8 @@ int64_t SimplicialPlan::Bytes(const LowerPattern& pattern, int64_t nonzeros, boo
          nonzeros * int64_t{sizeof(double)} + (nonzeros - n) * int64_t{2 * sizeof(int)};
 }
 
-SimplicialPlan::SimplicialPlan(const LowerPattern& pattern, const std::vector<int>& order)
+SimplicialPlan::SimplicialPlan(const LowerPattern& pattern, const std::vector<int>& order,
+                               int num_threads)
     : order(order), column_offsets(order.size() + 2), row_offsets(order.size() + 2) {
   // Terms from entries of A can be equal, so that their errors add up. Those from fill seldom are.
   constexpr int kLongRowOfMatrix = 64;
@@ -87,6 +88,7 @@ SimplicialPlan::SimplicialPlan(const LowerPattern& pattern, const std::vector<in
       columns[row_offsets[rows[k] + 1]++] = j;
   }
   row_offsets.pop_back();
+  if (num_threads > 1) cut = SubtreeCut::Find(column_offsets, rows);
 }
 
 }  // namespace occator::internal

@@ -2,9 +2,11 @@
 #define OCCATOR_INTERNAL_CHOLESKY_SIMPLICIAL_SIMPLICIAL_PLAN_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "internal/base/buffer.h"
+#include "internal/cholesky/simplicial/subtree_cut.h"
 #include "internal/sparse/input/lower_pattern.h"
 
 namespace occator::internal {
@@ -18,12 +20,13 @@ struct SimplicialPlan {
     int source;
   };
 
-  // What the plan and one factor take, for an L of `nonzeros` entries with its diagonal.
+  // What the plan and one factor take, for an L of `nonzeros` entries with its diagonal, and
+  // without a cut.
   static int64_t Bytes(const LowerPattern& pattern, int64_t nonzeros, bool has_long_sums);
 
   // Row k of L is row order[k] of A. `order` must outlive the plan, and L must have fewer than 2³¹
   // entries.
-  SimplicialPlan(const LowerPattern& pattern, const std::vector<int>& order);
+  SimplicialPlan(const LowerPattern& pattern, const std::vector<int>& order, int num_threads);
 
   int num_rows() const { return static_cast<int>(order.size()); }
 
@@ -38,6 +41,8 @@ struct SimplicialPlan {
   Buffer<int> columns;
   // Whether some sums are so long that they must be compensated.
   bool has_long_sums = false;
+  // If threads share the solves of a large tree.
+  std::optional<SubtreeCut> cut;
 };
 
 }  // namespace occator::internal

@@ -16,7 +16,7 @@ constexpr int kGroup = 4;
 using Four = Simd<double, kGroup>;
 
 // In entries. The CPU's own prefetching stops at each page.
-constexpr int kPrefetchDistance = 256;
+constexpr int kPrefetchDistance = 1024;
 
 // NOLINTBEGIN(*-c-arrays): std::array drops the attributes of a vector.
 
