@@ -192,6 +192,15 @@ TEST_P(MultifrontalTest, MatchesCholmodWithTilesInPairs) {
   check(ArrowMatrix(3000, 400), {/*keep_order=*/true, /*amalgamation=*/0});
 }
 
+TEST_P(MultifrontalTest, MatchesCholmodWhereSumsAreTakenInParts) {
+  if (GetParam() == Backend::kFake) GTEST_SKIP() << "too slow on a fake GPU";
+  const LowerMatrix matrix = OneFront(2120, 130);
+  const FactorLayout layout = MakeLayout(matrix, {true, 0, /*max_width=*/256});
+  ExpectToMatch(Multifrontal<double>(matrix, layout, {device_id()},
+                                     {false, 2, 0, 0, /*least_work_for_pairs=*/0}),
+                matrix, ByCholmod(matrix, layout), 1e-14);
+}
+
 // The first share joins three panels, and sends them to the second.
 TEST_P(MultifrontalTest, MatchesCholmodWhereJoinedPanelsTravel) {
   const LowerMatrix matrix = OneFront(570, 140);

@@ -11,9 +11,9 @@
 namespace occator::internal::multifrontal {
 namespace {
 
-// Shared memory holds the `result` tile and a triangular operand or, during a product, kStages
-// strips of each operand, or else a small front for each warp. In double that fits into the 64 KiB
-// of sm_75.
+// Shared memory holds the `result` tile and a triangular operand or, in less room, the parts of a
+// product's operands, or else a small front for each warp. In double that fits into the 64 KiB of
+// sm_75.
 template <typename Real>
 constexpr int kSharedBytes = sizeof(Real) * std::max(kTile* kPitch + Triangle<Real>::kSize,
                                                      kWarps* SmallFront<Real>::kSize);

@@ -99,8 +99,8 @@ class StripFetcher {
   int last_to_;
 };
 
-// Copies a rectangle of up to kRows rows, kDepth columns at a time and in pairs. The copies start
-// on a memory sector where the stride allows, so the rectangle lands up to 3 rows down.
+// The same for up to kRows rows, kDepth columns at a time. It takes more instructions and fewer
+// registers.
 template <typename Real, int kRows, int kDepth>
 class OperandFetcher {
  public:
