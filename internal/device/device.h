@@ -19,6 +19,9 @@ struct DeviceProperties {
   int num_multiprocessors = 0;
   // Whether it reports double precision to be many times slower than single.
   bool has_slow_double = false;
+  // Of a GPU: its L2 cache, and the shared memory of one multiprocessor.
+  int64_t cache_bytes = 0;
+  int64_t shared_bytes = 0;
 };
 
 // Lives as long as the process. Every method makes the device current while it runs, is safe to

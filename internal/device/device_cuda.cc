@@ -64,8 +64,13 @@ DeviceProperties ReadProperties(int id) {
   int ratio = 0;
   CheckCuda(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, id),
             "reading a GPU's properties");
-  return {gpu.name, static_cast<int64_t>(gpu.totalGlobalMem), 10 * gpu.major + gpu.minor,
-          gpu.multiProcessorCount, ratio >= kSlowRatio};
+  return {gpu.name,
+          static_cast<int64_t>(gpu.totalGlobalMem),
+          10 * gpu.major + gpu.minor,
+          gpu.multiProcessorCount,
+          ratio >= kSlowRatio,
+          gpu.l2CacheSize,
+          static_cast<int64_t>(gpu.sharedMemPerMultiprocessor)};
 }
 
 // Null is the default stream, which cannot be captured.

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <cstring>
 #include <thread>
 
 #include "tests/cholesky/solver_test.h"
@@ -202,30 +201,6 @@ TEST_P(SolveTest, SharesOneAnalysisBetweenIndependentFactors) {
     ASSERT_OK(second.Factorize(a.view()));
     EXPECT_LT(ErrorOf(second, a), 1e-14);
   }
-}
-
-// A GPU marks the rows that it still waits for with a NaN of all ones.
-TEST_P(SolveTest, EndsOnANanOfAnyBits) {
-  const Triplets a = BlockDiagonal({Grid(30, 30), Arrow(200), Grid(9, 9)});
-  std::vector<double> b = RandomVector(a.size, 1);
-  const std::vector<double> clean = b;
-  std::memset(b.data(), 0xff, (a.size - 81) * sizeof(double));
-  const auto expect_nans = [&](auto&& solver) {
-    ASSERT_OK(solver.Factorize(a.view()));
-    const auto expected = SolveOn(queue(), solver, clean);
-    const auto x = SolveOn(queue(), solver, b);
-    EXPECT_TRUE(std::all_of(x.begin(), x.end() - 81, [](double e) { return std::isnan(e); }));
-    EXPECT_TRUE(std::equal(x.end() - 81, x.end(), expected.end() - 81));
-    EXPECT_EQ(SolveOn(queue(), solver, clean), expected);
-  };
-  expect_nans(SparseCholesky<float>(options()));
-  if (device_id() != kHost) expect_nans(SparseCholesky<double>(On({device_id(), device_id()})));
-  SparseCholesky<double> solver(options());
-  expect_nans(solver);
-  internal::Array<double> x(queue(), b);
-  const Span<double> in_place = {x.data(), x.size()};
-  ASSERT_OK(solver.SolveLt(in_place, in_place, queue().stream()));
-  EXPECT_TRUE(std::isnan(x.Download(queue()).front()));
 }
 
 TEST_P(SolveTest, DescribesTheFactor) {

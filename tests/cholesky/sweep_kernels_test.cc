@@ -10,7 +10,7 @@
 #include "internal/analysis/amalgamation.h"
 #include "internal/analysis/subtree_mapping.h"
 #include "internal/analysis/symbolic_analysis.h"
-#include "internal/cholesky/sweeps/dataflow_share.h"
+#include "internal/cholesky/sweeps/dataflow_launcher.h"
 #include "internal/cholesky/sweeps/tiling.h"
 #include "internal/sparse/input/symmetric_input.h"
 #include "tests/cholesky/far_offsets.h"
@@ -26,7 +26,7 @@ using internal::FactorLayout;
 // A forest with leaves, a chain to fuse, rows with many updates, and a supernode of many tiles.
 FactorLayout LayoutOfEveryKind() {
   const Triplets a =
-      BlockDiagonal({Grid(7, 6, 5), Grid(150), Arrow(90, 3), DenseMatrix(301), DenseMatrix(63)});
+      BlockDiagonal({Grid(7, 6, 5), Grid(150), Arrow(90, 3), DenseMatrix(1001), DenseMatrix(63)});
   const internal::SymmetricInput input(a.view().pattern, nullptr, 1);
   internal::SymbolicOptions options;
   options.ordering = Ordering::kMinimumDegree;
@@ -89,12 +89,12 @@ class SweepKernelsTest : public BackendTest {
           return std::abs(got - want) <= 1000 * std::numeric_limits<T>::epsilon();
         });
       };
-      if (pitch == 1 && !device().is_host()) {
+      if (pitch == 1 &&
+          device().properties().shared_bytes >= internal::dataflow::kSharedBytesOfMultiprocessor) {
         // On one multiprocessor, a warp takes several pieces of a strip.
         for (const int multiprocessors : {1, 1000}) {
           EXPECT_TRUE(is_right(RunDataflow(multiprocessors, m, b))) << multiprocessors;
         }
-        continue;
       }
       const internal::TileChoices all = internal::TileChoicesOf(device(), sizeof(T), pitch);
       for (size_t k = 0; k < std::max(all.shapes[0].size(), all.shapes[1].size()); ++k) {
@@ -112,8 +112,8 @@ class SweepKernelsTest : public BackendTest {
                              const std::vector<double>& b) const {
     const internal::SweepPlan sweeps = PlanSweeps(layout_, internal::FusionLimitsOf(device()), 1);
     const internal::SweepPlan::Share& share = sweeps.shares[0];
-    const internal::dataflow::Plan plan = internal::dataflow::PlanShare(
-        MovedFar(layout_), sweeps, 0, sizeof(T), num_multiprocessors, 1);
+    const internal::dataflow::Plan plan =
+        internal::dataflow::MakePlan(MovedFar(layout_), sweeps, sizeof(T), num_multiprocessors, 1);
     std::vector<T> rows(share.num_work_rows, 0);
     rows.insert(rows.end(), b.begin(), b.end());
 
@@ -122,11 +122,11 @@ class SweepKernelsTest : public BackendTest {
     const Array<int> table(q, share.table);
     const Array<int> sources(q, share.sum_sources);
     Array<T> work(q, rows);
-    internal::DataflowShare<T> flow(
-        q, plan, share, {},
-        {StartOfFarArray(factor.data()), table.data(), sources.data(), work.data()});
-    flow.Start(q, internal::Sweeps::kBoth, {});
-    flow.RunStages(q, internal::Sweeps::kBoth, 0, 2 * sweeps.schedule.num_levels, {});
+    internal::dataflow::Launcher<T> launcher(q, plan, share);
+    launcher.MarkPending(q, internal::Sweeps::kBoth, work.data());
+    launcher.Launch(
+        q, internal::Sweeps::kBoth,
+        {StartOfFarArray(factor.data()), table.data(), sources.data(), work.data(), {}});
     return work.Download(q);
   }
 

@@ -12,11 +12,15 @@
 namespace occator::internal {
 namespace {
 
-// Inverting a wide supernode takes as long as eliminating it, and its growth rises with its width.
-// Panels spare most of both, and each costs the solves a level.
-constexpr int kPanelWidth = 512;
 // Each panel lists its rows. More would delay the refusal of a factor that no machine holds.
 constexpr int kMostPanels = 64;
+
+// Inverting a wide supernode takes as long as eliminating it, and its growth rises with its width.
+// Panels spare most of both. Each costs the solves a level, which only a large factor hides.
+int PanelWidth(Workload workload, int64_t nonzeros) {
+  constexpr int64_t kLarge = 1 << 26;
+  return workload == Workload::kManySolves && nonzeros < kLarge ? 2048 : 512;
+}
 
 AmalgamationCosts GpuAmalgamationCosts(Workload workload, int64_t nonzeros) {
   // Zeros cost more in a factor several times the size of the L2 cache, which is read from memory.
@@ -41,7 +45,7 @@ SymbolicAnalysis FindStructure(const LowerPattern& pattern, const SparseCholesky
   SupernodalTree& tree = structure.tree;
   tree = AmalgamateSupernodes(tree, GpuAmalgamationCosts(options.workload, structure.nonzeros),
                               options.num_threads);
-  int panel_width = kPanelWidth;
+  int panel_width = PanelWidth(options.workload, structure.nonzeros);
   for (int s = 0; s < tree.size(); ++s) {
     panel_width = std::max(panel_width, RoundUp(tree.width(s) / kMostPanels, multifrontal::kTile));
   }

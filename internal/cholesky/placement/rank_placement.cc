@@ -115,7 +115,10 @@ class RankPlacer {
     const FactorLayout& layout = placement->layout;
     SolvePlan& solve = placement->solve;
     solve.sweeps = PlanSweeps(layout, FirstGpu().fusion, num_threads);
-    PlanShareOfSolve(layout, rank, GetDevice(team_.device()), sizeof(T), num_threads, &solve);
+    solve.tilings.resize(ranks_.size());
+    solve.tilings[rank] =
+        TileShare(layout, solve.sweeps, rank,
+                  TileChoicesOf(GetDevice(team_.device()), sizeof(T), /*pitch=*/1), num_threads);
     MultifrontalOptions options = {settings_.factorize_in_float, num_threads};
     if (!has_gpus()) options.least_workspace = MultifrontalOptions::kWorkspaceForThreads;
     placement->factorizer = PlanMultifrontal<T>(pattern, layout, options);

@@ -1,5 +1,5 @@
-// The sweeps of sweep.h for one right-hand side on a GPU, as one kernel with no barrier between
-// levels.
+// The sweeps of sweep.h as one kernel with no barrier between levels, for one right-hand side and a
+// large factor on one GPU.
 //
 // The rows of the work array start as a NaN that means "pending". A warp copies its piece of M to
 // shared memory, and then reads its inputs until none is pending. A value is its own flag, so a
@@ -17,19 +17,18 @@
 #include <cstring>
 
 #include "internal/analysis/stored_columns.h"
+#include "internal/cholesky/sweeps/direct_x.h"
 #include "internal/device/for_each.h"
-#include "internal/device/kernel_flag.h"
 #include "internal/device/queue.h"
 
 namespace occator::internal::dataflow {
 
-// The tasks of a round, one for each warp of a block.
-inline constexpr int kRound = 8;
-// The blocks that a multiprocessor runs at once, if it has the shared memory.
-inline constexpr int kBlocksAtOnce = 4;
-// A warp's shared memory, for a piece of M and its inputs. Two blocks fit in 100 KiB, and four in
-// the 228 KiB of sm_90.
-inline constexpr int kSlotBytes = 6144;
+// The tasks of a round, one for each warp of a block. One more warp draws the rounds.
+inline constexpr int kRound = 15;
+inline constexpr int kBlocksAtOnce = 2;
+// A warp's shared memory, for a piece of M and its inputs. The blocks fill that of an sm_90.
+inline constexpr int kSlotBytes = 7424;
+inline constexpr int kSharedBytesOfMultiprocessor = 228 << 10;
 // The rows of a front that a warp gathers for one piece. Forward, they include the rows below the
 // pivots whose updates it passes on.
 inline constexpr int kForwardRows = 64;
@@ -69,9 +68,8 @@ struct alignas(16) Task {
   // Of its first piece.
   int first_input = 0;
   TaskKind kind = TaskKind::kIdle;
+  // 0 without children.
   uint8_t fan_in = 0;
-  // Whether any task reads its x.
-  uint8_t has_children = 0;
   uint8_t rank = 0;
   uint8_t group = 1;
   uint8_t num_outputs = 0;
@@ -80,18 +78,7 @@ struct alignas(16) Task {
   uint8_t log_lanes = 0;
 };
 
-// The rows that are pending until a task writes them: [begin, end) without the gap, which has the
-// rows of messages. Any other row may hold the same NaN as data.
-struct AwaitedRows {
-  OCCATOR_HOST_DEVICE bool Contains(int64_t row) const {
-    return row >= begin && row < end && !(row >= gap_begin && row < gap_end);
-  }
-
-  int begin;
-  int end;
-  int gap_begin;
-  int gap_end;
-};
+inline constexpr int kPendingByte = 0xff;
 
 template <typename T>
 OCCATOR_HOST_DEVICE T Pending() {
@@ -101,54 +88,27 @@ OCCATOR_HOST_DEVICE T Pending() {
   return value;
 }
 
-// A caller's vector. Row i of a share's b or x is its row order[i], or i without an order.
 template <typename T>
-struct CallersVector {
-  OCCATOR_HOST_DEVICE int RowOf(int pivot) const { return order != nullptr ? order[pivot] : pivot; }
-  OCCATOR_HOST_DEVICE T& operator[](int row) const { return data[row * stride]; }
-
-  T* data = nullptr;
-  int64_t stride = 0;
-  const int* order = nullptr;
-};
-
-// What precedes a share's sweeps: marks the awaited rows, and copies b, if it has data, to the rows
-// from `first_input` on.
-template <typename T>
-struct Start {
-  OCCATOR_HOST_DEVICE void operator()(int64_t i) const {
-    const T value = b.data != nullptr ? b[b.RowOf(static_cast<int>(i))] : 0;
-    for (int64_t row = awaited.begin + i; row < awaited.end; row += num_pivots) {
-      if (awaited.Contains(row)) work[row] = Pending<T>();
-    }
-    if (b.data != nullptr) work[first_input + i] = value;
-  }
-
-  T* work;
-  int num_pivots;
-  AwaitedRows awaited;
-  CallersVector<const T> b;
-  int first_input;
-};
-
-// Consecutive rounds of a share.
-template <typename T>
-struct Rounds {
-  const Task* tasks;
-  int count;
-  // 0 between launches.
-  unsigned* ticket;
+struct Arrays {
   const T* factor;
   const int* table;
   const int* sum_sources;
   T* work;
+  DirectX<T> x;
+};
+
+// One launch.
+template <typename T>
+struct Rounds : Arrays<T> {
+  const Task* tasks;
+  int count;
+  // 0 between launches.
+  unsigned* ticket;
   // The first rows of y and of b. Those of x start at 0.
   int first_y;
   int first_b;
-  AwaitedRows awaited;
-  // If it has data, it gets x directly, or y, which takes no order.
-  CallersVector<T> result;
-  KernelFlag result_is_y;
+  // Rows from here on are the caller's data, which may hold the same NaN.
+  int end_of_awaited;
 };
 
 // Once for each device, before its first launch.
@@ -157,10 +117,6 @@ void Prepare(const HostQueue& /*queue*/) {}
 template <typename T>
 void Prepare(const CudaQueue& queue);
 
-template <typename T>
-void Run(const HostQueue& queue, const Start<T>& start);
-template <typename T>
-void Run(const CudaQueue& queue, const Start<T>& start);
 template <typename T>
 void Run(const HostQueue& queue, const Rounds<T>& rounds);
 template <typename T>

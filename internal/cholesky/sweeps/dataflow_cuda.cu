@@ -6,25 +6,10 @@
 namespace occator::internal::dataflow {
 namespace {
 
-// One more warp draws the next round while the others work on this one.
 constexpr int kThreads = (kRound + 1) * kWarpSize;
 constexpr int kSharedBytes = kRound * kSlotBytes;
-#if __CUDA_ARCH__ == 750
-constexpr int kMostBlocks = 1;
-#else
-constexpr int kMostBlocks = kBlocksAtOnce;
-#endif
 
 extern __shared__ __align__(128) double2 slots[];
-
-// Lets the sweeps start only once earlier kernels have ended, since they read M without waiting.
-template <typename T>
-__global__ void StartKernel(const __grid_constant__ Start<T> start) {
-  WaitForPreviousKernel();
-  LetNextKernelStart();
-  const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index < start.num_pivots) start(index);
-}
 
 // Returns whether there was another round, which is then in `tasks`. Each block fails to draw
 // once, and the last such ticket brings the counter back to 0.
@@ -37,17 +22,20 @@ __device__ __forceinline__ bool DrawRound(const Rounds<T>& rounds, Task* tasks) 
   if (lane == 0) round = atomicInc(rounds.ticket, rounds.count + gridDim.x - 1);
   round = __shfl_sync(kWholeWarp, round, 0);
   if (round >= rounds.count) return false;
-  if (lane >= kWords) return true;
-  const int4* word = reinterpret_cast<const int4*>(rounds.tasks) + int64_t{round} * kWords + lane;
-  reinterpret_cast<int4*>(tasks)[lane] = __ldg(word);
-  if (round + kRoundsAhead < rounds.count) {
-    asm volatile("prefetch.global.L2 [%0];" : : "l"(word + kRoundsAhead * kWords));
+  const int4* words = reinterpret_cast<const int4*>(rounds.tasks) + int64_t{round} * kWords;
+#pragma unroll
+  for (int k = lane; k < kWords; k += kWarpSize)
+    reinterpret_cast<int4*>(tasks)[k] = __ldg(words + k);
+  constexpr int kWordsInSectors = 4;
+  if (round + kRoundsAhead < rounds.count && lane * kWordsInSectors < kWords) {
+    const int4* later = words + (kRoundsAhead * kWords + lane * kWordsInSectors);
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(later));
   }
   return true;
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads, kMostBlocks)
+__global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
     RoundsKernel(const __grid_constant__ Rounds<T> rounds) {
   __shared__ Task tasks[2][kRound];
   // The shuffle tells the compiler that the whole warp has the same task.
@@ -56,6 +44,9 @@ __global__ void __launch_bounds__(kThreads, kMostBlocks)
     const bool has_drawn = warp == kRound && DrawRound(rounds, tasks[turn]);
     if (__syncthreads_or(has_drawn) == 0) break;
     if (warp < kRound) Warp<T>(rounds, tasks[turn][warp], reinterpret_cast<T*>(slots), warp).Run();
+    // Small supernodes gain from a round that is drawn early. Large ones take long enough that
+    // other blocks would wait for it.
+    if (!IsPacked(tasks[turn][0].height)) __syncthreads();
   }
   // Not before, since the next launch draws from the same counter.
   LetNextKernelStart();
@@ -71,13 +62,6 @@ void Prepare(const CudaQueue& /*queue*/) {
 }
 
 template <typename T>
-void Run(const CudaQueue& queue, const Start<T>& start) {
-  constexpr int kStartThreads = 256;
-  const auto blocks = static_cast<unsigned>(DivideUp(start.num_pivots, kStartThreads));
-  Launch(queue, {blocks, kStartThreads, 0, /*overlap=*/true}, StartKernel<T>, start);
-}
-
-template <typename T>
 void Run(const CudaQueue& queue, const Rounds<T>& rounds) {
   const int resident = queue.device().properties().num_multiprocessors * kBlocksAtOnce;
   const auto blocks = static_cast<unsigned>(std::min(rounds.count, resident));
@@ -86,8 +70,6 @@ void Run(const CudaQueue& queue, const Rounds<T>& rounds) {
 
 template void Prepare<float>(const CudaQueue&);
 template void Prepare<double>(const CudaQueue&);
-template void Run(const CudaQueue&, const Start<float>&);
-template void Run(const CudaQueue&, const Start<double>&);
 template void Run(const CudaQueue&, const Rounds<float>&);
 template void Run(const CudaQueue&, const Rounds<double>&);
 

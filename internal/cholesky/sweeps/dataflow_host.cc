@@ -30,12 +30,9 @@ class HostStrip {
       for (int k = 0; k < strip_.num_outputs; ++k) sums_[k] += piece[k];
     });
     for (int i = first; i < strip_.end_output(); ++i) {
-      if (i >= strip_.width) {
-        work_[strip_.update + i - strip_.width] = sums_[i - first] + Updates(i);
-        continue;
-      }
-      work_[rounds_.first_y + strip_.pivots + i] = sums_[i - first];
-      if (rounds_.result_is_y != 0) Deliver(i);
+      const bool is_pivot = i < strip_.width;
+      work_[is_pivot ? rounds_.first_y + strip_.pivots + i : strip_.update + i - strip_.width] =
+          sums_[i - first] + (is_pivot ? 0 : Updates(i));
     }
   }
 
@@ -55,10 +52,10 @@ class HostStrip {
       }
     });
     for (int j = strip_.first_output; j < strip_.end_output(); ++j) {
-      if (strip_.has_children != 0 || rounds_.result.data == nullptr) {
-        work_[strip_.pivots + j] = sums_[j - strip_.first_output];
-      }
-      Deliver(j);
+      const T sum = sums_[j - strip_.first_output];
+      const DirectX<T>& x = rounds_.x;
+      if (!x.is_wanted() || strip_.fan_in > 0) work_[strip_.pivots + j] = sum;
+      if (x.is_wanted()) *x.Find(x.order[strip_.pivots + j]) = sum;
     }
   }
 
@@ -91,12 +88,6 @@ class HostStrip {
     return sum;
   }
 
-  void Deliver(int pivot) const {
-    const CallersVector<T>& result = rounds_.result;
-    if (result.data == nullptr) return;
-    result[result.RowOf(strip_.pivots + pivot)] = sums_[pivot - strip_.first_output];
-  }
-
   const Rounds<T>& rounds_;
   T* work_;
   const Task* group_;
@@ -105,11 +96,6 @@ class HostStrip {
 };
 
 }  // namespace
-
-template <typename T>
-void Run(const HostQueue& queue, const Start<T>& start) {
-  LaunchForEach(queue, start.num_pivots, start);
-}
 
 template <typename T>
 void Run(const HostQueue& queue, const Rounds<T>& rounds) {
@@ -124,8 +110,6 @@ void Run(const HostQueue& queue, const Rounds<T>& rounds) {
   });
 }
 
-template void Run(const HostQueue&, const Start<float>&);
-template void Run(const HostQueue&, const Start<double>&);
 template void Run(const HostQueue&, const Rounds<float>&);
 template void Run(const HostQueue&, const Rounds<double>&);
 

@@ -1,7 +1,6 @@
 #include "internal/cholesky/sweeps/dataflow_plan.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "internal/analysis/grouping.h"
 #include "internal/base/integers.h"
@@ -16,10 +15,12 @@ uint8_t LogOfLanes(int count) {
   return log;
 }
 
-// Cuts supernodes into strips, and lists the tasks of each in a row.
+void EndRound(Buffer<Task>* tasks) { tasks->resize(RoundUp(tasks->size(), kRound), Task{}); }
+
+// Cuts supernodes into strips, and appends their tasks.
 class StripCutter {
  public:
-  // A strip is made narrower until no warp has more than `depth` pieces of it.
+  // A strip is made narrower if a warp would have more than `depth` pieces of it.
   StripCutter(int slot, int depth, Buffer<Task>* tasks)
       : slot_(slot), depth_(depth), tasks_(*tasks) {}
 
@@ -30,32 +31,24 @@ class StripCutter {
   }
 
  private:
-  static constexpr int kNarrowest = 8;
-
   void CutPacked(Task task) {
     const bool is_forward = task.kind == TaskKind::kForward;
-    const int64_t first_task = SizeOf(tasks_);
-    for (int first = 0, end = 0; first < task.width; first = end) {
+    const auto end_of_piece = [&](int first) {
       const int start = PackedColumnOffset(task.stride, first) + first;
-      const auto fits = [&](int until) {
-        return PackedColumnOffset(task.stride, (until - 1) | 1) + task.stride - start <=
-               slot_ - kMostPackedRows;
-      };
-      end = is_forward ? task.width : std::min(task.width, first + kLanes);
-      while (!fits(end)) end = (end - 1) & ~1;
+      const int room = slot_ - kMostPackedRows + start - task.stride;
+      int end = is_forward ? task.width : std::min(task.width, first + kLanes);
+      while (PackedColumnOffset(task.stride, (end - 1) | 1) > room) end = (end - 1) & ~1;
+      return end;
+    };
+    for (int first = end_of_piece(0); is_forward && first < task.width; first = end_of_piece(first))
+      ++task.group;
+    for (int first = 0, end = 0; first < task.width; first = end) {
+      end = end_of_piece(first);
       task.first_input = first;
-      if (is_forward) {
-        task.num_inputs = static_cast<uint8_t>(end - first);
-        SetOutputs(0, task.height, &task);
-      } else {
-        task.num_inputs = static_cast<uint8_t>(task.stride - first);
-        SetOutputs(first, end - first, &task);
-      }
-      tasks_.push_back(task);
-    }
-    for (int64_t k = first_task; is_forward && k < SizeOf(tasks_); ++k) {
-      tasks_[k].rank = static_cast<uint8_t>(k - first_task);
-      tasks_[k].group = static_cast<uint8_t>(SizeOf(tasks_) - first_task);
+      task.num_inputs = static_cast<uint8_t>((is_forward ? end : task.stride) - first);
+      is_forward ? SetOutputs(0, task.height, &task) : SetOutputs(first, end - first, &task);
+      Append(task);
+      if (is_forward) ++task.rank;
     }
   }
 
@@ -66,7 +59,8 @@ class StripCutter {
         return std::min((slot_ - kForwardRows) / rows, kForwardRows - passed_on) & ~1;
       };
       const auto length = [&] { return std::min(task.width, first + rows); };
-      for (rows = 32; rows > kNarrowest && IsDeep(length(), columns());) rows /= 2;
+      rows = 32;
+      if (IsDeep(length(), columns())) rows = 16;
       SetOutputs(first, std::min(rows, task.height - first), &task);
       AddGroup(task, 0, length(), RoundUp(BalancedPiece(length(), columns()), 2));
     }
@@ -80,9 +74,9 @@ class StripCutter {
       const auto rows = [&] {
         return std::min(kBackwardRows, (slot_ - 2 * columns) / (columns + 1)) / kSector * kSector;
       };
-      for (int most = 16;; most /= 2) {
+      for (const int most : {16, 8}) {
         columns = RoundUp(DivideUp(task.width - first, DivideUp(task.width - first, most)), 2);
-        if (most == kNarrowest || !IsDeep(length, rows())) break;
+        if (!IsDeep(length, rows())) break;
       }
       SetOutputs(first, std::min(columns, task.width - first), &task);
       AddGroup(task, first, length, RoundUp(BalancedPiece(length, rows()), kSector));
@@ -108,8 +102,14 @@ class StripCutter {
     task.group = static_cast<uint8_t>(std::min(DivideUp(length, piece), kRound));
     for (task.rank = 0; task.rank < task.group; ++task.rank) {
       task.first_input = first_input + task.rank * piece;
-      tasks_.push_back(task);
+      Append(task);
     }
+  }
+
+  // No group is cut by the end of a round.
+  void Append(const Task& task) {
+    if (task.rank == 0 && SizeOf(tasks_) % kRound + task.group > kRound) EndRound(&tasks_);
+    tasks_.push_back(task);
   }
 
   // In entries.
@@ -120,9 +120,8 @@ class StripCutter {
 
 class StagePlanner {
  public:
-  StagePlanner(const FactorLayout& layout, const SweepPlan& sweeps, int share, int slot,
-               int64_t window)
-      : layout_(layout), sweeps_(sweeps), share_(share), slot_(slot), window_(window) {}
+  StagePlanner(const FactorLayout& layout, const SweepPlan& sweeps, int slot, int64_t window)
+      : layout_(layout), sweeps_(sweeps), slot_(slot), window_(window) {}
 
   Buffer<Task> PlanStage(TaskKind kind, int level, Span<const int> members) const {
     const SupernodalTree& tree = layout_.tree;
@@ -132,6 +131,7 @@ class StagePlanner {
     if (!std::is_sorted(supernodes.begin(), supernodes.end(), by_step)) {
       std::stable_sort(supernodes.begin(), supernodes.end(), by_step);
     }
+    // Postorder lets a level start while the end of the one before is still loaded.
     // What one sweep reads last is then still in the cache when the other starts.
     if (kind == TaskKind::kBackward) std::reverse(supernodes.begin(), supernodes.end());
     int64_t entries = 0;
@@ -139,16 +139,9 @@ class StagePlanner {
 
     Buffer<Task> tasks;
     if (kind == TaskKind::kForward) AddSums(level, &tasks);
-    Buffer<Task> strips;
-    strips.reserve(supernodes.size());
     // A level that is larger than the window takes several turns in any case.
-    StripCutter cutter(slot_, static_cast<int>(std::max<int64_t>(1, entries / window_)), &strips);
-    for (size_t k = 0; k < supernodes.size(); ++k) {
-      cutter.Cut(Describe(kind, supernodes[k]));
-      if (k + 1 < supernodes.size() && step[supernodes[k + 1]] == step[supernodes[k]]) continue;
-      AddLongestFirst(strips, &tasks);
-      strips.clear();
-    }
+    StripCutter cutter(slot_, static_cast<int>(std::max<int64_t>(1, entries / window_)), &tasks);
+    for (const int s : supernodes) cutter.Cut(Describe(kind, s));
     EndRound(&tasks);
     return tasks;
   }
@@ -166,15 +159,14 @@ class StagePlanner {
     task.table = kind == TaskKind::kForward ? node.forward_table : node.backward_table;
     task.kind = kind;
     task.fan_in = static_cast<uint8_t>(node.fan_in);
-    task.has_children = node.fan_in > 0 ? 1 : 0;
     return task;
   }
 
   void AddSums(int level, Buffer<Task>* tasks) const {
     static_assert(kLongestSum <= kLanes);
-    const std::vector<int>& offsets = sweeps_.shares[share_].sum_offsets;
+    const std::vector<int>& offsets = sweeps_.shares[0].sum_offsets;
     for (const SweepPlan::Sum& sum : sweeps_.sums[level]) {
-      for (int k = 0; sum.share == share_ && k < sum.count; ++k) {
+      for (int k = 0; k < sum.count; ++k) {
         Task task;
         task.kind = TaskKind::kSum;
         task.table = offsets[sum.first_list + k];
@@ -185,46 +177,23 @@ class StagePlanner {
     }
   }
 
-  // No group is cut by the end of a round.
-  static void AddLongestFirst(const Buffer<Task>& strips, Buffer<Task>* tasks) {
-    std::vector<std::pair<int, int>> order;
-    for (int k = 0; k < SizeOf(strips); k += strips[k].group) {
-      const Task& task = strips[k];
-      const int pieces = DivideUp(task.end_input() - task.first_input, task.num_inputs);
-      order.emplace_back(-std::max<int>(pieces, task.group), k);
-    }
-    std::stable_sort(order.begin(), order.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
-    for (const auto& [pieces, k] : order) {
-      if (SizeOf(*tasks) % kRound + strips[k].group > kRound) EndRound(tasks);
-      tasks->insert(tasks->end(), strips.begin() + k, strips.begin() + k + strips[k].group);
-    }
-  }
-
-  static void EndRound(Buffer<Task>* tasks) {
-    tasks->resize(RoundUp(tasks->size(), kRound), Task{});
-  }
-
   const FactorLayout& layout_;
   const SweepPlan& sweeps_;
-  int share_;
   int slot_;
-  // The entries of M that the GPU's warps hold at once.
+  // About the entries of M that the GPU's warps are loading at a time.
   int64_t window_;
 };
 
 }  // namespace
 
-Plan PlanShare(const FactorLayout& layout, const SweepPlan& sweeps, int share, int scalar_bytes,
-               int num_multiprocessors, int num_threads) {
+Plan MakePlan(const FactorLayout& layout, const SweepPlan& sweeps, int scalar_bytes,
+              int num_multiprocessors, int num_threads) {
   const int num_levels = sweeps.schedule.num_levels;
-  const Grouping supernodes = SupernodesByLevel(layout, sweeps, share);
+  const Grouping supernodes(sweeps.schedule.level, num_levels);
   const int slot = kSlotBytes / scalar_bytes;
   const int64_t window =
-      int64_t{std::max(num_multiprocessors, 1)} * kBlocksAtOnce * kRound * slot * 2 / 3;
-  const StagePlanner planner(layout, sweeps, share, slot, window);
-  constexpr int kRowsWorthThreads = 4096;
-  if (layout.tree.num_rows() < kRowsWorthThreads) num_threads = 1;
+      int64_t{std::max(num_multiprocessors, 1)} * kBlocksAtOnce * kRound * slot / 3;
+  const StagePlanner planner(layout, sweeps, slot, window);
   std::vector<Buffer<Task>> stages(int64_t{2} * num_levels);
   ParallelFor(num_threads, SizeOf(stages), 1, [&](int64_t k) {
     const auto level = static_cast<int>(k / 2);
@@ -232,13 +201,14 @@ Plan PlanShare(const FactorLayout& layout, const SweepPlan& sweeps, int share, i
     stages[is_forward ? level : 2 * num_levels - 1 - level] = planner.PlanStage(
         is_forward ? TaskKind::kForward : TaskKind::kBackward, level, supernodes[level]);
   });
-  Plan plan = {{}, {0}};
-  for (const Buffer<Task>& stage : stages) {
-    plan.first_round.push_back(plan.first_round.back() + static_cast<int>(stage.size() / kRound));
+  Plan plan;
+  int64_t num_tasks = 0;
+  for (const Buffer<Task>& stage : stages) num_tasks += SizeOf(stage);
+  plan.tasks.reserve(num_tasks);
+  for (int k = 0; k < 2 * num_levels; ++k) {
+    if (k == num_levels) plan.num_forward_rounds = static_cast<int>(plan.tasks.size() / kRound);
+    plan.tasks.insert(plan.tasks.end(), stages[k].begin(), stages[k].end());
   }
-  plan.tasks.reserve(int64_t{plan.first_round.back()} * kRound);
-  for (const Buffer<Task>& stage : stages)
-    plan.tasks.insert(plan.tasks.end(), stage.begin(), stage.end());
   return plan;
 }
 

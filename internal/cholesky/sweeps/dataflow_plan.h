@@ -10,19 +10,18 @@
 
 namespace occator::internal::dataflow {
 
-// The tasks of one share. A stage is a level of one sweep: the forward levels come first, each with
-// its sums, and then the backward ones from the root down.
+// The forward levels come first, each after its sums, and then the backward ones from the root
+// down.
 struct Plan {
-  bool empty() const { return first_round.empty(); }
+  bool empty() const { return tasks.empty(); }
 
   Buffer<Task> tasks;
-  // For each stage, and one more.
-  std::vector<int> first_round;
+  int num_forward_rounds = 0;
 };
 
-// `scalar_bytes` is the size of an entry of the factor.
-Plan PlanShare(const FactorLayout& layout, const SweepPlan& sweeps, int share, int scalar_bytes,
-               int num_multiprocessors, int num_threads);
+// For a factor in one share. `scalar_bytes` is the size of its entries.
+Plan MakePlan(const FactorLayout& layout, const SweepPlan& sweeps, int scalar_bytes,
+              int num_multiprocessors, int num_threads);
 
 }  // namespace occator::internal::dataflow
 

@@ -7,6 +7,7 @@
 
 #include <type_traits>
 
+#include "internal/cholesky/sweeps/cache_policy.cuh"
 #include "internal/cholesky/sweeps/dataflow.h"
 #include "internal/cholesky/sweeps/sweep.h"
 #include "internal/device/launch.cuh"
@@ -34,15 +35,17 @@ __device__ __forceinline__ void StartCopyIf(unsigned wanted, unsigned to, const 
 #if __CUDA_ARCH__ >= 800
   if constexpr (sizeof(T) == sizeof(double)) {
     asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p cp.async.cg.shared.global [%1], [%2], 16; }"
+        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p cp.async.cg.shared.global.L2::cache_hint [%1], "
+        "[%2], 16, %3; }"
         :
-        : "r"(wanted), "r"(to), "l"(from)
+        : "r"(wanted), "r"(to), "l"(from), "l"(CachePolicy(0))
         : "memory");
   } else {
     asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p cp.async.ca.shared.global [%1], [%2], 8; }"
+        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p cp.async.ca.shared.global.L2::cache_hint [%1], "
+        "[%2], 8, %3; }"
         :
-        : "r"(wanted), "r"(to), "l"(from)
+        : "r"(wanted), "r"(to), "l"(from), "l"(CachePolicy(0))
         : "memory");
   }
 #else
@@ -127,7 +130,7 @@ __device__ __forceinline__ void Await(const Rounds<T>& rounds, const int (&rows)
     int missing = kNoRow;
 #pragma unroll
     for (int n = 0; n < kCount; ++n) {
-      if (IsPending(values[n]) && rounds.awaited.Contains(rows[n])) missing = rows[n];
+      if (IsPending(values[n]) && rows[n] < rounds.end_of_awaited) missing = rows[n];
     }
     const unsigned lanes = __ballot_sync(kWholeWarp, missing != kNoRow);
     if (lanes == 0) return;

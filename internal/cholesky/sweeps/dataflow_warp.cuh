@@ -115,9 +115,6 @@ class Warp {
     if (row + 1 < end_row) {
       Publish(sums.y, rounds_.work + (row + 1 + (row + 1 < width ? first_y : first_update)));
     }
-    if (rounds_.result_is_y == 0) return;
-    if (row < min(width, end_row)) rounds_.result[task_.pivots + row] = sums.x;
-    if (row + 1 < min(width, end_row)) rounds_.result[task_.pivots + row + 1] = sums.y;
   }
 
   // Columns are taken in pairs, so an odd one out gets a partner.
@@ -178,11 +175,10 @@ class Warp {
     const int column = task_.first_output + lane_in_part();
     const bool has_column = lane_in_part() < task_.num_outputs;
     const bool writes = task_.rank == 0 && lane_ < task_.num_outputs;
-    const bool delivers = writes && rounds_.result.data != nullptr;
-    const bool publishes = writes && (task_.has_children != 0 || !delivers);
+    const bool writes_x = writes && rounds_.x.is_wanted();
+    const bool publishes = writes && (task_.fan_in > 0 || !writes_x);
     const int pivot = task_.pivots + column;
-    const int* const order = rounds_.result.order;
-    const int callers_row = LookUpIf(delivers && order != nullptr, order, pivot, pivot);
+    const int row_of_x = LookUpIf(writes_x, rounds_.x.order, pivot, 0);
     Pair<T> sums = {0, 0};
     int first = task_.first_input;
     do {
@@ -228,10 +224,11 @@ class Warp {
       __syncwarp();
       first += task_.step();
     } while (!kPacked && first < height);
+    T* const x = writes_x ? rounds_.x.Find(row_of_x) : nullptr;
     sums = {AddParts(sums.x + sums.y), 0};
     if (!kPacked && !AddGroup(&sums)) return;
     if (publishes) Publish(sums.x, rounds_.work + pivot);
-    if (delivers) rounds_.result[callers_row] = sums.x;
+    if (writes_x) *x = sums.x;
   }
 
   __device__ __forceinline__ void Sum() const {

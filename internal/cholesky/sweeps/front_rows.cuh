@@ -3,6 +3,7 @@
 #ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_FRONT_ROWS_CUH_
 #define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_FRONT_ROWS_CUH_
 
+#include <algorithm>
 #include <cstring>
 
 #include "internal/cholesky/sweeps/sweep.h"
@@ -12,16 +13,20 @@ namespace occator::internal {
 
 // As many of a row's kColumns values as one instruction moves.
 template <typename T, int kColumns>
-struct alignas(16) RowPiece {
-  static constexpr int kSize = 16 / sizeof(T);
+struct alignas(std::min<int>(16, kColumns * sizeof(T))) RowPiece {
+  static constexpr int kSize = std::min<int>(kColumns, 16 / sizeof(T));
   static constexpr int kPerRow = kColumns / kSize;
 
   // Reads past the L1 cache, which other blocks' writes do not reach.
   __device__ static RowPiece Load(const T* column, int row, int pitch) {
     RowPiece piece = {};
-    const auto* address = reinterpret_cast<const float4*>(column + int64_t{row} * pitch);
-    const float4 bytes = row != kNoRow ? __ldcg(address) : float4{};
-    memcpy(&piece, &bytes, sizeof(piece));
+    if constexpr (kSize == 1) {
+      if (row != kNoRow) piece.values[0] = __ldcg(column + row);
+    } else {
+      const auto* address = reinterpret_cast<const float4*>(column + int64_t{row} * pitch);
+      const float4 bytes = row != kNoRow ? __ldcg(address) : float4{};
+      memcpy(&piece, &bytes, sizeof(piece));
+    }
     return piece;
   }
 
@@ -94,7 +99,7 @@ class FrontRows {
 
  private:
   // The lists of updates that are read side by side.
-  static constexpr int kLists = 2;
+  static constexpr int kLists = kItems == 1 && sizeof(Item) <= 8 ? 4 : 2;
 
   __device__ void AddUpdates(const SweepLevel<T>& level, const SweepTask& task, const T* work,
                              int pitch, Item (&items)[kItems]) const {

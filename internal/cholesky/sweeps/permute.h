@@ -1,4 +1,4 @@
-// The only kernels of a solve that see the caller's arrays.
+// The first and the last kernel of a solve, between the caller's arrays and the work rows.
 
 #ifndef OCCATOR_INTERNAL_CHOLESKY_SWEEPS_PERMUTE_H_
 #define OCCATOR_INTERNAL_CHOLESKY_SWEEPS_PERMUTE_H_
@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "internal/cholesky/sweeps/dataflow.h"
 #include "internal/device/for_each.h"
 #include "occator/views.h"
 
@@ -41,6 +42,9 @@ struct Permute {
     DenseView<U> view = this->view;
     if constexpr (std::is_const_v<U>) {
       if (index == 0 && x_slot != nullptr) *x_slot = x;
+      for (int64_t k = index; kColumns == 1 && k < num_pending; k += view.num_rows) {
+        pending[k] = dataflow::Pending<T>();
+      }
     } else {
       if (x_slot != nullptr) view = *x_slot;
     }
@@ -69,6 +73,9 @@ struct Permute {
   // takes its view from here. So a CUDA graph gets new arrays by a change to one launch, not two.
   DenseView<T>* x_slot = nullptr;
   DenseView<T> x = {};
+  // The work rows that the launch that reads b marks for the dataflow kernel.
+  T* pending = nullptr;
+  int num_pending = 0;
 };
 
 }  // namespace occator::internal

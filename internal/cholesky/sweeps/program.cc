@@ -16,24 +16,11 @@ using Action = SweepProgram::Action;
 class ProgramWriter {
  public:
   explicit ProgramWriter(int num_shares)
-      : clocks_(num_shares, Clock(num_shares, 0)),
-        expected_(num_shares),
-        last_steps_(num_shares, -1) {}
+      : clocks_(num_shares, Clock(num_shares, 0)), expected_(num_shares) {}
 
   void Add(Action action, int share, int index = 0) {
     Collect(share);
-    Append({action, share, index});
-  }
-
-  // Joins the stage to the share's last launch, unless another of its steps lies between.
-  void AddStage(int share, int stage) {
-    Collect(share);
-    const int64_t last = last_steps_[share];
-    if (last >= 0 && program_.steps[last].action == Action::kDataflow) {
-      program_.steps[last].end = stage + 1;
-    } else {
-      Append({Action::kDataflow, share, stage, stage + 1});
-    }
+    program_.steps.push_back({action, share, index});
   }
 
   void Add(const SweepPlan::Sum& sum) {
@@ -63,11 +50,6 @@ class ProgramWriter {
  private:
   using Clock = std::vector<int>;
 
-  void Append(const SweepProgram::Step& step) {
-    last_steps_[step.share] = static_cast<int64_t>(program_.steps.size());
-    program_.steps.push_back(step);
-  }
-
   void Collect(int share) {
     std::vector<int>& expected = expected_[share];
     Clock& clock = clocks_[share];
@@ -77,10 +59,10 @@ class ProgramWriter {
       const Clock& stamp = stamps_[message];
       const int sender = program_.messages[message].from.share;
       if (clock[sender] < stamp[sender]) {
-        Append({Action::kWait, share, message});
+        program_.steps.push_back({Action::kWait, share, message});
         for (size_t k = 0; k < clock.size(); ++k) clock[k] = std::max(clock[k], stamp[k]);
       }
-      Append({Action::kReceive, share, message});
+      program_.steps.push_back({Action::kReceive, share, message});
     }
     expected.clear();
   }
@@ -89,19 +71,16 @@ class ProgramWriter {
   std::vector<Clock> clocks_;
   std::vector<Clock> stamps_;
   std::vector<std::vector<int>> expected_;
-  std::vector<int64_t> last_steps_;
 };
 
-void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan,
-                 const std::vector<bool>& by_dataflow, Sweeps sweeps, ProgramWriter* writer) {
+void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan, Sweeps sweeps,
+                 ProgramWriter* writer) {
   const int num_levels = plan.schedule.num_levels;
   std::vector<std::vector<bool>> busy(plan.num_shares(), std::vector<bool>(num_levels, false));
   for (int s = 0; s < layout.tree.size(); ++s) busy[layout.owner[s]][plan.schedule.level[s]] = true;
   const auto add_level = [&](Action action, int level) {
     for (int share = 0; share < plan.num_shares(); ++share) {
-      if (!busy[share][level]) continue;
-      const int stage = action == Action::kForward ? level : 2 * num_levels - 1 - level;
-      by_dataflow[share] ? writer->AddStage(share, stage) : writer->Add(action, share, level);
+      if (busy[share][level]) writer->Add(action, share, level);
     }
   };
   std::vector<int> lower_levels;
@@ -122,9 +101,7 @@ void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan,
   std::vector<int> sent(plan.cuts.size());
   for (int level = 0; sweeps != Sweeps::kBackward && level < num_levels; ++level) {
     for (const int k : entering[level]) writer->Expect(sent[k]);
-    for (const SweepPlan::Sum& sum : plan.sums[level]) {
-      if (!by_dataflow[sum.share]) writer->Add(sum);
-    }
+    for (const SweepPlan::Sum& sum : plan.sums[level]) writer->Add(sum);
     add_level(Action::kForward, level);
     for (const int k : leaving[level]) sent[k] = writer->Send(upwards(k));
   }
@@ -145,18 +122,17 @@ void WriteSweeps(const FactorLayout& layout, const SweepPlan& plan,
 }  // namespace
 
 // The forward sweep ends in the rows of y, and the backward sweep starts from them.
-int InputRow(const SweepPlan::Share& share, bool by_dataflow, Sweeps sweeps) {
+int InputRow(const SweepPlan::Share& share, Sweeps sweeps, SweepMethod method) {
   if (sweeps == Sweeps::kBackward) return share.num_pivots;
-  return by_dataflow ? share.num_work_rows : 0;
+  return method.by_dataflow ? share.num_work_rows : 0;
 }
 
 int OutputRow(const SweepPlan::Share& share, Sweeps sweeps) {
   return sweeps == Sweeps::kForward ? share.num_pivots : 0;
 }
 
-SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan,
-                               const std::vector<bool>& by_dataflow, int source, int sink,
-                               Sweeps sweeps) {
+SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan, int source,
+                               int sink, Sweeps sweeps, SweepMethod method) {
   const int origin = source != kHostSide ? source : std::max(sink, 0);
   ProgramWriter writer(plan.num_shares());
   const auto deliver = [&](const SweepProgram::Message& message) {
@@ -166,11 +142,10 @@ SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan
   for (int k = 0; k < plan.num_shares(); ++k) {
     if (plan.shares[k].num_pivots > 0) used.push_back(k);
   }
-  const auto input = [&](int k) { return InputRow(plan.shares[k], by_dataflow[k], sweeps); };
+  const auto input = [&](int k) { return InputRow(plan.shares[k], sweeps, method); };
   const auto output = [&](int k) { return OutputRow(plan.shares[k], sweeps); };
-  const bool is_direct = plan.num_shares() == 1 && by_dataflow[0] && source == 0 && sink == 0;
 
-  if (source != kHostSide && !is_direct) writer.Add(Action::kLoad, source);
+  if (source != kHostSide) writer.Add(Action::kLoad, source);
   for (const int k : used) {
     const SweepPlan::Share& share = plan.shares[k];
     deliver({{origin, share.first_pivot, source != kHostSide},
@@ -179,10 +154,10 @@ SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan
   }
   for (const int k : used) {
     if (source == kHostSide) writer.Add(Action::kUpload, k, input(k));
-    if (by_dataflow[k]) writer.Add(Action::kStartDataflow, k);
   }
 
-  WriteSweeps(layout, plan, by_dataflow, sweeps, &writer);
+  method.by_dataflow ? writer.Add(Action::kDataflow, 0)
+                     : WriteSweeps(layout, plan, sweeps, &writer);
 
   for (const int k : used) {
     const SweepPlan::Share& share = plan.shares[k];
@@ -193,14 +168,12 @@ SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan
     }
   }
   if (sink != kHostSide) {
-    if (!is_direct) writer.Add(Action::kStore, sink);
+    if (!method.writes_x) writer.Add(Action::kStore, sink);
     deliver({{sink}, {origin}});
   } else {
     for (const int k : used) deliver({{k}, {origin}});
   }
-  SweepProgram program = writer.Finish(origin);
-  program.is_direct = is_direct;
-  return program;
+  return writer.Finish(origin);
 }
 
 }  // namespace occator::internal

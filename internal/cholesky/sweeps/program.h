@@ -12,15 +12,16 @@ namespace occator::internal {
 inline constexpr int kHostSide = -1;
 
 // The sweeps of a solve. Both solve with A, in its numbering. One alone solves with L or with Lᵀ,
-// in L's numbering. kForwardInA takes b in A's numbering, and gives y in any order.
+// in L's numbering, except that kForwardInA permutes its vectors as a whole solve does.
 enum class Sweeps { kBoth, kForward, kBackward, kForwardInA };
 
-inline bool IsInL(Sweeps sweeps) {
-  return sweeps == Sweeps::kForward || sweeps == Sweeps::kBackward;
-}
-inline Sweeps Directions(Sweeps sweeps) {
-  return sweeps == Sweeps::kForwardInA ? Sweeps::kForward : sweeps;
-}
+// The choices that one right-hand side has, with the factor on one GPU.
+struct SweepMethod {
+  // Both sweeps are one launch: see dataflow.h.
+  bool by_dataflow = false;
+  // See DirectX.
+  bool writes_x = false;
+};
 
 // One solve, as launches, copies and waits. Each share takes its own steps in order, and a message
 // is sent earlier in the list than it is waited for.
@@ -38,9 +39,7 @@ struct SweepProgram {
     // `index` is a level.
     kForward,
     kBackward,
-    // A share that runs by dataflow starts with the first, and has the second in place of those two
-    // and of their sums. It covers the stages [index, end).
-    kStartDataflow,
+    // All levels and sums of the solve's sweeps.
     kDataflow,
     // `index` is into `sums`.
     kSum,
@@ -53,7 +52,6 @@ struct SweepProgram {
     Action action;
     int share;
     int index = 0;
-    int end = 0;
   };
   struct Address {
     int share;
@@ -70,20 +68,17 @@ struct SweepProgram {
   // The share whose queue starts the solve. Work queued there afterwards runs once every share has
   // finished.
   int origin = 0;
-  // Whether the dataflow kernels of the only share read b and write x themselves.
-  bool is_direct = false;
   std::vector<Step> steps;
   std::vector<SweepPlan::Sum> sums;
   std::vector<Message> messages;
 };
 
 // `source` has b and `sink` gets x. Each is a share or kHostSide.
-SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan,
-                               const std::vector<bool>& by_dataflow, int source, int sink,
-                               Sweeps sweeps);
+SweepProgram WriteSweepProgram(const FactorLayout& layout, const SweepPlan& plan, int source,
+                               int sink, Sweeps sweeps, SweepMethod method);
 
 // The first work row of what a solve starts from, and of its result.
-int InputRow(const SweepPlan::Share& share, bool by_dataflow, Sweeps sweeps);
+int InputRow(const SweepPlan::Share& share, Sweeps sweeps, SweepMethod method);
 int OutputRow(const SweepPlan::Share& share, Sweeps sweeps);
 
 }  // namespace occator::internal

@@ -18,18 +18,15 @@ namespace occator::internal {
 // messages, for each place that b and x can be in, and runs it.
 struct SolvePlan {
   SweepPlan sweeps;
-  // For each share, and one right-hand side. The host has the first, and a GPU the second.
+  // For each share, and one right-hand side.
   std::vector<SweepTiling> tilings;
-  std::vector<dataflow::Plan> dataflows;
+  // If it has tasks, there is one share, and its tiling has none.
+  dataflow::Plan dataflow;
 };
 
 // There is one device for each share, and `scalar_bytes` is the size of an entry of the factor.
 SolvePlan PlanSolve(const FactorLayout& layout, const std::vector<int>& devices, int scalar_bytes,
                     int num_threads);
-
-// Adds the tasks of one share to a plan that has its `sweeps`.
-void PlanShareOfSolve(const FactorLayout& layout, int share, const Device& device, int scalar_bytes,
-                      int num_threads, SolvePlan* plan);
 
 // The rows of a halo buffer. Only a factor in several shares has one on its devices.
 int64_t NumHaloRows(const SweepPlan& sweeps);

@@ -1,5 +1,5 @@
-// The kernels of the triangular solve, a level at a time. A GPU takes one right-hand side by
-// dataflow.h instead. With M as in FactorLayout, a supernode's forward step is
+// The kernels of the triangular solve, a level at a time. With M as in FactorLayout, a supernode's
+// forward step is
 //
 //   [y; update] = M f1 + [0; f2],   where [f1; f2] = [b; 0] + the updates of its children,
 //
@@ -18,6 +18,7 @@
 #include <cstdint>
 
 #include "internal/analysis/stored_columns.h"
+#include "internal/cholesky/sweeps/direct_x.h"
 #include "internal/cholesky/sweeps/tile_shapes.h"
 #include "internal/device/for_each.h"
 #include "internal/device/kernel_flag.h"
@@ -86,10 +87,13 @@ struct SweepLevel {
   const T* factor;
   const int* table;
   T* work;
-  // A power of two from 4 to kMaxPitch or, on the host, 1.
+  // 1, or a power of two from 4 to kMaxPitch.
   int pitch;
   // The distance from a row of b to the same row of y.
   int num_pivots;
+  // For a pitch of 1. The first is the fraction of M that a GPU keeps in its cache between sweeps.
+  float kept_in_cache = 0;
+  DirectX<T> x = {};
 };
 
 template <typename T>

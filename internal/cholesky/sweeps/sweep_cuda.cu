@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "internal/cholesky/sweeps/cache_policy.cuh"
 #include "internal/cholesky/sweeps/front_rows.cuh"
 #include "internal/cholesky/sweeps/sweep.h"
 #include "internal/cholesky/sweeps/tensor_tile.cuh"
@@ -36,6 +37,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
   Inputs inputs(lane);
   Outputs outputs(lane);
 
+  const uint64_t policy = kColumns == 1 ? CachePolicy(level.kept_in_cache) : 0;
   int round = blockIdx.x / slices * kWarps;
   do {
     // Nothing here depends on the level before, so these loads overlap its tail.
@@ -46,7 +48,10 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
     int first = task.first_input(kDirection) + task.rank * kInputs;
     inputs.Find(level, task, first, 0, end_input);
     outputs.Find(level, task, task.first_output, task.width, kForward ? end_output : 0);
-    tile.Load(task, level.factor, first);
+    tile.Load(task, level.factor, first, policy);
+    const bool writes_x =
+        !kForward && kColumns == 1 && level.x.is_wanted() && outputs.row(0) < end_output;
+    const int row_of_x = writes_x ? __ldg(level.x.order + (task.pivots + outputs.row(0))) : 0;
     if (kFused && round >= level.num_blocks * kWarps) {
       __syncthreads();
     } else {
@@ -65,9 +70,10 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
       if (first < end_input) inputs.Find(level, task, first, 0, end_input);
       tile.Multiply(items, staged[warp]);
       if (first >= end_input) break;
-      tile.Load(task, level.factor, first);
+      tile.Load(task, level.factor, first, policy);
       inputs.Read(level, task, work, items);
     }
+    T* const x = writes_x ? level.x.Find(row_of_x) : nullptr;
     tile.Finish(staged[warp]);
     if constexpr (kForward && !kReadsEarly) outputs.Read(level, task, work, sums);
     __syncthreads();
@@ -81,6 +87,8 @@ __global__ void __launch_bounds__(kWarps* kWarpSize,
       for (int rank = 1; rank < task.group; ++rank) {
         sums[item] += staged[warp + rank][outputs.index(item)];
       }
+      if (writes_x) *x = sums[item].values[0];
+      if (writes_x && task.fan_in == 0) continue;
       const int64_t row = task.OutputRow(kDirection, i, level.num_pivots);
       *reinterpret_cast<Item*>(work + row * level.pitch + outputs.column()) = sums[item];
     }
@@ -111,6 +119,7 @@ void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
 
 template <typename T, Direction kDirection>
 void LaunchLevel(const CudaQueue& queue, const SweepLevel<T>& level) {
+  if (level.pitch == 1) return LaunchLevel<T, kDirection, 1>(queue, level);
   if (level.pitch == 4) return LaunchLevel<T, kDirection, 4>(queue, level);
   if (level.pitch == 8) return LaunchLevel<T, kDirection, 8>(queue, level);
   LaunchLevel<T, kDirection, ColumnsPerBlock<T>(kMaxPitch)>(queue, level);

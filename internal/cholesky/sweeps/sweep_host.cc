@@ -53,7 +53,11 @@ class Strip {
       inputs_[count * pitch()] = 0;
       Multiply<Direction::kBackward>(i, i + count, first, end);
     }
-    Copy(Output(0), end - first, WorkRow(task_.pivots + first));
+    const DirectX<T>& x = level_.x;
+    if (!x.is_wanted() || task_.fan_in > 0)
+      Copy(Output(0), end - first, WorkRow(task_.pivots + first));
+    for (int j = first; x.is_wanted() && j < end; ++j)
+      *x.Find(x.order[task_.pivots + j]) = outputs_[j - first];
   }
 
  private:

@@ -68,11 +68,6 @@ class Planner {
     });
     SumHighFanInRows();
     ListGathers();
-    // The dataflow kernel numbers the rows of b after all others.
-    for (const SweepPlan::Share& share : plan_.shares) {
-      int num_rows = share.num_work_rows;
-      Take(share.num_pivots, &num_rows);
-    }
   }
 
  private:
@@ -113,7 +108,6 @@ class Planner {
         delivered_[s] = plan_.supernodes[s].update = TakeRows(owner_[s], tree_.num_below(s));
       }
     }
-    for (SweepPlan::Share& share : plan_.shares) share.first_message_row = share.num_work_rows;
     for (const auto& [key, edges] : cut_edges_) {
       SweepPlan::Cut cut;
       std::tie(cut.upper_level, cut.gather.share, cut.lower_share) = key;
@@ -128,7 +122,6 @@ class Planner {
       cut.gather.first_target = delivered_[edges.front()];
       plan_.cuts.push_back(cut);
     }
-    for (SweepPlan::Share& share : plan_.shares) share.end_message_row = share.num_work_rows;
     for (int s = tree_.size() - 1; s >= 0; --s) {
       const int parent = tree_.parent[s];
       subtree_root_[s] =
@@ -307,14 +300,6 @@ SweepPlan PlanSweeps(const FactorLayout& layout, const FusionLimits& limits, int
   plan.shares.resize(layout.num_shares());
   Planner(layout, num_threads, &plan).Run();
   return plan;
-}
-
-Grouping SupernodesByLevel(const FactorLayout& layout, const SweepPlan& plan, int share) {
-  std::vector<int> level = plan.schedule.level;
-  for (int s = 0; s < layout.tree.size(); ++s) {
-    if (layout.owner[s] != share) level[s] = -1;
-  }
-  return {level, plan.schedule.num_levels};
 }
 
 }  // namespace occator::internal

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "internal/analysis/factor_layout.h"
-#include "internal/analysis/grouping.h"
 #include "internal/analysis/level_schedule.h"
 
 namespace occator::internal {
@@ -31,9 +30,6 @@ struct SweepPlan {
     int first_pivot = 0;
     int num_pivots = 0;
     int num_work_rows = 0;
-    // The work rows of its messages.
-    int first_message_row = 0;
-    int end_message_row = 0;
     std::vector<int> table;
     // The lists of rows that its launches of SumRows add up.
     std::vector<int> sum_offsets = {0};
@@ -80,8 +76,6 @@ struct SweepPlan {
 
 // `limits` must keep supernodes with more than kMaxFanIn children from being fused.
 SweepPlan PlanSweeps(const FactorLayout& layout, const FusionLimits& limits, int num_threads);
-
-Grouping SupernodesByLevel(const FactorLayout& layout, const SweepPlan& plan, int share);
 
 }  // namespace occator::internal
 

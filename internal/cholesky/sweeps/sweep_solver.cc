@@ -20,6 +20,11 @@ bool IsSameView(const DenseView<T>& a, const DenseView<T>& b) {
          a.column_stride == b.column_stride;
 }
 
+bool IsInL(Sweeps sweeps) { return sweeps == Sweeps::kForward || sweeps == Sweeps::kBackward; }
+Sweeps Directions(Sweeps sweeps) {
+  return sweeps == Sweeps::kForwardInA ? Sweeps::kForward : sweeps;
+}
+
 // compute-sanitizer's initcheck reports the rows that a graph copies between shares as unwritten,
 // though the graph's kernels write them first. So on a GPU they start as zeros.
 template <typename T>
@@ -63,6 +68,8 @@ SweepSolver<T>::SweepSolver(const FactorLayout& layout, const SolvePlan& plan,
                        Array<DenseView<T>>(q.device(), 1),
                        {}});
   }
+  if (layout.num_shares() == 1 && !queue(0).device().is_host())
+    shares_[0].order = Array<int>(queue(0), layout.tree.order);
   AddBuffers(1);
   RouteFor(buffers_.at(1), 0, 0, Sweeps::kBoth);
 }
@@ -128,16 +135,6 @@ void SweepSolver<T>::AddBuffers(int pitch) {
     if (!IsHere(channel_, k)) continue;
     const Queue& q = queue(k);
     ShareBuffers& share = work.shares[k];
-    const SweepPlan::Share& rows = plan_.sweeps.shares[k];
-    if (pitch == 1 && !plan_.dataflows[k].empty()) {
-      share.rows = NewWorkRows<T>(q, int64_t{rows.num_work_rows} + rows.num_pivots);
-      share.dataflow.emplace(
-          q, plan_.dataflows[k], rows,
-          layout_.num_shares() == 1 ? Span<const int>(layout_.tree.order) : Span<const int>(),
-          typename DataflowShare<T>::Arrays{factor_.values(k), shares_[k].table.data(),
-                                            shares_[k].sum_sources.data(), share.rows.data()});
-      continue;
-    }
     if (pitch > 1) {
       share.tiling = TileShare(layout_, plan_.sweeps, k,
                                TileChoicesOf(q.device(), sizeof(T), pitch), num_threads_);
@@ -145,10 +142,14 @@ void SweepSolver<T>::AddBuffers(int pitch) {
       spare_.Require(k, wide_bytes[k]);
     } else {
       share.tiling.launches = plan_.tilings[k].launches;
+      share.tiling.kept_in_cache = plan_.tilings[k].kept_in_cache;
     }
     share.tasks = DeviceTable<SweepTask>(q, (pitch > 1 ? share.tiling : plan_.tilings[k]).tasks);
     if (!q.device().is_host()) share.tiling.tasks = std::vector<SweepTask>();
-    share.rows = NewWorkRows<T>(q, int64_t{rows.num_work_rows} * pitch);
+    const SweepPlan::Share& rows = plan_.sweeps.shares[k];
+    if (pitch == 1 && !plan_.dataflow.empty()) share.dataflow.emplace(q, plan_.dataflow, rows);
+    share.rows = NewWorkRows<T>(
+        q, int64_t{rows.num_work_rows} * pitch + (share.dataflow ? rows.num_pivots : 0));
   }
   buffers_.emplace(pitch, std::move(work));
   for (int k = 0; k < SizeOf(shares_); ++k) {
@@ -164,13 +165,9 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
     return found->second;
   }
   const int64_t num_rows = layout_.tree.num_rows();
-  std::vector<bool> by_dataflow;
-  for (const ShareBuffers& share : work.shares) by_dataflow.push_back(share.dataflow.has_value());
-  SweepProgram program =
-      WriteSweepProgram(layout_, plan_.sweeps, by_dataflow, source, sink, Directions(sweeps));
   for (const int side : {source, sink}) {
     if (!IsHere(channel_, side)) continue;
-    if (IsInL(sweeps) && !program.is_direct) AddPositionInL(side);
+    if (IsInL(sweeps)) AddPositionInL(side);
     if (side == kHostSide) {
       if (work.host_halo.size() > 0) continue;
       work.host_halo = Array<T>::Pinned(queue(0).device(), num_rows * work.pitch);
@@ -185,7 +182,16 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
     if (halo.size() == 0 && NumHaloRows(plan_.sweeps) > 0)
       halo = NewWorkRows<T>(queue(side), NumHaloRows(plan_.sweeps) * work.pitch);
   }
-  Route route = {source, sink, sweeps, std::move(program), {}, {}};
+  const bool is_on_one_gpu = shares_[0].order.size() > 0 && source == 0 && sink == 0;
+  const SweepMethod method = {work.shares[0].dataflow.has_value(),
+                              is_on_one_gpu && work.pitch == 1 && sweeps == Sweeps::kBoth};
+  Route route = {source,
+                 sink,
+                 sweeps,
+                 method,
+                 WriteSweepProgram(layout_, plan_.sweeps, source, sink, Directions(sweeps), method),
+                 {},
+                 {}};
   for (const SweepProgram::Message& message : route.program.messages) {
     const RankPath path = {channel_, message.from.share, message.to.share,
                            static_cast<int>(route.links.size()), /*copies=*/true};
@@ -222,9 +228,8 @@ void SweepSolver<T>::Run(const Queue& origin, const Pass& pass) {
   if (route.source == kHostSide) PermuteOn(host, kHostSide, pass, pass.b);
 
   // Retarget can change only launches on the graph's own GPU, so with x on another there is no
-  // graph. Nor can one hold the steps of the host, and two launches are quicker without one.
-  if (has_host_share_ || route.program.is_direct ||
-      (route.sink != kHostSide && route.sink != route.program.origin)) {
+  // graph. Nor can one hold the steps of the host.
+  if (has_host_share_ || (route.sink != kHostSide && route.sink != route.program.origin)) {
     enqueue(origin);
   } else {
     if (route.launches.WouldReplay(origin)) Retarget(origin, pass);
@@ -280,6 +285,9 @@ void SweepSolver<T>::Enqueue(const Queue& origin, const Pass& pass,
     ShareBuffers& there = pass.work.shares[where.share];
     return (where.in_halo ? there.halo : there.rows).data() + int64_t{where.row} * pitch;
   };
+  const Sweeps sweeps = Directions(pass.route.sweeps);
+  const DirectX<T> x = {pass.route.method.writes_x ? share.x_slot.data() : nullptr,
+                        share.order.data()};
   const auto host_rows = [&] {
     return pass.work.host_halo.data() + int64_t{rows.first_pivot} * pitch;
   };
@@ -290,6 +298,7 @@ void SweepSolver<T>::Enqueue(const Queue& origin, const Pass& pass,
     case Action::kStore:
       return PermuteOn(q, step.share, pass, pass.x);
     case Action::kUpload:
+      if (work.dataflow) work.dataflow->MarkPending(q, sweeps, work.rows.data());
       return q.Copy(address({step.share, step.index}), host_rows(),
                     int64_t{rows.num_pivots} * pitch);
     case Action::kDownload:
@@ -309,15 +318,15 @@ void SweepSolver<T>::Enqueue(const Queue& origin, const Pass& pass,
                                    share.table.data(),
                                    work.rows.data(),
                                    pitch,
-                                   rows.num_pivots};
+                                   rows.num_pivots,
+                                   work.tiling.kept_in_cache,
+                                   x};
       return Dispatch(q, [&](const auto& typed) { Sweep(typed, level); });
     }
-    case Action::kStartDataflow:
-      return work.dataflow->Start(q, pass.route.sweeps,
-                                  program.is_direct ? pass.b : DenseView<const T>());
     case Action::kDataflow:
-      return work.dataflow->RunStages(q, pass.route.sweeps, step.index, step.end,
-                                      program.is_direct ? pass.x : DenseView<T>());
+      return work.dataflow->Launch(
+          q, sweeps,
+          {factor_.values(0), share.table.data(), share.sum_sources.data(), work.rows.data(), x});
     case Action::kSum: {
       const SweepPlan::Sum& sum = program.sums[step.index];
       return ForEach(q, int64_t{sum.count} * pitch,
@@ -349,15 +358,21 @@ void SweepSolver<T>::WithPermute(int side, const Pass& pass, DenseView<U> view, 
                           nullptr, work.host_halo.data()};
   if (side != kHostSide) {
     const SweepPlan::Share& own = plan_.sweeps.shares[side];
-    const int first = std::is_const_v<U>
-                          ? InputRow(own, work.shares[side].dataflow.has_value(), sweeps)
-                          : OutputRow(own, sweeps);
+    const int first =
+        std::is_const_v<U> ? InputRow(own, sweeps, pass.route.method) : OutputRow(own, sweeps);
     rows = {in_l ? shares_[side].position_in_l.data() : shares_[side].position.data(),
             own.first_pivot, own.num_pivots,
             work.shares[side].rows.data() + int64_t{first} * work.pitch,
             work.shares[side].halo.data()};
   }
-  if (work.pitch == 1) return use(view.num_rows, Permute<U, 1>{view, rows, 0, x_slot, pass.x});
+  if (work.pitch == 1) {
+    const Span<T> pending =
+        side != kHostSide && pass.route.method.by_dataflow
+            ? work.shares[0].dataflow->AwaitedRows(sweeps, work.shares[0].rows.data())
+            : Span<T>();
+    return use(view.num_rows, Permute<U, 1>{view, rows, 0, x_slot, pass.x, pending.data(),
+                                            static_cast<int>(pending.size())});
+  }
   int log_runs = 0;
   while ((4 << log_runs) < work.pitch) ++log_runs;
   use(view.num_rows << log_runs, Permute<U, 4>{view, rows, log_runs, x_slot, pass.x});

@@ -11,7 +11,7 @@
 #include "internal/cholesky/storage/device_table.h"
 #include "internal/cholesky/storage/partitioned_inverse.h"
 #include "internal/cholesky/storage/spare_memory.h"
-#include "internal/cholesky/sweeps/dataflow_share.h"
+#include "internal/cholesky/sweeps/dataflow_launcher.h"
 #include "internal/cholesky/sweeps/program.h"
 #include "internal/cholesky/sweeps/solve_plan.h"
 #include "internal/device/array.h"
@@ -59,13 +59,14 @@ class SweepSolver {
     DeviceTable<int> position;
     // The same for L's numbering, which a single sweep has.
     Array<int> position_in_l = {};
+    // DirectX::order.
+    Array<int> order = {};
     int64_t wide_bytes = 0;
   };
   struct ShareBuffers {
     SweepTiling tiling;
     DeviceTable<SweepTask> tasks;
-    // In place of those two, on a GPU and for one right-hand side.
-    std::optional<DataflowShare<T>> dataflow;
+    std::optional<dataflow::Launcher<T>> dataflow;
     Array<T> rows;
     Array<T> halo;
   };
@@ -74,6 +75,7 @@ class SweepSolver {
     int source;
     int sink;
     Sweeps sweeps;
+    SweepMethod method;
     SweepProgram program;
     std::vector<Link> links;
     CachedLaunches launches;

@@ -24,7 +24,8 @@ class TensorTile {
 
   __device__ explicit TensorTile(int lane) : lane_(lane) {}
 
-  __device__ void Load(const SweepTask& task, const double* factor, int first_input) {
+  __device__ void Load(const SweepTask& task, const double* factor, int first_input,
+                       uint64_t /*policy*/) {
     const int row = kForward ? task.first_output + lane_ / 4 * 2 : first_input + lane_ % 4 * 2;
     const int column = kForward ? first_input + lane_ % 4 : task.first_output + lane_ / 4;
     const EntriesFrom<double> from(task, factor, row, column);

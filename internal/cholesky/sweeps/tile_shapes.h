@@ -38,7 +38,7 @@ constexpr int ColumnsPerBlock(int pitch) {
 // supernodes at the leaves, which gain more from further warps than from further registers.
 constexpr int ResidentWarps(int columns, int warps_per_block) {
   if (columns > 4) return 16;
-  return std::max(16, 32 - 8 * (warps_per_block / 4));
+  return std::max(16, 40 - 8 * std::min(warps_per_block / 4, 3) - (columns == 4 ? 8 : 0));
 }
 
 // The shapes for which kernels are built. Only the first has a kernel for fused subtrees.
@@ -46,7 +46,16 @@ template <typename T, Direction kDirection, int kColumns>
 constexpr auto GpuTileShapes() {
   using S = TileShape;
   constexpr bool kForward = kDirection == Direction::kForward;
-  if constexpr (kColumns == 4) {
+  if constexpr (kColumns == 1 && sizeof(T) == sizeof(float)) {
+    if constexpr (kForward) {
+      return std::array{S{32, 32, 8}, S{32, 16, 4}, S{16, 32, 16}};
+    } else {
+      return std::array{S{16, 64, 8}, S{16, 32, 4}, S{8, 64, 16}};
+    }
+  } else if constexpr (kColumns == 1) {
+    return kForward ? std::array{S{32, 16, 8}, S{32, 16, 4}, S{16, 32, 8}, S{16, 32, 16}}
+                    : std::array{S{16, 32, 8}, S{16, 32, 4}, S{8, 64, 8}, S{8, 64, 16}};
+  } else if constexpr (kColumns == 4) {
     return kForward ? std::array{S{32, 16, 8}, S{32, 16, 4}, S{16, 16, 16}}
                     : std::array{S{16, 32, 8}, S{16, 16, 4}, S{8, 32, 16}};
   } else if constexpr (kColumns == kTensorColumns) {

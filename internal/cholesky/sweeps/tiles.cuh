@@ -33,6 +33,31 @@ __device__ Pair<T> LoadPair(bool wanted, const T* address) {
   return pair;
 }
 
+// The same, with a CachePolicy if there is one right-hand side. With more, several blocks read M.
+template <int kColumns, typename T>
+__device__ Pair<T> LoadPair(bool wanted, const T* address, [[maybe_unused]] uint64_t policy) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (kColumns == 1) {
+    Pair<T> pair = {0, 0};
+    if constexpr (std::is_same_v<T, float>) {
+      if (wanted)
+        asm("ld.global.nc.L1::no_allocate.L2::cache_hint.v2.f32 {%0, %1}, [%2], %3;"
+            : "=f"(pair.x), "=f"(pair.y)
+            : "l"(address), "l"(policy));
+    } else {
+      if (wanted)
+        asm("ld.global.nc.L1::no_allocate.L2::cache_hint.v2.f64 {%0, %1}, [%2], %3;"
+            : "=d"(pair.x), "=d"(pair.y)
+            : "l"(address), "l"(policy));
+    }
+    return pair;
+  } else
+#endif
+  {
+    return LoadPair(wanted, address);
+  }
+}
+
 // Finds the entries of a block in the rows and columns from some entry on.
 template <typename T>
 class EntriesFrom {
@@ -59,14 +84,14 @@ class ForwardTile {
  public:
   __device__ explicit ForwardTile(int lane) : row_(lane % kRowLanes * 2), part_(lane / kRowLanes) {}
 
-  __device__ void Load(const SweepTask& task, const T* factor, int first_input) {
+  __device__ void Load(const SweepTask& task, const T* factor, int first_input, uint64_t policy) {
     const int row = task.first_output + row_;
     const int column = first_input + part_;
     const int count = (row < task.height ? min(task.width, row + 2) : 0) - column;
     const EntriesFrom<T> from(task, factor, row, column);
 #pragma unroll
     for (int k = 0; k < kLoads; ++k) {
-      entries_[k] = LoadPair(k * kParts < count, from.At(0, k * kParts));
+      entries_[k] = LoadPair<kColumns>(k * kParts < count, from.At(0, k * kParts), policy);
     }
   }
 
@@ -115,7 +140,7 @@ class BackwardTile {
   __device__ explicit BackwardTile(int lane)
       : row_(lane % kRowLanes * 2), part_(lane / kRowLanes) {}
 
-  __device__ void Load(const SweepTask& task, const T* factor, int first_input) {
+  __device__ void Load(const SweepTask& task, const T* factor, int first_input, uint64_t policy) {
     const int row = first_input + row_;
     const int column = task.first_output + part_;
     const EntriesFrom<T> from(task, factor, row, column);
@@ -125,7 +150,7 @@ class BackwardTile {
 #pragma unroll
       for (int k = 0; k < kDepth; ++k) {
         const bool wanted = k * kRows < count && row + k * kRows + 1 >= column + j * kParts;
-        entries_[j][k] = LoadPair(wanted, from.At(k * kRows, j * kParts));
+        entries_[j][k] = LoadPair<kColumns>(wanted, from.At(k * kRows, j * kParts), policy);
       }
     }
   }
@@ -198,8 +223,8 @@ class StagedTile {
 
   __device__ explicit StagedTile(int lane) : lane_(lane), tile_(lane) {}
 
-  __device__ void Load(const SweepTask& task, const T* factor, int first_input) {
-    tile_.Load(task, factor, first_input);
+  __device__ void Load(const SweepTask& task, const T* factor, int first_input, uint64_t policy) {
+    tile_.Load(task, factor, first_input, policy);
   }
 
   __device__ void Multiply(const Item (&inputs)[Inputs::kItems], Item* staged) {

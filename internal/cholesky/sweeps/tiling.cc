@@ -16,8 +16,9 @@ namespace {
 
 template <typename T, int kColumns = ColumnsPerBlock<T>(kMaxPitch)>
 std::array<std::vector<TileShape>, 2> GpuShapes(int pitch) {
-  if constexpr (kColumns > 4) {
-    if (pitch < kColumns) return GpuShapes<T, kColumns / 2>(pitch);
+  if constexpr (kColumns > 1) {
+    constexpr int kFewerColumns = kColumns == 4 ? 1 : kColumns / 2;
+    if (pitch < kColumns) return GpuShapes<T, kFewerColumns>(pitch);
   }
   constexpr auto kForward = GpuTileShapes<T, Direction::kForward, kColumns>();
   constexpr auto kBackward = GpuTileShapes<T, Direction::kBackward, kColumns>();
@@ -192,6 +193,14 @@ class LevelTiler {
   Direction direction_;
 };
 
+// If all of M were kept alike, a sweep would push out what the next is about to read. The rest of
+// the cache goes to the tables and vectors, and to the copies that its two halves hold of each
+// other.
+float FractionKeptInCache(int64_t entries, int64_t cache_entries) {
+  if (entries == 0 || entries > cache_entries) return 0;
+  return std::min(1.0F, static_cast<float>(cache_entries) / 4 / static_cast<float>(entries));
+}
+
 }  // namespace
 
 TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch) {
@@ -205,6 +214,7 @@ TileChoices TileChoicesOf(const Device& device, int scalar_bytes, int pitch) {
   }
   choices.fused_shapes = {choices.shapes[0].front(), choices.shapes[1].front()};
   choices.num_multiprocessors = std::max(1, device.properties().num_multiprocessors);
+  choices.cache_entries = device.properties().cache_bytes / scalar_bytes;
   choices.columns = scalar_bytes == sizeof(float) ? ColumnsPerBlock<float>(pitch)
                                                   : ColumnsPerBlock<double>(pitch);
   choices.slices = pitch / choices.columns;
@@ -228,12 +238,28 @@ FusionLimits FusionLimitsOf(const Device& device) {
   return limits;
 }
 
+int64_t EntriesOfSweep(const FactorLayout& layout, int share) {
+  const SupernodalTree& tree = layout.tree;
+  int64_t entries = 0;
+  for (int s = 0; s < tree.size(); ++s) {
+    if (layout.owner[s] != share) continue;
+    entries += int64_t{tree.width(s)} * (tree.height(s) + tree.num_below(s) + 1) / 2;
+  }
+  return entries;
+}
+
 SweepTiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
                       const TileChoices& choices, int num_threads) {
   const int num_levels = plan.schedule.num_levels;
-  const Grouping supernodes = SupernodesByLevel(layout, plan, share);
+  std::vector<int> level = plan.schedule.level;
+  for (int s = 0; s < layout.tree.size(); ++s) {
+    if (layout.owner[s] != share) level[s] = -1;
+  }
+  const Grouping supernodes(level, num_levels);
 
   SweepTiling tiling;
+  tiling.is_for_host = choices.cache_entries == 0;
+  tiling.kept_in_cache = FractionKeptInCache(EntriesOfSweep(layout, share), choices.cache_entries);
   for (auto& launches : tiling.launches) launches.resize(num_levels);
   std::vector<std::vector<SweepTask>> tasks(int64_t{2} * num_levels);
   constexpr int kRowsWorthThreads = 4096;

@@ -17,6 +17,8 @@ struct TileChoices {
   std::array<std::vector<TileShape>, 2> shapes;
   std::array<TileShape, 2> fused_shapes;
   int num_multiprocessors = 1;
+  // The entries of M that a GPU's L2 cache holds, and 0 for the host.
+  int64_t cache_entries = 0;
   // The right-hand sides of one block, and the blocks that take all of them.
   int columns = 1;
   int slices = 1;
@@ -41,7 +43,13 @@ struct SweepTiling {
 
   std::array<std::vector<Launch>, 2> launches;
   std::vector<SweepTask> tasks;
+  bool is_for_host = false;
+  // See SweepLevel.
+  float kept_in_cache = 0;
 };
+
+// The entries of one share's M that a sweep reads.
+int64_t EntriesOfSweep(const FactorLayout& layout, int share);
 
 // Cuts the supernodes of each level into strips, in the shape that will finish soonest.
 SweepTiling TileShare(const FactorLayout& layout, const SweepPlan& plan, int share,
