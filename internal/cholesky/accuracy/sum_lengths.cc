@@ -27,6 +27,13 @@ void CountRowLengths(const LowerPattern& pattern, int num_threads, std::vector<i
   });
 }
 
+// The panels that a wide supernode is cut into are one front.
+bool IsPanelBeforeAnother(const SupernodalTree& tree, int s) {
+  constexpr int kWide = 256;
+  return tree.width(s) >= kWide && tree.parent[s] == s + 1 &&
+         tree.num_below(s) == tree.height(s + 1);
+}
+
 }  // namespace
 
 SumLengths CountSumLengths(const LowerPattern& pattern, const SupernodalTree& tree,
@@ -36,7 +43,9 @@ SumLengths CountSumLengths(const LowerPattern& pattern, const SupernodalTree& tr
   // Holds the depth of each row of L first.
   rows.resize(pattern.num_rows());
   for (int s = tree.size() - 1; s >= 0; --s) {
-    const int depth = tree.parent[s] == kNoParent ? 0 : rows[tree.first_column[tree.parent[s]]] + 1;
+    const int depth = tree.parent[s] == kNoParent ? 0
+                                                  : rows[tree.first_column[tree.parent[s]]] +
+                                                        (IsPanelBeforeAnother(tree, s) ? 0 : 1);
     std::fill_n(rows.begin() + tree.first_column[s], tree.width(s), depth);
     lengths.highest_front = std::max(lengths.highest_front, tree.height(s));
     if (tree.num_below(s) == 0) continue;

@@ -13,7 +13,7 @@ struct SumLengths {
   // The entries in each row of A, in both triangles, and the most in any.
   std::vector<int> rows;
   int longest_row = 0;
-  // The most supernodes, one above another, that add to the same row of their update matrices.
+  // The most fronts, one above another, that add to the same row of their update matrices.
   int longest_chain = 0;
   int highest_front = 0;
 };
