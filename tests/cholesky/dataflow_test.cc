@@ -14,12 +14,14 @@ namespace {
 
 class DataflowTest : public SolverTest {
  protected:
-  static constexpr int kApart = 81;
+  static constexpr int kApart = 150;
 
-  // A mesh, a hub, and at the end kApart rows that touch no others.
-  Triplets LargeMatrix() const {
-    const int side = GetParam() == Backend::kCuda ? 720 : 40;
-    return BlockDiagonal({Grid(side, side), Arrow(200), Grid(9, 9)});
+  // A mesh, a hub, and at the end kApart rows that touch no others. The cube has so few rows that
+  // the sweep writes x itself, and the square so many that it does not.
+  Triplets LargeMatrix(bool is_cube = true) const {
+    const bool is_real = GetParam() == Backend::kCuda;
+    const int side = is_cube ? (is_real ? 44 : 8) : (is_real ? 1200 : 42);
+    return BlockDiagonal({Grid(side, side, is_cube ? side : 1), Arrow(100), DenseMatrix(kApart)});
   }
 
   template <typename T>
@@ -29,8 +31,7 @@ class DataflowTest : public SolverTest {
   }
 
   template <typename T>
-  void ExpectRightWhereverTheVectorsAre() const {
-    const Triplets a = LargeMatrix();
+  void ExpectRightWhereverTheVectorsAre(const Triplets& a) const {
     SparseCholesky<T> solver(options());
     FactorizeLarge(a, solver);
     const std::vector<double> random = RandomVector(a.size, 1);
@@ -86,8 +87,11 @@ class DataflowTest : public SolverTest {
 };
 
 TEST_P(DataflowTest, IsRightWhereverTheVectorsAre) {
-  ExpectRightWhereverTheVectorsAre<double>();
-  ExpectRightWhereverTheVectorsAre<float>();
+  for (const bool is_cube : {true, false}) {
+    const Triplets a = LargeMatrix(is_cube);
+    ExpectRightWhereverTheVectorsAre<double>(a);
+    ExpectRightWhereverTheVectorsAre<float>(a);
+  }
 }
 
 TEST_P(DataflowTest, EndsOnANanOfAnyBits) {

@@ -22,7 +22,7 @@ class FakeDevice final : public internal::Device {
         arena_(machine.arenas[id]),
         default_line_(machine.AddLine(id)),
         // With so small a cache, small factors take the paths of large ones.
-        properties_{"Fake GPU", bytes, 90, 16, false, 1 << 14, 228 << 10} {}
+        properties_{"Fake GPU", bytes, 90, 16, false, 1 << 16, 228 << 10} {}
 
   bool is_cuda() const override { return false; }
   const internal::DeviceProperties& properties() const override { return properties_; }

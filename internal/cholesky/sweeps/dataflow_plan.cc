@@ -192,7 +192,7 @@ Plan MakePlan(const FactorLayout& layout, const SweepPlan& sweeps, int scalar_by
   const Grouping supernodes(sweeps.schedule.level, num_levels);
   const int slot = kSlotBytes / scalar_bytes;
   const int64_t window =
-      int64_t{std::max(num_multiprocessors, 1)} * kBlocksAtOnce * kRound * slot / 3;
+      int64_t{std::max(num_multiprocessors, 1)} * kBlocksAtOnce * kRound * slot * 2 / 3;
   const StagePlanner planner(layout, sweeps, slot, window);
   std::vector<Buffer<Task>> stages(int64_t{2} * num_levels);
   ParallelFor(num_threads, SizeOf(stages), 1, [&](int64_t k) {

@@ -69,14 +69,9 @@ __device__ __forceinline__ void FinishCopies() {
   __syncwarp();
 }
 
-// A barrier for `count` warps. Its number is from 1 to kMost, and a constant in the instruction:
-// else the kernel would reserve all 16, which allows fewer blocks.
-template <int kMost>
+// A barrier for `count` warps. Number 0 is that of the whole block.
 __device__ __forceinline__ void SynchronizeWarps(int number, int count) {
-  if constexpr (kMost > 1) {
-    if (number < kMost) return SynchronizeWarps<kMost - 1>(number, count);
-  }
-  asm volatile("bar.sync %0, %1;" : : "n"(kMost), "r"(count * kWarpSize) : "memory");
+  asm volatile("bar.sync %0, %1;" : : "r"(number), "r"(count * kWarpSize) : "memory");
 }
 
 // The sign, the exponent and the leading bits of the mantissa decide.

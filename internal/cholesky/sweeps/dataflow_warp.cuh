@@ -128,7 +128,7 @@ class Warp {
                                               int num_below) const {
     constexpr int kItems = kForwardRows / kWarpSize;
     // The lists of updates that are read side by side.
-    constexpr int kLists = 4;
+    constexpr int kLists = 3;
     const int fan_in = task_.fan_in;
     const int height = task_.height;
     int sources[kLists * kItems];
@@ -319,8 +319,7 @@ class Warp {
     const int own_rank = task_.rank;
     if (group == 1) return true;
     if (own_rank > 0) reinterpret_cast<Pair<T>*>(slot_)[lane_] = *sums;
-    // Groups of two or more start at least two warps apart.
-    SynchronizeWarps<kRound / 2>(1 + (warp_ - own_rank) / 2, group);
+    SynchronizeWarps(1 + warp_ - own_rank, group);
     if (own_rank > 0) return false;
 #pragma unroll
     for (int rank = 1; rank < kRound; ++rank) {

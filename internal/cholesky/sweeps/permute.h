@@ -48,9 +48,12 @@ struct Permute {
     } else {
       if (x_slot != nullptr) view = *x_slot;
     }
-    const int64_t row = index >> log_runs;
-    const int first = static_cast<int>(index - (row << log_runs)) * kColumns;
-    Run& run = *reinterpret_cast<Run*>(permuted.Find(row, kColumns << log_runs) + first);
+    const bool gathers = kColumns == 1 && order != nullptr;
+    const int64_t row = gathers ? order[index] : index >> log_runs;
+    const int first = static_cast<int>(index & ((1 << log_runs) - 1)) * kColumns;
+    T* const place =
+        gathers ? permuted.work + index : permuted.Find(row, kColumns << log_runs) + first;
+    Run& run = *reinterpret_cast<Run*>(place);
     const int64_t start = row * view.row_stride + first * view.column_stride;
     Run copy = {};
     if constexpr (!std::is_const_v<U>) copy = run;
@@ -76,6 +79,9 @@ struct Permute {
   // The work rows that the launch that reads b marks for the dataflow kernel.
   T* pending = nullptr;
   int num_pending = 0;
+  // If not null, the inverse of permuted.position. With it, one column of b is written in order and
+  // read at random, which is quicker than the other way.
+  const int* order = nullptr;
 };
 
 }  // namespace occator::internal

@@ -182,9 +182,12 @@ typename SweepSolver<T>::Route& SweepSolver<T>::RouteFor(Buffers& work, int sour
     if (halo.size() == 0 && NumHaloRows(plan_.sweeps) > 0)
       halo = NewWorkRows<T>(queue(side), NumHaloRows(plan_.sweeps) * work.pitch);
   }
-  const bool is_on_one_gpu = shares_[0].order.size() > 0 && source == 0 && sink == 0;
-  const SweepMethod method = {work.shares[0].dataflow.has_value(),
-                              is_on_one_gpu && work.pitch == 1 && sweeps == Sweeps::kBoth};
+  // Scattered writes to x cost more than a launch unless they meet in the cache.
+  const bool writes_x =
+      shares_[0].order.size() > 0 && source == 0 && sink == 0 && work.pitch == 1 &&
+      sweeps == Sweeps::kBoth &&
+      10 * num_rows * int64_t{sizeof(T)} <= queue(0).device().properties().cache_bytes;
+  const SweepMethod method = {work.shares[0].dataflow.has_value(), writes_x};
   Route route = {source,
                  sink,
                  sweeps,
@@ -366,12 +369,14 @@ void SweepSolver<T>::WithPermute(int side, const Pass& pass, DenseView<U> view, 
             work.shares[side].halo.data()};
   }
   if (work.pitch == 1) {
+    const bool gathers = std::is_const_v<U> && side != kHostSide && !in_l;
     const Span<T> pending =
         side != kHostSide && pass.route.method.by_dataflow
             ? work.shares[0].dataflow->AwaitedRows(sweeps, work.shares[0].rows.data())
             : Span<T>();
     return use(view.num_rows, Permute<U, 1>{view, rows, 0, x_slot, pass.x, pending.data(),
-                                            static_cast<int>(pending.size())});
+                                            static_cast<int>(pending.size()),
+                                            gathers ? shares_[side].order.data() : nullptr});
   }
   int log_runs = 0;
   while ((4 << log_runs) < work.pitch) ++log_runs;
