@@ -86,9 +86,9 @@ struct alignas(64) NodeRange {
   Buffer<int> neighbors;
   std::vector<int> children;
 
-  std::vector<int> put_off;
+  Buffer<int> put_off;
   // The nodes whose parents are beyond the range, and those that have none.
-  std::vector<int> orphans;
+  Buffer<int> orphans;
   std::vector<int> roots;
 };
 
@@ -116,9 +116,12 @@ class Eliminator {
     });
     ForRanges([&](int begin, int end, NodeRange& range) { EliminateRange(begin, end, range); });
     NodeRange& last = ranges_.back();
-    for (const NodeRange& range : Span<const NodeRange>(ranges_.data(), SizeOf(ranges_) - 1)) {
-      for (const int node : range.orphans) Adopt(node);
-      last.put_off.insert(last.put_off.end(), range.put_off.begin(), range.put_off.end());
+    size_t num_put_off = 0;
+    for (const NodeRange& range : ranges_) num_put_off += range.put_off.size();
+    last.put_off.reserve(num_put_off);
+    for (NodeRange& range : Span<NodeRange>(ranges_.data(), SizeOf(ranges_) - 1)) {
+      for (const int node : std::exchange(range.orphans, {})) Adopt(node);
+      for (const int node : std::exchange(range.put_off, {})) last.put_off.push_back(node);
     }
     last.block_size = 4 * SizeOf(last.put_off);
     for (const int node : last.put_off) {
@@ -288,13 +291,14 @@ class Eliminator {
       nodes_[root].columns = columns += nodes_[root].columns;
       nodes_[root].supernodes = supernodes += nodes_[root].supernodes;
     }
-    tree_.node_column.resize(graph_.size());
+    // Its memory serves again.
+    tree_.node_column = std::move(node_of_);
     tree_.parent.resize(supernodes);
     tree_.first_column.resize(supernodes + 1);
     tree_.first_column[0] = 0;
     tree_.num_below.resize(supernodes);
     tree_.below.resize(supernodes);
-    const std::vector<int>& put_off = ranges_.back().put_off;
+    const Buffer<int>& put_off = ranges_.back().put_off;
     std::for_each(put_off.rbegin(), put_off.rend(), [&](int node) { Number(node); });
     ForRanges([&](int begin, int end, NodeRange&) {
       for (int node = end - 1; node >= begin; --node) {

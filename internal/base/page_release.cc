@@ -5,9 +5,8 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
-
-#include "internal/base/thread_pool.h"
 
 namespace occator::internal {
 namespace {
@@ -25,7 +24,9 @@ ScopedPageRelease::~ScopedPageRelease() {
 
 void ScopedPageRelease::Offer(void* memory, size_t bytes) noexcept {
   constexpr size_t kWorthASystemCall = 1 << 18;
-  if (bytes < kWorthASystemCall || num_page_releases == 0 || PoolThreadIndex() == 0) return;
+  if (bytes < kWorthASystemCall || num_page_releases == 0) return;
+  // The main heap ends at the break, and is trimmed whole.
+  if (std::less<>()(memory, sbrk(0))) return;
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   if (std::align(page, page, memory, bytes) != nullptr)
     madvise(memory, bytes / page * page, MADV_DONTNEED);

@@ -7,7 +7,7 @@ namespace occator::internal {
 
 // For a step whose scratch memory would otherwise stay resident: glibc keeps what is freed, in
 // pieces that a later large array cannot use. At its end it trims the heaps. That spares the end of
-// each worker's own heap, so until then workers give the pages of a large Buffer back with it.
+// each worker's own heap, so until then a large Buffer there gives its pages back with it.
 class ScopedPageRelease {
  public:
   ScopedPageRelease();

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 #include <omp.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <new>
 #include <optional>
 #include <thread>
@@ -129,18 +131,18 @@ TEST(OpenMpTest, ScopesThatOverlapLeaveTheProgramParallel) {
   omp_set_num_threads(threads);
 }
 
-TEST(PageReleaseTest, GivesBackOnlyWholePagesAndOnlyFromWorkers) {
+// Whichever thread frees it: the caller often frees what a worker allocated.
+TEST(PageReleaseTest, GivesBackOnlyWholePagesAndOnlyInItsScope) {
   constexpr int kBytes = 1 << 20;
-  std::vector<std::vector<char>> arrays(2, std::vector<char>(kBytes, 1));
+  std::vector<char> array;
+  std::thread([&] { array.assign(kBytes, 1); }).join();
+  if (std::less<>()(static_cast<void*>(array.data()), sbrk(0))) GTEST_SKIP() << "in the main heap";
+  ScopedPageRelease::Offer(&array[1], kBytes - 2);
+  EXPECT_EQ(array[kBytes / 2], 1);
   const ScopedPageRelease release;
-  std::atomic<int> num_inside = 0;
-  ParallelRanges(2, 2, 1, [&](int64_t /*begin*/, int64_t /*end*/, int thread) {
-    for (++num_inside; num_inside < 2;) std::this_thread::yield();
-    ScopedPageRelease::Offer(&arrays[thread][1], kBytes - 2);
-  });
-  EXPECT_EQ(arrays[0][kBytes / 2], 1);
-  EXPECT_EQ(arrays[1][kBytes / 2], 0);
-  EXPECT_EQ(arrays[1].front() + arrays[1].back(), 2);
+  ScopedPageRelease::Offer(&array[1], kBytes - 2);
+  EXPECT_EQ(array[kBytes / 2], 0);
+  EXPECT_EQ(array.front() + array.back(), 2);
 }
 
 TEST(NumThreadsTest, AnAbsurdNumberIsCutToOneThatCanBeStarted) {

@@ -7,6 +7,8 @@
 #include "internal/base/integers.h"
 #include "internal/base/parallel.h"
 #include "internal/cholesky/placement/factor.h"
+#include "internal/cholesky/supernodal/progress.h"
+#include "internal/cholesky/supernodal/sharing_account.h"
 #include "internal/sparse/input/value_gatherer.h"
 #include "tests/cholesky/hard_matrices.h"
 #include "tests/cholesky/solver_test.h"
@@ -82,6 +84,49 @@ TEST(SupernodalTest, NeedsNoneOfTheThreadsThatItPlannedFor) {
       EXPECT_TRUE(SolveInPlace(solver, b) == x);
     });
   }
+}
+
+TEST(SupernodalTest, TheCallerAloneTakesTasksInAnOrderThatNeverWaits) {
+  const Triplets a = Grid(17, 16, 15);
+  const internal::SymmetricInput input(a.view().pattern, nullptr, 1);
+  const auto placement = internal::PlaceFactor<double>(input, Supernodal(7), kHost);
+  const internal::SupernodalPlan& plan = *placement->supernodal;
+  ASSERT_GT(plan.schedule.num_threads, 1);
+  internal::supernodal::Progress progress(plan.schedule);
+  for (const bool upwards : {true, false}) {
+    int num_turns = 0;
+    progress.SweepAlone(upwards, /*downwards=*/true, [&](internal::supernodal::Turn& turn) {
+      ++num_turns;
+      turn.ForEachChunk(plan.panels, [&](int index, int /*chunk*/) {
+        for (const auto& update : plan.updates_of(index)) {
+          if (turn.is_upwards()) turn.Await(plan.panels[update.panel], update.begin, update.end);
+        }
+        const int parent = plan.panels[index].parent;
+        if (!turn.is_upwards() && parent >= 0) turn.Await(plan.panels[parent], 0, 1);
+      });
+    });
+    EXPECT_EQ(num_turns, (upwards ? 2 : 1) * plan.schedule.size());
+  }
+}
+
+// A solve takes 1 ms alone.
+TEST(SharingAccountTest, GivesUpThreadsOnlyWhileTheyLoseTime) {
+  internal::supernodal::SharingAccount account;
+  const auto mean_seconds = [&](double shared) {
+    constexpr int kSolves = 10'000;
+    double total = 0;
+    for (int k = 0; k < kSolves; ++k) {
+      const double seconds = account.should_share() ? shared : 1e-3;
+      account.Record(/*entries=*/1e6, seconds);
+      total += seconds;
+    }
+    return total / kSolves;
+  };
+  account.Record(/*entries=*/1e6, /*seconds=*/0.01);
+  EXPECT_NEAR(mean_seconds(2e-4), 2e-4, 1e-9);
+  EXPECT_LT(mean_seconds(0.02), 1.1e-3);
+  EXPECT_LT(mean_seconds(2e-4), 2.4e-4);
+  EXPECT_NEAR(mean_seconds(8e-4), 8e-4, 1e-9);
 }
 
 TEST(SupernodalTest, SharesAWideBandAmongThreads) {

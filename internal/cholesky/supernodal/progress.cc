@@ -53,6 +53,16 @@ void Progress::Sweep(bool upwards, bool downwards, const Work& work) {
   Run(upwards, downwards, /*shares_top=*/schedule_.top_of_lane.empty(), work);
 }
 
+void Progress::SweepAlone(bool upwards, bool downwards, const Work& work) {
+  upward_pass_ += 2;
+  const int size = schedule_.size();
+  for (int step = upwards ? 0 : size; step < (downwards ? 2 * size : size); ++step) {
+    Turn turn(*this, step, 0);
+    work(turn);
+    turn.Publish();
+  }
+}
+
 void Progress::Run(bool upwards, bool downwards, bool shares_top, const Work& work) {
   work_ = &work;
   has_both_passes_ = upwards && downwards;

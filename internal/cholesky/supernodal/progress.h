@@ -83,6 +83,8 @@ class Progress {
   void Eliminate(const Work& work);
   // One pass, or both. A turn that waits may run another meanwhile.
   void Sweep(bool upwards, bool downwards, const Work& work);
+  // The same on the caller alone.
+  void SweepAlone(bool upwards, bool downwards, const Work& work);
 
  private:
   friend class Turn;

@@ -318,9 +318,11 @@ class TaskSweep {
 
 template <typename Products>
 void RunSweeps(const Substitution& solve) {
-  solve.progress.Sweep(solve.forward, solve.backward, [&solve](Turn& turn) {
+  const Progress::Work work = [&solve](Turn& turn) {
     RunWithWideVectors([&] { TaskSweep<Products>(solve, turn).Run(); });
-  });
+  };
+  if (solve.uses_threads) return solve.progress.Sweep(solve.forward, solve.backward, work);
+  solve.progress.SweepAlone(solve.forward, solve.backward, work);
 }
 
 }  // namespace
@@ -329,6 +331,8 @@ int64_t Substitution::WorkSize(const SupernodalPlan& plan, int64_t num_columns) 
   return (PaddedRows(plan) + plan.work_size) *
          (num_columns == 1 ? 1 : RoundUp(num_columns, kGroup));
 }
+
+int64_t Substitution::NumGroups(int64_t num_columns) { return DivideUp(num_columns, kGroup); }
 
 void Substitution::Run() const {
   b.num_columns == 1 ? RunSweeps<OneColumn>(*this) : RunSweeps<GroupOfColumns>(*this);

@@ -17,6 +17,8 @@ inline constexpr int kMaxColumns = 16;
 struct Substitution {
   // The length of `work` for that many right-hand sides.
   static int64_t WorkSize(const SupernodalPlan& plan, int64_t num_columns);
+  // How often a sweep with that many goes through the factor.
+  static int64_t NumGroups(int64_t num_columns);
 
   // Both sweeps solve with A, in the caller's numbering. One alone keeps that of L.
   void Run() const;
@@ -29,6 +31,7 @@ struct Substitution {
   DenseView<const double> b;
   DenseView<double> x;
   double* work;
+  bool uses_threads;
 };
 
 // One chunk's step of the turn's sweep with one right-hand side, which is at the start of `work`,

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "internal/base/error.h"
+#include "internal/base/stopwatch.h"
 #include "internal/cholesky/storage/dense.h"
 #include "internal/cholesky/storage/log_product.h"
 #include "internal/cholesky/supernodal/elimination.h"
 #include "internal/cholesky/supernodal/inversion.h"
+#include "internal/cholesky/supernodal/sharing_account.h"
 #include "internal/cholesky/supernodal/substitution.h"
 #include "internal/device/array.h"
 #include "internal/primitives/two_sum.h"
@@ -145,15 +147,20 @@ class SupernodalFactor final : public TriangularFactor {
   void Sweep(bool forward, bool backward, DenseView<const double> b, DenseView<double> x) {
     const int64_t at_once = ColumnsWithRoom(std::min<int64_t>(b.num_columns, kMaxColumns));
     for (int64_t first = 0; first < b.num_columns; first += at_once) {
-      Substitution{plan_,
-                   progress_,
-                   values_.data(),
-                   forward,
-                   backward,
-                   Columns(b, first, at_once),
-                   Columns(x, first, at_once),
-                   work_.data()}
-          .Run();
+      const Substitution solve = {plan_,
+                                  progress_,
+                                  values_.data(),
+                                  forward,
+                                  backward,
+                                  Columns(b, first, at_once),
+                                  Columns(x, first, at_once),
+                                  work_.data(),
+                                  account_.should_share()};
+      const Stopwatch stopwatch;
+      solve.Run();
+      const int64_t passes =
+          (forward && backward ? 2 : 1) * Substitution::NumGroups(solve.b.num_columns);
+      account_.Record(static_cast<double>(passes * plan_.num_values), stopwatch.seconds());
     }
   }
 
@@ -170,6 +177,7 @@ class SupernodalFactor final : public TriangularFactor {
 
   const SupernodalPlan& plan_;
   Progress progress_;
+  SharingAccount account_;
   Array<double> values_;
   // These two have a part for each thread.
   Array<double> sums_;
