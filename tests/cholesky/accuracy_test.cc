@@ -9,6 +9,7 @@
 #include <random>
 #include <vector>
 
+#include "internal/cholesky/accuracy/probe_kernels.h"
 #include "internal/io/matrix_market.h"
 #include "tests/cholesky/hard_matrices.h"
 #include "tests/cholesky/solver_test.h"
@@ -275,6 +276,42 @@ TEST_P(AccuracyTest, FindsASingularMatrixAfterWellConditionedOnes) {
       ASSERT_OK(status);
       EXPECT_TRUE(solver.summary().nearly_singular) << seed;
       ++warnings;
+    }
+    EXPECT_GT(warnings, 0);
+  }
+}
+
+// Two unknowns that appear only as their sum, where the probe's vector is nearly orthogonal to the
+// null vector.
+TEST_P(AccuracyTest, FindsASingularMatrixThatTheProbeMisses) {
+  constexpr int kSize = 1000;
+  std::vector<int> rows = NaturalOrder(kSize);
+  std::sort(rows.begin(), rows.end(),
+            [](int i, int j) { return internal::Noise(i) < internal::Noise(j); });
+  const auto pair = std::adjacent_find(rows.begin(), rows.end(), [](int i, int j) {
+    return internal::Noise(j) - internal::Noise(i) < 2e-5;
+  });
+  ASSERT_NE(pair, rows.end());
+  const auto matrix = [&](double weight, double shift) {
+    Triplets a = {kSize};
+    for (int i = 0; i < kSize; ++i) a.Add(i, i, i == pair[0] || i == pair[1] ? weight + shift : 1);
+    a.Add(std::max(pair[0], pair[1]), std::min(pair[0], pair[1]), weight);
+    return a;
+  };
+  std::vector<SparseCholeskyOptions> paths = EveryPath();
+  paths.push_back(options());
+  for (const SparseCholeskyOptions& path : paths) {
+    SparseCholesky<double> solver(path);
+    int warnings = 0;
+    for (const double random : RandomVector(40, 1)) {
+      const double weight = 1 + std::abs(random);
+      ASSERT_OK(solver.Factorize(matrix(weight, 1).view()));
+      EXPECT_FALSE(solver.summary().nearly_singular);
+      const Status status = solver.Refactorize(matrix(weight, 4e-16).values);
+      if (status.code() == StatusCode::kNotPositiveDefinite) continue;
+      ASSERT_OK(status);
+      EXPECT_TRUE(solver.summary().nearly_singular) << weight;
+      if (++warnings == 2) break;
     }
     EXPECT_GT(warnings, 0);
   }

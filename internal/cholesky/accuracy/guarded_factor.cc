@@ -102,8 +102,9 @@ void GuardedFactor<T, F>::Judge(const FactorizationResult& result, double input_
       input_epsilon,
       options_.factorize_in_float ? kFactorEpsilon : std::numeric_limits<double>::epsilon(),
       kFactorEpsilon, std::numeric_limits<T>::epsilon(), kPromisedError<T>};
-  summary_.nearly_singular = MayBeNearlySingular(probe_->quadratic_form(), lengths_, precisions) &&
-                             IsNearlySingular(probe_->Estimate(), precisions);
+  summary_.nearly_singular =
+      MayBeNearlySingular(probe_->quadratic_form() + result.inverse_norm, lengths_, precisions) &&
+      IsNearlySingular(probe_->Estimate(), precisions);
   if (summary_.nearly_singular) {
     summary_.warnings.emplace_back(
         "the matrix is nearly singular, so solutions may have no correct digit");

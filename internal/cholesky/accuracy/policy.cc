@@ -55,6 +55,7 @@ bool MayBeNearlySingular(double quadratic_form, const SumLengths& lengths,
   // An eigenvalue λ adds c² / λ to the form, where c is the component of v along its vector. That
   // is normal with variance 1/3. A singular matrix has a λ of a tenth of RoundedZero or less, so it
   // passes only if c² < 1e-8, which has a chance of 1.4e-4. A second null vector makes that 1.5e-8.
+  // The pivots' bound covers that chance, unless they hide the eigenvalue too.
   constexpr double kSmallSquare = 1e-7;
   return !(std::abs(quadratic_form) * RoundedZero(lengths.longest_row, precisions) < kSmallSquare);
 }

@@ -26,7 +26,7 @@ struct Precisions {
 
 Measurements WhatToMeasure(const SumLengths& lengths);
 
-// Whether vᵀ Â⁻¹ v is large enough to need the next test.
+// Whether vᵀ Â⁻¹ v, plus FactorizationResult::inverse_norm, is large enough to need the next test.
 bool MayBeNearlySingular(double quadratic_form, const SumLengths& lengths,
                          const Precisions& precisions);
 // Whether the least eigenvalue is no more than rounding could have made of zero.

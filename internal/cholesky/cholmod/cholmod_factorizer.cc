@@ -82,6 +82,7 @@ class CholmodFactorizer final : public NumericFactorizer {
   FactorizationResult Finish() override {
     result_.growth = growth_.growth();
     result_.local_growth = growth_.local_growth();
+    result_.inverse_norm = growth_.inverse_norm();
     return result_;
   }
 

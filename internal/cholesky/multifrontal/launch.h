@@ -50,7 +50,8 @@ struct PivotRecord {
             growth.growth(),
             growth.local_growth(),
             static_cast<int>(equal_terms),
-            static_cast<int>(equal_terms_below)};
+            static_cast<int>(equal_terms_below),
+            growth.inverse_norm()};
   }
 
   AtomicWord coarse = 0;

@@ -119,6 +119,7 @@ class SimplicialFactor final : public TriangularFactor {
     for (const FactorizationResult& result : results) {
       if (result.failed_column >= 0) return result;
       total.log_determinant += result.log_determinant;
+      total.inverse_norm = std::max(total.inverse_norm, result.inverse_norm);
     }
     return total;
   }
@@ -184,6 +185,7 @@ class SimplicialFactor final : public TriangularFactor {
     Accumulator* const x = work_.data();
     LogProduct determinant;
     double norm = 0;
+    double largest = 0;
     for (int k = first_row; k < end_row; ++k) {
       x[k] = {0};
       for (int entry = plan_.first_entry[k]; entry < plan_.first_entry[k + 1]; ++entry) {
@@ -209,10 +211,13 @@ class SimplicialFactor final : public TriangularFactor {
       if (kProbes) {
         probed_[k] = probed;
         norm += probed * reciprocals_[k] * probed;
+        largest = std::max(largest, scale * reciprocals_[k] * scale);
       }
     }
     *probe_norm = norm;
-    return {-1, determinant.logarithm()};
+    FactorizationResult result = {-1, determinant.logarithm()};
+    result.inverse_norm = largest;
+    return result;
   }
 
   template <bool kForward, bool kBackward>

@@ -169,6 +169,8 @@ class GrowthRecord {
     // A group with less than this at each pivot is not recorded: even their meeting errors stay
     // under the promise. All that follows is in squares.
     constexpr float kLeast = 15;
+    // A row this long hints at a singular matrix, however small its column is.
+    constexpr float kHugeSquares = 1e8F;
 
     const auto of_row = [&](const Pivot& p) {
       const RowNorms& row = p.row;
@@ -186,8 +188,10 @@ class GrowthRecord {
     const Real reciprocal = 1 / scale;
     const auto column = [&](const Pivot& p) { return static_cast<float>(p.column * reciprocal); };
     const auto capped = [&](const Pivot& p) { return column(p) < 1 ? column(p) : 1; };
-    if (!group.Any([&](const Pivot& p) { return !(of_row(p) * capped(p) < kLeast * kLeast); }))
-      return;
+    const auto stands_out = [&](const Pivot& p) {
+      return !(of_row(p) * capped(p) < kLeast * kLeast) || p.row.squares > kHugeSquares;
+    };
+    if (!group.Any(stands_out)) return;
 
     const auto estimate = [&](const auto& weight) {
       return Larger(group.Max([&](const Pivot& p) { return of_row(p) * weight(p); }),
@@ -196,11 +200,13 @@ class GrowthRecord {
     const float own = estimate(capped);
     const float uncapped = estimate(column);
     const float local = group.Max([&](const Pivot& p) { return p.row.squares * capped(p); });
+    const float row = group.Max([](const Pivot& p) { return p.row.squares; });
     if (!group.leads()) return;
     // An overflow may give NaN, which is above all other magnitudes.
     own_.Raise(own);
     normwise_.Raise(static_cast<double>(uncapped) * scale);
     local_.Raise(local);
+    row_.Raise(row);
   }
 
   void Merge(const GrowthRecord& other) {
@@ -208,6 +214,7 @@ class GrowthRecord {
     own_.Raise(other.own_.value());
     normwise_.Raise(other.normwise_.value());
     local_.Raise(other.local_.value());
+    row_.Raise(other.row_.value());
   }
 
   // A bound on the backward error of any solve, in units of ε, with max D over all groups.
@@ -219,6 +226,8 @@ class GrowthRecord {
   // With the Euclidean norm, no weight, and max D over each group by itself. So it also sees parts
   // of A that are too small to show in its norm.
   double local_growth() const { return std::sqrt(local_.value()); }
+  // See FactorizationResult.
+  double inverse_norm() const { return row_.value(); }
 
  private:
   // All are squares.
@@ -227,6 +236,8 @@ class GrowthRecord {
   AtomicMaximum own_;
   AtomicMaximum normwise_;
   AtomicMaximum local_;
+  // Of the longest row of X D.
+  AtomicMaximum row_;
 };
 
 }  // namespace occator::internal

@@ -40,6 +40,8 @@ struct FactorizationResult {
   int equal_terms = 0;
   // The same for rows below the pivots, whose sums go on in the parent.
   int equal_terms_below = 0;
+  // A lower bound, from the pivots, on the norm of A⁻¹ with A scaled to a unit diagonal.
+  double inverse_norm = 0;
 };
 
 // Computes one partitioned inverse from the values of a matrix, any number of times.

@@ -25,6 +25,7 @@ struct Findings {
   // Of the product of its diagonal as it is stored.
   double logarithm;
   double probe_norm;
+  double inverse_norm;
   ProbeSquares probe_squares;
 };
 
@@ -47,13 +48,16 @@ class SupernodalFactor final : public TriangularFactor {
     });
     double sum = 0;
     double lost = 0;
+    FactorizationResult result;
     probe_norm_ = 0;
     for (size_t panel = 0; panel < plan_.panels.size(); ++panel) {
       if (std::isnan(findings_[panel].logarithm)) return {FirstFailure(plan_.panels[panel])};
       lost += TwoSum(&sum, -2 * findings_[panel].logarithm);
       probe_norm_ += findings_[panel].probe_norm;
+      result.inverse_norm = std::max(result.inverse_norm, findings_[panel].inverse_norm);
     }
-    return {-1, sum + lost};
+    result.log_determinant = sum + lost;
+    return result;
   }
 
   ProbeSquares FinishProbe(const int* weights) override {
@@ -119,10 +123,13 @@ class SupernodalFactor final : public TriangularFactor {
     const Panel& panel = plan_.panels[index];
     const int end = panel.first_column + (chunk == 0 ? panel.width : 0);
     double probe_norm = 0;
+    double largest = 0;
     if (y != nullptr) {
       double* const scales = probe_scales_ != nullptr ? probe_scales_ : y;
       for (int k = panel.first_column; k < end; ++k) {
         scales[k] = std::sqrt(std::abs(y[k]));
+        const int j = k - panel.first_column;
+        largest = std::max(largest, scales[k] * EntryOf(panel, j, j));
         y[k] = scales[k] * probe_[k];
       }
       SubstituteChunk(plan_, turn, values_.data(), index, chunk, y);
@@ -131,7 +138,7 @@ class SupernodalFactor final : public TriangularFactor {
     if (chunk > 0) return;
     LogProduct reciprocals;
     for (int j = 0; j < panel.width; ++j) reciprocals.Multiply(EntryOf(panel, j, j));
-    findings_[index] = {reciprocals.logarithm(), probe_norm, {}};
+    findings_[index] = {reciprocals.logarithm(), probe_norm, largest * largest, {}};
   }
 
   double EntryOf(const Panel& panel, int position, int column) const {
