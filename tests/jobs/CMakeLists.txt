@@ -1,4 +1,5 @@
-occator_add_library(occator_test_jobs covariance_job.cc job.cc problem_job.cc)
+occator_add_library(occator_test_jobs
+  covariance_job.cc fault_sample.cc job.cc linear_job.cc problem_job.cc)
 target_link_libraries(occator_test_jobs PUBLIC occator_test_support)
 target_compile_options(occator_test_jobs PRIVATE ${OCCATOR_TEST_OPTIMIZATION})
 set(with_ceres $<TARGET_EXISTS:occator_ceres>)

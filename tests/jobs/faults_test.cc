@@ -10,6 +10,7 @@
 #include <set>
 
 #include "internal/base/host_memory.h"
+#include "tests/jobs/fault_sample.h"
 #include "tests/jobs/host_faults.h"
 #include "tests/jobs/job.h"
 #include "tests/support/event_log.h"

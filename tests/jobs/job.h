@@ -60,6 +60,7 @@ JobKind KindOf(const char* name, Arguments... arguments) {
 }
 
 std::vector<JobKind> AllJobKinds();
+std::vector<JobKind> LinearJobKinds();
 std::vector<JobKind> ProblemJobKinds();
 JobKind CovarianceJobKind();
 // Defined only in a build with Ceres.
@@ -82,12 +83,6 @@ inline std::vector<double> NearKnownSolution(size_t size) {
 // Whether a run that ended with `status` reported a fault as `code` and left its inputs alone, or
 // made up for it; and whether the same objects then do the job.
 ::testing::AssertionResult Recovers(Job& job, const Status& status, StatusCode code);
-
-// Whether OCCATOR_EVERY_FAULT is set.
-bool StrikesEveryFault();
-// Which of `count` events a test makes fail: a sample, or then all.
-std::vector<int64_t> SampleOfEvents(int64_t count);
-std::vector<int64_t> EventsToStrike(int64_t count);
 
 #define OCCATOR_FOR_EVERY_JOB(Suite)                                                     \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::occator::test::AllJobKinds()), \

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "internal/device/link.h"
+#include "tests/jobs/fault_sample.h"
 #include "tests/jobs/job.h"
 #include "tests/support/backend.h"
 #include "tests/virtual_gpus/ledger.h"
