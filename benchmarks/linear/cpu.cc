@@ -1,9 +1,12 @@
 // The direct solvers on the CPU alone, on all threads and on one.
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <ctime>
 #include <memory>
 #include <optional>
+#include <thread>
 
 #include "benchmarks/harness/resident_memory.h"
 #include "benchmarks/linear/benchmarks.h"
@@ -13,6 +16,17 @@
 
 namespace occator::benchmark {
 namespace {
+
+// The threads of OpenBLAS, OpenMP and Occator spin for a while after their last work, and would
+// take cores from the next solver.
+void AwaitIdleThreads() {
+  constexpr int kMostNaps = 100;
+  for (int nap = 0; nap < kMostNaps; ++nap) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    if (std::clock() - before < CLOCKS_PER_SEC / 500) return;
+  }
+}
 
 class OccatorOnCpu : public DeviceSolver {
  public:
@@ -146,6 +160,7 @@ class CpuBenchmark {
 
   // A first solution is cold by nature, so its first run counts.
   CpuResults MeasureAll(const DirectTrials& trials, DeviceSolver& solver) const {
+    AwaitIdleThreads();
     CpuResults results = {{}, {INFINITY}, {INFINITY}};
     Trial first = trials.FirstSolution(solver);
     std::optional<ResidentMemoryWatch> memory;
